@@ -1,0 +1,1 @@
+"""Communities on the road network (SCMiner; Liu, Hou and Yang 2022)."""

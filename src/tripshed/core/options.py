@@ -1,0 +1,106 @@
+"""Options declared once: default, help, valid range and the paper's value, in one field.
+
+The API takes its keywords from these dataclasses and the command line its flags, so modules that
+declare options import nothing heavy.
+"""
+
+import math
+from dataclasses import MISSING, dataclass, field, fields
+from typing import Any, Self, TypeVar, cast
+
+from tripshed.core.errors import OptionError
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class Declaration:
+    """What `option` records beside a field's default."""
+
+    help: str
+    published: object = MISSING
+    at_least: float | None = None
+    above: float | None = None
+    at_most: float | None = None
+    choices: tuple[str, ...] = ()
+    metavar: str | None = None
+
+    def complaint(self, value: object) -> str | None:
+        """Say what a value must be, or None if it is allowed."""
+        if value is None:
+            return None
+        if self.choices and value not in self.choices:
+            return f"one of {', '.join(self.choices)}"
+        if not isinstance(value, int | float):
+            return None
+        if math.isnan(value):
+            return "a number"
+        if self.at_least is not None and value < self.at_least:
+            return f"at least {self.at_least:g}"
+        if self.above is not None and value <= self.above:
+            return f"above {self.above:g}"
+        if self.at_most is not None and value > self.at_most:
+            return f"at most {self.at_most:g}"
+        return None
+
+
+def option(
+    default: T,
+    help: str,
+    *,
+    published: object = MISSING,
+    at_least: float | None = None,
+    above: float | None = None,
+    at_most: float | None = None,
+    choices: tuple[str, ...] = (),
+    metavar: str | None = None,
+) -> T:
+    """Declare a field of an `Options` dataclass; `published` is its default under `--published`."""
+    declaration = Declaration(help, published, at_least, above, at_most, choices, metavar)
+    return cast(T, field(default=default, metadata={Declaration: declaration}))
+
+
+def flag(name: str) -> str:
+    """Spell an option as the command line does: `cell_m` is `--cell-m`."""
+    return "--" + name.replace("_", "-")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Options:
+    """A group of options, checked on construction."""
+
+    def __post_init__(self) -> None:
+        for name, declaration in self.declarations().items():
+            value = getattr(self, name)
+            if complaint := declaration.complaint(value):
+                raise OptionError(f"{flag(name)} must be {complaint}, not {value}.")
+
+    @classmethod
+    def declarations(cls) -> dict[str, Declaration]:
+        """Return each option's declaration by name."""
+        return {each.name: each.metadata[Declaration] for each in fields(cls)}
+
+    @classmethod
+    def of(cls, **given: Any) -> Self:
+        """Build from what the user gave; with `published=True` the rest follows the paper."""
+        paper = {
+            name: declaration.published
+            for name, declaration in cls.declarations().items()
+            if given.get("published") and declaration.published is not MISSING
+        }
+        return cls(**(paper | given))
+
+
+@dataclass(frozen=True, kw_only=True)
+class AnalysisOptions(Options):
+    """What all three analyses take. Build subclasses with `of`, which honours `published`."""
+
+    seed: int = option(0, "The same seed gives the same result at any thread count.", at_least=0)
+    published: bool = option(False, "Use the paper's settings in place of tripshed's defaults.")
+
+
+@dataclass(frozen=True, kw_only=True)
+class RivalledOptions(AnalysisOptions):
+    """What an analysis takes whose paper compares it with other methods."""
+
+    baselines: bool = option(False, "Also run the paper's rival methods and tabulate them.")

@@ -1,0 +1,1 @@
+"""Fuzzy travel patterns (TC-FDBSCAN; Liu, Bi, Hao, Gao and Tang 2021)."""

@@ -1,0 +1,1 @@
+"""Users' files and tables in, checked trips, roads, places and polygons out."""

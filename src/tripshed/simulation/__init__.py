@@ -1,0 +1,1 @@
+"""A simulated city whose communities, corridors and districts are known."""

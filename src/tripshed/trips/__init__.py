@@ -1,0 +1,1 @@
+"""Trips: how fixes become them, and how they are selected and stored."""
