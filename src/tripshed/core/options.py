@@ -6,7 +6,7 @@ declare options import nothing heavy.
 
 import math
 from dataclasses import MISSING, dataclass, field, fields
-from typing import Any, Self, TypeVar, cast
+from typing import Any, Self, TypeVar
 
 from tripshed.core.errors import OptionError
 
@@ -57,7 +57,7 @@ def option(
 ) -> T:
     """Declare a field of an `Options` dataclass; `published` is its default under `--published`."""
     declaration = Declaration(help, published, at_least, above, at_most, choices, metavar)
-    return cast(T, field(default=default, metadata={Declaration: declaration}))
+    return field(default=default, metadata={Declaration: declaration})
 
 
 def flag(name: str) -> str:

@@ -69,11 +69,11 @@ class Trips:
     def hours(self, end: End = "start") -> Floats:
         """Return the local clock time in hours from midnight, NaN where unknown."""
         local = self.table[end].dt.tz_localize(None)
-        return ((local - local.dt.normalize()) / pd.Timedelta(hours=1)).to_numpy(np.float64)
+        return np.asarray((local - local.dt.normalize()) / pd.Timedelta(hours=1), np.float64)
 
     def dates(self, end: End = "start") -> "pd.Series[pd.Timestamp]":
         """Return the local date, NaT where unknown."""
-        dates = self.table[end].dt.tz_localize(None).dt.normalize()
+        dates: pd.Series[pd.Timestamp] = self.table[end].dt.tz_localize(None).dt.normalize()
         return dates.where(np.full(len(self), self.dated))
 
     def weekend(self, end: End = "start") -> Floats:
