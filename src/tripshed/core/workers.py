@@ -4,8 +4,10 @@ import os
 from collections import deque
 from collections.abc import Callable, Generator, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import AbstractContextManager, closing
+from contextlib import AbstractContextManager, closing, contextmanager
 from dataclasses import dataclass
+from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any, TypeVar
 
 from tripshed.core import progress
@@ -30,6 +32,12 @@ class Workers(Options):
     def stage(self, label: str) -> AbstractContextManager[object]:
         """Show a named step of the job while it runs, and log how long it took."""
         return progress.stage(label, quiet=self.quiet)
+
+    @contextmanager
+    def scratch(self) -> Iterator[Path]:
+        """Lend a folder that every worker can reach, and remove it afterwards."""
+        with TemporaryDirectory(prefix="tripshed-", ignore_cleanup_errors=True) as folder:
+            yield Path(folder)
 
     def map(self, task: Callable[..., R], items: Sequence[Any], *shared: Any) -> list[R]:
         """Return `task(*shared, item)` for each item, in order.

@@ -1,0 +1,1 @@
+"""tripshed beside its peers. Run `python -m benchmarks --help`."""
