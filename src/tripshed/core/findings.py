@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
+import pandas as pd
+
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class Findings:
@@ -18,3 +20,10 @@ class Findings:
 
     kind: ClassVar[str]
     summary: dict[str, Any]
+
+    @property
+    def frames(self) -> dict[str, pd.DataFrame]:
+        """The layers and tables that are present, by name."""
+        return {
+            name: value for name, value in vars(self).items() if isinstance(value, pd.DataFrame)
+        }

@@ -5,6 +5,9 @@ from contextlib import suppress
 from typing import Any, TypeVar, cast
 
 import numba
+from numba.core import event
+
+from tripshed.core.progress import log
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -42,3 +45,20 @@ def _watch_callees(compiled: Any) -> None:
     }
     index = compiled._cache._cache_file
     index._source_stamp = (index._source_stamp, sorted(callees.items()))
+
+
+class _CompileNotice(event.Listener):  # type: ignore[misc]
+    """Explains, once, why a first run is slow."""
+
+    given = False
+
+    def on_start(self, started: Any) -> None:
+        if not self.given and started.data["dispatcher"].py_func.__module__.startswith("tripshed"):
+            self.given = True
+            log.info("Compiling for this machine. Later runs reuse the result and start faster.")
+
+    def on_end(self, ended: Any) -> None:
+        pass
+
+
+event.register("numba:compile", _CompileNotice())

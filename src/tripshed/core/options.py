@@ -4,13 +4,18 @@ The API takes its keywords from these dataclasses and the command line its flags
 declare options import nothing heavy.
 """
 
+import difflib
+import functools
+import inspect
 import math
+from collections.abc import Callable, Mapping
 from dataclasses import MISSING, dataclass, field, fields
-from typing import Any, Self, TypeVar
+from typing import Any, Self, TypeVar, cast
 
 from tripshed.core.errors import OptionError
 
 T = TypeVar("T")
+F = TypeVar("F", bound=Callable[..., Any])
 
 
 @dataclass(frozen=True)
@@ -90,6 +95,11 @@ class Options:
         }
         return cls(**(paper | given))
 
+    @classmethod
+    def among(cls, given: Mapping[str, Any]) -> Self:
+        """Build from those of the given options that belong to this group."""
+        return cls.of(**{name: given[name] for name in cls.declarations() if name in given})
+
 
 @dataclass(frozen=True, kw_only=True)
 class AnalysisOptions(Options):
@@ -104,3 +114,36 @@ class RivalledOptions(AnalysisOptions):
     """What an analysis takes whose paper compares it with other methods."""
 
     baselines: bool = option(False, "Also run the paper's rival methods and tabulate them.")
+
+
+def takes(*groups: type[Options]) -> Callable[[F], F]:
+    """Let a function's `**options` be the options of these groups, and refuse any other.
+
+    They show in its signature and its docstring as if they had been written there.
+    """
+
+    def decorate(function: F) -> F:
+        signature = inspect.signature(function)
+        own = [p for p in signature.parameters.values() if p.kind is not p.VAR_KEYWORD]
+        added = {f.name: f for group in groups for f in fields(group)}
+        added = {name: f for name, f in added.items() if name not in signature.parameters}
+        keywords = [
+            inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=each.default)
+            for name, each in added.items()
+        ]
+
+        @functools.wraps(function)
+        def checked(*arguments: Any, **given: Any) -> Any:
+            for name in given.keys() - added.keys() - signature.parameters.keys():
+                hints = "".join(
+                    f" Did you mean {hint}?" for hint in difflib.get_close_matches(name, added, 1)
+                )
+                raise TypeError(f"{function.__name__}() has no option {name}.{hints}")
+            return function(*arguments, **given)
+
+        lines = [f"    {name}: {each.metadata[Declaration].help}" for name, each in added.items()]
+        checked.__doc__ = "\n".join([inspect.getdoc(function) or "", "", "Keyword Args:", *lines])
+        vars(checked)["__signature__"] = signature.replace(parameters=own + keywords)
+        return cast(F, checked)
+
+    return decorate

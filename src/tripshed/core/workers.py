@@ -2,32 +2,52 @@
 
 import os
 from collections import deque
-from collections.abc import Callable, Generator, Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import AbstractContextManager, closing, contextmanager
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
+from functools import cached_property, partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, TypeVar
 
 from tripshed.core import progress
+from tripshed.core.cluster import Cluster
+from tripshed.core.errors import OutputError
 from tripshed.core.options import Options, option
 
 R = TypeVar("R")
 
+TASKS_AHEAD_PER_THREAD = 3
+
 
 @dataclass(frozen=True, kw_only=True)
 class Workers(Options):
-    """How much of the machine a job may use. No result depends on any of it."""
+    """Which machines a job may use, and how much of them. No result depends on any of it."""
 
-    threads: int | None = option(None, "Threads to use. Default: one for each core.", at_least=1)
-    memory: float = option(3.0, "Memory to stay within, in GB.", at_least=0.5, metavar="GB")
+    threads: int | None = option(
+        None, "Threads to use. Default: one for each core.", at_least=1, at_most=1024
+    )
+    memory: float = option(3.0, "Memory to stay within, in GB.", at_least=1, metavar="GB")
+    scheduler: str | Any | None = option(
+        None, "Run on the Dask cluster at this address.", metavar="ADDRESS"
+    )
+    scratch_dir: str | Path | None = option(
+        None,
+        "Folder for fixes that spill to disk. On a cluster, one that every worker reaches.",
+        metavar="DIR",
+    )
     quiet: bool = option(False, "Show no progress.")
 
     @property
     def thread_count(self) -> int:
         """The number of tasks that run at once on this machine."""
         return self.threads or os.cpu_count() or 1
+
+    @cached_property
+    def cluster(self) -> Cluster | None:
+        """The cluster behind `scheduler`, an address or a Dask client, connected on first use."""
+        return None if self.scheduler is None else Cluster(self.scheduler)
 
     def stage(self, label: str) -> AbstractContextManager[object]:
         """Show a named step of the job while it runs, and log how long it took."""
@@ -36,8 +56,19 @@ class Workers(Options):
     @contextmanager
     def scratch(self) -> Iterator[Path]:
         """Lend a folder that every worker can reach, and remove it afterwards."""
-        with TemporaryDirectory(prefix="tripshed-", ignore_cleanup_errors=True) as folder:
-            yield Path(folder)
+        try:
+            folder = TemporaryDirectory(
+                prefix="tripshed-", dir=self.scratch_dir, ignore_cleanup_errors=True
+            )
+        except OSError as error:
+            raise OutputError(
+                f"Cannot write to {self.scratch_dir or 'the temporary folder'}: {error.strerror}. "
+                "Name another with --scratch-dir."
+            ) from error
+        with folder:
+            if self.cluster:
+                self.cluster.check_reaches(Path(folder.name))
+            yield Path(folder.name).absolute()
 
     def map(self, task: Callable[..., R], items: Sequence[Any], *shared: Any) -> list[R]:
         """Return `task(*shared, item)` for each item, in order.
@@ -50,22 +81,32 @@ class Workers(Options):
 
     def stream(self, task: Callable[..., R], items: Sequence[Any], *shared: Any) -> Iterator[R]:
         """Yield what `map` returns, holding only a few finished results at a time."""
-        results = _on_threads(task, items, shared, self.thread_count)
-        with closing(results):
+        executor = self.cluster or _Threads(self.thread_count)
+        with executor.submitter(partial(task, *shared)) as submit:
+            results = _in_order(submit, items, TASKS_AHEAD_PER_THREAD * executor.threads)
             yield from progress.counted(results, len(items))
 
 
-def _on_threads(
-    task: Callable[..., R], items: Sequence[Any], shared: tuple[Any, ...], threads: int
-) -> Generator[R, None, None]:
-    pool = ThreadPoolExecutor(threads, thread_name_prefix="tripshed")
-    running: deque[Future[R]] = deque()
-    try:
-        for item in items:
-            running.append(pool.submit(task, *shared, item))
-            if len(running) >= 3 * threads:
-                yield running.popleft().result()
-        while running:
+@dataclass(frozen=True)
+class _Threads:
+    """The executor for this machine, with the interface of `Cluster`."""
+
+    threads: int
+
+    @contextmanager
+    def submitter(self, job: Callable[[Any], Any]) -> Iterator[Callable[[Any], Any]]:
+        pool = ThreadPoolExecutor(self.threads, thread_name_prefix="tripshed")
+        try:
+            yield partial(pool.submit, job)
+        finally:
+            pool.shutdown(wait=False, cancel_futures=True)
+
+
+def _in_order(submit: Callable[[Any], Any], items: Iterable[Any], ahead: int) -> Iterator[Any]:
+    running: deque[Any] = deque()
+    for item in items:
+        running.append(submit(item))
+        if len(running) >= ahead:
             yield running.popleft().result()
-    finally:
-        pool.shutdown(wait=False, cancel_futures=True)
+    while running:
+        yield running.popleft().result()
