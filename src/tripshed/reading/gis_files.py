@@ -1,0 +1,252 @@
+"""Open GIS files, and nothing but files.
+
+GDAL fetches whatever address a path or a file names. So it is given only local Shapefiles and
+GeoPackages that begin as they should, and GeoJSON, which may link to its CRS, is parsed here.
+"""
+
+import codecs
+import json
+import os
+import shutil
+import warnings
+import zipfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path, PurePosixPath
+from tempfile import TemporaryDirectory
+from typing import Any, NamedTuple
+
+import charset_normalizer
+import geopandas as gpd
+import pandas as pd
+import pyogrio
+import shapely
+
+from tripshed.core.errors import InputError, OptionError, TripshedError
+
+SHAPES = ("point", "line", "polygon")
+MAX_UNPACKED_BYTES = 4 * 2**30
+
+_SIGNATURES = {".shp": b"\x00\x00\x27\x0a", ".gpkg": b"SQLite format 3\x00"}
+_GEOJSON = (".geojson", ".json")
+_PARQUET = (".parquet", ".geoparquet")
+_FORMATS = (*_SIGNATURES, *_GEOJSON, *_PARQUET)
+_SIDECARS = (".shx", ".dbf", ".prj", ".cpg")
+
+
+class Wanted(NamedTuple):
+    """Which input a file is, the one of `SHAPES` it should hold, and its declared encoding."""
+
+    role: str
+    shape: str | None
+    encoding: str | None
+
+
+class _Layer(NamedTuple):
+    name: str
+    path: Path
+    geometry_type: str
+
+
+def read_gis_file(source: str | os.PathLike[str], wanted: Wanted) -> gpd.GeoDataFrame:
+    """Read the one layer that fits, in its own coordinates."""
+    _require_known(wanted)
+    with damage_reported(os.fspath(source)), TemporaryDirectory(prefix="tripshed-") as scratch:
+        path, chosen = _split_layer_name(source, wanted.role)
+        folder = _unpack(path, Path(scratch)) if path.suffix.lower() == ".zip" else path
+        files = sorted(folder.iterdir()) if folder.is_dir() else [path]
+        layers = [layer for file in files for layer in _layers_in(file)]
+        try:
+            return _read(_choose(layers, chosen, source, wanted), wanted)
+        except UnicodeError:
+            raise InputError(
+                f"The text of {source} is not in the encoding that was stated or assumed. "
+                f"Name the right one, as in --encoding {wanted.role}=gbk."
+            ) from None
+
+
+@contextmanager
+def damage_reported(name: str) -> Iterator[None]:
+    """Turn whatever a library raises over a damaged file into an `InputError`."""
+    try:
+        with warnings.catch_warnings():
+            # GDAL warns of what it mends or leaves out; the account reports what matters.
+            warnings.simplefilter("ignore")
+            yield
+    except (TripshedError, MemoryError):
+        raise
+    except Exception as error:
+        raise InputError(f"{name} cannot be read ({error}). Copy or export it again.") from error
+
+
+def local_path(source: str | os.PathLike[str], role: str) -> Path:
+    """Return the absolute path of something that exists on this machine."""
+    path = Path(os.path.expanduser(source)).absolute()  # noqa: PTH111 (never raises)
+    if os.fspath(source) and os.path.exists(path):  # noqa: PTH110 (never raises)
+        return path
+    if "://" in str(source):
+        raise InputError(f"{source} is an address. Download it, and pass the file to --{role}.")
+    raise InputError(f"{source} does not exist. Check the path given to --{role}.")
+
+
+def _require_known(wanted: Wanted) -> None:
+    try:
+        codecs.lookup(wanted.encoding or "utf-8")
+    except LookupError:
+        raise OptionError(
+            f"--encoding must be one such as {wanted.role}=gbk, not {wanted.encoding}."
+        ) from None
+
+
+def _split_layer_name(source: str | os.PathLike[str], role: str) -> tuple[Path, str | None]:
+    holder = Path(source).parent
+    if holder.suffix.lower() in (".gpkg", ".zip") and not holder.is_dir():
+        return local_path(holder, role), Path(source).name
+    return local_path(source, role), None
+
+
+def _unpack(archive: Path, folder: Path) -> Path:
+    """Unpack the GIS files of a zip into one folder, joining folder names to file names."""
+    with zipfile.ZipFile(archive) as zipped:
+        members = {
+            member: path
+            for member in zipped.infolist()
+            if (path := PurePosixPath(member.filename.replace("\\", "/").replace(":", "_")))
+            if path.suffix.lower() in _FORMATS + _SIDECARS and not path.name.startswith(".")
+        }
+        if sum(member.file_size for member in members) > MAX_UNPACKED_BYTES:
+            raise InputError(
+                f"{archive} unpacks to over {MAX_UNPACKED_BYTES / 2**30:g} GB. "
+                "Unpack it and pass the layer itself."
+            )
+        several_folders = len({path.parent for path in members.values()}) > 1
+        for member, path in members.items():
+            name = str(path).replace("/", "-") if several_folders else path.name
+            with zipped.open(member) as packed, (folder / name).open("wb") as unpacked:
+                shutil.copyfileobj(packed, unpacked)
+    return folder
+
+
+def _layers_in(path: Path) -> list[_Layer]:
+    suffix = path.suffix.lower()
+    if suffix not in _FORMATS or path.name.startswith("._") or not path.is_file():
+        return []
+    if suffix not in _SIGNATURES:
+        return [_Layer(path.name, path, "Unknown")]
+    with path.open("rb") as file:
+        if not file.read(16).startswith(_SIGNATURES[suffix]):
+            raise ValueError(f"it does not begin as a {suffix} file does")
+    if suffix == ".shp" and not _sidecar(path, ".shx"):
+        raise FileNotFoundError(f"{path.stem}.shx must lie beside {path.name}")
+    return [
+        _Layer(path.name if suffix == ".shp" else name, path, kind)
+        for name, kind in pyogrio.list_layers(path)
+        if kind
+    ]
+
+
+def _choose(layers: list[_Layer], chosen: str | None, source: object, wanted: Wanted) -> _Layer:
+    """Return the layer that was named, or else the only one that can hold the wanted shape."""
+    if not layers:
+        raise InputError(
+            f"{source} holds no layer for --{wanted.role}. Pass a Shapefile (.shp), "
+            "GeoPackage, GeoJSON or GeoParquet file, or a zip or folder with one in it."
+        )
+    if chosen:
+        fitting = [each for each in layers if chosen in (each.name, Path(each.name).stem)]
+    else:
+        kinds = (wanted.shape or "", "unknown", "collection")
+        fitting = [each for each in layers if any(k in each.geometry_type.lower() for k in kinds)]
+    if len(fitting) == 1 or (len(layers) == 1 and not chosen):
+        return (fitting or layers)[0]
+    listed = fitting or layers
+    holder = Path(str(source)).parent if chosen else Path(str(source))
+    inside = listed[0].path.name if holder.is_dir() else listed[0].name
+    raise InputError(
+        f"{holder} holds the layers {', '.join(each.name for each in listed)}. "
+        f"Name one, as in --{wanted.role} {holder / inside}."
+    )
+
+
+def _read(layer: _Layer, wanted: Wanted) -> gpd.GeoDataFrame:
+    suffix = layer.path.suffix.lower()
+    if suffix == ".shp":
+        return _read_shapefile(layer.path, wanted.encoding)
+    if suffix == ".gpkg":
+        return _read_geopackage(layer.path, layer.name)
+    if suffix in _GEOJSON:
+        return _read_geojson(layer.path, wanted.encoding)
+    with layer.path.open("rb") as file:
+        return gpd.read_parquet(file)
+
+
+def _read_geopackage(path: Path, layer: str) -> gpd.GeoDataFrame:
+    # The user's ids may be the table's key, which GDAL does not count among the fields.
+    key = pyogrio.read_info(path, layer=layer)["fid_column"]
+    frame = pyogrio.read_dataframe(path, layer=layer, fid_as_index=True, on_invalid="fix")
+    return frame.rename_axis(key).reset_index(drop=key in ("fid", "", *frame.columns))
+
+
+def _read_shapefile(path: Path, encoding: str | None) -> gpd.GeoDataFrame:
+    return pyogrio.read_dataframe(
+        path, encoding=encoding or _undeclared_encoding(path), on_invalid="fix"
+    )
+
+
+def _undeclared_encoding(path: Path) -> str | None:
+    """Work out the encoding of a Shapefile's text, or return None where GDAL knows it."""
+    table = _sidecar(path, ".dbf")
+    if not table or _sidecar(path, ".cpg"):
+        return None
+    with table.open("rb") as file:
+        # Writers that do not know the code page put 0 here, or 87 for "this computer's own".
+        if file.read(30)[29:] not in (b"\x00", b"\x57"):
+            return None
+    raw = pyogrio.read_dataframe(path, encoding="ISO-8859-1", read_geometry=False)
+    texts = {*raw.columns, *pd.unique(raw.select_dtypes(["str", "object"]).to_numpy().ravel())}
+    sample = " ".join(sorted(t for t in texts if isinstance(t, str) and not t.isascii()))
+    match = charset_normalizer.from_bytes(
+        sample.encode("latin-1"), cp_isolation=["utf_8", "gb18030", "cp1252"]
+    ).best()
+    if match is None:
+        raise UnicodeError
+    return codecs.lookup(match.encoding).name
+
+
+def _sidecar(path: Path, suffix: str) -> Path | None:
+    spellings = path.with_suffix(suffix), path.with_suffix(suffix.upper())
+    return next(filter(Path.exists, spellings), None)
+
+
+def _read_geojson(path: Path, encoding: str | None) -> gpd.GeoDataFrame:
+    content = path.read_bytes()
+    document = json.loads(content.decode(encoding).lstrip("\ufeff") if encoding else content)
+    if not isinstance(document, dict) or document.get("type") in (None, "Topology"):
+        raise ValueError("it is JSON, but not GeoJSON")
+    lone = document if document["type"] == "Feature" else {"geometry": document}
+    features = document.get("features", [lone])
+    return gpd.GeoDataFrame(
+        pd.DataFrame([_properties(each) for each in features], index=range(len(features))).rename(
+            columns={"geometry": "source_geometry"}
+        ),
+        geometry=[_shape(each.get("geometry")) for each in features],
+        crs=_geojson_crs(document.get("crs")),
+    )
+
+
+def _properties(feature: dict[str, Any]) -> dict[str, Any]:
+    own_id = {"id": feature["id"]} if "id" in feature else {}
+    return own_id | dict(feature.get("properties") or {})
+
+
+def _shape(geometry: dict[str, Any] | None) -> shapely.Geometry | None:
+    """Return None for a shape with too few points to be one."""
+    try:
+        return shapely.geometry.shape(geometry) if geometry else None
+    except (ValueError, IndexError, shapely.errors.GEOSException):
+        return None
+
+
+def _geojson_crs(member: dict[str, Any] | None) -> str | None:
+    """Return WGS84, as the standard says, unless an older file names another or links to one."""
+    return member.get("properties", {}).get("name") if member else "EPSG:4326"

@@ -1,0 +1,73 @@
+"""The drivable ways of an OpenStreetMap extract."""
+
+from pathlib import Path
+
+import geopandas as gpd
+import numpy as np
+import osmium
+import pandas as pd
+import shapely
+
+from tripshed.core.errors import InputError
+from tripshed.core.projection import WGS84
+
+SUFFIXES = (".pbf", ".osm", ".osm.gz", ".osm.bz2")
+
+_LINKED = ("motorway", "trunk", "primary", "secondary", "tertiary")
+_DRIVABLE = (
+    *_LINKED,
+    *(f"{kind}_link" for kind in _LINKED),
+    *("unclassified", "residential", "living_street", "road", "service"),
+)
+_NOT_STREETS = ("parking_aisle", "parking", "driveway", "drive-through", "emergency_access")
+# From the most particular to the most general: the first that a way has decides.
+_ACCESS_TAGS = ("taxi", "psv", "motorcar", "motor_vehicle", "vehicle", "access")
+_KEPT_TAGS = ("name", "highway", "ref", "oneway", "lanes", "maxspeed", "bridge", "tunnel")
+
+
+def read_osm(path: Path) -> gpd.GeoDataFrame:
+    """Return a line for each way that a taxi may use, with its `osmid` and main tags."""
+    ways = (
+        osmium.FileProcessor(osmium.io.File(str(path), _format(path)))
+        .with_locations()
+        .with_filter(osmium.filter.EntityFilter(osmium.osm.WAY))
+        .with_filter(osmium.filter.TagFilter(*(("highway", kind) for kind in _DRIVABLE)))
+    )
+    factory = osmium.geom.WKBFactory()
+    rows, shapes = [], []
+    for way in ways:
+        if isinstance(way, osmium.osm.Way) and _open_to_taxis(way.tags):
+            rows.append((way.id, *map(way.tags.get, _KEPT_TAGS)))
+            shapes.append(_shape(way, factory))
+    if not any(shapes):
+        raise InputError(
+            f"{path} has no drivable way with its nodes. "
+            "Pass --roads an extract that has both the highways and their nodes."
+        )
+    table = pd.DataFrame(rows, columns=["osmid", *_KEPT_TAGS])
+    return gpd.GeoDataFrame(table, geometry=shapely.from_wkb(np.array(shapes, object)), crs=WGS84)
+
+
+def _format(path: Path) -> str:
+    return next(suffix for suffix in SUFFIXES if path.name.lower().endswith(suffix))[1:]
+
+
+def _open_to_taxis(tags: osmium.osm.TagList) -> bool:
+    access = next(filter(None, map(tags.get, _ACCESS_TAGS)), "yes")
+    is_street = tags.get("area") != "yes" and tags.get("service") not in _NOT_STREETS
+    return is_street and access not in ("no", "private")
+
+
+def _shape(way: osmium.osm.Way, factory: osmium.geom.WKBFactory) -> str | None:
+    """Return the way as hexadecimal WKB, broken where the extract lacks its nodes."""
+    try:
+        return factory.create_linestring(way.nodes)
+    except (osmium.InvalidLocationError, RuntimeError):
+        stretches: list[list[tuple[float, float]]] = [[]]
+        for node in way.nodes:
+            if node.location.valid():
+                stretches[-1].append((node.lon, node.lat))
+            else:
+                stretches.append([])
+        lines = [stretch for stretch in stretches if len(stretch) > 1]
+        return str(shapely.MultiLineString(lines).wkb_hex) if lines else None

@@ -1,0 +1,56 @@
+"""Plans, study areas, exclusions and zones."""
+
+from typing import Any
+
+import geopandas as gpd
+import shapely
+
+from tripshed.core.errors import InputError
+from tripshed.reading.layers import read_layer
+from tripshed.roads.zones import Zones
+
+
+def read_polygons(
+    source: Any,
+    *,
+    crs: object = None,
+    datum: str | None = None,
+    encoding: str | None = None,
+    role: str = "plan",
+) -> gpd.GeoDataFrame:
+    """Return valid, flat polygons in WGS84, with their account in `.attrs["account"]`.
+
+    The arguments are those of `read_layer`.
+    """
+    layer = read_layer(source, crs=crs, datum=datum, encoding=encoding, role=role, shape="polygon")
+    account = layer.attrs["account"]
+    polygons = shapely.force_2d(layer.geometry.to_numpy())
+    invalid = ~shapely.is_valid(polygons)
+    # By structure, parts that overlap are united; by linework their overlap would become a hole.
+    polygons[invalid] = shapely.make_valid(
+        polygons[invalid], method="structure", keep_collapsed=False
+    )
+    flat = shapely.is_empty(polygons)
+    if flat.all():
+        raise InputError(f"{account['source']} has no polygon of any area for --{role}.")
+    layer = layer.set_geometry(polygons, crs=layer.crs).loc[~flat]
+    account["dropped"]["no_area"] = int(flat.sum())
+    layer.attrs["account"] = account | {"repaired": int((invalid & ~flat).sum())}
+    return layer
+
+
+def read_zones(
+    source: Any,
+    *,
+    crs: object = None,
+    datum: str | None = None,
+    encoding: str | None = None,
+    id_column: str | None = None,
+) -> Zones:
+    """Read polygons to find communities on, in place of roads.
+
+    `id_column` holds the zone numbers that trips refer to; by default it is found. The other
+    arguments are those of `read_layer`.
+    """
+    polygons = read_polygons(source, crs=crs, datum=datum, encoding=encoding, role="zones")
+    return Zones.from_polygons(polygons, id_column=id_column)

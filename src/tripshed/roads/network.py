@@ -1,0 +1,126 @@
+"""What roads and zones have in common: segments that touch, and that trips start and end on."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, ClassVar
+
+import geopandas as gpd
+import numpy as np
+import shapely
+from numpy.typing import NDArray
+from scipy import sparse
+
+from tripshed.core.arrays import Floats, Ints
+from tripshed.core.errors import InputError
+from tripshed.core.places import Place, require_same_city
+from tripshed.core.projection import Projection
+from tripshed.core.workers import Workers
+from tripshed.roads.junctions import connected_pieces
+from tripshed.trips.trips import Trips
+
+MIN_MATCHED_SHARE = 0.5
+_ENDS_PER_TASK = 100_000
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Network(ABC):
+    """Road segments or zones, in an order that does not depend on the order of the input.
+
+    Attributes:
+        segments: `segment_id`, the input's own attributes and the geometry, in WGS84.
+        adjacency: Symmetric, true where two rows of `segments` touch.
+        projection: The UTM zone that the segments lie in.
+        centres: The x and y in metres of each segment's middle.
+        account: Where the segments came from and what was done to them, as plain JSON values.
+    """
+
+    noun: ClassVar[str]
+    segments: gpd.GeoDataFrame
+    adjacency: sparse.csr_array
+    projection: Projection
+    centres: tuple[Floats, Floats]
+    account: dict[str, Any]
+
+    def __len__(self) -> int:
+        return len(self.segments)
+
+    def __repr__(self) -> str:
+        return (
+            f"<{type(self).__name__}: {len(self):,} segments, "
+            f"{self.account['largest_piece']:,} in the largest connected piece>"
+        )
+
+    @abstractmethod
+    def locate(self, trips: Trips, workers: Workers, max_snap_m: float = 200) -> tuple[Ints, Ints]:
+        """Return the row of `segments` at each trip's origin and destination, -1 where none.
+
+        Raises:
+            InputError: The trips and the segments do not fit together; the message says why.
+        """
+
+    @property
+    def name(self) -> str:
+        """What a message calls this input."""
+        source = self.account.get("source")
+        return f"the {self.noun} in {source}" if source else f"the {self.noun}"
+
+    def _require_matched(self, ends: Place, rows: Ints, trips: Trips, max_snap_m: float) -> None:
+        share = matched_share(rows, trips)
+        if share >= MIN_MATCHED_SHARE:
+            return
+        require_same_city(ends, Place(self.name, *self.projection.to_degrees(*self.centres)))
+        box = ",".join(f"{degrees:.4f}" for degrees in self.segments.total_bounds)
+        raise InputError(
+            f"Only {share:.1%} of trip ends lie within {max_snap_m:g} m of {self.name}, so a "
+            f"result would mislead. If these {self.noun} cover only part of the city, keep to "
+            f"that part with --area={box}. Otherwise check --crs and --datum, or use fuller "
+            f"{self.noun}."
+        )
+
+
+def trip_ends(trips: Trips) -> Place:
+    """Return all origins, then all destinations."""
+    lon, lat = map(np.concatenate, zip(trips.origins, trips.destinations, strict=True))
+    return Place("the trips", lon, lat)
+
+
+def between_zones(trips: Trips) -> bool:
+    """Tell whether the trips have zone numbers in place of coordinates."""
+    return "origin_zone" in trips.table and bool(np.isnan(trips.origins[0]).all())
+
+
+def matched_share(rows: Ints, trips: Trips) -> float:
+    """Return the share of `trip_ends` that have a row, each counted for its number of trips."""
+    counts = np.tile(trips.counts, 2)
+    return float(counts[rows >= 0].sum() / counts.sum()) if counts.any() else 1.0
+
+
+def match_ends(task: Callable[..., Ints], ends: Place, workers: Workers, *shared: Any) -> Ints:
+    """Join up `task(*shared, (lon, lat))` over blocks of the ends."""
+    blocks = [
+        (ends.lon[start : start + _ENDS_PER_TASK], ends.lat[start : start + _ENDS_PER_TASK])
+        for start in range(0, len(ends.lon), _ENDS_PER_TASK)
+    ]
+    return np.concatenate([np.empty(0, np.int64), *workers.map(task, blocks, *shared)])
+
+
+def in_metres(geometries: NDArray[np.object_], projection: Projection) -> NDArray[np.object_]:
+    """Project WGS84 shapes."""
+    return np.asarray(shapely.transform(geometries, projection.to_metres, interleaved=False))
+
+
+def describe(
+    layer: gpd.GeoDataFrame, adjacency: sparse.csr_array, notes: list[str], **counts: int
+) -> dict[str, Any]:
+    """Add to the layer's own account what became of it."""
+    read = layer.attrs.get("account", {})
+    sizes = np.bincount(connected_pieces(adjacency))
+    return {
+        **read,
+        **counts,
+        "segments": int(sizes.sum()),
+        "pieces": len(sizes),
+        "largest_piece": int(sizes.max()),
+        "notes": [*read.get("notes", []), *notes],
+    }

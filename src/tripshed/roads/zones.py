@@ -1,0 +1,159 @@
+"""Polygons in place of roads: which share a border, and which holds each trip end."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Self
+
+import geopandas as gpd
+import numpy as np
+import pandas as pd
+import shapely
+from numpy.typing import NDArray
+from scipy import sparse
+
+from tripshed.core.arrays import Floats, Ints
+from tripshed.core.errors import InputError
+from tripshed.core.projection import WGS84, Projection
+from tripshed.core.workers import Workers
+from tripshed.roads import zone_ids
+from tripshed.roads.attributes import as_segments, attributes_of, rank_rows
+from tripshed.roads.junctions import symmetric
+from tripshed.roads.network import (
+    MIN_MATCHED_SHARE,
+    Network,
+    between_zones,
+    describe,
+    in_metres,
+    match_ends,
+    matched_share,
+    trip_ends,
+)
+from tripshed.roads.snapping import EdgeTree, index_edges, nearest_lines
+from tripshed.trips.trips import Trips
+
+MAX_GAP_M = 10.0
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Zones(Network):
+    """Zones, adjacent where they share a border. `Network` describes the other fields.
+
+    Attributes:
+        attributes: The input's own columns under their own names, a row for each zone.
+        id_column: The one that trips refer to, or None to find it from them.
+    """
+
+    noun = "zones"
+    attributes: pd.DataFrame
+    id_column: str | None
+
+    @classmethod
+    def from_polygons(cls, layer: gpd.GeoDataFrame, *, id_column: str | None = None) -> Self:
+        """Make a zone of each valid polygon, or of all those that have the same id."""
+        attributes = attributes_of(layer)
+        name = layer.attrs.get("account", {}).get("source", "the layer")
+        id_column = zone_ids.column_by_name(attributes, id_column, f"the zones in {name}")
+        rows, polygons = _unite(layer.geometry.to_crs(WGS84).to_numpy(), attributes, id_column)
+        attributes = attributes.iloc[rows]
+        segments, notes = as_segments(attributes, polygons)
+
+        projection = Projection.around(*shapely.get_coordinates(polygons).T)
+        # Projecting can make a ring cross itself where it all but touched.
+        flat = shapely.make_valid(in_metres(polygons, projection), method="structure")
+        adjacency = _share_a_border(flat)
+        middles = shapely.centroid(flat)
+        centres = shapely.get_x(middles), shapely.get_y(middles)
+        account = describe(layer, adjacency, notes, same_id_merged=len(layer) - len(rows))
+        return cls(segments, adjacency, projection, centres, account, attributes, id_column)
+
+    def locate(self, trips: Trips, workers: Workers, max_snap_m: float = 200) -> tuple[Ints, Ints]:
+        """Find the row of `segments` at each origin and destination; -1 if there is none.
+
+        An end in several zones, or on their border, goes to the smallest. An end in none goes
+        to the nearest within `max_snap_m`.
+        """
+        if between_zones(trips):
+            rows = self._by_number(trips)
+        else:
+            ends, polygons = trip_ends(trips), self.segments.geometry.to_numpy()
+            with workers.stage("Locating trip ends"):
+                shared = polygons, self._borders, self.projection, float(max_snap_m)
+                rows = match_ends(_by_position, ends, workers, *shared)
+            self._require_matched(ends, rows, trips, max_snap_m)
+        return rows[: len(trips)], rows[len(trips) :]
+
+    def _by_number(self, trips: Trips) -> Ints:
+        numbers = pd.concat([trips.table["origin_zone"], trips.table["dest_zone"]])
+        codes, distinct = pd.factorize(numbers)
+        keys = zone_ids.zone_keys(pd.Series(distinct))
+        column = self.id_column or zone_ids.column_by_values(self.attributes, keys, self.name)
+        rows = np.append(zone_ids.rows_of(keys, self.attributes[column]), -1)[codes]
+        if (share := matched_share(rows, trips)) < MIN_MATCHED_SHARE:
+            raise InputError(
+                f"Only {share:.1%} of trip ends have a zone that is a {column} of {self.name}. "
+                "Name the right column with --zone-id, or pass --zones the polygons that these "
+                "trips refer to."
+            )
+        return rows
+
+    @cached_property
+    def _borders(self) -> EdgeTree:
+        parts, zone = shapely.get_parts(self.segments.geometry.to_numpy(), return_index=True)
+        rings, part = shapely.get_rings(parts, return_index=True)
+        points, ring = shapely.get_coordinates(rings, return_index=True)
+        tree = index_edges(*self.projection.to_metres(*points.T), ring)
+        return tree._replace(lines=zone[part][tree.lines].astype(np.int64))
+
+
+def _unite(
+    polygons: NDArray[np.object_], attributes: pd.DataFrame, id_column: str | None
+) -> tuple[Ints, NDArray[np.object_]]:
+    """Return the zones from west to east: the row that speaks for each, and its whole shape."""
+    order = np.lexsort((rank_rows(attributes), shapely.area(polygons), *_corners(polygons)))
+    if id_column is None:
+        return order, polygons[order]
+    keys = zone_ids.zone_keys(attributes[id_column]).iloc[order]
+    repeats = (keys.duplicated() & keys.notna()).to_numpy()
+    zones = polygons[order]
+    for members in keys.groupby(keys.to_numpy()).indices.values():
+        if len(members) > 1:
+            zones[members[0]] = shapely.union_all(zones[members])
+    return order[~repeats], zones[~repeats]
+
+
+def _corners(polygons: NDArray[np.object_]) -> Floats:
+    """Return north, east, south and west: the last key of a sort counts most."""
+    return np.asarray(shapely.bounds(polygons).T[::-1])
+
+
+def _share_a_border(polygons: NDArray[np.object_]) -> sparse.csr_array:
+    """Pair the polygons that run alongside each other, across a small gap or overlap if need be."""
+    gap_m = min(MAX_GAP_M, np.sqrt(np.median(shapely.area(polygons))) / 20)
+    plain = shapely.simplify(polygons, gap_m / 10)
+    grown = shapely.buffer(plain, gap_m, quad_segs=2)
+    borders = shapely.boundary(plain)
+    one, other = shapely.STRtree(borders).query(grown, predicate="intersects")
+    one, other = one[one != other], other[one != other]
+    alongside_m = shapely.length(shapely.intersection(grown[one], borders[other]))
+    # Zones that meet only at a corner have two sides in reach, each about as long as the gap.
+    shared = alongside_m > 3 * gap_m
+    return symmetric(one[shared], other[shared], len(polygons))
+
+
+def _by_position(
+    polygons: NDArray[np.object_],
+    borders: EdgeTree,
+    projection: Projection,
+    max_snap_m: float,
+    ends: tuple[Floats, Floats],
+) -> Ints:
+    lon, lat = ends
+    zone, end = shapely.STRtree(shapely.points(lon, lat)).query(polygons, predicate="intersects")
+    smallest_first = np.argsort(shapely.area(polygons)[zone], kind="stable")
+    inside, first = np.unique(end[smallest_first], return_index=True)
+    rows = np.full(len(lon), -1, np.int64)
+    rows[inside] = zone[smallest_first][first]
+    outside = rows < 0
+    x, y = projection.to_metres(lon[outside], lat[outside])
+    rows[outside] = nearest_lines(borders, x, y, max_snap_m)[0]
+    return rows
