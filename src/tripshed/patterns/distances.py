@@ -1,0 +1,112 @@
+"""The three-part distance between trips, with its scale and weights fitted to them."""
+
+import numpy as np
+
+from tripshed.core.arrays import Bools, Floats
+from tripshed.core.errors import InputError, OptionError, UnsuitableTripsError
+from tripshed.core.workers import Workers
+from tripshed.patterns.metric import Metric, Weights, metres_apart
+from tripshed.patterns.options import DistanceOptions
+from tripshed.patterns.tracks import START, to_tracks
+from tripshed.trips.trips import Trips
+
+# The first is the one to use without tuning.
+_WEIGHTINGS = [
+    Weights(1 - time - direction, time, direction)
+    for time in (0.05, 0.1, 0.2, 0.3)
+    for direction in (0.3, 0.1, 0.2, 0.4, 0.5)
+]
+_SCALE_SAMPLE = 1000
+_OUTLIERS = 32
+# Where nearly all trips share one route, a percentile would measure GPS noise.
+_LEAST_SCALE_M = 1000.0
+_PAIRS_A_TASK = 2**22
+
+
+def trip_distances(trips: Trips, options: DistanceOptions, workers: Workers) -> Floats:
+    """Return the distance, from 0 to 1, between every two trips, as a square float32 array.
+
+    Unset weights are 0.65 for space, 0.05 for time and 0.3 for direction; a weight of 1 gives that
+    part alone. Rows and columns of trips with no path, or no time among timed trips, are NaN.
+
+    Raises:
+        InputError: The array would not fit in `workers.memory`.
+    """
+    needed_gb = 4 * len(trips) ** 2 / 1e9
+    if needed_gb > workers.memory:
+        raise InputError(
+            f"The distances between {len(trips):,} trips need {needed_gb:,.1f} GB. "
+            "Select fewer trips, or raise --memory."
+        )
+    usable, timed = usable_trips(trips, options)
+    found = to_tracks(trips.take(usable))
+    by_lot = np.argsort(trips.lots(options.seed)[usable])
+    metric = candidate_metrics(found[by_lot], options, timed=timed)[0]
+    tracks = np.zeros((len(trips), found.shape[1]), np.float32)
+    tracks[usable] = found
+    distances = distance_matrix(tracks, metric, workers)
+    distances[~usable] = distances[:, ~usable] = np.nan
+    return distances
+
+
+def usable_trips(trips: Trips, options: DistanceOptions) -> tuple[Bools, bool]:
+    """Return which trips can be compared, and whether by time too, as they are if most have one."""
+    has_path = trips.paths.sizes > 0
+    if not has_path.any():
+        raise UnsuitableTripsError(
+            "Travel patterns compare routes, and these trips have no paths, only their two ends. "
+            "Give GPS logs, or a table with a path for each trip."
+        )
+    if (trips.counts[has_path] != 1).any():
+        raise UnsuitableTripsError(
+            "Travel patterns compare single trips, and these rows have counts. "
+            "Give one row for each trip."
+        )
+    has_time = has_path & ~np.isnan(trips.hours("start"))
+    if options.time_weight and not has_time.any():
+        raise OptionError("These trips have no times. Leave out --time-weight, or set it to 0.")
+    most = 2 * has_time.sum() > has_path.sum()
+    timed = bool(most if options.time_weight is None else options.time_weight)
+    return (has_time if timed else has_path), timed
+
+
+def candidate_metrics(tracks: Floats, options: DistanceOptions, *, timed: bool) -> list[Metric]:
+    """Return the twenty weightings, or as many as the options leave open, for shuffled tracks."""
+    given = np.array(options.weights, float)
+    if not timed:
+        given[1] = 0
+    unset = np.isnan(given)
+    weights = np.where(unset, _WEIGHTINGS, given)
+    weights[:, unset] *= max(1 - np.nansum(given), 0) / weights[:, unset].sum(1, keepdims=True)
+    if not weights.any():
+        raise OptionError("These trips have no times. Raise --space-weight or --direction-weight.")
+    weights /= weights.sum(axis=1, keepdims=True)
+    scale_m = options.space_scale_m or _scale_m(tracks, options.space_percentile)
+    distinct = dict.fromkeys(Weights(*row) for row in weights.round(6).tolist())
+    return [Metric(each, scale_m, options.time_distance) for each in distinct]
+
+
+def distance_matrix(tracks: Floats, metric: Metric, workers: Workers) -> Floats:
+    """Return the distance between every two tracks."""
+    distances = np.empty((len(tracks), len(tracks)), np.float32)
+    step = max(_PAIRS_A_TASK // max(len(tracks), 1), 1)
+    bands = [slice(first, first + step) for first in range(0, len(tracks), step)]
+    for rows, found in zip(bands, workers.stream(_onwards, bands, tracks, metric), strict=True):
+        distances[rows, rows.start :] = found
+        distances[rows.start :, rows] = found.T
+    return distances
+
+
+def _onwards(tracks: Floats, metric: Metric, rows: slice) -> Floats:
+    return metric.between(tracks[rows], tracks[rows.start :])
+
+
+def _scale_m(tracks: Floats, percentile: float) -> float:
+    if percentile < 100:
+        sample = tracks[:_SCALE_SAMPLE]
+        apart_m = metres_apart(sample, sample)
+    else:
+        # A sample would miss the farthest pair, which has a trip far from the city's middle.
+        outlying = np.argsort(np.square(tracks[:, :START]).sum(axis=1))[-_OUTLIERS:]
+        apart_m = metres_apart(tracks[outlying], tracks)
+    return max(round(float(np.percentile(apart_m, percentile)), 1), _LEAST_SCALE_M)

@@ -1,0 +1,171 @@
+"""The three pruned searches of fuzzy DBSCAN: densities, links between cores, and borders.
+
+None keeps a list of neighbours, and each skips whatever can no longer change its answer.
+Trips are named by their slot in the tree.
+"""
+
+from heapq import heappop
+from typing import NamedTuple
+
+import numpy as np
+
+from tripshed.core.arrays import Floats, Ints
+from tripshed.core.kernels import inlined, kernel
+from tripshed.patterns.lanes import LANES
+from tripshed.patterns.metric import measure
+from tripshed.patterns.tree import Tree, descend, from_root
+
+NONE, MIXED = -1, -2
+
+
+class Band(NamedTuple):
+    """Nearness is 1 up to ε_min and falls in a straight line to 0 at ε_max."""
+
+    eps_min: float
+    eps_max: float
+
+
+class Groups(NamedTuple):
+    """The group of each slot and node: `NONE` without a core, `MIXED` with cores of several."""
+
+    total: int
+    of_slot: Ints
+    of_node: Ints
+
+
+@inlined
+def _nearness(distance: float, band: Band) -> float:
+    if distance <= band.eps_min:
+        return 1.0
+    return max(0.0, (band.eps_max - distance) / (band.eps_max - band.eps_min))
+
+
+@inlined
+def _filled(tree: Tree, leaf: int) -> int:
+    return min(LANES, len(tree.tracks) - leaf * LANES)
+
+
+@kernel
+def densities(tree: Tree, bands: Floats, enough: float, slots: Ints) -> Floats:
+    """Return each trip's sum of nearness under each of some widening bands, up to `enough`."""
+    found = np.full((len(slots), len(bands)), enough)
+    lanes = np.empty(LANES, np.float32)
+    sums = np.empty(len(bands))
+    near = np.empty(LANES + 1)
+    for place in range(len(slots)):
+        slot, widest = slots[place], len(bands) - 1
+        sums[:] = 0
+        walk = from_root(tree)
+        while walk and widest >= 0:
+            nearest, node = heappop(walk)
+            reach = bands[widest, 1]
+            if nearest > reach:
+                break
+            if node >= len(tree.leaves):
+                descend(tree, walk, node, slot, reach, lanes)
+                continue
+            measure(tree.tracks, slot, tree.leaves, node, tree.constants, lanes)
+            count = 0
+            for lane in range(_filled(tree, node)):
+                near[count] = lanes[lane]
+                count += lanes[lane] <= reach
+            for band in range(widest, -1, -1):
+                added = 0.0
+                for neighbour in range(count):
+                    added += _nearness(near[neighbour], Band(bands[band, 0], bands[band, 1]))
+                if added == 0:
+                    break
+                sums[band] += added
+            while widest >= 0 and sums[widest] >= enough:
+                widest -= 1
+        for band in range(widest + 1):
+            found[place, band] = sums[band]
+    return found
+
+
+@inlined
+def _root(parents: Ints, group: int) -> int:
+    while parents[group] != group:
+        parents[group] = parents[parents[group]]
+        group = parents[group]
+    return group
+
+
+@kernel
+def links(tree: Tree, eps_max: float, groups: Groups, patience: int, slots: Ints) -> Ints:
+    """Return pairs of groups that these cores join, each looking into `patience` leaves at most."""
+    parents = np.arange(groups.total)
+    joined = np.empty((groups.total, 2), np.int64)
+    joins = 0
+    lanes = np.empty(LANES, np.float32)
+    for slot in slots:
+        mine, leaves = _root(parents, groups.of_slot[slot]), 0
+        walk = from_root(tree)
+        while walk and leaves < patience:
+            nearest, node = heappop(walk)
+            group = groups.of_node[node]
+            if group == NONE or (group != MIXED and _root(parents, group) == mine):
+                continue
+            if node >= len(tree.leaves):
+                descend(tree, walk, node, slot, eps_max, lanes)
+                continue
+            leaves += 1
+            measure(tree.tracks, slot, tree.leaves, node, tree.constants, lanes)
+            for lane in range(_filled(tree, node)):
+                group = groups.of_slot[node * LANES + lane]
+                if group != NONE and lanes[lane] <= eps_max:
+                    theirs = _root(parents, group)
+                    if theirs != mine:
+                        parents[theirs] = mine
+                        joined[joins, 0], joined[joins, 1] = mine, theirs
+                        joins += 1
+    return joined[:joins].copy()
+
+
+class Cores(NamedTuple):
+    """The core degree in each slot, and the greatest in each node."""
+
+    of_slot: Floats
+    of_node: Floats
+
+
+@kernel
+def borders(
+    tree: Tree, band: Band, groups: Groups, cores: Cores, least: bool, slots: Ints
+) -> Floats:
+    """Return rows of (slot, group, degree) for each group with a core near one of these trips.
+
+    The degree is the greatest min(core degree, nearness) over the group's cores, or with `least`
+    the least above 0.
+    """
+    found = [0.0][:0]
+    held = np.zeros(groups.total)
+    met = np.empty(groups.total, np.int64)
+    lanes = np.empty(LANES, np.float32)
+    for slot in slots:
+        meetings = 0
+        walk = from_root(tree)
+        while walk:
+            nearest, node = heappop(walk)
+            group = groups.of_node[node]
+            hope = min(cores.of_node[node], _nearness(nearest, band))
+            if hope == 0 or (not least and group != MIXED and hope <= held[group]):
+                continue
+            if node >= len(tree.leaves):
+                descend(tree, walk, node, slot, band.eps_max, lanes)
+                continue
+            measure(tree.tracks, slot, tree.leaves, node, tree.constants, lanes)
+            for lane in range(_filled(tree, node)):
+                core = node * LANES + lane
+                degree = min(cores.of_slot[core], _nearness(lanes[lane], band))
+                if degree > 0:
+                    group = groups.of_slot[core]
+                    if held[group] == 0:
+                        held[group], met[meetings] = degree, group
+                        meetings += 1
+                    held[group] = min(held[group], degree) if least else max(held[group], degree)
+        for group in met[:meetings]:
+            for value in (float(slot), float(group), held[group]):
+                found.append(value)
+            held[group] = 0
+    return np.array(found).reshape(-1, 3)
