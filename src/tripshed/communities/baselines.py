@@ -1,0 +1,140 @@
+"""The rivals of SCMiner: Scleiden (Wang, Wang and Onega 2021), Scleiden+ and grid Scleiden."""
+
+import random
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import partial
+from importlib.util import find_spec
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from tripshed.communities.absorbing import absorb_small
+from tripshed.communities.area import Area
+from tripshed.communities.consensus import agree
+from tripshed.communities.graph import pieces
+from tripshed.communities.hierarchy import Split, split_if_fitted, subdivide
+from tripshed.communities.options import CommunityOptions
+from tripshed.communities.scores import describe_level, modularity
+from tripshed.core.arrays import Ints
+from tripshed.core.errors import OptionError
+from tripshed.core.workers import Workers
+from tripshed.roads.network import Network
+from tripshed.roads.zones import Zones
+
+MIN_SEGMENTS = 100
+GRID_CELL_M = 500.0
+_PAPER = CommunityOptions.of(published=True)
+
+
+def require_igraph() -> None:
+    """Refuse before any work is done if the baselines cannot run."""
+    if find_spec("igraph") is None:
+        raise OptionError(
+            "--baselines needs igraph for its Leiden algorithm. "
+            "Install it with: pip install 'tripshed[baselines]'"
+        )
+
+
+@dataclass(frozen=True)
+class Scleiden:
+    """Leiden on the flows, with its communities then cut into connected pieces of a least size.
+
+    Attributes:
+        units: What Leiden moves: for each row of the network, itself or its grid cell.
+    """
+
+    units: Ints
+    min_segments: int
+    seed: int
+
+    @classmethod
+    def on(cls, network: Network, options: CommunityOptions, *, grid: bool = False) -> "Scleiden":
+        """Set it up as published, or on grid cells. A zone is no small thing, so needs no 100."""
+        cells = np.floor(np.array(network.centres).T / GRID_CELL_M) @ [1, 1j]
+        units = np.unique(cells, return_inverse=True)[1] if grid else np.arange(len(network))
+        min_segments = options.min_segments or 1 if isinstance(network, Zones) else MIN_SEGMENTS
+        return cls(units, min_segments, options.seed)
+
+    def runs(self, area: Area, count: int) -> list[Ints]:
+        """Return so many partitions of the area."""
+        import igraph
+
+        unit = np.unique(self.units[area.rows], return_inverse=True)[1]
+        flows = area.ends.between(unit).matrix(unit.max() + 1)
+        pairs = (sparse.triu(flows) + sparse.tril(flows, -1).T).tocoo()
+        network = igraph.Graph(unit.max() + 1, np.column_stack(pairs.coords).tolist())
+        graph = area.graph()
+        # igraph has one generator for the whole process, so these runs cannot go to workers.
+        igraph.set_random_number_generator(random.Random(self.seed))
+        try:
+            found = [
+                network.community_leiden("modularity", pairs.data.tolist(), n_iterations=-1)
+                for _ in range(count)
+            ]
+        finally:
+            igraph.set_random_number_generator(random)
+        connected = [pieces(graph.near, np.array(run.membership)[unit]) for run in found]
+        return [absorb_small(graph, labels, self.min_segments) for labels in connected]
+
+    def consensus(self, area: Area, runs: Sequence[Ints], workers: Workers) -> Ints:
+        """Return Scleiden+, the consensus of these runs."""
+        graph, rng = area.graph(), np.random.default_rng(self.seed)
+        labels, _ = agree(graph, np.ones(len(area)), runs, _PAPER, workers, rng)
+        return absorb_small(graph, labels, self.min_segments)
+
+
+def compare(
+    area: Area, network: Network, options: CommunityOptions, workers: Workers
+) -> tuple[list[dict[str, object]], list[Ints]]:
+    """Score each rival at two levels. `area` must hold the network's plain adjacency.
+
+    Returns:
+        A row for each method and level, and the two levels of Scleiden+.
+    """
+    plain, grid = Scleiden.on(network, options), Scleiden.on(network, options, grid=True)
+    areas = area, *area.halves()
+    runs = [plain.runs(each, options.runs) for each in areas]
+    agreed = [[plain.consensus(*pair, workers)] for pair in zip(areas, runs, strict=True)]
+
+    def with_consensus(part: Area) -> Ints:
+        return plain.consensus(part, plain.runs(part, options.runs), workers)
+
+    rivals: dict[str, tuple[list[list[Ints]], Callable[[Area], Ints]]] = {
+        "Scleiden": (runs, lambda part: plain.runs(part, 1)[0]),
+        "Scleiden+": (agreed, with_consensus),
+        "Grid Scleiden": (
+            [grid.runs(each, options.runs) for each in areas],
+            lambda part: grid.runs(part, 1)[0],
+        ),
+    }
+    rows, levels = [], {}
+    for name, ((top, of_one, of_other), method) in rivals.items():
+        finer = [
+            subdivide(area, run, partial(_split, method), plain.min_segments)[0] for run in top
+        ]
+        unseen = [modularity(areas[2].ends, run) for run in of_one]
+        unseen += [modularity(areas[1].ends, run) for run in of_other]
+        rows += method_rows(name, area, [top, finer], float(np.mean(unseen)))
+        levels[name] = [top[0], finer[0]]
+    return rows, levels["Scleiden+"]
+
+
+def method_rows(
+    name: str, area: Area, levels: Sequence[Sequence[Ints]], unseen_modularity: float
+) -> list[dict[str, object]]:
+    """Return a method's row for each level, averaged over its runs."""
+    return [
+        {
+            "method": name,
+            "level": level,
+            **pd.DataFrame(describe_level(area.ends, run, area.contiguous) for run in runs).mean(),
+            "unseen_modularity": unseen_modularity if level == 1 else np.nan,
+        }
+        for level, runs in enumerate(levels, start=1)
+    ]
+
+
+def _split(method: Callable[[Area], Ints], area: Area) -> Split:
+    return split_if_fitted(area, method(area), _PAPER.split_modularity)

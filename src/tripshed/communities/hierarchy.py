@@ -1,0 +1,81 @@
+"""Communities within communities (Liu et al. 2022, section 5.1)."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import partial
+
+import numpy as np
+
+from tripshed.communities.area import Area
+from tripshed.communities.fitting import fit, try_on_unseen
+from tripshed.communities.options import CommunityOptions
+from tripshed.communities.scores import modularity
+from tripshed.core.arrays import Bools, Floats, Ints
+from tripshed.core.workers import Workers
+
+Split = tuple[Ints | None, float]
+"""The parts of a community, or None if it stays whole, and the modularity that decided it."""
+
+
+@dataclass(frozen=True)
+class Level:
+    """Communities numbered from 0, and the score of each one's split, NaN if none was tried."""
+
+    labels: Ints
+    split_modularity: Floats
+
+
+def nest(area: Area, top: Ints, options: CommunityOptions, workers: Workers) -> list[Level]:
+    """Split each community by its own trips, level by level, for as long as a split holds."""
+    split = partial(_split, replace(options, resolution=1.0), workers)
+    levels, labels = [], top
+    whole = np.zeros(len(area), bool)
+    while len(levels) + 1 < options.levels:
+        finer, scores = subdivide(area, labels, split, options.min_segments or 1, whole)
+        levels.append(Level(labels, scores))
+        if finer.max() == labels.max():
+            return levels
+        whole = np.bincount(finer)[finer] == np.bincount(labels)[labels]
+        labels = finer
+    return [*levels, Level(labels, np.full(labels.max() + 1, np.nan))]
+
+
+def subdivide(
+    area: Area,
+    labels: Ints,
+    split: Callable[[Area], Split],
+    min_segments: int,
+    whole: Bools | bool = False,
+) -> tuple[Ints, Floats]:
+    """Return the next level down, and the score of each community's split.
+
+    Communities too small for two parts are left alone, as are the vertices known to stay `whole`.
+    """
+    finer = labels.copy()
+    scores = np.full(labels.max() + 1, np.nan)
+    open_ = (np.bincount(labels)[labels] >= 2 * min_segments) & np.logical_not(whole)
+    tried = np.unique(labels[open_])
+    parts = area.parts(np.where(open_, np.searchsorted(tried, labels), -1), len(tried))
+    count = len(scores)
+    for label, part in zip(tried, parts, strict=True):
+        within, scores[label] = split(part) if part.trips else (None, np.nan)
+        if within is not None:
+            finer[np.searchsorted(area.rows, part.rows)] = np.where(
+                within, count + within - 1, label
+            )
+            count += within.max()
+    return finer, scores
+
+
+def split_if_fitted(area: Area, labels: Ints, threshold: float) -> Split:
+    """Keep a split whose modularity on the trips it was fitted to exceeds the threshold."""
+    score = modularity(area.ends, labels)
+    return labels if score > threshold else None, score
+
+
+def _split(options: CommunityOptions, workers: Workers, area: Area) -> Split:
+    if options.split_test == "fitted":
+        return split_if_fitted(area, fit(area, options, workers).labels, options.split_modularity)
+    trial = try_on_unseen(area, options, workers)
+    holds = trial.beats(0.0, options.split_modularity)
+    return fit(area, options, workers).labels if holds else None, trial.modularity

@@ -1,0 +1,137 @@
+"""Road communities by SCMiner (Liu, Hou and Yang, Remote Sensing 14(17):4144, 2022)."""
+
+from dataclasses import replace
+
+import geopandas as gpd
+import numpy as np
+import pandas as pd
+import shapely
+
+from tripshed.communities import baselines, tables
+from tripshed.communities.area import Area
+from tripshed.communities.findings import Communities
+from tripshed.communities.fitting import fit, try_on_unseen
+from tripshed.communities.hierarchy import nest
+from tripshed.communities.options import CommunityOptions
+from tripshed.communities.outlines import draw_outlines
+from tripshed.communities.summary import TopLevel, summarise
+from tripshed.communities.sweep import sweep
+from tripshed.core.arrays import Ints
+from tripshed.core.errors import UnsuitableTripsError
+from tripshed.core.places import Place, require_same_city
+from tripshed.core.workers import Workers
+from tripshed.roads.network import Network
+from tripshed.trips.trips import Trips
+
+
+def find_communities(
+    trips: Trips,
+    network: Network,
+    options: CommunityOptions,
+    workers: Workers,
+    landmarks: gpd.GeoDataFrame | None = None,
+) -> Communities:
+    """Find the connected parts of a road or zone network that keep their trips to themselves.
+
+    Raises:
+        UnsuitableTripsError: No trip has both ends on the network.
+        InputError: The trips or the landmarks do not fit the network.
+        OptionError: The baselines are asked for, and igraph is not installed.
+    """
+    _check(network, options, landmarks)
+    min_segments = options.min_segments or min(max(len(network) // 200, 1), 100)
+    options = replace(options, min_segments=min_segments)
+    located = network.locate(trips, workers, options.max_snap_m)
+
+    with workers.stage("Finding communities"):
+        matched = Area.embed(network, trips, located, options)
+        area = _usable(matched, network, min_segments)
+        top = _top_level(area, options, workers)
+    with workers.stage("Splitting communities"):
+        depth = options if top.has_structure or top.divided else replace(options, levels=1)
+        levels = [tables.ranked(level) for level in nest(area, top.fit.labels, depth, workers)]
+        labels = [level.labels for level in levels]
+    with workers.stage("Outlining communities"):
+        outlines = draw_outlines(network, area.rows, labels)
+
+    roads = replace(area, contiguous=network.adjacency[area.rows][:, area.rows])
+    communities = tables.community_table(area, levels, top.fit.confidence, outlines)
+    scores = tables.level_table(area, labels, roads.contiguous, communities)
+    named = tables.label_table(network, area, tables.by_level(labels))
+    halves = dict(zip(("half_1", "half_2"), top.trial.halves, strict=True))
+    found = Communities(
+        summary=summarise(trips, network, matched, area, top, scores, options),
+        segments=tables.segment_layer(network, named, area, top.fit.confidence, matched.ends),
+        outlines=outlines.drop(columns="compactness"),
+        communities=communities,
+        levels=scores,
+        flows=tables.flow_table(area, labels),
+        rounds=pd.DataFrame(enumerate(top.fit.nmi_by_round), columns=["round", "nmi"]),
+        halves=tables.label_table(network, area, halves),
+        landmarks=None if landmarks is None else tables.landmark_layer(landmarks, network, named),
+    )
+    if options.sweep:
+        with workers.stage("Sweeping parameters"):
+            found = replace(found, sweep=sweep(area, options, workers))
+    if options.baselines:
+        with workers.stage("Running the community baselines"):
+            found = _with_baselines(found, roads, labels, matched, network, options, workers)
+    return found
+
+
+def _check(network: Network, options: CommunityOptions, landmarks: gpd.GeoDataFrame | None) -> None:
+    if options.baselines:
+        baselines.require_igraph()
+    if landmarks is not None:
+        source = landmarks.attrs.get("account", {}).get("source")
+        name = f"the landmarks in {source}" if source else "the landmarks"
+        require_same_city(
+            Place(name, *shapely.get_coordinates(landmarks.geometry).T),
+            Place(network.name, *network.projection.to_degrees(*network.centres)),
+        )
+
+
+def _usable(matched: Area, network: Network, min_segments: int) -> Area:
+    area = matched.without_fragments(min_segments)
+    if not area.trips:
+        raise UnsuitableTripsError(
+            f"No trip has both ends on a connected part of {network.name} that is large enough "
+            "for a community. Select more trips, raise --max-snap-m or lower --min-segments."
+        )
+    return area
+
+
+def _top_level(area: Area, options: CommunityOptions, workers: Workers) -> TopLevel:
+    """Fit all trips, and keep the communities unless unseen trips show them to be noise."""
+    found, trial = fit(area, options, workers), try_on_unseen(area, options, workers)
+    usual = CommunityOptions(seed=options.seed)
+    has_structure = trial.beats(0.0, usual.split_modularity)
+    if not has_structure and options != replace(usual, min_segments=options.min_segments):
+        # The settings may be what failed, and the trips must not take the blame for that.
+        has_structure = try_on_unseen(area, usual, workers).beats(0.0, usual.split_modularity)
+    divided = options.split_test == "fitted" or trial.beats(trial.of_islands, 0.0) and has_structure
+    if not divided:
+        found = replace(found, labels=area.islands(), confidence=np.ones(len(area)))
+    return TopLevel(found, trial, divided, has_structure)
+
+
+def _with_baselines(
+    found: Communities,
+    ours: Area,
+    levels: list[Ints],
+    matched: Area,
+    network: Network,
+    options: CommunityOptions,
+    workers: Workers,
+) -> Communities:
+    unseen = found.summary["scores"]["unseen_modularity"]
+    rows = baselines.method_rows("tripshed", ours, [[levels[0]], [levels[:2][-1]]], unseen)
+    # The rivals know no other contiguity than the network's own, whichever the options name.
+    area = replace(matched, contiguous=network.adjacency)
+    area = area.without_fragments(options.min_segments or 1)
+    rivals, consensus = baselines.compare(area, network, options, workers)
+    return replace(
+        found,
+        baselines=pd.DataFrame(rows + rivals),
+        baseline_segments=tables.label_table(network, area, tables.by_level(consensus)),
+    )

@@ -1,0 +1,98 @@
+"""Measures of a partition: modularity, the AF index, and agreement between partitions."""
+
+from itertools import combinations
+
+import numpy as np
+import pandas as pd
+
+from tripshed.communities.area import Ends
+from tripshed.communities.graph import Matrix
+from tripshed.core.arrays import Floats, Ints
+
+
+def modularity(ends: Ends, labels: Ints) -> float:
+    """Return Q (Liu et al. 2022, equation 1), or 0 where there are no trips."""
+    origin, dest, count = ends.between(labels)
+    kept_share = count[origin == dest].sum() / max(count.sum(), 1)
+    return float(kept_share - np.square(_shares(ends, labels)).sum())
+
+
+def chance_variance(ends: Ends, labels: Ints) -> float:
+    """Return the variance of Q if a trip's destination had nothing to do with its origin."""
+    shares = _shares(ends, labels)
+    expected = np.square(shares).sum()
+    spread = expected + expected**2 - 2 * np.power(shares, 3).sum()
+    return float(max(spread, 0) / max(ends.count.sum(), 1))
+
+
+def mean_nmi(runs: Ints, sizes: Floats) -> float:
+    """Return the normalised mutual information, averaged over all pairs of partitions.
+
+    Each row of `runs` labels the same vertices from 0, and each vertex counts for its size.
+    """
+    distinct = np.zeros(runs.shape[1], np.int64)
+    for run in runs:
+        distinct = _pairs(distinct, run)
+    # Vertices that are alike in every run need only be counted once.
+    first = np.unique(distinct, return_index=True)[1]
+    runs, shares = runs[:, first], np.bincount(distinct, sizes) / sizes.sum()
+    entropies = [_entropy(run, shares) for run in runs]
+    scores = []
+    for one, other in combinations(range(len(runs)), 2):
+        apart = entropies[one] + entropies[other]
+        joint = _entropy(_pairs(runs[one], runs[other]), shares)
+        scores.append(2 * (1 - joint / apart) if apart > 0 else 1.0)
+    return float(np.clip(np.round(np.mean(scores or [1.0]), 12), 0, 1))
+
+
+def describe_communities(ends: Ends, labels: Ints) -> pd.DataFrame:
+    """Return the size, trips, AF index and self-containment of each community, numbered from 0.
+
+    The paper gives the AF index no formula. Internal trip ends per segment that has any is
+    inferred from its words and its range.
+    """
+    count = labels.max() + 1
+    between = ends.between(labels)
+    internal_ends = ends.where(between.origin == between.dest).strength(len(labels))
+    internal, strength = np.bincount(labels, internal_ends), between.strength(count)
+    return pd.DataFrame(
+        {
+            "segments": np.bincount(labels),
+            "trips": (strength - internal / 2).astype(np.int64),
+            "internal_trips": (internal / 2).astype(np.int64),
+            "af_index": internal / np.maximum(np.bincount(labels, internal_ends > 0), 1),
+            "self_containment": internal / np.maximum(strength, 1),
+        }
+    )
+
+
+def describe_level(ends: Ends, labels: Ints, adjacency: Matrix) -> dict[str, float]:
+    """Return the scores of a whole partition."""
+    each = describe_communities(ends, labels)
+    one, other = adjacency.nonzero()
+    return {
+        "communities": len(each),
+        "modularity": modularity(ends, labels),
+        "self_containment": float(each["internal_trips"].sum() / ends.count.sum()),
+        "cut_share": float((labels[one] != labels[other]).sum() / max(len(one), 1)),
+        "af_max": float(each["af_index"].max()),
+        "af_min": float(each["af_index"].min()),
+        "af_mean": float(each["af_index"].mean()),
+    }
+
+
+def _shares(ends: Ends, labels: Ints) -> Floats:
+    """Return each community's share of the trip ends."""
+    strength = np.bincount(labels, ends.strength(len(labels)))
+    return np.asarray(strength / max(strength.sum(), 1))
+
+
+def _pairs(one: Ints, other: Ints) -> Ints:
+    """Number the distinct pairs of labels in the order that they appear."""
+    return pd.factorize(one.astype(np.int64) * (int(other.max()) + 1) + other)[0]
+
+
+def _entropy(labels: Ints, shares: Floats) -> float:
+    totals = np.bincount(labels, shares)
+    totals = totals[totals > 0]
+    return float(-(totals * np.log(totals)).sum()) if len(totals) > 1 else 0.0
