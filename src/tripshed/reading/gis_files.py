@@ -7,13 +7,14 @@ GeoPackages that begin as they should, and GeoJSON, which may link to its CRS, i
 import codecs
 import json
 import os
+import re
 import shutil
 import warnings
 import zipfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path, PurePosixPath
-from tempfile import TemporaryDirectory
+from tempfile import TemporaryDirectory, mkdtemp
 from typing import Any, NamedTuple
 
 import charset_normalizer
@@ -23,6 +24,9 @@ import pyogrio
 import shapely
 
 from tripshed.core.errors import InputError, OptionError, TripshedError
+from tripshed.core.progress import log
+from tripshed.core.projection import WGS84
+from tripshed.reading.datum import parse_crs
 
 SHAPES = ("point", "line", "polygon")
 MAX_UNPACKED_BYTES = 4 * 2**30
@@ -55,7 +59,7 @@ def read_gis_file(source: str | os.PathLike[str], wanted: Wanted) -> gpd.GeoData
         path, chosen = _split_layer_name(source, wanted.role)
         folder = _unpack(path, Path(scratch)) if path.suffix.lower() == ".zip" else path
         files = sorted(folder.iterdir()) if folder.is_dir() else [path]
-        layers = [layer for file in files for layer in _layers_in(file)]
+        layers = [layer for file in files for layer in _layers_in(file, Path(scratch))]
         try:
             return _read(_choose(layers, chosen, source, wanted), wanted)
         except UnicodeError:
@@ -99,9 +103,9 @@ def _require_known(wanted: Wanted) -> None:
 
 
 def _split_layer_name(source: str | os.PathLike[str], role: str) -> tuple[Path, str | None]:
-    holder = Path(source).parent
-    if holder.suffix.lower() in (".gpkg", ".zip") and not holder.is_dir():
-        return local_path(holder, role), Path(source).name
+    holder = Path(source).expanduser().parent
+    if holder.suffix.lower() in (".gpkg", ".zip") and holder.is_file():
+        return holder.absolute(), Path(source).name
     return local_path(source, role), None
 
 
@@ -127,22 +131,41 @@ def _unpack(archive: Path, folder: Path) -> Path:
     return folder
 
 
-def _layers_in(path: Path) -> list[_Layer]:
+def _layers_in(path: Path, scratch: Path) -> list[_Layer]:
     suffix = path.suffix.lower()
     if suffix not in _FORMATS or path.name.startswith("._") or not path.is_file():
         return []
     if suffix not in _SIGNATURES:
         return [_Layer(path.name, path, "Unknown")]
-    with path.open("rb") as file:
-        if not file.read(16).startswith(_SIGNATURES[suffix]):
-            raise ValueError(f"it does not begin as a {suffix} file does")
-    if suffix == ".shp" and not _sidecar(path, ".shx"):
-        raise FileNotFoundError(f"{path.stem}.shx must lie beside {path.name}")
+    _require_whole(path, suffix)
+    readable = _at_plain_path(path, scratch)
     return [
-        _Layer(path.name if suffix == ".shp" else name, path, kind)
-        for name, kind in pyogrio.list_layers(path)
+        _Layer(path.name if suffix == ".shp" else name, readable, kind)
+        for name, kind in pyogrio.list_layers(readable)
         if kind
     ]
+
+
+def _require_whole(path: Path, suffix: str) -> None:
+    with path.open("rb") as file:
+        header = file.read(28)
+    if not header.startswith(_SIGNATURES[suffix]):
+        raise ValueError(f"it does not begin as a {suffix} file does")
+    # GDAL would read the missing shapes as blanks. The header gives the length in 16-bit words.
+    if suffix == ".shp" and path.stat().st_size < 2 * int.from_bytes(header[24:]):
+        raise EOFError("it is cut short")
+    if suffix == ".shp" and not _sidecar(path, ".shx"):
+        raise FileNotFoundError(f"{path.stem}.shx must lie beside {path.name}")
+
+
+def _at_plain_path(path: Path, scratch: Path) -> Path:
+    """Copy a file whose path pyogrio would take apart like an address, at a `!` or a `;`."""
+    if pyogrio.util.vsi_path(str(path)) == str(path):
+        return path
+    copy = Path(mkdtemp(dir=scratch), re.sub(r"[!;\s]", "_", path.name))
+    for part in filter(None, [path, *(_sidecar(path, suffix) for suffix in _SIDECARS)]):
+        shutil.copyfile(part, copy.with_suffix(part.suffix))
+    return copy
 
 
 def _choose(layers: list[_Layer], chosen: str | None, source: object, wanted: Wanted) -> _Layer:
@@ -210,6 +233,8 @@ def _undeclared_encoding(path: Path) -> str | None:
     ).best()
     if match is None:
         raise UnicodeError
+    if sample:
+        log.info("%s names no encoding; its text is read as %s.", path.name, match.encoding)
     return codecs.lookup(match.encoding).name
 
 
@@ -225,10 +250,10 @@ def _read_geojson(path: Path, encoding: str | None) -> gpd.GeoDataFrame:
         raise ValueError("it is JSON, but not GeoJSON")
     lone = document if document["type"] == "Feature" else {"geometry": document}
     features = document.get("features", [lone])
+    # As objects, long ids keep their last digits in a column that has blanks.
+    table = pd.DataFrame(map(_properties, features), index=range(len(features)), dtype=object)
     return gpd.GeoDataFrame(
-        pd.DataFrame([_properties(each) for each in features], index=range(len(features))).rename(
-            columns={"geometry": "source_geometry"}
-        ),
+        table.rename(columns={"geometry": "source_geometry"}),
         geometry=[_shape(each.get("geometry")) for each in features],
         crs=_geojson_crs(document.get("crs")),
     )
@@ -247,6 +272,9 @@ def _shape(geometry: dict[str, Any] | None) -> shapely.Geometry | None:
         return None
 
 
-def _geojson_crs(member: dict[str, Any] | None) -> str | None:
+def _geojson_crs(member: dict[str, Any] | None) -> object:
     """Return WGS84, as the standard says, unless an older file names another or links to one."""
-    return member.get("properties", {}).get("name") if member else "EPSG:4326"
+    try:
+        return parse_crs(member.get("properties", {}).get("name") if member else WGS84)
+    except OptionError:
+        return None

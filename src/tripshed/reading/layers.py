@@ -14,6 +14,7 @@ from tripshed.core.progress import log
 from tripshed.core.projection import WGS84
 from tripshed.reading.datum import parse_crs, parse_datum, to_wgs84
 from tripshed.reading.gis_files import SHAPES, Wanted, read_gis_file
+from tripshed.roads.attributes import attributes_of
 
 
 def read_layer(
@@ -49,13 +50,13 @@ def read_layer(
     system, notes = _coordinate_system(name, role, crs, layer.crs, geometries[kept])
     moved = _to_wgs84(geometries[kept], system, datum)
     _require_degrees(name, role, system, moved)
-    table = layer.drop(columns=layer.geometry.name).loc[kept]
-    result = gpd.GeoDataFrame(
-        table.rename(columns={"geometry": "source_geometry"}), geometry=moved, crs=WGS84
-    )
+    table = attributes_of(layer).loc[kept].reset_index(drop=True)
+    result = gpd.GeoDataFrame(table, geometry=moved, crs=WGS84)
     dropped = {"no_geometry": int(empty.sum()), "other_shape": int((~kept & ~empty).sum())}
     if not kept.all():
-        notes.append(f"{name}: left out {(~kept).sum():,} rows with no {shape or 'shape'}.")
+        notes.append(
+            f"Rows of {name} left out for having no {shape or 'shape'}: {(~kept).sum():,}."
+        )
     for note in notes:
         log.info("%s", note)
     result.attrs["account"] = {
@@ -93,7 +94,7 @@ def _open(source: Any, wanted: Wanted) -> tuple[str, gpd.GeoDataFrame]:
             f"The {wanted.role} must be a path or a GeoDataFrame with a geometry column, "
             f"not this {type(source).__name__}."
         )
-    return source.attrs.get("source", f"the {wanted.role} table"), source
+    return source.attrs.get("source", f"the GeoDataFrame given as {wanted.role}"), source
 
 
 def _coordinate_system(

@@ -1,6 +1,9 @@
 """The drivable ways of an OpenStreetMap extract."""
 
+from collections.abc import Callable
+from functools import cache
 from pathlib import Path
+from typing import TypeAlias
 
 import geopandas as gpd
 import numpy as np
@@ -10,6 +13,8 @@ import shapely
 
 from tripshed.core.errors import InputError
 from tripshed.core.projection import WGS84
+
+_Points: TypeAlias = dict[int, tuple[float, float]]
 
 SUFFIXES = (".pbf", ".osm", ".osm.gz", ".osm.bz2")
 
@@ -27,18 +32,23 @@ _KEPT_TAGS = ("name", "highway", "ref", "oneway", "lanes", "maxspeed", "bridge",
 
 def read_osm(path: Path) -> gpd.GeoDataFrame:
     """Return a line for each way that a taxi may use, with its `osmid` and main tags."""
+    file = osmium.io.File(str(path), _format(path))
     ways = (
-        osmium.FileProcessor(osmium.io.File(str(path), _format(path)))
-        .with_locations()
-        .with_filter(osmium.filter.EntityFilter(osmium.osm.WAY))
+        osmium.FileProcessor(file, osmium.osm.WAY)
         .with_filter(osmium.filter.TagFilter(*(("highway", kind) for kind in _DRIVABLE)))
+        .with_filter(_node_locations(file))
     )
     factory = osmium.geom.WKBFactory()
-    rows, shapes = [], []
+    new_nodes = cache(lambda: _nodes_not_uploaded(file))
+    rows = []
+    shapes: list[str | None] = []
     for way in ways:
         if isinstance(way, osmium.osm.Way) and _open_to_taxis(way.tags):
             rows.append((way.id, *map(way.tags.get, _KEPT_TAGS)))
-            shapes.append(_shape(way, factory))
+            try:
+                shapes.append(factory.create_linestring(way.nodes))
+            except (osmium.InvalidLocationError, RuntimeError):
+                shapes.append(_stretches_wkb(way, new_nodes))
     if not any(shapes):
         raise InputError(
             f"{path} has no drivable way with its nodes. "
@@ -58,16 +68,33 @@ def _open_to_taxis(tags: osmium.osm.TagList) -> bool:
     return is_street and access not in ("no", "private")
 
 
-def _shape(way: osmium.osm.Way, factory: osmium.geom.WKBFactory) -> str | None:
+def _node_locations(file: osmium.io.File) -> osmium.NodeLocationsForWays:
+    """Index the nodes in a pass of their own, since Overpass lists them after the ways."""
+    locations = osmium.NodeLocationsForWays(osmium.index.create_map("flex_mem"))
+    locations.ignore_errors()
+    with osmium.io.Reader(file, osmium.osm.NODE) as nodes:
+        osmium.apply(nodes, locations)
+    return locations
+
+
+def _nodes_not_uploaded(file: osmium.io.File) -> _Points:
+    """Return the nodes drawn in an editor, whose negative ids the index does not hold."""
+    return {
+        node.id: (node.lon, node.lat)
+        for node in osmium.FileProcessor(file, osmium.osm.NODE)
+        if isinstance(node, osmium.osm.Node) and node.id < 0
+    }
+
+
+def _stretches_wkb(way: osmium.osm.Way, new_nodes: Callable[[], _Points]) -> str | None:
     """Return the way as hexadecimal WKB, broken where the extract lacks its nodes."""
-    try:
-        return factory.create_linestring(way.nodes)
-    except (osmium.InvalidLocationError, RuntimeError):
-        stretches: list[list[tuple[float, float]]] = [[]]
-        for node in way.nodes:
-            if node.location.valid():
-                stretches[-1].append((node.lon, node.lat))
-            else:
-                stretches.append([])
-        lines = [stretch for stretch in stretches if len(stretch) > 1]
-        return str(shapely.MultiLineString(lines).wkb_hex) if lines else None
+    stretches: list[list[tuple[float, float]]] = [[]]
+    for node in way.nodes:
+        if node.location.valid():
+            stretches[-1].append((node.lon, node.lat))
+        elif node.ref < 0 and node.ref in new_nodes():
+            stretches[-1].append(new_nodes()[node.ref])
+        else:
+            stretches.append([])
+    lines = [stretch for stretch in stretches if len(stretch) > 1]
+    return str(shapely.MultiLineString(lines).wkb_hex) if lines else None

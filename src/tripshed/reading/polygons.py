@@ -33,7 +33,7 @@ def read_polygons(
     flat = shapely.is_empty(polygons)
     if flat.all():
         raise InputError(f"{account['source']} has no polygon of any area for --{role}.")
-    layer = layer.set_geometry(polygons, crs=layer.crs).loc[~flat]
+    layer = layer.set_geometry(polygons, crs=layer.crs).loc[~flat].reset_index(drop=True)
     account["dropped"]["no_area"] = int(flat.sum())
     layer.attrs["account"] = account | {"repaired": int((invalid & ~flat).sum())}
     return layer

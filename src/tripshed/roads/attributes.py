@@ -23,7 +23,8 @@ def attributes_of(layer: gpd.GeoDataFrame) -> pd.DataFrame:
     table = table.reset_index(drop=not ids, allow_duplicates=True)
     columns: dict[str, Any] = {}
     for name, values in table.items():
-        columns[_free_name(str(name), list(columns))] = _storable(values)
+        own = "source_geometry" if name == "geometry" else str(name)
+        columns[_free_name(own, list(columns))] = _storable(values)
     return pd.DataFrame(columns, index=table.index)
 
 
@@ -66,9 +67,14 @@ def _storable(values: "pd.Series[Any]") -> "pd.Series[Any]":
     if values.dtype.name not in ("object", "geometry"):
         return values
     values = pd.Series(values.to_numpy(object), dtype=object)
-    if pd.api.types.infer_dtype(values) in ("boolean", "integer", "floating"):
-        values = values.convert_dtypes()
-    return values.map(_text, na_action="ignore").astype("str") if values.dtype == object else values
+    if pd.api.types.infer_dtype(values) in (
+        "boolean",
+        "integer",
+        "floating",
+        "mixed-integer-float",
+    ):
+        return pd.Series(pd.array(values.to_numpy()))
+    return values.map(_text, na_action="ignore").astype("str")
 
 
 def _text(value: object) -> str:

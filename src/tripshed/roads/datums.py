@@ -33,7 +33,8 @@ def change_datum(lon: Floats, lat: Floats, source: str, target: str) -> tuple[Fl
     for start in range(0, len(lon), _BLOCK):
         block = slice(start, start + _BLOCK)
         rows = start + np.flatnonzero(in_china(lon[block], lat[block]))
-        x, y = lon[rows], lat[rows]
+        x: Floats = lon[rows]
+        y: Floats = lat[rows]
         for offset in offsets[first:last]:
             east, north = offset(x, y)
             x, y = x + east, y + north

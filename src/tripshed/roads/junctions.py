@@ -86,14 +86,13 @@ def cut_at_junctions(lines: Lines) -> Lines:
     return lines.cut(is_junction[lines.node])
 
 
-def group_twins(pieces: Lines) -> Ints:
-    """Number the pieces from west to east, with one number for those that run the same course."""
-    return number_pairs(np.minimum.reduceat(_step_keys(pieces), pieces.ends[:, 0]))
+def merge_twins(pieces: Lines, source_rank: Ints) -> Lines:
+    """Of pieces that run the same course either way, keep the one whose source ranks first.
 
-
-def keep_one_twin(pieces: Lines, course: Ints, source_rank: Ints) -> Lines:
-    """Keep for each course the piece whose source ranks first, whichever way it runs."""
+    The pieces come back in order from west to east.
+    """
     first = pieces.ends[:, 0]
+    course = np.minimum.reduceat(_step_keys(pieces), first)
     rank = source_rank[pieces.source[first]]
     order = np.lexsort((pieces.node[first + 1], pieces.node[first], rank, course))
     return pieces.select(order[_ends(course[order])[:, 0]])

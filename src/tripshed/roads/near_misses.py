@@ -9,6 +9,7 @@ from tripshed.roads.junctions import Lines, connected_pieces, number_pairs, symm
 
 # Less than a lane is wide, so that the centre lines of parallel roads stay apart.
 NEAR_MISS_M = 2.0
+_TOUCH_M = 0.01
 
 
 def join_near_misses(segments: Lines, projection: Projection) -> tuple[Lines, int]:
@@ -25,8 +26,8 @@ def join_near_misses(segments: Lines, projection: Projection) -> tuple[Lines, in
 def _find_near_misses(segments: Lines, xy: Floats) -> tuple[Ints, Ints, Floats]:
     """Return each end node that misses a segment, that segment, and how far along it.
 
-    The end must be a dead end, or cut off from the segment altogether. An end where the road
-    goes on, near a road that can be reached another way, is a flyover.
+    Unless it touches the segment, the end must be a dead end or cut off from it altogether. An
+    end where the road goes on, near a road that can be reached another way, is a flyover.
     """
     ends = segments.ends
     end_nodes = segments.node[ends]
@@ -37,12 +38,12 @@ def _find_near_misses(segments: Lines, xy: Floats) -> tuple[Ints, Ints, Floats]:
     # The tip of a stub is near the roads that the stub leaves.
     dead_end = (ways_out == 1) & (shapely.length(lines)[first // 2] > 2 * NEAR_MISS_M)
 
-    west, south, east, north = (shapely.bounds(points) + NEAR_MISS_M * np.array([-1, -1, 1, 1])).T
-    end, target = shapely.STRtree(lines).query(shapely.box(west, south, east, north))
-    cut_off = piece[nodes[end]] != piece[end_nodes[target, 0]]
-    eligible = cut_off | (dead_end[end] & (target != first[end] // 2))
-    end, target = end[eligible], target[eligible]
-    near = shapely.dwithin(points[end], lines[target], NEAR_MISS_M)
+    reach = shapely.box(*(shapely.bounds(points) + NEAR_MISS_M * np.array([-1, -1, 1, 1])).T)
+    end, target = shapely.STRtree(lines).query(reach)
+    apart = (end_nodes[target] != nodes[end, None]).all(axis=1)
+    end, target = end[apart], target[apart]
+    loose = dead_end[end] | (piece[nodes[end]] != piece[end_nodes[target, 0]])
+    near = shapely.distance(points[end], lines[target]) <= np.where(loose, NEAR_MISS_M, _TOUCH_M)
     end, target = end[near], target[near]
     return nodes[end], target, shapely.line_locate_point(lines[target], points[end])
 

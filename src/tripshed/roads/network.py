@@ -11,7 +11,7 @@ import shapely
 from numpy.typing import NDArray
 from scipy import sparse
 
-from tripshed.core.arrays import Floats, Ints
+from tripshed.core.arrays import Bools, Floats, Ints
 from tripshed.core.errors import InputError
 from tripshed.core.places import Place, require_same_city
 from tripshed.core.projection import Projection
@@ -21,6 +21,8 @@ from tripshed.trips.trips import Trips
 
 MIN_MATCHED_SHARE = 0.5
 _ENDS_PER_TASK = 100_000
+# Beyond this many degrees from the middle, the projection gives no usable metres.
+_REACH_DEGREES = 20
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -62,8 +64,7 @@ class Network(ABC):
     @property
     def name(self) -> str:
         """What a message calls this input."""
-        source = self.account.get("source")
-        return f"the {self.noun} in {source}" if source else f"the {self.noun}"
+        return f"the {self.noun} in {self.account['source']}"
 
     def _require_matched(self, ends: Place, rows: Ints, trips: Trips, max_snap_m: float) -> None:
         share = matched_share(rows, trips)
@@ -105,19 +106,39 @@ def match_ends(task: Callable[..., Ints], ends: Place, workers: Workers, *shared
     return np.concatenate([np.empty(0, np.int64), *workers.map(task, blocks, *shared)])
 
 
+def project_around(geometries: NDArray[np.object_]) -> tuple[Projection, Bools]:
+    """Choose the projection for WGS84 shapes, and tell which stray too far, as to a point 0,0."""
+    bounds = shapely.bounds(geometries)
+    middle = np.nanquantile(bounds[:, :2], 0.5, axis=0, method="nearest")
+    stray = (np.abs(bounds - np.tile(middle, 2)) > _REACH_DEGREES).any(axis=1)
+    return Projection.around(middle[:1], middle[1:]), stray
+
+
+def source_of(layer: gpd.GeoDataFrame) -> str:
+    """Return what a message calls the layer."""
+    return str(layer.attrs.get("account", {}).get("source", "the given layer"))
+
+
 def in_metres(geometries: NDArray[np.object_], projection: Projection) -> NDArray[np.object_]:
     """Project WGS84 shapes."""
     return np.asarray(shapely.transform(geometries, projection.to_metres, interleaved=False))
 
 
 def describe(
-    layer: gpd.GeoDataFrame, adjacency: sparse.csr_array, notes: list[str], **counts: int
+    layer: gpd.GeoDataFrame,
+    adjacency: sparse.csr_array,
+    notes: list[str],
+    dropped: dict[str, int],
+    **counts: int,
 ) -> dict[str, Any]:
     """Add to the layer's own account what became of it."""
     read = layer.attrs.get("account", {})
     sizes = np.bincount(connected_pieces(adjacency))
     return {
+        "source": source_of(layer),
+        "rows": len(layer),
         **read,
+        "dropped": read.get("dropped", {}) | dropped,
         **counts,
         "segments": int(sizes.sum()),
         "pieces": len(sizes),

@@ -8,6 +8,7 @@ import geopandas as gpd
 import numpy as np
 import pandas as pd
 import shapely
+from numpy.typing import NDArray
 
 from tripshed.core.arrays import Floats, Ints
 from tripshed.core.errors import InputError
@@ -22,6 +23,8 @@ from tripshed.roads.network import (
     describe,
     in_metres,
     match_ends,
+    project_around,
+    source_of,
     trip_ends,
 )
 from tripshed.roads.offset import require_same_datum
@@ -48,29 +51,33 @@ class Roads(Network):
                 that stops just short of another is a dead end.
         """
         attributes = attributes_of(layer)
-        lines = _drawn_lines(layer, attributes)
-        projection = Projection.around(*lines.points.T)
+        drawn = layer.geometry.to_crs(WGS84).to_numpy()
+        projection, stray = project_around(drawn)
+        lift_m = np.zeros(len(layer)) if surveyed else _lift_m(attributes)
+        lines = junctions.find_nodes(*_stretches(np.where(stray, np.array(None), drawn)), lift_m)
+        if not len(lines.line):
+            raise InputError(
+                f"There is no line of a road's size in {source_of(layer)}. "
+                "Check --crs, or pass --roads a layer of road centre lines."
+            )
         pieces = junctions.cut_at_junctions(lines)
-        course = junctions.group_twins(pieces)
-        cut = junctions.keep_one_twin(pieces, course, rank_rows(attributes))
-        cut, joined = (cut, 0) if surveyed else join_near_misses(cut, projection)
+        distinct = junctions.merge_twins(pieces, rank_rows(attributes))
+        joined, near_misses = (distinct, 0) if surveyed else join_near_misses(distinct, projection)
 
-        geometries = shapely.linestrings(cut.points, indices=cut.line)
-        segments, notes = as_segments(attributes.iloc[cut.source[cut.ends[:, 0]]], geometries)
-        adjacency = junctions.share_a_node(cut.node[cut.ends])
-        middles = shapely.line_interpolate_point(
-            in_metres(geometries, projection), 0.5, normalized=True
-        )
+        ends = joined.ends
+        geometries = shapely.linestrings(joined.points, indices=joined.line)
+        segments, notes = as_segments(attributes.iloc[joined.source[ends[:, 0]]], geometries)
+        adjacency = junctions.share_a_node(joined.node[ends])
+        no_length = ~stray & (np.bincount(lines.source, minlength=len(layer)) == 0)
         account = describe(
             layer,
             adjacency,
             notes,
-            zero_length=len(layer) - len(np.unique(lines.source)),
-            duplicates_merged=int(len(course) - course.max() - 1),
-            near_misses_joined=joined,
+            dropped={"far_away": int(stray.sum()), "no_length": int(no_length.sum())},
+            duplicates_merged=int(pieces.line[-1] - distinct.line[-1]),
+            near_misses_joined=near_misses,
         )
-        centres = shapely.get_x(middles), shapely.get_y(middles)
-        return cls(segments, adjacency, projection, centres, account)
+        return cls(segments, adjacency, projection, _midpoints(geometries, projection), account)
 
     def locate(self, trips: Trips, workers: Workers, max_snap_m: float = 200) -> tuple[Ints, Ints]:
         """Snap each origin and destination to the nearest row of `segments`; -1 if none is near.
@@ -84,28 +91,31 @@ class Roads(Network):
             )
         ends = trip_ends(trips)
         with workers.stage("Snapping trip ends"):
-            require_same_datum(ends, self._tree, self.projection, self.name)
-            rows = match_ends(_snap, ends, workers, self._tree, self.projection, float(max_snap_m))
+            require_same_datum(ends, self.edge_tree, self.projection, self.name)
+            rows = match_ends(
+                _snap, ends, workers, self.edge_tree, self.projection, float(max_snap_m)
+            )
         self._require_matched(ends, rows, trips, max_snap_m)
         return rows[: len(trips)], rows[len(trips) :]
 
     @cached_property
-    def _tree(self) -> EdgeTree:
+    def edge_tree(self) -> EdgeTree:
+        """The index that `nearest_lines` searches, built on first use."""
         points, line = shapely.get_coordinates(self.segments.geometry, return_index=True)
         return index_edges(*self.projection.to_metres(*points.T), line)
 
 
-def _drawn_lines(layer: gpd.GeoDataFrame, attributes: pd.DataFrame) -> junctions.Lines:
-    """Return each line, and each stretch of a multi-line that is drawn without a break."""
-    geometries = layer.geometry.to_crs(WGS84).to_numpy().copy()
+def _stretches(geometries: NDArray[np.object_]) -> tuple[NDArray[np.object_], Ints]:
+    """Return each stretch of line that is drawn without a break, and the row it comes from."""
     several = shapely.get_num_geometries(geometries) > 1
-    geometries[several] = shapely.line_merge(geometries[several])
-    parts, source = shapely.get_parts(geometries, return_index=True)
-    lines = junctions.find_nodes(parts, source, _lift_m(attributes))
-    if not len(lines.line):
-        name = layer.attrs.get("account", {}).get("source", "The road layer")
-        raise InputError(f"{name} has no line of any length. Pass road centre lines to --roads.")
-    return lines
+    merged = shapely.line_merge(np.where(several, geometries, np.array(None)))
+    parts, row = shapely.get_parts(np.where(several, merged, geometries), return_index=True)
+    return parts, row
+
+
+def _midpoints(lines: NDArray[np.object_], projection: Projection) -> tuple[Floats, Floats]:
+    middles = shapely.line_interpolate_point(in_metres(lines, projection), 0.5, normalized=True)
+    return shapely.get_x(middles), shapely.get_y(middles)
 
 
 def _lift_m(attributes: pd.DataFrame) -> Floats:

@@ -26,6 +26,8 @@ from tripshed.roads.network import (
     in_metres,
     match_ends,
     matched_share,
+    project_around,
+    source_of,
     trip_ends,
 )
 from tripshed.roads.snapping import EdgeTree, index_edges, nearest_lines
@@ -50,20 +52,24 @@ class Zones(Network):
     @classmethod
     def from_polygons(cls, layer: gpd.GeoDataFrame, *, id_column: str | None = None) -> Self:
         """Make a zone of each valid polygon, or of all those that have the same id."""
-        attributes = attributes_of(layer)
-        name = layer.attrs.get("account", {}).get("source", "the layer")
-        id_column = zone_ids.column_by_name(attributes, id_column, f"the zones in {name}")
-        rows, polygons = _unite(layer.geometry.to_crs(WGS84).to_numpy(), attributes, id_column)
-        attributes = attributes.iloc[rows]
+        name = f"the zones in {source_of(layer)}"
+        drawn = layer.geometry.to_crs(WGS84).to_numpy()
+        projection, stray = project_around(drawn)
+        if stray.all():
+            raise InputError(f"Each of {name} is far larger than a city. Check --crs.")
+        attributes = attributes_of(layer).loc[~stray]
+        id_column = zone_ids.column_by_name(attributes, id_column, name)
+        rows, polygons = _unite(drawn[~stray], attributes, id_column)
+        merged, attributes = len(attributes) - len(rows), attributes.iloc[rows]
         segments, notes = as_segments(attributes, polygons)
 
-        projection = Projection.around(*shapely.get_coordinates(polygons).T)
         # Projecting can make a ring cross itself where it all but touched.
         flat = shapely.make_valid(in_metres(polygons, projection), method="structure")
         adjacency = _share_a_border(flat)
         middles = shapely.centroid(flat)
         centres = shapely.get_x(middles), shapely.get_y(middles)
-        account = describe(layer, adjacency, notes, same_id_merged=len(layer) - len(rows))
+        dropped = {"far_away": int(stray.sum())}
+        account = describe(layer, adjacency, notes, dropped, same_id_merged=merged)
         return cls(segments, adjacency, projection, centres, account, attributes, id_column)
 
     def locate(self, trips: Trips, workers: Workers, max_snap_m: float = 200) -> tuple[Ints, Ints]:
@@ -87,7 +93,7 @@ class Zones(Network):
         codes, distinct = pd.factorize(numbers)
         keys = zone_ids.zone_keys(pd.Series(distinct))
         column = self.id_column or zone_ids.column_by_values(self.attributes, keys, self.name)
-        rows = np.append(zone_ids.rows_of(keys, self.attributes[column]), -1)[codes]
+        rows: Ints = np.append(zone_ids.rows_of(keys, self.attributes[column]), -1)[codes]
         if (share := matched_share(rows, trips)) < MIN_MATCHED_SHARE:
             raise InputError(
                 f"Only {share:.1%} of trip ends have a zone that is a {column} of {self.name}. "
