@@ -1,0 +1,1 @@
+"""How communities, patterns and districts change between periods, set against chance."""

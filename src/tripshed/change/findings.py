@@ -1,0 +1,61 @@
+"""What a comparison of periods hands on."""
+
+from dataclasses import dataclass
+from typing import ClassVar
+
+import geopandas as gpd
+import pandas as pd
+
+from tripshed.core.findings import Findings
+
+
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
+class Comparison(Findings):
+    """How each `analysis` (communities, patterns or districts) changes from period to period.
+
+    A group is a top-level community, a pattern or a district, under the `label` that its own
+    period gave it. Sizes are shares of the period's segments, trips or cells. A step leads from
+    the period `before` to the one `after`: the next one, and with three or more also from the
+    first to the last.
+
+    Attributes:
+        periods: `analysis`, `period`, its `trips` and its number of `groups`.
+        steps: `analysis`, `before`, `after`, whether they are `consecutive`, the `difference`
+            between them and the `noise` between two halves of one (both from 0 to 1), the number
+            of `changes` that exceed their own noise, the `verdict` (changed, within noise or
+            unclear), and for an unclear one the `reason`.
+        groups: `analysis`, `period`, `label`, `lineage` (the same number for the same group in
+            every period), `name`, `size` (segments, trips or cells), `share` and `trips`.
+        overlaps: For each step, what a `source` group before and a `target` group after have in
+            common (0 is no group): as `share` of the whole, `of_source`, `of_target`, and
+            `overlap`, the Jaccard index.
+        events: For each step, what happened (`event`: continued, grew, shrank, split, merged,
+            appeared or vanished) to the labels `sources` and `targets` (text, such as "1 4"), their
+            `share_before` and `share_after`, their `overlap`, and the `difference`, `noise` and
+            `verdict` where they lie.
+        progress: For districts, each `period` with its `trips`, `districts`, `cells`, and the
+            `verdict` of the step to it. With a plan, also its `conformance` ratio with the interval
+            `conformance_low` to `conformance_high`, and the `conformance_change` since the period
+            before with its `conformance_noise` and `conformance_verdict`.
+        areas: `analysis`, `period`, `label`, `lineage` and the polygon of each community and
+            district.
+        routes: `period`, `label`, `lineage` and the typical route of each pattern.
+        segments: `segment_id` and the road or zone, for the base map.
+        plan: The planned clusters, with their `name`.
+        summary: `periods` lists the labels in order, and `sources` has each one's `command` and
+            `inputs`. `counts` has `periods`, `steps` and the steps that `changed`. `scores` has the
+            overall verdict of each analysis.
+    """
+
+    kind: ClassVar[str] = "comparison"
+
+    periods: pd.DataFrame
+    steps: pd.DataFrame
+    groups: pd.DataFrame
+    overlaps: pd.DataFrame
+    events: pd.DataFrame
+    progress: pd.DataFrame | None = None
+    areas: gpd.GeoDataFrame | None = None
+    routes: gpd.GeoDataFrame | None = None
+    segments: gpd.GeoDataFrame | None = None
+    plan: gpd.GeoDataFrame | None = None
