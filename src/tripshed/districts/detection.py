@@ -1,0 +1,59 @@
+"""One detection of districts, from the sums of some trips (Section 3.1 of the paper)."""
+
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+
+from tripshed.core.arrays import Floats, Ints
+from tripshed.core.labels import rank_by_size
+from tripshed.districts.borders import settle_borders
+from tripshed.districts.ellipses import Ellipses, fit_ellipses, usual_loan
+from tripshed.districts.jaccard import jaccard
+from tripshed.districts.linkage import Tree, link_all
+from tripshed.districts.options import DistrictOptions
+from tripshed.districts.stopping import Cut, Rule, cut_into, least_cells, stop
+from tripshed.districts.travel import Flows, Sums
+from tripshed.districts.voting import unless_emptied, vote
+
+# The stopping rule looks no deeper into a tree than this.
+MAX_CLUSTERS = 1000
+
+
+class Detection(NamedTuple):
+    """The districts of the cells `keys`, from 1 by falling number of cells; 0 for outliers."""
+
+    keys: Ints
+    labels: Ints
+    rule: Rule
+    tree: Tree
+    ellipses: Ellipses
+    borrowed_trips: float
+
+
+def detect(sums: Sums, options: DistrictOptions, rng: np.random.Generator) -> Detection:
+    """Fit ellipses, compare them, merge the most similar and stop."""
+    loan = usual_loan(sums) if options.borrowed_trips is None else options.borrowed_trips
+    ellipses = fit_ellipses(sums, loan)
+    cut_tree = partial(_cut_tree, sums.flows, options.districts)
+    if options.district_votes:
+        tree, cut = vote(ellipses, cut_tree, options.district_votes, rng)
+        labels = unless_emptied(settle_borders(cut, sums), cut.labels)
+    else:
+        tree = link_all(jaccard(ellipses, np.arange(len(sums.keys))))
+        cut = cut_tree(tree, MAX_CLUSTERS)
+        labels = cut.labels
+    if not options.districts:
+        labels = _without_quiet(labels, sums.trips)
+    return Detection(sums.keys, rank_by_size(labels - 1), cut.rule, tree, ellipses, loan)
+
+
+def _cut_tree(flows: Flows, wanted: int | None, tree: Tree, max_clusters: int) -> Cut:
+    return cut_into(tree, wanted) if wanted else stop(tree, flows, max_clusters)
+
+
+def _without_quiet(labels: Ints, trips: Floats) -> Ints:
+    """Set aside small districts where fewer trips start than in one mean cell."""
+    small = np.bincount(labels) < 3 * least_cells(len(labels))
+    quiet = small & (np.bincount(labels, trips) < trips.mean())
+    return np.where(quiet[labels], 0, labels) if not quiet[1:].all() else labels

@@ -1,0 +1,112 @@
+"""The sentences that a reader of the districts must see."""
+
+from collections.abc import Iterator
+
+import pandas as pd
+
+from tripshed.districts.findings import Districts
+from tripshed.districts.indices import BY_MORNING, LEAST_COMMUTES, MORNING_H
+from tripshed.districts.stopping import Rule
+
+_SHAKY_AGREEMENT = 0.6
+_NO_CUT = "The paper's stopping rule found no useful cut"
+_RULES = {
+    Rule.PAPER: "The paper's stopping rule decided the number of districts.",
+    Rule.WEIGHTED: f"{_NO_CUT}. The same rule on trips weighted by 1 / distance decided instead.",
+    Rule.MODULARITY: f"{_NO_CUT}, even on trips weighted by 1 / distance. The cut of greatest "
+    "modularity stands in; set --districts to choose another.",
+    Rule.REQUESTED: "The number of districts was set with --districts.",
+}
+
+
+def write_notes(found: Districts, unused_flags: list[str]) -> list[str]:
+    """Say what decided the result, and where not to trust it."""
+    unused = [
+        f"{flag} had no effect without {'--checkins' if flag == '--categories' else '--plan'}."
+        for flag in unused_flags
+    ]
+    return [
+        *_on_detection(found),
+        *_on_purposes(found),
+        *_on_commuting(found),
+        *_on_plan(found),
+        *unused,
+    ]
+
+
+def _on_detection(found: Districts) -> Iterator[str]:
+    yield _RULES[Rule(found.summary["rule"])]
+    districts, counts = found.districts, found.summary["counts"]
+    for column, what in (
+        ("keeps_most", "trips"),
+        ("keeps_most_weighted", "distance-weighted trips"),
+    ):
+        if not districts[column].all():
+            short = _listed(districts["name"][~districts[column]])
+            yield f"These keep no more {what} than they send to one other district: {short}."
+    agreement = found.summary["scores"]["halves_adjusted_rand"]
+    if agreement is not None and agreement < _SHAKY_AGREEMENT:
+        yield (
+            f"Two halves of the trips give different districts (adjusted Rand {agreement:.2f}), "
+            "so many of these borders are chance."
+        )
+    if 2 * counts["trips_between_districts"] < counts["trips"]:
+        yield (
+            f"Only {counts['trips_between_districts']:,} of {counts['trips']:,} trips start and "
+            "end in a district. A larger --cell-m takes in more."
+        )
+
+
+def _on_purposes(found: Districts) -> Iterator[str]:
+    if (account := found.summary.get("purposes")) is None:
+        return
+    blind = account["trips_without_evidence"] / found.summary["counts"]["trips"]
+    yield (
+        f"{account['unmapped_share']:.0%} of the check-ins belong to none of the five activities "
+        f"or have an unknown category. {blind:.0%} of the trips have an end in a cell without "
+        "check-ins, where the purpose rests on no local evidence."
+    )
+    if test := account["test"]:
+        yield (
+            f"Purposes are right for {test['accuracy']:.0%} of unseen check-ins. Always guessing "
+            f"the commonest activity is right for {test['commonest_class_accuracy']:.0%}."
+        )
+    if missing := [name for name, count in account["by_activity"].items() if not count]:
+        yield f"No check-in is of these activities, so no trip is either: {', '.join(missing)}."
+
+
+def _on_commuting(found: Districts) -> Iterator[str]:
+    basis = found.summary["commuting_basis"]
+    cause = "There are no check-ins"
+    if found.purposes is not None:
+        cause = f"The check-ins point to fewer than {LEAST_COMMUTES} trips from home to work"
+    morning = "weekday trips from {}:00 to {}:00".format(*MORNING_H)
+    if basis == BY_MORNING:
+        yield f"{cause}, so {morning} stand in for commutes."
+    elif basis is None:
+        yield f"{cause}, and no {morning} are known, so the commuting direction is undefined."
+
+
+def _on_plan(found: Districts) -> Iterator[str]:
+    if found.conformance is None:
+        return
+    counts, scores = found.summary["counts"], found.summary["scores"]
+    if counts["districts"] < counts["planned_clusters"]:
+        yield (
+            f"The plan has {counts['planned_clusters']} clusters and only {counts['districts']} "
+            f"can be matched, so the conformance ratio of {scores['conformance_ratio']:.1%} could "
+            f"be at most {scores['conformance_ceiling']:.1%}. With as many districts as there are "
+            f"planned clusters with trips ({counts['planned_clusters_with_trips']}), it is "
+            f"{scores['conformance_at_plan_number']:.1%}."
+        )
+    if scores["planned_cells_taking_part"] < 0.8:
+        yield (
+            f"Only {scores['planned_cells_taking_part']:.0%} of the planned cells have enough "
+            "trips to take part, and the rest count against the conformance ratio. Leave out "
+            "lakes, parks and railways with --exclude."
+        )
+
+
+def _listed(names: "pd.Series[str]", most: int = 12) -> str:
+    rest = f" and {len(names) - most} more" if len(names) > most else ""
+    return ", ".join(names.head(most)) + rest

@@ -1,0 +1,102 @@
+"""How much of a result is chance: detection again on halves and on resamples of the trips."""
+
+from dataclasses import dataclass, replace
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+from tripshed.core.arrays import Floats, Ints
+from tripshed.core.workers import Workers
+from tripshed.districts.detection import detect
+from tripshed.districts.grid import positions
+from tripshed.districts.options import DistrictOptions
+from tripshed.districts.travel import Travel
+from tripshed.districts.voting import MAX_POOL
+
+ABSENT = -1
+# A resample needs only to show the spread, which fewer voters overstate a little.
+_RESAMPLE_SHARE_OF_VOTES = 0.25
+
+
+class _Draw(NamedTuple):
+    kind: Literal["half", "resample"]
+    number: int
+
+
+@dataclass(frozen=True)
+class Repeats:
+    """Labels of every cell, a row for each detection; `ABSENT` where too few trips were drawn."""
+
+    halves: Ints
+    resamples: Ints
+
+    def agreement_of_halves(self) -> float | None:
+        """Return the adjusted Rand index over the cells that take part in both halves."""
+        shared = self.halves[:, (self.halves != ABSENT).all(axis=0)]
+        return adjusted_rand(*shared) if shared.size > 2 else None
+
+    def confidence(self, labels: Ints) -> Floats:
+        """Return the share of resamples that leave each cell in its district; 0 for outliers.
+
+        A resample's district stands for the one of `labels` that holds most of its cells.
+        """
+        kept = np.zeros(len(labels))
+        for again in self.resamples:
+            counterpart = overlaps(again + 1, labels).argmax(axis=1)
+            kept += (again > 0) & (labels > 0) & (counterpart[again + 1] == labels)
+        drawn = (self.resamples != ABSENT).sum(axis=0)
+        return np.asarray(kept / np.where(drawn, drawn, np.nan))
+
+
+def repeat(travel: Travel, options: DistrictOptions, workers: Workers) -> Repeats:
+    """Detect districts in two disjoint halves of the trips, and in Poisson bootstrap resamples."""
+    draws = [_Draw("half", number) for number in range(2 if options.district_resamples else 0)]
+    draws += [_Draw("resample", number) for number in range(options.district_resamples)]
+    labels = _within_memory(workers, travel, options).map(_detect_in, draws, travel, options)
+    rows = np.array(labels, np.int32).reshape(len(draws), len(travel.keys))
+    return Repeats(rows[:2], rows[2:])
+
+
+def overlaps(one: Ints, other: Ints) -> Ints:
+    """Count the cells that have each pair of labels, neither of them negative."""
+    table = np.zeros((one.max(initial=0) + 1, other.max(initial=0) + 1), np.int64)
+    np.add.at(table, (one, other), 1)
+    return table
+
+
+def adjusted_rand(one: Ints, other: Ints) -> float:
+    """Return Hubert and Arabie's index, sparing each run the import of scikit-learn."""
+    table = overlaps(one, other)
+    both, first, second, every = (
+        float(np.sum(count * (count - 1)))
+        for count in (table, table.sum(axis=1), table.sum(axis=0), table.sum())
+    )
+    by_chance = first * second / every
+    room = (first + second) / 2 - by_chance
+    return (both - by_chance) / room if room else 1.0
+
+
+def _detect_in(travel: Travel, options: DistrictOptions, draw: _Draw) -> Ints:
+    rng = np.random.default_rng([options.seed, 1 + (draw.kind == "half"), draw.number])
+    if draw.kind == "half":
+        first = np.random.default_rng([options.seed, 3]).binomial(travel.counts, 0.5)
+        sums = travel.add_up(travel.counts - first if draw.number else first)
+    else:
+        sums = travel.add_up(rng.poisson(travel.counts))
+        voters = int(np.ceil(_RESAMPLE_SHARE_OF_VOTES * options.district_votes))
+        options = replace(options, district_votes=voters)
+    labels = np.full(len(travel.keys), ABSENT)
+    if len(sums.keys):
+        labels[positions(sums.keys, travel.keys)] = detect(sums, options, rng).labels
+    return labels
+
+
+def _within_memory(workers: Workers, travel: Travel, options: DistrictOptions) -> Workers:
+    """Run no more detections at once than half the memory holds; the trips have the rest."""
+    cells = len(travel.keys)
+    compared = min(cells, MAX_POOL) if options.district_votes else cells
+    bytes_each = 4 * compared * (cells + min(cells, MAX_POOL)) + 40 * len(travel.counts)
+    at_once = max(1, int(workers.memory * 0.5e9 // bytes_each))
+    if workers.scheduler is None and at_once < workers.thread_count:
+        return replace(workers, threads=at_once)
+    return workers
