@@ -1,12 +1,19 @@
 """The paths of many trips, in flat arrays."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 import shapely
 from numpy.typing import NDArray
 
-from tripshed.core.arrays import Floats, Ints
+from tripshed.core.arrays import Bools, Floats, Ints
+
+# A little-endian WKB LineString is this header, then a pair of doubles for each point.
+WKB_HEADER = np.dtype([("byte_order", "u1"), ("kind", "<u4"), ("points", "<u4")])
+WKB_POINT_BYTES = 16
 
 
 class Paths(NamedTuple):
@@ -21,17 +28,75 @@ class Paths(NamedTuple):
         """Return no path for each of so many trips."""
         return cls(np.zeros(trips + 1, np.int64), np.empty(0), np.empty(0))
 
+    @classmethod
+    def of_sizes(cls, sizes: Ints, lon: Floats, lat: Floats) -> "Paths":
+        """Return paths that take so many of these points each, in turn."""
+        return cls(np.concatenate([[0], np.cumsum(sizes, dtype=np.int64)]), lon, lat)
+
+    @classmethod
+    def joined(cls, parts: Sequence["Paths"]) -> "Paths":
+        """Return the paths of all the parts, one part after another."""
+        arrays = [(part.sizes, part.lon, part.lat) for part in (cls.absent(0), *parts)]
+        return cls.of_sizes(*map(np.concatenate, zip(*arrays, strict=True)))
+
+    @classmethod
+    def from_wkb(cls, lines: pa.Array) -> "Paths":
+        """Undo `to_wkb`, without making a geometry of each path."""
+        points = pc.binary_slice(lines.fill_null(b""), WKB_HEADER.itemsize, 2**31 - 1)
+        sizes = pc.binary_length(points).to_numpy() // WKB_POINT_BYTES
+        pairs = np.frombuffer(points.buffers()[2], "<f8", 2 * sizes.sum())
+        return cls.of_sizes(sizes, pairs[0::2], pairs[1::2])
+
     @property
     def sizes(self) -> Ints:
         """The number of points in each path."""
         return np.diff(self.offsets)
 
+    def ends(self) -> dict[str, Floats]:
+        """Return the columns `origin_lon` to `dest_lat`, with NaN where there is no path."""
+        present, columns = self.sizes > 0, {}
+        for end, points in (("origin", self.offsets[:-1]), ("dest", self.offsets[1:] - 1)):
+            for axis, values in (("lon", self.lon), ("lat", self.lat)):
+                columns[f"{end}_{axis}"] = np.full(len(present), np.nan)
+                columns[f"{end}_{axis}"][present] = values[points[present]]
+        return columns
+
+    def sizes_with(self, points: Bools) -> Ints:
+        """Return how many of these points each path has."""
+        return np.diff(np.concatenate([[0], np.cumsum(points)])[self.offsets])
+
+    def in_lines(self, points: Bools) -> Bools:
+        """Return these points less any that would be alone in its path."""
+        return points & np.repeat(self.sizes_with(points) > 1, self.sizes)
+
+    def keeping(self, points: Bools) -> "Paths":
+        """Return the paths with these points only."""
+        return Paths.of_sizes(self.sizes_with(points), self.lon[points], self.lat[points])
+
     def take(self, rows: Ints) -> "Paths":
         """Return the paths of these trips, in this order."""
         sizes = self.sizes[rows]
-        offsets = np.concatenate([[0], np.cumsum(sizes)])
-        points = np.repeat(self.offsets[rows] - offsets[:-1], sizes) + np.arange(offsets[-1])
-        return Paths(offsets, self.lon[points], self.lat[points])
+        points = runs(self.offsets[rows], sizes)
+        return Paths.of_sizes(sizes, self.lon[points], self.lat[points])
+
+    def between(self, start: int, stop: int) -> "Paths":
+        """Return the paths of the trips `start:stop`, sharing their points."""
+        offsets = self.offsets[start : stop + 1]
+        points = slice(offsets[0], offsets[-1])
+        return Paths(offsets - offsets[0], self.lon[points], self.lat[points])
+
+    def to_wkb(self) -> pa.Array:
+        """Return each path as a WKB LineString, or null, without making a geometry of each."""
+        sizes = self.sizes
+        headers = np.empty(len(sizes), WKB_HEADER)
+        headers["byte_order"], headers["kind"], headers["points"] = 1, 2, sizes
+        pairs = np.column_stack([self.lon, self.lat]).astype("<f8", copy=False)
+        lines = pc.binary_join_element_wise(
+            _binary(headers, np.arange(len(sizes) + 1) * WKB_HEADER.itemsize),
+            _binary(pairs, self.offsets * WKB_POINT_BYTES),
+            b"",
+        )
+        return pc.if_else(sizes > 0, lines, None)
 
     def to_lines(self) -> NDArray[np.object_]:
         """Return a LineString for each trip, or None where it has no path."""
@@ -40,3 +105,14 @@ class Paths(NamedTuple):
             owner = np.repeat(np.arange(len(lines)), self.sizes)
             shapely.linestrings(self.lon, self.lat, indices=owner, out=lines)
         return lines
+
+
+def runs(starts: Ints, sizes: Ints) -> Ints:
+    """Return the positions `start:start + size` of every run, one run after another."""
+    before = np.cumsum(sizes) - sizes
+    return np.repeat(starts - before, sizes) + np.arange(sizes.sum())
+
+
+def _binary(data: NDArray[np.generic], offsets: Ints) -> pa.Array:
+    buffers = [None, pa.py_buffer(offsets.astype(np.int32)), pa.py_buffer(data.tobytes())]
+    return pa.Array.from_buffers(pa.binary(), len(offsets) - 1, buffers)

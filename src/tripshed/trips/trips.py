@@ -2,19 +2,25 @@
 
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any, Literal, Self
+from typing import TYPE_CHECKING, Any, Literal, Self
 
 import numpy as np
 import pandas as pd
 
 from tripshed.core.arrays import Bools, Floats, Ints
-from tripshed.core.projection import Projection
+from tripshed.core.projection import WGS84, Projection
+from tripshed.trips.calendar import weekend_flags
+from tripshed.trips.options import Selection
 from tripshed.trips.paths import Paths
+from tripshed.trips.selection import chosen
+
+if TYPE_CHECKING:
+    import geopandas as gpd
 
 End = Literal["start", "end"]
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Trips:
     """Taxi trips, one to a row, in an order that does not depend on the order of the input.
 
@@ -22,11 +28,28 @@ class Trips:
         table: `trip_id` (unique, ascending), `vehicle`, `start`, `end` (in the city's zone, NaT
             where unknown), `origin_lon`, `origin_lat`, `dest_lon`, `dest_lat`, `distance_m` and
             `duration_s`. Trips between zones have `origin_zone` and `dest_zone` as text, and NaN
-            for coordinates. Rows that stand for several trips have a `count`.
+            for coordinates. Rows that stand for several trips have a `count`. Where the input
+            has ids of its own that cannot serve as `trip_id`, they are kept as `source_id`.
         paths: The path of each row.
-        dated: False where the input gave clock times but no date.
+        dated: False where the input gave clock times but no date. They lie on 1970-01-01.
         holidays: ISO dates that count as weekend.
-        account: Where the trips came from and what was dropped on the way, as plain JSON values.
+        account: Where the trips came from and what was dropped on the way, as plain JSON values
+            that name no vehicle and no file. Trips that were read from files or tables have:
+
+            - `kind`: "GPS log" or "trip table".
+            - `folders` (a list) and `files`, `files_skipped` (counts).
+            - `columns`: each distinct mapping used, as `{"roles": {role: column}, "files": n}`.
+            - `rows`: `read`, `kept`, and `dropped` as `{reason: count}`; read = kept + dropped.
+            - `trips`: `candidates`, `kept` and `dropped`, likewise. The candidates of a log are
+              its occupied spells; those of a trip table are its kept rows.
+            - `mended`: `{what: count}` of faults that cost no row, such as meter flicker.
+            - `vehicles` (a count), `timezone`, and for logs the median `interval_s`.
+            - `options`: every reading and cutting option that has a value.
+            - `notes`: sentences that a reader of the result must see.
+            - `selections`, once selected: for each `select`, its conditions as text (`days`,
+              `hours`, `dates`, `area`) with the number of trips `before` and `after`.
+        rejected: The `file`, `line` and `reason` of input rows that were dropped, up to 100,000
+            for each reason. File names can be vehicle ids, so reports leave this out.
     """
 
     table: pd.DataFrame
@@ -34,9 +57,58 @@ class Trips:
     dated: bool = True
     holidays: tuple[str, ...] = ()
     account: dict[str, Any] = field(default_factory=dict)
+    rejected: pd.DataFrame = field(
+        default_factory=lambda: pd.DataFrame(columns=["file", "line", "reason"])
+    )
 
     def __len__(self) -> int:
         return len(self.table)
+
+    def __repr__(self) -> str:
+        return f"<Trips: {self}>"
+
+    def __str__(self) -> str:
+        text = f"{self.counts.sum():,} trip{'s' * int(self.counts.sum() != 1)}"
+        if vehicles := self.table["vehicle"].nunique():
+            text += f" by {vehicles:,} vehicle{'s' * (vehicles != 1)}"
+        if self.paths.offsets[-1]:
+            text += ", with paths"
+        if (starts := self.table["start"]).notna().any():
+            form = "%Y-%m-%d %H:%M" if self.dated else "%H:%M"
+            text += f", from {starts.min():{form}} to {starts.max():{form}}"
+            text += f" ({self.timezone})" if self.dated else " on one undated day"
+        if (placed := self.table[["origin_lon", "origin_lat"]].dropna()).empty:
+            return f"{text}, between zones" if len(self) else text
+        return "{}, around longitude {:.2f}, latitude {:.2f}".format(text, *placed.median())
+
+    def select(
+        self, *, days: Any = None, hours: Any = None, dates: Any = None, area: Any = None
+    ) -> Self:
+        """Return the trips that meet every condition given, with their ids unchanged.
+
+        Args:
+            days: "weekday", "weekend" (which includes the holidays), or names: "mon,tue".
+            hours: A half-open range of the local pick-up time, "7-9" or `(7, 9)`, or several.
+                It may wrap: `(22, 2)`.
+            dates: "2024-03-01..2024-03-31" or a pair of dates, both included; a day or a month.
+            area: Where both ends must lie: `(west, south, east, north)`, a Shapely polygon in
+                WGS84, or a GeoDataFrame.
+
+        Raises:
+            InputError: No trip is left, or the trips lack what a condition asks about.
+        """
+        keep, written = chosen(self, Selection(days=days, hours=hours, dates=dates, area=area))
+        if not written:
+            return self
+        record = written | {"before": int(self.counts.sum()), "after": int(self.counts[keep].sum())}
+        selections = [*self.account.get("selections", []), record]
+        return replace(self.take(keep), account=self.account | {"selections": selections})
+
+    def to_geodataframe(self) -> "gpd.GeoDataFrame":
+        """Return the table with each trip's path as its geometry, in WGS84."""
+        import geopandas as gpd
+
+        return gpd.GeoDataFrame(self.table.copy(), geometry=self.paths.to_lines(), crs=WGS84)
 
     def take(self, rows: Ints | Bools) -> Self:
         """Return the trips at these ascending positions, or where this mask holds."""
@@ -61,6 +133,11 @@ class Trips:
             return self.table["count"].to_numpy(np.int64)
         return np.ones(len(self), np.int64)
 
+    @property
+    def timezone(self) -> str:
+        """The name of the zone that the times are given in."""
+        return str(self.table["start"].dt.tz)
+
     @cached_property
     def projection(self) -> Projection:
         """The UTM zone that the trips lie in."""
@@ -78,9 +155,7 @@ class Trips:
 
     def weekend(self, end: End = "start") -> Floats:
         """Return 1 on weekends and holidays, 0 on workdays and NaN where the date is unknown."""
-        dates = self.dates(end)
-        off = (dates.dt.dayofweek >= 5) | dates.isin(pd.to_datetime(list(self.holidays)))
-        return np.where(dates.isna(), np.nan, off)
+        return weekend_flags(self.dates(end), self.holidays)
 
     def lots(self, seed: int) -> Floats:
         """Draw a number in [0, 1) for each trip from its id, for samples and halves.

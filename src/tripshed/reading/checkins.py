@@ -1,0 +1,105 @@
+"""Check-ins and landmarks: points with a label, through the same reader as any table."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+
+from tripshed.core.projection import WGS84
+from tripshed.core.workers import Workers
+from tripshed.reading import account
+from tripshed.reading import ledger as why
+from tripshed.reading.fields import Style, read_position, read_times
+from tripshed.reading.ledger import Ledger
+from tripshed.reading.localtime import NAT, in_zone
+from tripshed.reading.options import ReadOptions
+from tripshed.reading.sources import Sources
+from tripshed.reading.survey import Survey, check_options, scratch_folder, survey_sources
+from tripshed.reading.tables import Part, Rows, read_rows
+from tripshed.reading.times import DAY_US, Shape, Stamps
+from tripshed.reading.values import read_labels
+from tripshed.reading.verdict import require_sound_rows
+
+if TYPE_CHECKING:
+    import geopandas as gpd
+
+HOUR_US = DAY_US / 24
+
+
+def read_checkins(source: Any, options: ReadOptions) -> pd.DataFrame:
+    """Read check-ins or places from tables or GIS points, in an order of their own.
+
+    Returns:
+        `lon`, `lat`, `category`, `hour` (on the local clock, NaN if unknown) and `date` (local,
+        NaT if unknown). `.attrs["account"]` has the `source`, and the keys of `Trips.account`
+        that concern rows.
+    """
+    points, survey, summary = _read_points(source, options, "checkins")
+    us, shape = points["us"].to_numpy(), points["shape"].to_numpy()
+    local = in_zone(us, summary["timezone"]).dt.tz_localize(None).to_numpy("datetime64[us]")
+    wall_us = np.where(shape == Shape.UTC, local.view(np.int64), us)
+    dated = (shape >= Shape.DATE) & survey.style.dated
+    checkins = points[["lon", "lat"]].assign(
+        category=points["label"],
+        hour=np.where(shape >= Shape.LOCAL, wall_us % DAY_US / HOUR_US, np.nan),
+        date=np.where(dated, wall_us - wall_us % DAY_US, NAT).view("datetime64[us]"),
+    )
+    checkins = checkins.sort_values(["date", "hour", "lon", "lat", "category"], ignore_index=True)
+    checkins.attrs["account"] = summary
+    return checkins
+
+
+def read_landmarks(source: Any, options: ReadOptions) -> "gpd.GeoDataFrame":
+    """Read named places as `name` and a WGS84 point, with an account like that of check-ins."""
+    import geopandas as gpd
+
+    points, _, summary = _read_points(source, options, "landmarks")
+    points = points.sort_values(["label", "lon", "lat"], ignore_index=True)
+    geometry = gpd.points_from_xy(points["lon"], points["lat"], crs=WGS84)
+    landmarks = gpd.GeoDataFrame({"name": points["label"]}, geometry=geometry)
+    landmarks.attrs["account"] = summary
+    return landmarks
+
+
+def read_point_rows(rows: Rows, style: Style) -> pd.DataFrame:
+    """Return `lon`, `lat`, `label`, and the `us` and `shape` of the time, of the usable rows."""
+    lon, lat, faults = read_position(rows, ("lon", "lat"), style)
+    role, missing = (
+        ("category", why.NO_CATEGORY) if "category" in rows.values else ("name", why.NO_NAME)
+    )
+    labels = read_labels(rows.values[role])
+    faults = {**faults, **rows.faults(role, {missing: labels.blank, why.BAD_TEXT: labels.garbled})}
+    stamps = Stamps.of(np.zeros(len(rows)), Shape.BLANK)
+    if "time" in rows.values:
+        stamps, mistimed = read_times(rows, "time", style)
+        faults |= mistimed
+    us = np.where(stamps.shape >= Shape.DATE, stamps.us, 0)
+    label = labels.to_text().to_pandas()
+    points = pd.DataFrame({"lon": lon, "lat": lat, "label": label, "us": us, "shape": stamps.shape})
+    return points[rows.ledger.sift(faults, rows.places)]
+
+
+def _read_points(
+    source: Any, options: ReadOptions, role: str
+) -> tuple[pd.DataFrame, Survey, dict[str, Any]]:
+    check_options(options)
+    workers = Workers(threads=1, quiet=True)
+    with scratch_folder(workers) as scratch:
+        sources = Sources(scratch, options, role)
+        sources.add(source)
+        survey = survey_sources(sources, workers)
+        account.announce_columns(survey)
+        results, ledger = survey.scan(_read_parts, workers)
+    require_sound_rows(survey, ledger)
+    summary = account.account_of(survey, ledger, account.city_zone(survey, ledger))
+    account.announce_tally(survey.kind, summary["rows"])
+    points = pd.concat([table for tables in results for table in tables], ignore_index=True)
+    return points, survey, summary | {"source": survey.name}
+
+
+def _read_parts(style: Style, parts: Sequence[Part]) -> tuple[list[pd.DataFrame], Ledger]:
+    ledger = Ledger()
+    return [
+        read_point_rows(rows, style) for part in parts for rows in read_rows(part, ledger)
+    ], ledger

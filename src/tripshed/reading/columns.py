@@ -1,0 +1,279 @@
+"""Which column plays which role, from the header and from `--columns`."""
+
+import difflib
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from tripshed.core.errors import InputError, OptionError
+from tripshed.reading.frames import POINT_COLUMNS
+from tripshed.reading.guessing import guess_roles
+from tripshed.reading.headers import plain, roles_of
+from tripshed.reading.layout import PATH, Layout
+from tripshed.reading.remedies import TRIPS_ROLE, OptionNeededError, spelled
+from tripshed.trips.calendar import listed
+
+LOG, TRIP_TABLE, CHECKINS, LANDMARKS = "GPS log", "trip table", "check-ins", "landmarks"
+ENDS = ("origin_lon", "origin_lat", "dest_lon", "dest_lat")
+ZONES = ("origin_zone", "dest_zone")
+
+# For each kind of table: its roles, each with the kinds of name that can fill it, in turn.
+TRIP_DETAILS = {
+    "vehicle": ("vehicle",),
+    "start": ("start", "time"),
+    "start_date": ("start_date", "date"),
+    "end": ("end",),
+    "end_date": ("end_date",),
+    "trip_id": ("trip_id", "id"),
+} | {role: (role,) for role in ("source_id", "count", "duration_s", "distance_m")}
+POINT = {role: (role,) for role in ("lon", "lat")}
+TIMES = {role: (role,) for role in ("time", "date")}
+ROLES: dict[str, Mapping[str, tuple[str, ...]]] = {
+    LOG: POINT | TIMES | {"vehicle": ("vehicle", "id"), "status": ("status", "vacant")},
+    TRIP_TABLE: {role: (role,) for role in (*ENDS, *ZONES, "path")}
+    | {"origin_lon": ("origin_lon", "lon"), "origin_lat": ("origin_lat", "lat")}
+    | TRIP_DETAILS,
+    CHECKINS: POINT | TIMES | {"category": ("category",)},
+    LANDMARKS: POINT | {"name": ("name",)},
+}
+ALL_ROLES = {role for roles in ROLES.values() for role in roles}
+REQUIRED = {
+    LOG: ("lon", "lat", "time", "status"),
+    TRIP_TABLE: ENDS,
+    CHECKINS: ("lon", "lat", "category"),
+    LANDMARKS: ("lon", "lat", "name"),
+}
+# Any of several such columns will do, so the first is taken.
+INTERCHANGEABLE = ("vehicle", "trip_id", "name")
+
+
+@dataclass(frozen=True)
+class Given:
+    """What `--columns` says: names in place of the header, or a column for each of some roles."""
+
+    in_order: tuple[str, ...]
+    by_role: dict[str, str]
+
+    @classmethod
+    def parse(cls, columns: object) -> "Given":
+        """Read text, a list or a mapping."""
+        if isinstance(columns, Mapping):
+            items = [f"{role}={'' if name is None else name}" for role, name in columns.items()]
+        else:
+            items = [str(item or "") for item in listed(columns or [])]
+        pairs = [item.split("=", 1) for item in items if "=" in item]
+        if pairs and len(pairs) < len(items):
+            raise OptionError(
+                "--columns takes roles in order (lat,lon,status,time) or by name "
+                f"(vehicle=Plate,status=Load), not both: {','.join(items)}."
+            )
+        if pairs:
+            return cls((), {_role(role): name.strip() for role, name in pairs})
+        for name in items:
+            if not roles_of(name) and difflib.get_close_matches(name, ALL_ROLES, cutoff=0.8):
+                _role(name)
+        return cls(tuple(items), {})
+
+    @property
+    def names(self) -> set[str]:
+        """The column names that the user mentioned, in plain form."""
+        return {plain(name) for name in self.by_role.values() if name and not name.isdecimal()}
+
+
+@dataclass(frozen=True)
+class Columns:
+    """What a table is, and where each role's column lies and what it is called."""
+
+    kind: str
+    positions: dict[str, int]
+    names: dict[str, str]
+
+
+@dataclass(frozen=True)
+class Heading:
+    """The top of one table: what messages call it, its layout, and its first rows as text."""
+
+    file: str
+    role: str
+    layout: Layout
+    rows: Sequence[Sequence[str]]
+
+    def values(self, position: int) -> list[str]:
+        """Return the first values of a column that are not blank."""
+        cells = (row[position].strip() for row in self.rows if position < len(row))
+        return [cell for cell in cells if cell]
+
+    def needs(self, cause: str, example: str, guess: str | None = None) -> OptionNeededError:
+        """Return the error that asks for `--columns`."""
+        remedy = spelled("columns", guess or example, self.role)
+        return OptionNeededError(f"{self.file} {cause} {remedy}.", "columns", guess)
+
+
+def map_columns(heading: Heading, given: Given) -> Columns:
+    """Decide what kind of table this is and give each role its column, or say what is missing."""
+    names = _names(heading, given)
+    chosen = {role: _position(heading, names, name) for role, name in given.by_role.items()}
+    finder = _Finder(heading, names, chosen)
+    kind = {"checkins": CHECKINS, "landmarks": LANDMARKS}.get(heading.role) or finder.kind()
+    roles = finder.trip_roles() if kind == TRIP_TABLE else list(ROLES[kind])
+    found = {role: finder.find(role, ROLES[kind][role]) for role in roles}
+    positions = {role: position for role, position in found.items() if position is not None}
+    # With no column of times, the one called "date" holds them.
+    for time, date in (("time", "date"), ("start", "start_date"), ("end", "end_date")):
+        if date in positions and time not in positions:
+            positions[time] = positions.pop(date)
+    if not ({"path"} <= positions.keys() or set(ZONES) <= positions.keys()):
+        _require_roles(heading, names, kind, positions)
+    labels = heading.layout.header or ()
+    shown = [
+        labels[n] if n < len(labels) and labels[n] and not given.in_order else f"column {n + 1}"
+        for n in range(len(names))
+    ]
+    ordered = dict(sorted(positions.items(), key=lambda item: item[1]))
+    return Columns(kind, ordered, {role: shown[position] for role, position in ordered.items()})
+
+
+@dataclass(frozen=True)
+class _Finder:
+    """Looks for columns by name. `chosen` holds the user's choices, with None for no column."""
+
+    heading: Heading
+    names: Sequence[str]
+    chosen: dict[str, int | None]
+
+    def candidates(self, sorts: Sequence[str]) -> list[int]:
+        for sort in sorts:
+            if sort in self.chosen:
+                return [position for position in [self.chosen[sort]] if position is not None]
+            tiers = {
+                position: roles_of(name)[sort]
+                for position, name in enumerate(self.names)
+                if sort in roles_of(name) and position not in self.chosen.values()
+            }
+            if sort == "path":
+                tiers = {position: tier for position, tier in tiers.items() if self.paths(position)}
+            if tiers:
+                return [position for position in tiers if tiers[position] == min(tiers.values())]
+        return []
+
+    def has(self, *sorts: str) -> bool:
+        return all(self.candidates([sort]) for sort in sorts)
+
+    def paths(self, position: int) -> bool:
+        values = self.heading.values(position)
+        return not values or any(PATH.match(value) for value in values)
+
+    def find(self, role: str, sorts: Sequence[str]) -> int | None:
+        found = self.candidates(sorts)
+        alike = len({tuple(self.heading.values(position)) for position in found}) == 1
+        if len(found) > 1 and role not in INTERCHANGEABLE and not alike:
+            first, second = (self.names[position] for position in found[:2])
+            raise self.heading.needs(
+                f"has two columns that could be the {role}: {first} and {second}. Choose one by "
+                "its name or number, as in",
+                f"{role}={first if first != second else found[0] + 1}",
+            )
+        return found[0] if found else None
+
+    def kind(self) -> str:
+        is_log = self.has("lon", "lat") and (self.has("status") or self.has("vacant"))
+        if self.has("origin_lon", "dest_lon") or (self.has("end", "dest_lon")):
+            return TRIP_TABLE
+        if is_log or {"status", "time"} <= self.chosen.keys():
+            return LOG
+        ends = self.has("dest_lon") or self.has("dest_lat") or self.has("origin_lon")
+        placed = self.has("lon") or self.has("lat")
+        lines = any(self.heading.values(position) for position in self.candidates(["path"]))
+        return TRIP_TABLE if ends or lines or (self.has(*ZONES) and not placed) else LOG
+
+    def trip_roles(self) -> list[str]:
+        """Prefer coordinates to zone numbers, unless the user names the zones."""
+        places = [n for role in ("dest_lon", "path") for n in self.candidates([role])]
+        zones = [n for role in ZONES for n in self.candidates([role])]
+        only_zones = any(map(self.heading.values, zones)) and not any(
+            map(self.heading.values, places)
+        )
+        if self.has(*ZONES) and (only_zones or not places or set(ZONES) & self.chosen.keys()):
+            return [*ZONES, *TRIP_DETAILS]
+        if self.has("path") and not self.has("dest_lon", "dest_lat"):
+            return ["path", *TRIP_DETAILS]
+        return [*ENDS, "path", *TRIP_DETAILS]
+
+
+def _role(name: str) -> str:
+    key = name.strip().lower()
+    known = [key] if key in ALL_ROLES else [role for role in roles_of(name) if role in ALL_ROLES]
+    if key == "id":
+        return "vehicle"
+    if not known:
+        raise OptionError(
+            f"--columns has no role {name!r}. A GPS log has {', '.join(ROLES[LOG])}. A trip table "
+            f"has {', '.join(ROLES[TRIP_TABLE])}. Check-ins have {', '.join(ROLES[CHECKINS])}."
+        )
+    return known[0]
+
+
+def _names(heading: Heading, given: Given) -> Sequence[str]:
+    layout = heading.layout
+    if given.in_order:
+        if len(given.in_order) > layout.width:
+            raise InputError(
+                f"{heading.file} has {layout.width} columns, but --columns lists "
+                f"{len(given.in_order)}. List one role for each, in order, with _ for any to skip."
+            )
+        return given.in_order
+    if layout.header is None and given.by_role:
+        return [""] * layout.columns
+    if layout.header is None or all(name.isdecimal() for name in layout.header):
+        cause = "has no header."
+    elif len(layout.header) != layout.columns:
+        cause = f"has {len(layout.header)} names in its header but {layout.columns} fields a row."
+    else:
+        return layout.header
+    if given.by_role and all(name.isdecimal() for name in layout.header or ()):
+        return layout.header or ()
+    guess = None
+    if heading.role == TRIPS_ROLE:
+        guess = guess_roles([heading.values(position) for position in range(layout.columns)])
+    advice = "By its values they may be" if guess else "With _ for any to skip, that is like"
+    example = "vehicle,time,lon,lat,status" if heading.role == TRIPS_ROLE else "lon,lat,category"
+    raise heading.needs(f"{cause} List the roles of its columns in order. {advice}", example, guess)
+
+
+def _position(heading: Heading, names: Sequence[str], wanted: str) -> int | None:
+    if not wanted:
+        return None
+    for spell in (str, plain):
+        if spell(wanted) in (spellings := [spell(name) for name in names]):
+            return spellings.index(spell(wanted))
+    if re.fullmatch("[0-9]{1,4}", wanted) and 1 <= int(wanted) <= len(names):
+        return int(wanted) - 1
+    raise InputError(
+        f"{heading.file} has no column {wanted!r}, which --columns names. {_listing(names)}"
+    )
+
+
+def _require_roles(
+    heading: Heading, names: Sequence[str], kind: str, positions: dict[str, int]
+) -> None:
+    missing = [role for role in REQUIRED[kind] if role not in positions]
+    example = ",".join(f"{role}=NAME" for role in missing)
+    if missing == ["status"]:
+        raise heading.needs(
+            "has no status column, and without one nothing tells where a trip starts or ends. "
+            f"{_listing(names)} If one of them says whether a passenger is aboard, name it with",
+            example,
+        )
+    if missing:
+        raise heading.needs(
+            f"has no column that is plainly the {' or the '.join(missing)}. {_listing(names)} "
+            f"To read it as {'a ' * (kind in (LOG, TRIP_TABLE))}{kind}, name them with",
+            example,
+        )
+
+
+def _listing(names: Sequence[str]) -> str:
+    shown = [name[:40] for name in names if name and name not in POINT_COLUMNS]
+    if not shown:
+        return "Its columns have no names."
+    return f"Its columns are: {', '.join(shown[:30])}{', ...' * (len(shown) > 30)}."

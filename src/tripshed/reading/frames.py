@@ -1,0 +1,133 @@
+"""Tables in memory and GIS layers as Parquet, so that they go through the same checks as files."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
+import shapely
+
+from tripshed.core.errors import InputError
+from tripshed.core.projection import WGS84
+from tripshed.reading.options import ReadOptions
+
+ROWS_PER_GROUP = 250_000
+POINT_COLUMNS = "geometry.x", "geometry.y"
+
+
+def needs_gis_reader(path: Path) -> bool:
+    """Tell GeoParquet from plain Parquet, and from lines in WGS84, which are read as they are."""
+    with path.open("rb") as file:
+        described = (pq.read_metadata(file).metadata or {}).get(b"geo")
+    if not described:
+        return False
+    try:
+        geo = json.loads(described)
+        column = geo["columns"][geo["primary_column"]]
+        code = (column.get("crs") or {}).get("id", {}).get("code") if "crs" in column else WGS84
+        lines = set(column["geometry_types"]) <= {"LineString"} and column["encoding"] == "WKB"
+    except (ValueError, KeyError, TypeError, AttributeError):
+        return False
+    return not (lines and code in (WGS84, "CRS84"))
+
+
+def read_gis(path: Path, is_parquet: bool) -> Any:
+    """Return what `write_frame` takes for a GIS file."""
+    if not is_parquet:
+        return path
+    import geopandas as gpd
+
+    with path.open("rb") as file:
+        return gpd.read_parquet(file)
+
+
+def write_frame(frame: Any, path: Path, name: str, options: ReadOptions, role: str) -> bool:
+    """Write a pandas, GeoPandas, Polars or Arrow table, or the GIS file at a path.
+
+    Returns whether it has a geometry, which is then in WGS84.
+    """
+    has_geometry = isinstance(frame, Path) or _has_shapes(frame)
+    if has_geometry:
+        frame = _flattened(frame, name, options, role)
+    if isinstance(frame, pd.DataFrame):
+        table = _from_pandas(frame)
+    elif hasattr(frame, "__arrow_c_stream__") and not isinstance(frame, pd.Series):
+        table = pa.table(frame)
+    elif hasattr(frame, "collect"):
+        table = pa.table(frame.collect())
+    else:
+        raise InputError(
+            f"A {type(frame).__name__} cannot be read as {role}. Pass a path, or a pandas, "
+            "GeoPandas, Polars or Arrow table."
+        )
+    plain = [_without_views(column) for column in table.columns]
+    with path.open("wb") as file:
+        pq.write_table(
+            pa.table(plain, names=table.column_names),
+            file,
+            ROWS_PER_GROUP,
+            use_dictionary=False,
+            compression="none",
+            write_statistics=False,
+        )
+    return has_geometry
+
+
+def _has_shapes(frame: Any) -> bool:
+    column = getattr(type(frame), "active_geometry_name", None) and frame.active_geometry_name
+    return bool(column) and column in frame and not frame.geometry.isna().all()
+
+
+def _flattened(source: Any, name: str, options: ReadOptions, role: str) -> pd.DataFrame:
+    """Replace points by two columns and lines by WKB; a polygon stands for a point within it."""
+    from tripshed.reading.gis_files import Wanted, read_gis_file
+    from tripshed.reading.layers import read_layer
+
+    if isinstance(source, Path):
+        source = read_gis_file(source, Wanted(role, None, options.encoding))
+    # Rows with no shape stay in the table, to be counted where all other rows are.
+    bare = source.geometry.reset_index(drop=True).to_frame()
+    bare.attrs["source"] = name
+    layer = read_layer(bare, crs=options.crs, datum=options.datum, role=role)
+    shapes = np.full(len(source), None, object)
+    shapes[layer.index] = layer.geometry.to_numpy()
+    table = pd.DataFrame(source.drop(columns=source.geometry.name))
+    if (shapely.get_dimensions(shapes) == 1).any():
+        return table.assign(geometry=shapely.to_wkb(shapes))
+    points = shapely.point_on_surface(shapes)
+    coordinates = shapely.get_x(points), shapely.get_y(points)
+    return table.assign(**dict(zip(POINT_COLUMNS, coordinates, strict=True)))
+
+
+def _from_pandas(frame: pd.DataFrame) -> pa.Table:
+    """Convert column by column, with named index levels, and mixed objects as their text."""
+    columns: list[tuple[Any, Any]] = list(frame.items())
+    levels = [each for each in frame.index.names if each is not None and each not in frame]
+    columns += [(level, frame.index.get_level_values(level).to_series()) for level in levels]
+    arrays = []
+    for _, values in columns:
+        try:
+            arrays.append(pa.array(values, from_pandas=True))
+        except (pa.ArrowException, OverflowError, TypeError):
+            arrays.append(
+                pa.array(
+                    values.astype(object).map(str, na_action="ignore"),
+                    pa.string(),
+                    from_pandas=True,
+                )
+            )
+    return pa.table(arrays, names=[str(name) for name, _ in columns])
+
+
+def _without_views(column: pa.ChunkedArray) -> pa.ChunkedArray:
+    """Polars hands over view types and pandas extension types, which few functions take."""
+    kind = column.type
+    if isinstance(kind, pa.BaseExtensionType):
+        return pa.chunked_array([chunk.storage for chunk in column.chunks], kind.storage_type)
+    if pa.types.is_dictionary(kind) and pa.types.is_string_view(kind.value_type):
+        return column.cast(pa.dictionary(kind.index_type, pa.large_string()))
+    views = {pa.string_view(): pa.large_string(), pa.binary_view(): pa.large_binary()}
+    return column.cast(views[kind]) if kind in views else column

@@ -1,0 +1,42 @@
+"""A suggestion for `--columns` from a table's first values. It is shown, and never acted on."""
+
+import re
+from collections.abc import Sequence
+
+TIME = re.compile(r".*\d:\d\d.*|\d{10}(\.\d+)?|\d{13,14}")
+DATE = re.compile(r"\d+[-/.]\d+[-/.]\d+")
+DEGREES = re.compile(r"-?\d{1,3}[.,]\d{3,}")
+
+
+def guess_roles(columns: Sequence[Sequence[str]]) -> str | None:
+    """Return the likely roles of a GPS log's or a trip table's columns, in order."""
+    times, dates, degrees = (
+        [n for n, values in enumerate(columns) if _mostly(pattern, values)]
+        for pattern in (TIME, DATE, DEGREES)
+    )
+    if len(degrees) not in (2, 4):
+        return None
+    # Only a longitude passes 90. Where neither does, most files put it first.
+    wide = any(abs(_number(value)) > 90 for value in columns[degrees[1]])
+    axes = ["lat", "lon"] if wide else ["lon", "lat"]
+    if len(degrees) == 4:
+        roles = dict(zip(times, ("start", "end"), strict=False))
+        names = [f"{end}_{axis}" for end in ("origin", "dest") for axis in axes]
+    else:
+        flags = [n for n, values in enumerate(columns) if values and set(values) <= {"0", "1"}]
+        if not times or not flags:
+            return None
+        status = max(reversed(flags), key=lambda n: len(set(columns[n])))
+        roles = {times[-1]: "time", status: "status"} | dict.fromkeys(dates[:1], "date")
+        names = axes
+    roles |= dict(zip(degrees, names, strict=True))
+    roles.setdefault(0, "vehicle")
+    return ",".join(roles.get(n, "_") for n in range(len(columns)))
+
+
+def _mostly(pattern: re.Pattern[str], values: Sequence[str]) -> bool:
+    return 2 * sum(bool(pattern.fullmatch(value)) for value in values) > len(values)
+
+
+def _number(value: str) -> float:
+    return float(value.replace(",", ".")) if DEGREES.fullmatch(value) else 0.0

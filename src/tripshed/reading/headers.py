@@ -1,0 +1,111 @@
+"""The usual English and Chinese names of each column."""
+
+import re
+import unicodedata
+from functools import lru_cache
+
+LON = "lon|lng|long|longitude|longtitude|经度|經度|jd|jingdu"
+LAT = "lat|latitude|lattitude|纬度|緯度|wd|weidu"
+X = "x|xcoord|coordx|pointx|easting|x坐标"
+Y = "y|ycoord|coordy|pointy|northing|y坐标"
+TIME = "time|datetime|timestamp|ts|dt|unixtime|epoch|时间|時間|日期时间|时间戳|时刻"
+DATE = "date|日期"
+ZONE = (
+    "(?:taxi)?(?:zone|taz|location|area|communityarea|region|区域|小区|交通小区|分区)?(?:id|编号)?"
+)
+ORIGIN = (
+    "origin|orig|o|s|start|starting|started|begin|pickup|pu|from|source|src|on|geton|departure|"
+    "上车|上客|起点|起始|出发|开始"
+)
+DESTINATION = (
+    "dest|destination|des|d|e|end|ending|ended|dropoff|do|to|target|dst|off|getoff|arrival|"
+    "下车|下客|终点|目的|到达|结束"
+)
+
+
+def _of_end(end: str, what: str, number: int | None = None) -> str:
+    """Match a name such as `pickup_longitude`, `lng_start` or `lon1`."""
+    before = f"(?:trip|[tl]pep)?(?:{end})(?:centroid|point|location|点|地|位置)?(?:{what})"
+    return f"{before}|(?:{what})(?:{end}{f'|{number}' if number else ''})"
+
+
+# For each role, patterns from the surest to the least sure. The surest that matches decides.
+NAMES: dict[str, tuple[str, ...]] = {
+    "vehicle": (
+        "vehicle",
+        "(?:vehicle|veh|taxi|cab|car)(?:id|num|number|no|name|code)|车辆(?:id|编号|标识|号|代码)|"
+        "出租车(?:id|编号)|车号",
+        "(?:licen[cs]e|number|car|vehicle)?plate(?:id|num|number|no)?|medallion|车牌(?:号|号码)?|"
+        "車牌|cph|taxi|cab|car|车辆",
+        "(?:device|terminal|unit|tracker)(?:id|no)?|imei|(?:终端|设备)(?:id|号|编号)",
+        "driver(?:id)?|hacklicense|司机(?:id|编号)|uid",
+    ),
+    "id": ("id|编号",),
+    "trip_id": ("tripid", "(?:order|ride)id|订单(?:id|号|编号)"),
+    "source_id": ("sourceid",),
+    "lon": ("geometryx", LON, X),
+    "lat": ("geometryy", LAT, Y),
+    "time": (
+        "(?:checkin|签到|定位|卫星)(?:time|timestamp|datetime|时间)",
+        TIME,
+        "(?:record|recorded|report|fix|position|created|采集|记录|上报)(?:time|at|时间)|stime|t",
+    ),
+    "date": (f"(?:checkin|签到|定位)?(?:{DATE})",),
+    "status": (
+        "(?:is)?(?:occupied|hired|loaded)|occupancy|(?:open|passenger|load|meter|occupancy)"
+        "(?:status|state|flag)|(?:has|with)passengers?|(?:是否)?(?:载客|重车)(?:状态)?|"
+        "空重(?:车)?(?:状态)?",
+        "(?:taxi|cab|car|vehicle)?(?:status|state)|(?:车辆|营运|运营)?状态|狀態",
+        "occ|load|busy|passenger|passengers",
+    ),
+    "vacant": (
+        "(?:is)?(?:vacant|vacancy|empty|free|available|forhire|idle|unoccupied)(?:status|flag)?|"
+        "(?:是否)?(?:空车|空载|空驶)(?:状态|标志)?",
+    ),
+    "origin_lon": (_of_end(ORIGIN, LON, 1), _of_end(ORIGIN, X, 1)),
+    "origin_lat": (_of_end(ORIGIN, LAT, 1), _of_end(ORIGIN, Y, 1)),
+    "dest_lon": (_of_end(DESTINATION, LON, 2), _of_end(DESTINATION, X, 2)),
+    "dest_lat": (_of_end(DESTINATION, LAT, 2), _of_end(DESTINATION, Y, 2)),
+    "start": (_of_end(ORIGIN, f"{TIME}|at"), "start"),
+    "end": (_of_end(DESTINATION, f"{TIME}|at"), "end"),
+    "start_date": (_of_end(ORIGIN, DATE),),
+    "end_date": (_of_end(DESTINATION, DATE),),
+    "origin_zone": (f"(?!(?:s|on|start|sourceid|sid)$)(?:{_of_end(ORIGIN, ZONE)})",),
+    "dest_zone": (f"(?!(?:e|off|end|eid)$)(?:{_of_end(DESTINATION, ZONE)})",),
+    "count": (
+        "count|counts|cnt|trips|(?:n|num|numberof|total)trips|tripcount|flow|flows|volume|"
+        "数量|流量|次数|出行量|订单数",
+    ),
+    "duration_s": ("durations|(?:trip|duration)seconds",),
+    "distance_m": ("distancem",),
+    "path": (
+        "geometry",
+        "polyline|wkt|(?:the)?geom|linestring|shape|path|route|trajectory|轨迹|路径",
+    ),
+    "category": (
+        "(?:poi|venue|place|spot)?(?:category|cat)name",
+        "(?:poi|venue|place|spot)?category|(?:poi)?(?:类别|分类)",
+        "(?:poi|venue|place|spot)?type|amenity|fclass|class|(?:poi)?类型",
+        "中类",
+        "大类",
+    ),
+    "name": ("name|名称", "(?:place|poi|landmark|venue)(?:name)?|label|title|地名|名字|地标"),
+}
+PATTERNS = {role: [re.compile(tier) for tier in tiers] for role, tiers in NAMES.items()}
+
+
+def plain(name: str) -> str:
+    """Reduce a name to its letters and digits, in lower case."""
+    return re.sub(r"[\W_]", "", unicodedata.normalize("NFKC", name).casefold())
+
+
+@lru_cache(maxsize=4096)
+def roles_of(name: str) -> dict[str, int]:
+    """Return each role that a column of this name could have, with 0 for the surest."""
+    bare = re.sub(r"\(.*?\)|\[.*?\]", "", unicodedata.normalize("NFKC", name[:100]))
+    key = re.sub("^gps|utc|gmt|^local|local$|wgs(?:84)?|deg$", "", plain(bare))
+    tiers = {
+        role: [number for number, tier in enumerate(patterns) if tier.fullmatch(key)]
+        for role, patterns in PATTERNS.items()
+    }
+    return {role: matched[0] for role, matched in tiers.items() if matched}

@@ -1,0 +1,157 @@
+"""Numbers, names and status codes from columns of any type."""
+
+import math
+from collections.abc import Collection
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from tripshed.core.arrays import Bools, Floats, Ints
+
+# Spreadsheets guard text with a leading apostrophe or as ="007"; joined files keep their marks.
+PADDING = " \t\0\"'\u00a0\u3000\ufeff\u200b"
+NUMBER = r"^[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?$"
+GROUPED = r"^[-+]?[1-9]\d{0,2}(,\d{3})+(\.\d+)?$"
+EUROPEAN = r"^[-+]?[1-9]\d{0,2}(( \d{3})+(,\d+)?|(\.\d{3})+,\d+)$"
+ROUNDED = r"^\d(\.\d+)?[eE]\+\d+$"
+OCCUPIED_WORDS = (
+    "occupied hired busy loaded engaged full pob 重车 重 载客 载人 有客 已载客 重载 載客 重車"
+)
+VACANT_WORDS = (
+    "vacant empty free available idle unoccupied forhire 空车 空 空载 空驶 无客 未载客 空車"
+)
+WORDS = dict.fromkeys(OCCUPIED_WORDS.split(), True) | dict.fromkeys(VACANT_WORDS.split(), False)
+FLAGS = dict.fromkeys(["true", "t", "yes", "y", "是"], "1")
+FLAGS |= dict.fromkeys(["false", "f", "no", "n", "否"], "0")
+
+
+class Labels(NamedTuple):
+    """A column of names: row `i` has `names[codes[i]]`, and the last name is null for blanks."""
+
+    codes: Ints
+    names: pa.Array
+
+    def where(self, flags: pa.Array) -> Bools:
+        """Spread a test of the distinct names over the rows."""
+        return np.asarray(flags.fill_null(False))[self.codes]  # type: ignore[no-any-return]
+
+    @property
+    def blank(self) -> Bools:
+        """The rows that have no name."""
+        return self.where(self.names.is_null())
+
+    @property
+    def garbled(self) -> Bools:
+        """The rows whose name has bytes that the encoding has no letter for."""
+        return self.where(pc.match_substring(self.names, "\ufffd"))
+
+    @property
+    def rounded(self) -> Bools:
+        """The rows where a spreadsheet or a float has turned a long id into 1.38E+10."""
+        return self.where(pc.match_substring_regex(self.names, ROUNDED))
+
+    def to_text(self) -> pa.Array:
+        """Return each row's name."""
+        return self.names.take(self.codes)
+
+
+def try_cast(values: pa.Array, kind: pa.DataType) -> pa.Array | None:
+    """Cast every value, or return None. A failure is slow, so a few values are tried first."""
+    try:
+        values.slice(0, 16).cast(kind)
+        return values.cast(kind)
+    except (pa.ArrowInvalid, pa.ArrowNotImplementedError):
+        return None
+
+
+def as_text(values: pa.Array) -> pa.Array:
+    """Return any column as text with no padding, and null where it is blank."""
+    if pa.types.is_floating(values.type):
+        values = pc.if_else(pc.is_nan(values), None, values)
+        values = try_cast(values, pa.int64()) if _is_exact(values) else values
+    text = try_cast(values, pa.string())
+    if text is None:
+        text = pa.array([value and value.hex() for value in values.tolist()], pa.string())
+    text = pc.utf8_trim(pc.replace_substring_regex(text, '^="', ""), PADDING)
+    return pc.if_else(pc.equal(text, ""), None, text)
+
+
+def matches(text: pa.Array, pattern: str) -> Bools:
+    """Tell which values a regular expression finds."""
+    return np.asarray(pc.match_substring_regex(text, pattern).fill_null(False))
+
+
+def read_numbers(values: pa.Array, *, grouped: bool = False) -> tuple[Floats, Bools]:
+    """Return the numbers, with NaN for the rest, and which of the rest are not just blank.
+
+    A lone comma is a decimal comma, unless `grouped` says that `1,234` is the likelier kind.
+    """
+    if pa.types.is_integer(values.type):
+        values = values.cast(pa.float64(), safe=False)
+    numbers = try_cast(values, pa.float64())
+    if numbers is not None:
+        return numbers.to_numpy(zero_copy_only=False), np.zeros(len(values), bool)
+    plain = (
+        matches(values, NUMBER) if pa.types.is_string(values.type) else np.zeros(len(values), bool)
+    )
+    result, unreadable = np.full(len(values), np.nan), ~plain
+    if plain.any():
+        result[plain] = values.filter(plain).cast(pa.float64())
+    text = _respelled(as_text(values.filter(~plain)), grouped)
+    readable = matches(text, NUMBER)
+    result[~plain] = pc.if_else(readable, text, None).cast(pa.float64()).to_numpy(False)
+    unreadable[~plain] = ~readable & np.asarray(text.is_valid())
+    return result, unreadable
+
+
+def read_labels(values: pa.Array) -> Labels:
+    """Read names or ids as text, so that `007` is not `7`. But `7.0`, as pandas writes it, is."""
+    encoded = values.dictionary_encode()
+    names = pc.utf8_normalize(as_text(encoded.dictionary), "NFC")
+    names = pc.replace_substring_regex(names, r"^(\d+)\.0$", r"\1")
+    codes = encoded.indices.fill_null(len(names)).to_numpy()
+    return Labels(codes, pa.concat_arrays([names, pa.nulls(1, pa.string())]))
+
+
+def status_code(value: object) -> str:
+    """Spell a status so that `1`, `1.0`, `01` and `True` are one code."""
+    text = "".join(str(value).casefold().replace("_", "").split())
+    try:
+        number = float(text.replace(",", "."))
+    except ValueError:
+        return FLAGS.get(text, text)
+    return str(int(number)) if math.isfinite(number) and number.is_integer() else text
+
+
+def is_occupied(code: str, occupied: Collection[str], *, trust_flags: bool) -> bool | None:
+    """Tell what a status code means, or None if that is not known.
+
+    In a column that is named for vacancy, `trust_flags` is false: 1 could mean either.
+    """
+    if occupied:
+        return code in occupied
+    return code == "1" if code in ("0", "1") and trust_flags else WORDS.get(code)
+
+
+def _is_exact(values: pa.Array) -> bool:
+    """Tell whether floats are all whole numbers that have lost no digit."""
+    whole = pc.and_(pc.equal(pc.floor(values), values), pc.less(pc.abs(values), 2.0**53))
+    return bool(pc.all(whole).as_py())
+
+
+def _respelled(text: pa.Array, grouped: bool) -> pa.Array:
+    """Rewrite numbers as other languages, keyboards and spreadsheets have them."""
+    if not pc.all(pc.string_is_ascii(text)).as_py():
+        text = pc.replace_substring(pc.utf8_normalize(text, "NFKC"), "−", "-")
+        text = pc.utf8_rtrim(text, "°")
+    european = matches(text, EUROPEAN)
+    if european.any():
+        text = pc.if_else(european, pc.replace_substring_regex(text, "[ .]", ""), text)
+    thousands = matches(text, GROUPED)
+    if not grouped:
+        thousands = thousands & matches(text, r",.*[,.]")
+    return pc.if_else(
+        thousands, pc.replace_substring(text, ",", ""), pc.replace_substring(text, ",", ".")
+    )

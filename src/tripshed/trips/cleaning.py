@@ -1,0 +1,91 @@
+"""Which fixes of a track to believe: the most that a car could have driven through."""
+
+import math
+
+import numpy as np
+
+from tripshed.core.arrays import Bools, Floats, Ints
+from tripshed.core.kernels import inlined, kernel
+
+EQUATOR_M_PER_DEGREE = 111_319.490793
+ECCENTRICITY_SQUARED = 0.00669437999014
+MICROSECONDS = 1_000_000
+
+# The longest run of bad fixes that is dropped. After a longer one the track goes on with a jump.
+MAX_SPIKE_RUN = 20
+JUMP_COST = MAX_SPIKE_RUN + 0.5
+# A run that the track jumps to and back from costs less than a good neighbour on each side.
+EXCURSION_COST = 1.5
+# Of two ways to drop as many fixes, the shorter track wins.
+COST_PER_M = 1e-8
+
+
+@inlined
+def metres_apart(lon_a: float, lat_a: float, lon_b: float, lat_b: float) -> float:
+    """Measure a step on the plane that touches the WGS84 ellipsoid at its middle."""
+    cosine = math.cos(math.radians(0.5 * (lat_a + lat_b)))
+    flattening = 1 - ECCENTRICITY_SQUARED * (1 - cosine * cosine)
+    turn = abs(lon_b - lon_a)
+    east = min(turn, 360 - turn) * cosine
+    north = (lat_b - lat_a) * (1 - ECCENTRICITY_SQUARED) / flattening
+    return EQUATOR_M_PER_DEGREE * math.sqrt((east * east + north * north) / flattening)
+
+
+@kernel
+def distances_m(lon_a: Floats, lat_a: Floats, lon_b: Floats, lat_b: Floats) -> Floats:
+    """Return the distance from each point a to its point b."""
+    metres = np.empty(len(lon_a))
+    for i in range(len(metres)):
+        metres[i] = metres_apart(lon_a[i], lat_a[i], lon_b[i], lat_b[i])
+    return metres
+
+
+@kernel
+def believable(
+    offsets: Ints, time_us: Ints, lon: Floats, lat: Floats, max_speed_ms: float, error_m: float
+) -> Bools:
+    """Mark the fixes to keep in each track `offsets[k]:offsets[k + 1]`, given in time order.
+
+    Comparing each fix with the last one kept would let a bad first fix condemn all the rest. So
+    this finds, by dynamic programming, the fewest fixes to drop so that no step is too fast.
+    """
+    keep = np.zeros(len(lon), np.bool_)
+    # For the best chain that ends at a fix: the fix before, and its cost less the fix's position.
+    before = np.empty(len(lon), np.int64)
+    cost = np.empty(len(lon))
+    least_cost = np.empty(len(lon))
+    reach_per_us = max_speed_ms / MICROSECONDS
+    for track in range(len(offsets) - 1):
+        first, stop = offsets[track], offsets[track + 1]
+        run_start, jump_m = first, 0.0
+        for i in range(first, stop):
+            best, came_from = (0.0 if i - first <= MAX_SPIKE_RUN else np.inf), -1
+            for j in range(i - 1, max(first, i - 1 - MAX_SPIKE_RUN) - 1, -1):
+                if least_cost[j] - 1 >= best:
+                    break
+                step_m = metres_apart(lon[j], lat[j], lon[i], lat[i])
+                through = cost[j] - 1 + step_m * COST_PER_M
+                if step_m > (time_us[i] - time_us[j]) * reach_per_us + error_m:
+                    if j < i - 1:
+                        continue
+                    through += JUMP_COST
+                    home = run_start - 1
+                    if home >= first and 1 < i - run_start <= MAX_SPIKE_RUN:
+                        back_m = metres_apart(lon[home], lat[home], lon[i], lat[i])
+                        reach_m = (time_us[i] - time_us[home]) * reach_per_us + error_m
+                        returned = cost[home] - (i - home) + EXCURSION_COST
+                        if back_m <= min(reach_m, jump_m, step_m) and returned < best:
+                            best, came_from = returned, home
+                    run_start, jump_m = i, step_m
+                if through < best:
+                    best, came_from = through, j
+            cost[i], before[i] = best, came_from
+            least_cost[i] = min(best, least_cost[i - 1]) if i > first else best
+        last = stop - 1
+        for i in range(stop - 2, max(first, stop - 1 - MAX_SPIKE_RUN) - 1, -1):
+            if cost[i] < cost[last]:
+                last = i
+        while last >= first:
+            keep[last] = True
+            last = before[last]
+    return keep

@@ -1,0 +1,73 @@
+"""One set of trips for each period that `--by` names."""
+
+import re
+
+import numpy as np
+
+from tripshed.core.errors import InputError, OptionError
+from tripshed.trips import calendar
+from tripshed.trips.selection import require_times
+from tripshed.trips.trips import Trips
+
+CALENDAR_UNITS = {"day": "D", "month": "M", "year": "Y"}
+
+
+def split_periods(trips: Trips, by: str) -> dict[str, Trips]:
+    """Split trips by their local pick-up time.
+
+    Args:
+        trips: The trips to split.
+        by: `day-type`, `hour`, `day`, `month` or `year`, which give the periods that have trips;
+            or ranges of hours (`7-9,16-19`) or dates (`A..B,C..D`), each of which must have some.
+
+    Returns:
+        The periods in time order, under labels that any system takes as folder names: `weekday`,
+        `07-09`, `2008-05-17`, `2008-05`, `2008-05-17_to_2008-05-23`.
+    """
+    by = ",".join(map(str, calendar.listed(by))).lower().replace("_", "-")
+    if by == "day-type":
+        require_times(trips, "--by day-type", dated=True)
+        weekend = trips.weekend()
+        types = [name for kind, name in enumerate(calendar.DAY_TYPES) if (weekend == kind).any()]
+        return {name: trips.select(days=name) for name in types}
+    if by == "hour":
+        require_times(trips, "--by hour", dated=False)
+        hours = np.floor(trips.hours())
+        return _by_hours(trips, [calendar.Hours(h, h + 1) for h in range(24) if h in hours])
+    if by in CALENDAR_UNITS:
+        require_times(trips, f"--by {by}", dated=True)
+        units = np.unique(trips.dates().dropna().to_numpy(f"datetime64[{CALENDAR_UNITS[by]}]"))
+        return {str(unit): trips.select(dates=str(unit)) for unit in units}
+    if re.search(r"\d{4}", by):
+        return _by_dates(trips, calendar.parse_dates(by, "--by"))
+    if by[:1].isdigit():
+        return _by_hours(trips, calendar.parse_hours(by, "--by"))
+    raise OptionError(
+        "--by takes day-type, hour, day, month, year, hours such as 7-9,16-19 or dates such as "
+        f"2024-03-01..2024-03-31,2024-04-01..2024-04-30, not {by!r}."
+    )
+
+
+def _by_hours(trips: Trips, ranges: list[calendar.Hours]) -> dict[str, Trips]:
+    require_times(trips, "--by", dated=False)
+    hours = trips.hours()
+    for each in ranges:
+        if not each.holds(hours).any():
+            raise _empty(trips, each)
+    return {str(each).replace(":", ""): trips.select(hours=each) for each in sorted(ranges)}
+
+
+def _by_dates(trips: Trips, ranges: list[calendar.Dates]) -> dict[str, Trips]:
+    require_times(trips, "--by", dated=True)
+    dates = trips.dates()
+    for each in ranges:
+        if not each.holds(dates).any():
+            raise _empty(trips, each)
+    return {
+        str(each).replace("..", "_to_").strip("_"): trips.select(dates=each)
+        for each in sorted(ranges)
+    }
+
+
+def _empty(trips: Trips, period: object) -> InputError:
+    return InputError(f"No trip falls in the period {period} of --by. There are {trips}.")

@@ -1,0 +1,94 @@
+"""Trips on disk: one GeoParquet file, with what the columns cannot say in its metadata."""
+
+import json
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from tripshed.core.errors import InputError
+from tripshed.trips.paths import Paths
+from tripshed.trips.trips import Trips
+
+FORMAT_VERSION = 1
+KEY = b"tripshed"
+ROWS_PER_GROUP = 100_000
+# With no `crs`, GeoParquet means WGS84 with the longitude first.
+GEO = {
+    "version": "1.1.0",
+    "primary_column": "geometry",
+    "columns": {"geometry": {"encoding": "WKB", "geometry_types": ["LineString"]}},
+}
+
+
+def write_trips(trips: Trips, path: str | PathLike[str]) -> None:
+    """Write trips as GeoParquet, a row group at a time so that the paths are never held twice."""
+    table = pa.Table.from_pandas(trips.table, preserve_index=False)
+    description = {
+        "format_version": FORMAT_VERSION,
+        "timezone": trips.timezone,
+        "dated": trips.dated,
+        "holidays": trips.holidays,
+        "account": trips.account,
+    }
+    schema = table.schema.append(pa.field("geometry", pa.binary()))
+    schema = schema.with_metadata({b"geo": json.dumps(GEO)})
+    text = [name for name in ("vehicle", "origin_zone", "dest_zone") if name in trips.table]
+    with (
+        Path(path).open("wb") as file,
+        pq.ParquetWriter(file, schema, use_dictionary=text, write_statistics=["start"]) as writer,
+    ):
+        for start in range(0, len(trips), ROWS_PER_GROUP):
+            lines = trips.paths.between(start, start + ROWS_PER_GROUP).to_wkb()
+            writer.write(table.slice(start, ROWS_PER_GROUP).append_column("geometry", lines))
+        # Outside the schema, so that a copy which PyArrow has filtered does not pass for ours.
+        writer.add_key_value_metadata({KEY: json.dumps(description)})
+
+
+def is_trips_file(path: str | PathLike[str]) -> bool:
+    """Tell whether tripshed wrote this file, in any version."""
+    return _description(Path(path)) is not None
+
+
+def describe_saved(path: Path) -> dict[str, Any] | None:
+    """Return the metadata that `write_trips` gave a file, or None if it has none."""
+    description = _description(path)
+    if description and description["format_version"] > FORMAT_VERSION:
+        raise InputError(
+            f"{path} has format version {description['format_version']}, and this tripshed reads "
+            f"up to version {FORMAT_VERSION}. Upgrade tripshed to read it."
+        )
+    return description
+
+
+def load_trips(path: Path) -> Trips:
+    """Return the trips that `write_trips` wrote, without checking them again."""
+    description = describe_saved(path)
+    if description is None:
+        raise InputError(f"{path} was not written by tripshed. Read it with read_trips.")
+    try:
+        with path.open("rb") as file:
+            saved = pq.ParquetFile(file)
+            paths = Paths.joined(
+                [
+                    Paths.from_wkb(batch.column(0))
+                    for batch in saved.iter_batches(ROWS_PER_GROUP, columns=["geometry"])
+                ]
+            )
+            table = saved.read(saved.schema_arrow.names[:-1]).to_pandas()
+    except (OSError, pa.ArrowException) as error:
+        raise InputError(f"{path} is damaged ({error}). Write it again.") from None
+    return Trips(
+        table, paths, description["dated"], tuple(description["holidays"]), description["account"]
+    )
+
+
+def _description(path: Path) -> dict[str, Any] | None:
+    try:
+        with path.open("rb") as file:
+            description: dict[str, Any] = json.loads((pq.read_metadata(file).metadata or {})[KEY])
+    except (OSError, KeyError, ValueError, pa.ArrowException):
+        return None
+    return description
