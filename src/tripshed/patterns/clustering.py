@@ -16,7 +16,7 @@ from tripshed.patterns.fdbscan import (
     core_degrees,
     numbered,
 )
-from tripshed.patterns.guards import split_sprawl, widen_borders
+from tripshed.patterns.guards import Hierarchy, widen_borders
 from tripshed.patterns.metric import Metric
 from tripshed.patterns.options import PatternOptions
 from tripshed.patterns.tracks import X
@@ -45,7 +45,7 @@ def cluster_tracks(
     tree = build_tree(tracks, metric)
     groups = connect_cores(tree, ladder, workers)
     if options.pattern_guards and not options.radius_given:
-        clusters = split_sprawl(tree, metric, ladder, groups)
+        clusters = Hierarchy(tree, metric, ladder, groups).clusters()
         bordered = widen_borders(tree, ladder, clusters, workers)
     else:
         clusters = bordered = clusters_among(np.arange(len(tracks)), groups[-1], ladder.bands[-1])

@@ -10,11 +10,12 @@ from tripshed.patterns.options import DistanceOptions
 from tripshed.patterns.tracks import START, to_tracks
 from tripshed.trips.trips import Trips
 
-# The first is the one to use without tuning.
+# The first is the one to use without tuning. No part outweighs space, or the silhouette would
+# favour patterns that are mere compass sectors.
 _WEIGHTINGS = [
     Weights(1 - time - direction, time, direction)
-    for time in (0.05, 0.1, 0.2, 0.3)
-    for direction in (0.3, 0.1, 0.2, 0.4, 0.5)
+    for time in (0.05, 0.1, 0.15, 0.2)
+    for direction in (0.3, 0.05, 0.1, 0.2, 0.4)
 ]
 _SCALE_SAMPLE = 1000
 _OUTLIERS = 32

@@ -4,7 +4,7 @@ Downtown trips chain into one cluster at the radius that an airport route needs,
 cluster is taken again at tighter radii. That sheds trips, so borders may then reach further.
 """
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -19,6 +19,9 @@ from tripshed.patterns.tree import Tree
 # A cluster sprawls when its cores lie, on average, more than this many radii apart.
 _SPRAWL_RADII = 1.3
 _SPRAWL_SAMPLE = 128
+# A radius is slack if this share of the cores stay cores at one this many times tighter.
+_KEPT_CORES = 0.9
+_SLACK = 1.5
 # A cluster with fewer cores than this share of MinPts_min is a chance huddle.
 _LEAST_CORES = 0.15
 # A little above the least that is acceptable, since it is met on a sample.
@@ -26,25 +29,45 @@ _WANTED_COVERAGE = 1 / 3
 _COVERAGE_SAMPLE = 5000
 
 
-def split_sprawl(tree: Tree, metric: Metric, ladder: Ladder, groups: list[Ints]) -> list[Cluster]:
-    """Take each cluster at the widest rung at which it keeps to one route and one direction."""
-    # A pattern may well last all day.
-    timeless = replace(metric, weights=metric.weights._replace(time=0))
+@dataclass(frozen=True)
+class Hierarchy:
+    """The groups of connected cores at each rung of a ladder. Each lies within one of the next."""
 
-    def parts(slots: Ints, rung: int) -> list[Cluster]:
-        found = clusters_among(slots, groups[rung], ladder.bands[rung])
-        return [
-            part
-            for cluster in found
-            if len(cluster.cores) >= _LEAST_CORES * ladder.min_pts_min
-            for part in (rung and sprawls(cluster) and parts(cluster.cores, rung - 1)) or [cluster]
-        ]
+    tree: Tree
+    metric: Metric
+    ladder: Ladder
+    groups: list[Ints]
 
-    def sprawls(cluster: Cluster) -> bool:
-        some = tree.tracks[_spaced(cluster.cores, _SPRAWL_SAMPLE)]
+    def clusters(self) -> list[Cluster]:
+        """Take each cluster at the widest rung at which it keeps to one route and one direction."""
+        return self._compact(np.arange(len(self.tree.tracks)), len(self.groups) - 1)
+
+    def _compact(self, slots: Ints, rung: int) -> list[Cluster]:
+        found = []
+        for cluster in self._parts(slots, rung):
+            sprawling = rung > 0 and self._sprawls(cluster)
+            parts = self._compact(cluster.cores, rung - 1) if sprawling else []
+            found += parts or self._without_slack(cluster, rung)
+        return found
+
+    def _parts(self, slots: Ints, rung: int) -> list[Cluster]:
+        parts = clusters_among(slots, self.groups[rung], self.ladder.bands[rung])
+        return [part for part in parts if len(part.cores) >= _LEAST_CORES * self.ladder.min_pts_min]
+
+    def _sprawls(self, cluster: Cluster) -> bool:
+        # A pattern may well last all day.
+        timeless = replace(self.metric, weights=self.metric.weights._replace(time=0))
+        some = self.tree.tracks[_spaced(cluster.cores, _SPRAWL_SAMPLE)]
         return bool(timeless.between(some, some).mean() > _SPRAWL_RADII * cluster.band.eps_max)
 
-    return parts(np.arange(len(tree.tracks)), len(groups) - 1)
+    def _without_slack(self, cluster: Cluster, rung: int) -> list[Cluster]:
+        """Tighten a radius that is far wider than the cores need, or that hides a clean break."""
+        for tighter in range(rung):
+            parts = self._parts(cluster.cores, tighter)
+            if sum(len(part.cores) for part in parts) >= _KEPT_CORES * len(cluster.cores):
+                slack = cluster.band.eps_max / parts[0].band.eps_max
+                return parts if len(parts) > 1 or slack > _SLACK else [cluster]
+        return [cluster]
 
 
 def widen_borders(

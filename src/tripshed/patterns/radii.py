@@ -12,6 +12,7 @@ from tripshed.core.arrays import Floats
 from tripshed.patterns.fdbscan import Ladder
 from tripshed.patterns.metric import Metric
 from tripshed.patterns.options import PatternOptions
+from tripshed.patterns.scores import LEAST_COVERAGE
 from tripshed.patterns.search import Band
 
 _INNER_SHARE = 0.75  # ε_min over ε_max
@@ -19,12 +20,19 @@ _MIN_PTS_RATIO = 2.0  # MinPts_max over MinPts_min
 _FEWEST_PTS = 3.0
 _LEAST_EPS = 0.001
 
-# The share of trips that are cores at each rung. A city centre comes apart in the first tenth.
-_CORE_SHARES = np.array([0.5, 1, 2, 3, 4.5, 6, 8, 10, 12.5, 15, 20, 25, 30, 40, 50, 60, 75]) / 100
+_MOST_CORES = 0.75
+# The cores at each rung, as a share of those at the widest. A city centre comes apart early.
+_RUNGS = np.array([0.6, 1.3, 2.5, 4, 6, 8, 10, 13, 16, 20, 26, 33, 42, 52, 65, 80, 90, 95]) / 100
 _PROBES = 800
 _MOST_REFERENCES = 40_000
-_GAP_WINDOW = 0.05
+
+# In a gap the radius grows by the ratio within so many percentiles. One that leaves most trips
+# as noise must be plainer still.
+_GAP_PERCENTILES = 5
 _GAP_CONTRAST = 2.5
+_GAP_RATIO = 1.4
+_EARLY_GAP_RATIO = 2.0
+_LEAST_BELOW_GAP = 0.08
 
 
 def usual_min_pts(trips: int) -> float:
@@ -50,8 +58,8 @@ def choose_ladder(tracks: Floats, metric: Metric, options: PatternOptions) -> La
     if not options.pattern_guards:
         median = band_at(float(np.median(radii)))
         return Ladder([median], *(min_pts or _bends(probes.densities(median))))
-    widest = _gap(radii) or _CORE_SHARES[-1]
-    rungs = np.unique(np.quantile(radii, np.minimum(_CORE_SHARES, widest).tolist() + [widest]))
+    widest = _gap(radii) or float(np.quantile(radii, _MOST_CORES))
+    rungs = np.unique([*np.quantile(radii[radii <= widest], _RUNGS), widest])
     return Ladder([band_at(radius) for radius in rungs.tolist()], low, high)
 
 
@@ -104,18 +112,22 @@ def _complete(low: float | None, high: float | None, ratio: float) -> tuple[floa
 
 
 def _gap(radii: Floats) -> float | None:
-    """Return the share of trips below a clear gap in the core radii, if there is one.
+    """Return the radius in the middle of a clear gap in the core radii, if there is one.
 
     Routes that stand out from a thin background leave such a gap. Most cities have none.
     """
-    shares = np.arange(0, 1.001, _GAP_WINDOW / 5)
-    logs = np.log(np.quantile(radii, np.minimum(shares, 1)))
-    climb = logs[5:] - logs[:-5]
+    logs = np.log(np.percentile(radii, np.arange(101)))
+    climb = logs[_GAP_PERCENTILES:] - logs[:-_GAP_PERCENTILES]
+    shares = (np.arange(len(climb)) + _GAP_PERCENTILES / 2) / 100
+    # The curve is also steep at both its ends, but a gap has a flat stretch on either side.
     below, above = np.minimum.accumulate(climb), np.minimum.accumulate(climb[::-1])[::-1]
-    contrast = climb / np.maximum(np.maximum(below, above), 0.01)
-    if contrast.max() < _GAP_CONTRAST:
+    steep = climb > _GAP_CONTRAST * np.maximum(below, above)
+    wide = climb > np.log(np.where(shares < LEAST_COVERAGE, _EARLY_GAP_RATIO, _GAP_RATIO))
+    gaps = steep & wide & (shares >= _LEAST_BELOW_GAP)
+    if not gaps.any():
         return None
-    return float(shares[contrast.argmax()] + _GAP_WINDOW / 2)
+    gap = np.where(gaps, climb, 0).argmax()
+    return float(np.exp(logs[gap] + climb[gap] / 2))
 
 
 def _bends(densities: Floats) -> tuple[float, float]:
