@@ -106,7 +106,7 @@ class Heading:
     def needs(self, cause: str, example: str, guess: str | None = None) -> OptionNeededError:
         """Return the error that asks for `--columns`."""
         remedy = spelled("columns", guess or example, self.role)
-        return OptionNeededError(f"{self.file} {cause} {remedy}.", "columns", guess)
+        return OptionNeededError(f"{self.file} {cause} {remedy}.", "columns", guess, self.role)
 
 
 def map_columns(heading: Heading, given: Given) -> Columns:

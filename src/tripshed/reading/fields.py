@@ -50,7 +50,7 @@ class Style:
     def needs(self, cause: str, option: str, example: str, sure: bool = False) -> OptionNeededError:
         """Return the error that asks for an option, with a value that is `sure` or an example."""
         message = f"{cause} {spelled(option, example, self.role)}."
-        return OptionNeededError(message, option, example if sure else None)
+        return OptionNeededError(message, option, example if sure else None, self.role)
 
 
 def raw_stamps(rows: Rows, role: str, spelling: Spelling) -> Stamps:

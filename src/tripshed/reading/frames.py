@@ -105,7 +105,9 @@ def _flattened(source: Any, name: str, options: ReadOptions, role: str) -> pd.Da
 def _from_pandas(frame: pd.DataFrame) -> pa.Table:
     """Convert column by column, with named index levels, and mixed objects as their text."""
     columns: list[tuple[Any, Any]] = list(frame.items())
-    levels = [each for each in frame.index.names if each is not None and each not in frame]
+    levels: list[Any] = [
+        each for each in frame.index.names if each is not None and each not in frame
+    ]
     columns += [(level, frame.index.get_level_values(level).to_series()) for level in levels]
     arrays = []
     for _, values in columns:

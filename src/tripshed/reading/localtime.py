@@ -64,7 +64,7 @@ def to_utc(us: Ints, on_local_clock: Bools, zone: str) -> tuple[Ints, Ints]:
 
 def in_zone(utc_us: Ints, zone: str) -> "pd.Series[Any]":
     """Return instants as a column in the city's zone, with NaT for `NAT`."""
-    return pd.Series(utc_us.view("datetime64[us]")).dt.tz_localize("UTC").dt.tz_convert(zone)
+    return pd.Series(pd.DatetimeIndex(utc_us.view("datetime64[us]"), tz="UTC").tz_convert(zone))
 
 
 def _instants(index: pd.DatetimeIndex) -> Ints:

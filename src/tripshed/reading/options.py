@@ -28,7 +28,8 @@ class ReadOptions(Options):
     time_format: str | None = option(
         None,
         "How times are written: a pattern such as '%d/%m/%Y %H:%M:%S', or excel (serial days), "
-        "seconds (since midnight), unix, or utc (UTC though they name no zone).",
+        "seconds (since midnight), unix, or utc (UTC though they name no zone). For "
+        "check-ins: checkins=FORMAT.",
         metavar="FORMAT",
     )
     date: str | datetime.date | None = option(
@@ -38,13 +39,22 @@ class ReadOptions(Options):
         None, "Dates that count as weekend: 2024-05-01,2024-10-01..2024-10-07.", metavar="DATES"
     )
     crs: str | int | None = option(
-        None, "The coordinate system of projected x and y, such as EPSG:4547.", metavar="CRS"
+        None,
+        "The coordinate system of projected x and y, such as EPSG:4547. For other inputs: "
+        "roads=EPSG:2227,plan=EPSG:4547.",
+        metavar="CRS",
     )
     datum: str | None = option(
-        None, "The datum of the coordinates: wgs84 (default), gcj02 or bd09.", metavar="DATUM"
+        None,
+        "The datum of the coordinates: wgs84 (default), gcj02 or bd09. For inputs other than "
+        "the trips: trips=gcj02,checkins=bd09.",
+        metavar="DATUM",
     )
     encoding: str | None = option(
-        None, "The text encoding, such as gbk or cp1252. Default: detected.", metavar="NAME"
+        None,
+        "The text encoding, such as gbk or cp1252. Default: detected. For inputs other than the "
+        "trips: plan=gbk.",
+        metavar="NAME",
     )
     max_rejected: float | None = option(
         None,

@@ -6,6 +6,7 @@ from tripshed.core.errors import InputError
 from tripshed.core.options import flag
 
 TRIPS_ROLE = "trips"
+PER_INPUT = ("crs", "datum", "encoding", "time_format")
 
 
 class OptionNeededError(InputError):
@@ -14,16 +15,23 @@ class OptionNeededError(InputError):
     Attributes:
         option: The field of `ReadOptions`.
         guess: Its likely value, or None where only the user can know.
+        role: The input that it is about.
     """
 
-    def __init__(self, message: str, option: str = "", guess: str | None = None) -> None:
+    def __init__(
+        self, message: str, option: str = "", guess: str | None = None, role: str = TRIPS_ROLE
+    ) -> None:
         super().__init__(message)
-        self.option, self.guess = option, guess
+        self.option, self.guess, self.role = option, guess, role
 
 
 def spelled(option: str, value: str, role: str = TRIPS_ROLE) -> str:
     """Write an option as it is typed for one input: `--crs checkins=EPSG:4547`."""
-    text = value if role == TRIPS_ROLE else f"{role}={value}"
+    if option == "columns" and role == "landmarks":
+        return "a header row of name,lon,lat"
+    if option == "columns" and role == "checkins":
+        option = "checkin_columns"
+    text = f"{role}={value}" if option in PER_INPUT and role != TRIPS_ROLE else value
     # Double quotes work in every shell, those of Windows included.
     plain = shlex.quote(text) == text and "%" not in text
     return f"{flag(option)} {text}" if plain else f'{flag(option)} "{text}"'

@@ -10,9 +10,10 @@ import re
 import shutil
 import zipfile
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from itertools import takewhile
 from pathlib import Path, PurePosixPath
 from typing import IO, Any, cast
 
@@ -22,6 +23,7 @@ from tripshed.core.errors import InputError
 from tripshed.reading import frames, workbooks
 from tripshed.reading.limits import require_sane_unpacking
 from tripshed.reading.options import ReadOptions
+from tripshed.reading.remedies import TRIPS_ROLE
 from tripshed.trips.store import is_trips_file
 
 PACKED = {b"\x1f\x8b": gzip.open, b"BZh91AY": bz2.open, b"\xfd7zXZ": lzma.open}
@@ -32,7 +34,7 @@ TEXT_SUFFIXES = ("", ".csv", ".tsv", ".tab", ".txt", ".dat", ".log")
 TABLE_SUFFIXES = (*TEXT_SUFFIXES, *PACKED_SUFFIXES, *WORKBOOK_SUFFIXES, ".zip", ".parquet", ".pq")
 NOT_DATA = re.compile(r"[._]|~\$|readme|licen[cs]e|.*rejected\.csv$", re.IGNORECASE)
 DAMAGE = (EOFError, OSError, zlib.error, lzma.LZMAError, zipfile.BadZipFile, pa.ArrowException)
-GLANCED_MEMBERS, GLANCED_BYTES = 8, 2**20
+GLANCED_MEMBERS, GLANCED_ROWS, GLANCED_BYTES = 8, 50_000, 2**21
 
 
 @dataclass(frozen=True)
@@ -62,7 +64,8 @@ class TableFile:
 class Sources:
     """The files found so far, the folders they lie in, and how many others were passed over.
 
-    With `glance`, only the beginning of each archive and workbook is unpacked.
+    With `glance`, only the beginning of each archive and workbook is unpacked, and `glanced`
+    tells whether that left anything out.
     """
 
     scratch: Path
@@ -72,6 +75,7 @@ class Sources:
     files: list[TableFile] = field(default_factory=list)
     folders: list[str] = field(default_factory=list)
     skipped: int = 0
+    glanced: bool = False
     _made: int = 0
 
     def add(self, source: Any) -> None:
@@ -79,7 +83,8 @@ class Sources:
         items = list(source) if isinstance(source, list | tuple | set | Iterator) else [source]
         if not items:
             raise InputError("No input was given. Name a file, a folder or a table.")
-        paths, loose = {}, []
+        paths: dict[Path, Path] = {}
+        loose = []
         for number, item in enumerate(items, start=1):
             if not isinstance(item, str | os.PathLike):
                 self._add_frame(item, "the table" if len(items) == 1 else f"table {number}")
@@ -93,13 +98,16 @@ class Sources:
                     loose.append(path.parent.parts)
         if loose:
             # The folders below the common one could be named for vehicles.
-            self.folders.append(str(Path(*os.path.commonprefix(loose))))
+            levels = takewhile(lambda names: len(set(names)) == 1, zip(*loose, strict=False))
+            self.folders.append(str(Path(*(names[0] for names in levels))))
         for resolved, path in sorted(paths.items()):
             self._add_file(str(path), resolved, PurePosixPath(path.absolute().as_posix()))
 
     def _files_in(self, folder: Path) -> list[Path]:
         if _is_result(folder) and (folder / "trips.parquet").is_file():
             return [folder / "trips.parquet"]
+        if self.role != TRIPS_ROLE and holds_layer(listing := os.listdir(folder)):  # noqa: PTH208
+            return [folder / name for name in listing if holds_layer([name])]
         found = []
         for parent, folders, names in os.walk(folder, onerror=_refuse_folder):
             folders[:] = [
@@ -143,7 +151,8 @@ class Sources:
         sheets = {}
         for sheet, rows in workbooks.sheets_of(path, name):
             sheets[sheet] = self._new_path()
-            workbooks.write_sheet(rows, sheets[sheet])
+            self.glanced |= self.glance and len(rows) > GLANCED_ROWS
+            workbooks.write_sheet(rows[: GLANCED_ROWS if self.glance else None], sheets[sheet])
         several = len(sheets) > 1
         for sheet, text in sheets.items():
             label = f"{name}, sheet {sheet}" if several else name
@@ -160,13 +169,17 @@ class Sources:
                 key=lambda each: each.filename,
             )
             tables = [each for each in members if _looks_like_data(Path(each.filename).name)]
-            if any(each.filename.lower().endswith(LAYER_SUFFIXES[:3]) for each in members):
+            if holds_layer(archive.namelist()):
                 self._add_frame(path, name, original)
                 return
             if not tables or any(each.flag_bits & 1 for each in tables):
                 raise InputError(f"{name} holds no table, or needs a password. Unpack it first.")
             require_sane_unpacking(name, path, sum(each.file_size for each in tables))
             self.skipped += len(members) - len(tables)
+            largest = max(each.file_size for each in tables)
+            self.glanced |= self.glance and (
+                len(tables) > GLANCED_MEMBERS or largest > GLANCED_BYTES
+            )
             for member in tables[: GLANCED_MEMBERS if self.glance else None]:
                 inner = original.with_suffix("") / member.filename.replace("\\", "/")
                 unpacked = self._new_path()
@@ -206,6 +219,12 @@ def damage_reported(name: str) -> Iterator[None]:
         raise InputError(
             f"{name} cannot be read ({error}). Copy or export it again, or leave it out."
         ) from None
+
+
+def holds_layer(names: Iterable[str]) -> bool:
+    """Tell whether a folder or zip with these files is a GIS layer, not a set of tables."""
+    suffixes = {PurePosixPath(name).suffix.lower() for name in names}
+    return bool(suffixes & {".shp", ".gpkg", ".geojson"}) and not suffixes & {".csv", ".gz"}
 
 
 def is_disk_full(error: BaseException) -> bool:

@@ -38,7 +38,7 @@ class Spill(NamedTuple):
 
 
 class Shard(NamedTuple):
-    """All the fixes of some vehicles: for each file that has any, the first record and the count."""
+    """All the fixes of some vehicles: each file that has any, with the first and the count."""
 
     number: int
     pieces: list[tuple[str, int, int]]
@@ -60,7 +60,7 @@ def write_spills(batches: Iterable[NDArray[np.void]], stem: Path) -> list[Spill]
 
 def plan_shards(spills: list[Spill], name: str, workers: Workers) -> list[Shard]:
     """Join neighbouring buckets into shards, of a size that all threads together can hold."""
-    totals = np.sum([spill.offsets for spill in spills], axis=0, dtype=np.int64)
+    totals = np.array([spill.offsets for spill in spills]).sum(axis=0, dtype=np.int64)
     affordable = int(workers.memory * 1e9 / 2 / CUTTING_BYTES_PER_FIX)
     if (largest := np.diff(totals).max()) > affordable:
         raise OptionNeededError(

@@ -72,7 +72,7 @@ class Survey:
         log.info("%s", sentence)
         self.notes.append(sentence)
 
-    def sample(self, ledger: Ledger) -> Iterator[Rows]:
+    def sample(self, ledger: Ledger, size_bytes: int = SAMPLE_BYTES) -> Iterator[Rows]:
         """Yield a few rows from the start, the middle and the end of a few files."""
         firsts = [part for part in self.parts if part.start == 0]
         for part in spread(firsts, SAMPLED_FILES):
@@ -80,10 +80,10 @@ class Survey:
             starts = [0]
             if text is None:
                 starts = spread(range(len(size)), 3)
-            elif text.splittable and size[0] > 4 * SAMPLE_BYTES:
-                starts = [0, size[0] // 2, size[0] - SAMPLE_BYTES]
+            elif text.splittable and size[0] > 4 * size_bytes:
+                starts = [0, size[0] // 2, size[0] - size_bytes]
             for start in starts:
-                glimpse = replace(part, start=start, stop=None, block_bytes=SAMPLE_BYTES)
+                glimpse = replace(part, start=start, stop=None, block_bytes=size_bytes)
                 yield from islice(read_rows(glimpse, ledger), 1)
 
     def scan(
@@ -124,7 +124,7 @@ def scratch_folder(workers: Workers) -> Iterator[Path]:
                 raise
             raise OutputError(
                 f"The disk of the temporary folder {folder.parent} is full. Reading needs about "
-                "60 bytes there for each fix. Free some space, or set TMPDIR to another folder."
+                "60 bytes there for each fix. Free some space, or name another with --scratch-dir."
             ) from None
 
 
@@ -152,6 +152,8 @@ def check_options(options: ReadOptions) -> None:
 def survey_sources(sources: Sources, workers: Workers) -> Survey:
     """Map the columns of every file, and settle from a sample how times are written."""
     options, files = sources.options, sources.files
+    if workers.cluster and files:
+        workers.cluster.check_reaches(files[0].path)
     given = Given.parse(options.columns)
     groups = [files[n : n + FILES_PER_TASK] for n in range(0, len(files), FILES_PER_TASK)]
     opened = workers.map(_open_tables, groups, given, options.encoding, sources.role)

@@ -103,7 +103,8 @@ def parse_block(block: bytes, layout: Layout, wanted: Sequence[int]) -> Block:
         block = _single_spaced(block)
     ends = np.flatnonzero(np.frombuffer(block, np.uint8) == NEWLINE)
     ends = np.append(ends, len(block)) if block[-1:] not in (b"\n", b"") else ends
-    lines, rejected = np.arange(len(ends)), dict[str, list[int]]()
+    lines: Ints = np.arange(len(ends))
+    rejected: dict[str, list[int]] = {}
     fields = _parse(block, layout, wanted, len(lines))
     if fields is None:
         mended, lines, rejected = _mended(block, layout)

@@ -96,8 +96,8 @@ def _zone(survey: Survey, ledger: Ledger, table: pd.DataFrame) -> str:
     if zone := city_zone(survey, ledger) or (stored != "UTC" and stored):
         return str(zone)
     if (table["start_shape"] == Shape.UTC).any():
-        cause = f"{survey.name} has UTC times and no coordinates to tell the city by. Name its zone, as in"
-        raise survey.style.needs(cause, "timezone", "America/New_York")
+        cause = f"{survey.name} has UTC times and no coordinates to tell the city by."
+        raise survey.style.needs(f"{cause} Name its zone, as in", "timezone", "America/New_York")
     if (table["start_shape"] == Shape.LOCAL).any():
         survey.note(
             "With no coordinates to tell the time zone by, clock times are kept as written and "

@@ -29,7 +29,8 @@ def read_trips(
     """Read GPS logs, trip tables or saved trips.
 
     Args:
-        source: A file, folder or glob; a pandas, GeoPandas, Polars or Arrow table; or a list.
+        source: A file, folder or glob; a pandas, GeoPandas, Polars or Arrow table; a list of
+            those; or `Trips`, which pass through.
         options: What the input cannot say of itself.
         cutting: The limits that make a trip.
         workers: Where the work runs.
@@ -38,6 +39,10 @@ def read_trips(
         InputError: The input is ambiguous, or so much of it is unusable that trips would mislead.
     """
     check_options(options)
+    if isinstance(source, list | tuple) and len(source) == 1:
+        (source,) = source
+    if isinstance(source, Trips):
+        return replace(source, holidays=parse_holidays(options.holidays) or source.holidays)
     with scratch_folder(workers) as scratch:
         sources = Sources(scratch, options, TRIPS_ROLE)
         with workers.stage("Opening the input"):
@@ -66,7 +71,7 @@ def _saved_trips(sources: Sources, cutting: CuttingOptions) -> Trips | None:
     if len(described) == 1 and new <= {"holidays"}:
         return replace(load_trips(sources.files[0].path), holidays=holidays)
     fresh = {name: value for name, value in vars(sources.options).items() if name in new}
-    sources.options = ReadOptions(**fresh | {"holidays": holidays or None})
+    sources.options = replace(ReadOptions(**fresh), holidays=holidays or None)
     return None
 
 

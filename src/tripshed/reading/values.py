@@ -35,7 +35,7 @@ class Labels(NamedTuple):
 
     def where(self, flags: pa.Array) -> Bools:
         """Spread a test of the distinct names over the rows."""
-        return np.asarray(flags.fill_null(False))[self.codes]  # type: ignore[no-any-return]
+        return np.asarray(flags.fill_null(False))[self.codes]
 
     @property
     def blank(self) -> Bools:

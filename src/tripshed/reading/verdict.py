@@ -20,7 +20,15 @@ MAX_UNUSABLE, MAX_UNREADABLE, MAX_DROPPED_TRIPS, MAX_UNKNOWN_STATUS = 0.25, 0.05
 # Shares of fewer rows than this say nothing.
 FEW = 10
 
-HARMLESS = {why.EMPTY, why.REPEATED_HEADER, why.REPEATED_ROW, why.NO_COUNT, cutting.REPEATED}
+HARMLESS = {
+    why.NO_CATEGORY,
+    why.NO_NAME,
+    why.EMPTY,
+    why.REPEATED_HEADER,
+    why.REPEATED_ROW,
+    why.NO_COUNT,
+    cutting.REPEATED,
+}
 UNREADABLE = {
     why.WRONG_WIDTH,
     why.BAD_TEXT,
@@ -101,7 +109,8 @@ def require_sound_rows(survey: Survey, ledger: Ledger) -> None:
     unusable = Counter({r: n for r, n in ledger.rejected.items() if r not in HARMLESS and n})
     rows = ledger.kept + unusable.total()
     if not rows:
-        raise InputError(f"{survey.name} has no rows of data. Export it again.")
+        found = "; ".join(f"{reason}: {n:,}" for reason, n in ledger.rejected.most_common())
+        raise InputError(f"{survey.name} has no usable rows ({found or 'none at all'}).")
     strict = set(UNREADABLE)
     if survey.kind == LOG and any("vehicle" not in t.columns.positions for t in survey.tables):
         strict.add(cutting.SPIKE)
@@ -165,6 +174,7 @@ def _too_many(survey: Survey, ledger: Ledger, reason: str, rows: str = "rows") -
         f"{ledger.rejected[reason]:,} of {ledger.rows:,} {rows} are unusable: {reason}, as in "
         f"{_example(survey, ledger, reason)}. {cause}{remedy}{override}".replace("  ", " ").strip(),
         option,
+        role=survey.style.role,
     )
 
 
@@ -208,7 +218,8 @@ def _require_known_status(survey: Survey, ledger: Ledger) -> None:
     met = ledger.statuses.keys()
     if given is not None and met and not met & set(map(status_code, listed(given))):
         raise OptionNeededError(
-            f"No status in {survey.name} is among --occupied {given}. Its codes are {_codes(ledger)}.",
+            f"No status in {survey.name} is among --occupied {given}. "
+            f"Its codes are {_codes(ledger)}.",
             "occupied",
         )
 

@@ -221,4 +221,4 @@ def _walk(
 def _intervals_s(fixes: Fixes) -> Floats:
     offsets = _track_offsets(fixes.vehicle)
     tracks = np.split(fixes.time_us, offsets[1:-1])
-    return np.array([np.median(np.diff(each)) for each in tracks if len(each) > 1]) / MICROSECONDS
+    return np.array([np.median(np.diff(each)) / MICROSECONDS for each in tracks if len(each) > 1])

@@ -110,7 +110,9 @@ class Paths(NamedTuple):
 def runs(starts: Ints, sizes: Ints) -> Ints:
     """Return the positions `start:start + size` of every run, one run after another."""
     before = np.cumsum(sizes) - sizes
-    return np.repeat(starts - before, sizes) + np.arange(sizes.sum())
+    positions: Ints = np.repeat(starts - before, sizes)
+    positions += np.arange(len(positions))
+    return positions
 
 
 def _binary(data: NDArray[np.generic], offsets: Ints) -> pa.Array:
