@@ -85,7 +85,7 @@ def at_scale():
         held_gb = psutil.Process().memory_info().rss / 1e9
         rows.append([len(roads), ends, reading_s, snapping_s, held_gb])
     header = ["Segments", "Ends", "Cutting roads, s", "Snapping, s", "Memory after, GB"]
-    table("Simulated cities (target: ten times the size in at most 12 times as long)", header, rows)
+    table("Simulated cities, ends in random order", header, rows)
 
 
 def datums():

@@ -46,7 +46,9 @@ class Wanted(NamedTuple):
     encoding: str | None
 
 
-class _Layer(NamedTuple):
+class Layer(NamedTuple):
+    """A layer that has not been read yet, and its geometry type as GDAL names it."""
+
     name: str
     path: Path
     geometry_type: str
@@ -59,7 +61,7 @@ def read_gis_file(source: str | os.PathLike[str], wanted: Wanted) -> gpd.GeoData
         path, chosen = _split_layer_name(source, wanted.role)
         folder = _unpack(path, Path(scratch)) if path.suffix.lower() == ".zip" else path
         files = sorted(folder.iterdir()) if folder.is_dir() else [path]
-        layers = [layer for file in files for layer in _layers_in(file, Path(scratch))]
+        layers = [layer for file in files for layer in layers_in(file, Path(scratch))]
         try:
             return _read(_choose(layers, chosen, source, wanted), wanted)
         except UnicodeError:
@@ -131,16 +133,17 @@ def _unpack(archive: Path, folder: Path) -> Path:
     return folder
 
 
-def _layers_in(path: Path, scratch: Path) -> list[_Layer]:
+def layers_in(path: Path, scratch: Path) -> list[Layer]:
+    """List the layers of a file, each with a path that is safe to hand to GDAL."""
     suffix = path.suffix.lower()
     if suffix not in _FORMATS or path.name.startswith("._") or not path.is_file():
         return []
     if suffix not in _SIGNATURES:
-        return [_Layer(path.name, path, "Unknown")]
+        return [Layer(path.name, path, "Unknown")]
     _require_whole(path, suffix)
     readable = _at_plain_path(path, scratch)
     return [
-        _Layer(path.name if suffix == ".shp" else name, readable, kind)
+        Layer(path.name if suffix == ".shp" else name, readable, kind)
         for name, kind in pyogrio.list_layers(readable)
         if kind
     ]
@@ -168,7 +171,7 @@ def _at_plain_path(path: Path, scratch: Path) -> Path:
     return copy
 
 
-def _choose(layers: list[_Layer], chosen: str | None, source: object, wanted: Wanted) -> _Layer:
+def _choose(layers: list[Layer], chosen: str | None, source: object, wanted: Wanted) -> Layer:
     """Return the layer that was named, or else the only one that can hold the wanted shape."""
     if not layers:
         raise InputError(
@@ -191,7 +194,7 @@ def _choose(layers: list[_Layer], chosen: str | None, source: object, wanted: Wa
     )
 
 
-def _read(layer: _Layer, wanted: Wanted) -> gpd.GeoDataFrame:
+def _read(layer: Layer, wanted: Wanted) -> gpd.GeoDataFrame:
     suffix = layer.path.suffix.lower()
     if suffix == ".shp":
         return _read_shapefile(layer.path, wanted.encoding)

@@ -91,11 +91,11 @@ def _frame_facts(source: Any, options: ReadOptions) -> dict[str, Any]:
 def _header_facts(files: list[Path], options: ReadOptions) -> dict[str, Any]:
     import pyogrio
 
-    from tripshed.reading.gis_files import _layers_in
+    from tripshed.reading.gis_files import layers_in
 
     indexed = [file for file in files if file.suffix.lower() in (".shp", ".gpkg")]
     with TemporaryDirectory(prefix="tripshed-") as scratch:
-        layers = [layer for file in sorted(indexed) for layer in _layers_in(file, Path(scratch))]
+        layers = [layer for file in sorted(indexed) for layer in layers_in(file, Path(scratch))]
         if not layers:
             return {"kind": "GIS layer", "format": "too large to describe without reading it all"}
         first = layers[0]

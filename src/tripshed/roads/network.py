@@ -75,8 +75,7 @@ class Network(ABC):
         raise InputError(
             f"Only {share:.1%} of trip ends lie within {max_snap_m:g} m of {self.name}, so a "
             f"result would mislead. If these {self.noun} cover only part of the city, keep to "
-            f"that part with --area={box}. Otherwise check --crs and --datum, or use fuller "
-            f"{self.noun}."
+            f"that part with --area={box} or a polygon file. Otherwise check --crs and --datum."
         )
 
 

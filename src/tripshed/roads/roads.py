@@ -92,9 +92,7 @@ class Roads(Network):
         ends = trip_ends(trips)
         with workers.stage("Snapping trip ends"):
             require_same_datum(ends, self.edge_tree, self.projection, self.name)
-            rows = match_ends(
-                _snap, ends, workers, self.edge_tree, self.projection, float(max_snap_m)
-            )
+            rows = match_ends(_snap, ends, workers, self.edge_tree, self.projection, max_snap_m)
         self._require_matched(ends, rows, trips, max_snap_m)
         return rows[: len(trips)], rows[len(trips) :]
 

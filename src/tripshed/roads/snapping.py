@@ -8,6 +8,7 @@ from tripshed.core.arrays import Floats, Ints
 from tripshed.core.kernels import inlined, kernel
 
 _MAX_LEAF_EDGES = 8
+_CELL_M = 250
 
 
 class EdgeTree(NamedTuple):
@@ -56,12 +57,23 @@ def _enclose(edges: Floats) -> Floats:
     return np.vstack([np.zeros(4), *levels])
 
 
-@kernel
 def nearest_lines(tree: EdgeTree, x: Floats, y: Floats, reach_m: float) -> tuple[Ints, Floats]:
     """Return each point's nearest line and its distance, or -1 and `reach_m` if none is in reach.
 
     Of equally near lines, the one with the lowest number wins.
     """
+    # Taken cell by cell, points walk the branches that are still in the processor's cache.
+    with np.errstate(invalid="ignore"):
+        column, row = (x / _CELL_M).astype(np.int32), (y / _CELL_M).astype(np.int32)
+    order = np.argsort((column << 8 | row & 255).astype(np.uint16), kind="stable")
+    nearest, distances_m = np.empty(len(x), np.int64), np.empty(len(x))
+    nearest[order], distances_m[order] = _search(tree, x[order], y[order], float(reach_m))
+    return nearest, distances_m
+
+
+@kernel
+def _search(tree: EdgeTree, x: Floats, y: Floats, reach_m: float) -> tuple[Ints, Floats]:
+    """Descend to the nearer child first, and skip each box that is farther than the best edge."""
     boxes, edges, lines = tree
     leaves = len(edges)
     nearest = np.empty(len(x), np.int64)

@@ -83,7 +83,7 @@ class Zones(Network):
         else:
             ends, polygons = trip_ends(trips), self.segments.geometry.to_numpy()
             with workers.stage("Locating trip ends"):
-                shared = polygons, self._borders, self.projection, float(max_snap_m)
+                shared = polygons, self._borders, self.projection, max_snap_m
                 rows = match_ends(_by_position, ends, workers, *shared)
             self._require_matched(ends, rows, trips, max_snap_m)
         return rows[: len(trips)], rows[len(trips) :]
