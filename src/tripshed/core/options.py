@@ -10,6 +10,7 @@ import inspect
 import math
 from collections.abc import Callable, Mapping
 from dataclasses import MISSING, dataclass, field, fields
+from numbers import Real
 from typing import Any, Self, TypeVar, cast
 
 from tripshed.core.errors import OptionError
@@ -36,10 +37,11 @@ class Declaration:
             return None
         if self.choices and value not in self.choices:
             return f"one of {', '.join(self.choices)}"
-        if not isinstance(value, int | float):
+        if (self.at_least, self.above, self.at_most) == (None, None, None):
             return None
-        if math.isnan(value):
+        if not isinstance(value, Real) or math.isnan(value):
             return "a number"
+        value = float(value)
         if self.at_least is not None and value < self.at_least:
             return f"at least {self.at_least:g}"
         if self.above is not None and value <= self.above:

@@ -97,7 +97,7 @@ class _Threads:
     def submitter(self, job: Callable[[Any], Any]) -> Iterator[Callable[[Any], Any]]:
         pool = ThreadPoolExecutor(self.threads, thread_name_prefix="tripshed")
         try:
-            yield partial(pool.submit, job)
+            yield lambda item: pool.submit(job, item)
         finally:
             pool.shutdown(wait=False, cancel_futures=True)
 

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Self
 
 import pandas as pd
 import pyarrow as pa
@@ -21,11 +22,16 @@ class CityFiles:
     plan: Path
     landmarks: Path
 
+    @classmethod
+    def within(cls, folder: Path) -> Self:
+        """Name the files of a city in this folder."""
+        names = "logs", "streets.gpkg", "checkins.csv", "plan.geojson", "landmarks.geojson"
+        return cls(*(folder / name for name in names))
+
 
 def write_city(city: City, folder: Path) -> CityFiles:
     """Write the raw logs, streets, check-ins, plan and landmarks, with no trace of the truth."""
-    names = "logs", "streets.gpkg", "checkins.csv", "plan.geojson", "landmarks.geojson"
-    files = CityFiles(*(folder / name for name in names))
+    files = CityFiles.within(folder)
     files.logs.mkdir(parents=True)
     for number, log in enumerate(simulate_logs(city), start=1):
         with (files.logs / f"fleet-{number:04}.csv").open("wb") as file:

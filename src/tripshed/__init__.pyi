@@ -1,0 +1,72 @@
+# The public names. `__init__.py` loads each from here on first use.
+
+from .api.analyses import (
+    find_communities,
+    find_districts,
+    find_patterns,
+    run,
+    trip_distances,
+)
+from .api.demo import demo
+from .api.files import check_output, check_trips_output, inspect, read_trips
+from .api.periods import compare, over_time
+from .core.errors import (
+    InputError,
+    OptionError,
+    OutputError,
+    TripshedError,
+    UnsuitableTripsError,
+)
+from .reading.polygons import read_polygons, read_zones
+from .reading.roads import read_roads
+from .results.folder import as_json
+from .results.kinds import (
+    CommunityResult,
+    ComparisonResult,
+    DistrictResult,
+    PatternResult,
+    RunResult,
+    load,
+)
+from .results.result import Result
+from .results.trips_file import save_trips
+from .roads.roads import Roads
+from .roads.zones import Zones
+from .trips.trips import Trips
+
+__version__: str
+
+__all__ = [
+    "CommunityResult",
+    "ComparisonResult",
+    "DistrictResult",
+    "InputError",
+    "OptionError",
+    "OutputError",
+    "PatternResult",
+    "Result",
+    "Roads",
+    "RunResult",
+    "Trips",
+    "TripshedError",
+    "UnsuitableTripsError",
+    "Zones",
+    "as_json",
+    "check_output",
+    "check_trips_output",
+    "compare",
+    "demo",
+    "find_communities",
+    "find_districts",
+    "find_patterns",
+    "inspect",
+    "load",
+    "over_time",
+    "read_polygons",
+    "read_roads",
+    "read_trips",
+    "read_zones",
+    "run",
+    "save_trips",
+    "trip_distances",
+]

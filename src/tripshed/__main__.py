@@ -1,0 +1,5 @@
+"""`python -m tripshed`."""
+
+from tripshed.cli.app import main
+
+main()

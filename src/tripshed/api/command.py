@@ -1,0 +1,75 @@
+"""The command line that reproduces a result, whether it was made from there or from Python."""
+
+import os
+import shlex
+import subprocess
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from tripshed.api.options import INPUTS, PER_INPUT, Groups, by_input
+from tripshed.core.options import flag
+from tripshed.reading.options import ReadOptions
+from tripshed.trips.options import CuttingOptions, Selection
+from tripshed.trips.trips import Trips
+
+
+def command(name: str, trips: Trips, groups: Groups, given: Mapping[str, Any]) -> str:
+    """Spell the command. What was given as a table in memory appears as a name in capitals."""
+    read = trips.account.get("read_with", {"inputs": ["TRIPS"], "options": {}})
+    options = dict(read["options"])
+    for each in PER_INPUT:
+        roles = by_input(each, options.get(each)) | by_input(each, given.get(each))
+        options[each] = roles["trips"] if list(roles) == ["trips"] else roles or None
+    for selection in trips.account.get("selections", []):
+        options |= {key: selection[key] for key in Selection.declarations() if key in selection}
+    if isinstance(given.get("area"), str | os.PathLike):
+        options["area"] = given["area"]
+    options |= _given_in(groups, given) | {"by": given.get("by")}
+    words = [word for key, value in options.items() for word in _words(key, value)]
+    return joined(["tripshed", name, *read["inputs"], *words, "-o", "out"])
+
+
+def reading_words(sources: Sequence[Any], trips: Trips, given: Mapping[str, Any]) -> dict[str, Any]:
+    """Record how trips were read, without the names of logs, which can be vehicle ids."""
+    names = [_public_name(source, trips, alone=len(sources) == 1) for source in sources]
+    options = _given_in((ReadOptions, CuttingOptions), given)
+    return {
+        "inputs": list(dict.fromkeys(names)),
+        "options": {key: _text(value) for key, value in options.items() if value is not None},
+    }
+
+
+def _public_name(source: Any, trips: Trips, *, alone: bool) -> str:
+    if not isinstance(source, str | os.PathLike):
+        return "TRIPS"
+    path = Path(source)
+    # One file can be named after a vehicle only if it holds no more than one.
+    fleet = alone and path.is_file() and trips.account.get("vehicles", 0) != 1
+    return str(path if fleet or path.is_dir() else path.parent / f"*{path.suffix}")
+
+
+def _given_in(groups: Groups, given: Mapping[str, Any]) -> dict[str, Any]:
+    return {key: given[key] for group in groups for key in group.declarations() if key in given}
+
+
+def _words(name: str, value: Any) -> list[str]:
+    if value is None:
+        return []
+    if isinstance(value, bool):
+        return [flag(name if value else f"no_{name}")]
+    if name in INPUTS and not isinstance(value, str | os.PathLike):
+        return [flag(name), name.upper()]
+    text = _text(value)
+    return [f"{flag(name)}={text}"] if text.startswith("-") else [flag(name), text]
+
+
+def _text(value: Any) -> str:
+    if isinstance(value, Mapping):
+        return ",".join(f"{key}={each}" for key, each in value.items())
+    return ",".join(map(str, value)) if isinstance(value, list | tuple | set) else str(value)
+
+
+def joined(words: Iterable[str]) -> str:
+    """Quote words for the shell of this system."""
+    return subprocess.list2cmdline(words) if os.name == "nt" else shlex.join(words)

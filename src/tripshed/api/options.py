@@ -1,0 +1,112 @@
+"""Which options each public function and its command take. Nothing heavy is imported here."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from tripshed.communities.options import CommunityOptions
+from tripshed.core.errors import OptionError
+from tripshed.core.options import Options, flag, option
+from tripshed.core.workers import Workers
+from tripshed.districts.options import DistrictOptions
+from tripshed.patterns.options import PatternOptions
+from tripshed.reading.options import ReadOptions
+from tripshed.trips.options import CuttingOptions, Selection
+
+
+@dataclass(frozen=True, kw_only=True)
+class CommunityInputs(Options):
+    """What communities are found on. From Python, each may also be a table in memory."""
+
+    roads: str | Any = option(
+        None, "Road lines: a GIS file, .osm.pbf, .osm or GraphML.", metavar="FILE"
+    )
+    zones: str | Any = option(None, "Polygons to use in place of roads.", metavar="FILE")
+    zone_id: str | None = option(
+        None, "The column of the zones that the trips' zone numbers refer to.", metavar="COLUMN"
+    )
+    landmarks: str | Any = option(
+        None, "Named places, to map and to list by community.", metavar="FILE"
+    )
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.roads is not None and self.zones is not None:
+            raise OptionError("Give --roads or --zones, not both.")
+
+
+@dataclass(frozen=True, kw_only=True)
+class DistrictInputs(Options):
+    """What districts are judged with. From Python, each may also be a table in memory."""
+
+    checkins: str | Any = option(
+        None, "Check-ins or places with a category, for trip purpose.", metavar="FILE"
+    )
+    checkin_columns: str | Any = option(
+        None, "As --columns, for the check-ins: lon=X,lat=Y,category=Kind,time=At.", metavar="ROLES"
+    )
+    categories: str | Any = option(
+        None, "Your own table of category and activity, for the check-ins.", metavar="FILE"
+    )
+    plan: str | Any = option(None, "The planned clusters, as polygons.", metavar="FILE")
+    exclude: str | Any = option(
+        None, "Areas such as lakes, to leave out of the plan.", metavar="FILE"
+    )
+
+
+@dataclass(frozen=True, kw_only=True)
+class PeriodOptions(Options):
+    """How trips are split to see change over time."""
+
+    by: str | None = option(
+        None,
+        "One result per period, and their comparison: day-type, hour, day, month, year, hours "
+        "(7-9,16-19) or dates (A..B,C..D).",
+        metavar="PERIODS",
+    )
+
+
+Groups = tuple[type[Options], ...]
+
+READING: Groups = (Selection, ReadOptions, CuttingOptions, Workers)
+ANALYSES: dict[str, Groups] = {
+    "communities": (CommunityInputs, CommunityOptions),
+    "patterns": (PatternOptions,),
+    "districts": (DistrictInputs, DistrictOptions),
+}
+GROUPS: dict[str, Groups] = ANALYSES | {"run": sum(ANALYSES.values(), ())}
+
+INPUTS = (
+    "trips",
+    "roads",
+    "zones",
+    "landmarks",
+    "checkins",
+    "categories",
+    "plan",
+    "exclude",
+    "area",
+)
+PER_INPUT = ("crs", "datum", "encoding", "time_format")
+_INPUT_NAME = re.compile(r"(?:^|,)\s*([a-z]+)\s*=", re.IGNORECASE)
+
+
+def declared_for(role: str, given: Mapping[str, Any]) -> dict[str, Any]:
+    """Return what the user declared of one input: its CRS, datum, encoding and time format.
+
+    A bare value is about the trips. `trips=gcj02,plan=bd09`, or a mapping, names each input.
+    """
+    return {name: by_input(name, given.get(name)).get(role) for name in PER_INPUT}
+
+
+def by_input(name: str, value: object) -> dict[str, Any]:
+    """Return the value of one such option for each input that it is about."""
+    if isinstance(value, str) and _INPUT_NAME.match(value):
+        _, *parts = _INPUT_NAME.split(value)
+        value = {r.lower(): v.strip() for r, v in zip(parts[::2], parts[1::2], strict=True)}
+    if not isinstance(value, Mapping):
+        return {} if value is None else {"trips": value}
+    if unknown := sorted(set(value) - set(INPUTS)):
+        raise OptionError(f"{flag(name)} names {unknown[0]}; the inputs are {', '.join(INPUTS)}.")
+    return dict(value)

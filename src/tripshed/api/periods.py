@@ -1,0 +1,108 @@
+"""The same city at different times."""
+
+import os
+from collections.abc import Mapping
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from tripshed.api.command import joined
+from tripshed.api.inputs import is_path, listed
+from tripshed.api.options import GROUPS, READING
+from tripshed.api.study import Study, stamped
+from tripshed.change.findings import Comparison
+from tripshed.change.method import compare_periods
+from tripshed.core.errors import InputError, OptionError, UnsuitableTripsError
+from tripshed.core.options import takes
+from tripshed.core.progress import log
+from tripshed.results.folder import earlier_files
+from tripshed.results.kinds import ComparisonResult, RunResult, load
+from tripshed.results.result import Result
+from tripshed.trips.options import Selection
+from tripshed.trips.periods import split_periods
+
+
+@takes(*GROUPS["run"], *READING)
+def over_time(trips: Any, by: str, analysis: str = "run", **options: Any) -> ComparisonResult:
+    """Analyse each period and compare them. The result's `parts` are the periods' own results.
+
+    Args:
+        trips: `Trips`, or anything that `read_trips` reads.
+        by: `day-type`, `hour`, `day`, `month`, `year`, `7-9,16-19` or `A..B,C..D`.
+        analysis: `communities`, `patterns`, `districts`, or `run` for all that the inputs allow.
+        **options: The options of that analysis.
+    """
+    if analysis not in GROUPS:
+        raise OptionError(f"analysis must be one of {', '.join(GROUPS)}, not {analysis!r}.")
+    study = Study(analysis, trips, options | {"by": by})
+    periods = split_periods(study.inputs.trips, by)
+    if len(periods) < 2:
+        raise InputError(
+            f"--by {by} gives only the period {next(iter(periods))}, so there is nothing to "
+            f"compare. Choose shorter periods: there are {study.inputs.trips}."
+        )
+    parts, notes = {}, []
+    for label, period in periods.items():
+        log.info("Period %s: %s trips", label, f"{len(period):,}")
+        try:
+            parts[label] = study.analyse(analysis, period)
+        except UnsuitableTripsError as reason:
+            notes.append(f"The period {label} was left out. {reason}")
+    if len(parts) < 2:
+        raise UnsuitableTripsError(f"Fewer than two periods can be analysed. {notes[0]}")
+    found = _compared(parts)
+    found = replace(found, summary=found.summary | {"notes": notes + found.summary["notes"]})
+    return study.result(ComparisonResult, found, study.inputs.trips, parts=parts)
+
+
+def compare(*results: Any) -> ComparisonResult:
+    """Compare results of one city, given in time order.
+
+    Each is a result or the folder of a saved one. A mapping from label to result names them.
+    """
+    if len(results) == 1 and isinstance(results[0], Mapping):
+        named = {str(label): result for label, result in results[0].items()}
+    else:
+        given = [result for each in results for result in listed(each)]
+        named = dict(zip(_labels(given), given, strict=True))
+    if len(named) < 2:
+        raise InputError("A comparison needs two results or more.")
+    loaded = {label: load(each) if is_path(each) else each for label, each in named.items()}
+    folders = [Path(each) for each in named.values() if is_path(each)]
+    names = [str(each) if is_path(each) else "RESULT" for each in named.values()]
+    record = {
+        "command": joined(["tripshed", "compare", *names, "-o", "out"]),
+        "seed": None,
+        "inputs": {"results": {label: each.summary["command"] for label, each in loaded.items()}},
+    }
+    read = tuple(file for folder in folders for file in earlier_files(folder))
+    return stamped(ComparisonResult, _compared(loaded), record, input_files=read)
+
+
+def _compared(results: Mapping[str, Result]) -> Comparison:
+    return compare_periods(
+        {
+            label: result.parts if isinstance(result, RunResult) else {result.kind: result}
+            for label, result in results.items()
+        }
+    )
+
+
+def _labels(results: list[Any]) -> list[str]:
+    """Name results by their folders or their selections, as briefly as keeps them apart."""
+    words = [
+        Path(os.path.abspath(each)).parts if is_path(each) else _selection(each)  # noqa: PTH100
+        for each in results
+    ]
+    telling = [[word for word in own if not all(word in other for other in words)] for own in words]
+    labels = [" ".join(own) for own in telling]
+    if all(labels) and len(set(labels)) == len(labels):
+        return labels
+    return [f"period {number}" for number in range(1, len(results) + 1)]
+
+
+def _selection(result: Result) -> tuple[str, ...]:
+    selections = result.summary["inputs"].get("trips", {}).get("selections", [])
+    return tuple(
+        each[key] for each in selections for key in Selection.declarations() if key in each
+    )

@@ -1,0 +1,210 @@
+"""The commands. Each one only calls the public API."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+import tripshed as ts
+from tripshed.api.options import CommunityInputs, DistrictInputs, PeriodOptions
+from tripshed.cli.flags import NO_VALUE, with_flags
+from tripshed.cli.session import prepare_process, session
+from tripshed.communities.options import CommunityOptions
+from tripshed.core.options import AnalysisOptions, Options, RivalledOptions
+from tripshed.core.workers import Workers
+from tripshed.districts.options import DistrictOptions
+from tripshed.patterns.options import PatternOptions
+from tripshed.reading.options import ReadOptions
+from tripshed.results.options import OverwriteOptions, SaveOptions
+from tripshed.simulation.options import CityOptions
+from tripshed.trips.options import CuttingOptions, Selection
+
+app = typer.Typer(
+    help="From raw taxi GPS logs to a city's road communities, travel patterns and districts.",
+    epilog="Example: tripshed run logs/ --roads streets.shp -o out",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+
+Sources = Annotated[
+    list[str],
+    typer.Argument(
+        metavar="INPUT",
+        help="GPS logs, trip tables or a trips.parquet: files, folders or globs.",
+    ),
+]
+Folder = Annotated[
+    Path, typer.Option("--output", "-o", metavar="DIR", help="The folder for the result.")
+]
+Json = Annotated[bool, typer.Option("--json", metavar=NO_VALUE, help="Print the summary as JSON.")]
+
+Panels = dict[str, tuple[type[Options], ...]]
+READING: Panels = {
+    "What a file cannot say of itself": (ReadOptions,),
+    "From fixes to trips": (CuttingOptions,),
+    "Machine": (Workers,),
+}
+
+
+def _panels(
+    inputs: tuple[type[Options], ...], shared: type[Options], **methods: type[Options]
+) -> Panels:
+    return {
+        "Inputs": inputs,
+        "Which trips": (Selection, PeriodOptions),
+        "Result": (shared, SaveOptions),
+        **{f"Method: {name}": (group,) for name, group in methods.items()},
+        **READING,
+    }
+
+
+@app.command(epilog="Example: tripshed demo -o tripshed-demo")
+@with_flags({"The city": (CityOptions,), "Result": (SaveOptions,), "Machine": (Workers,)})
+def demo(output: Folder = Path("tripshed-demo"), json: Json = False, **given: Any) -> None:
+    """Simulate a city, write its raw files and run everything on them."""
+    with session(quiet=given.get("quiet", False)):
+        _announce(ts.demo(output, **given), output, json=json)
+
+
+@app.command(
+    epilog="Example: tripshed run logs/ --roads streets.shp --checkins checkins.csv "
+    "--plan plan.geojson -o out"
+)
+@with_flags(
+    _panels(
+        (CommunityInputs, DistrictInputs),
+        RivalledOptions,
+        communities=CommunityOptions,
+        patterns=PatternOptions,
+        districts=DistrictOptions,
+    )
+)
+def run(sources: Sources, output: Folder, json: Json = False, **given: Any) -> None:
+    """Run every analysis that the inputs allow, into one report."""
+    _analyse("run", sources, output, json, given)
+
+
+@app.command(epilog="Example: tripshed trips cabs/ --columns lat,lon,status,time -o trips.parquet")
+@with_flags({"Which trips": (Selection,), "Result": (OverwriteOptions,), **READING})
+def trips(
+    sources: Sources,
+    output: Annotated[
+        Path, typer.Option("--output", "-o", metavar="FILE.parquet", help="The file to write.")
+    ],
+    json: Json = False,
+    **given: Any,
+) -> None:
+    """Clean logs and cut them into trips, which every other command reads quickly."""
+    overwrite = given.pop("overwrite", False)
+    with session(quiet=given.get("quiet", False)):
+        ts.check_trips_output(output, *sources, overwrite=overwrite)
+        read = ts.read_trips(sources, **given)
+        ts.save_trips(read, output, overwrite=overwrite)
+        summary = {"counts": {"trips": int(read.counts.sum())}, "inputs": {"trips": read.account}}
+        print(ts.as_json(summary) if json else f"{read}\n{output}")
+
+
+@app.command(
+    epilog="Example: tripshed communities trips.parquet --roads streets.shp --hours 7-9 -o morning"
+)
+@with_flags(_panels((CommunityInputs,), RivalledOptions, communities=CommunityOptions))
+def communities(sources: Sources, output: Folder, json: Json = False, **given: Any) -> None:
+    """Find the connected parts of the road network that keep their trips to themselves."""
+    _analyse("communities", sources, output, json, given)
+
+
+@app.command(epilog="Example: tripshed patterns trips.parquet --by day-type -o patterns")
+@with_flags(_panels((), RivalledOptions, patterns=PatternOptions))
+def patterns(sources: Sources, output: Folder, json: Json = False, **given: Any) -> None:
+    """Find which routes people take, when, and in which direction."""
+    _analyse("patterns", sources, output, json, given)
+
+
+@app.command(epilog="Example: tripshed districts trips.parquet --plan plan.shp -o districts")
+@with_flags(_panels((DistrictInputs,), AnalysisOptions, districts=DistrictOptions))
+def districts(sources: Sources, output: Folder, json: Json = False, **given: Any) -> None:
+    """Find where daily life clusters, which needs each cluster meets, and how it fits a plan."""
+    _analyse("districts", sources, output, json, given)
+
+
+@app.command(epilog="Example: tripshed compare weekday weekend -o change")
+@with_flags({"Result": (SaveOptions,)})
+def compare(
+    results: Annotated[
+        list[Path], typer.Argument(metavar="DIR", help="Saved results, in time order.")
+    ],
+    output: Folder,
+    json: Json = False,
+    quiet: Annotated[bool, typer.Option("--quiet", hidden=True)] = False,
+    **given: Any,
+) -> None:
+    """Name what changed between saved results, and whether it is more than noise."""
+    with session(quiet=quiet):
+        ts.check_output(output, *results, overwrite=given.get("overwrite", False))
+        result = ts.compare(*results)
+        result.save(output, **given)
+        _announce(result, output, json=json)
+
+
+@app.command(epilog="Example: tripshed inspect logs/day-1.csv streets.shp")
+@with_flags({"What a file cannot say of itself": (ReadOptions,)})
+def inspect(
+    files: Annotated[list[str], typer.Argument(metavar="FILE", help="Any input.")],
+    json: Json = False,
+    **given: Any,
+) -> None:
+    """Tell what each file is taken to be, and which options it needs."""
+    with session(quiet=True):
+        found = [ts.inspect(file, **given) for file in files]
+        print(ts.as_json([vars(each) for each in found]) if json else "\n\n".join(map(str, found)))
+
+
+def _analyse(
+    kind: str, sources: list[str], output: Path, json: bool, given: dict[str, Any]
+) -> None:
+    with session(quiet=given.get("quiet", False)):
+        saving = SaveOptions.among(given)
+        options = {name: value for name, value in given.items() if name not in vars(saving)}
+        ts.check_output(output, *sources, overwrite=saving.overwrite)
+        if "by" in options:
+            result: ts.Result = ts.over_time(sources, analysis=kind, **options)
+        else:
+            result = getattr(ts, kind if kind == "run" else f"find_{kind}")(sources, **options)
+        with Workers.among(given).stage("Writing the result"):
+            result.save(output, **vars(saving))
+        _announce(result, output, json=json)
+
+
+def _announce(result: "ts.Result", output: Path, *, json: bool) -> None:
+    report = output.expanduser().absolute() / "report.html"
+    print(ts.as_json(result.summary) if json else f"{result!r}\n\nReport: {report}")
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        print(f"tripshed {ts.__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool,
+        typer.Option(
+            "--version",
+            metavar=NO_VALUE,
+            help="Show the version.",
+            is_eager=True,
+            callback=_show_version,
+        ),
+    ] = False,
+) -> None:
+    pass
+
+
+def main() -> None:
+    """Run the command line."""
+    prepare_process()
+    app(prog_name="tripshed")

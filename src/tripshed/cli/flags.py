@@ -1,0 +1,75 @@
+"""Command-line flags made from the options that the API declares."""
+
+import inspect
+from collections.abc import Callable
+from dataclasses import Field, fields
+from functools import wraps
+from typing import Annotated, Any, get_args
+
+import typer
+
+from tripshed.core.options import Declaration, Options, flag
+
+Command = Callable[..., None]
+
+# Shown in the help in place of a type, for a flag that takes no value.
+NO_VALUE = " "
+
+
+def with_flags(panels: dict[str, tuple[type[Options], ...]]) -> Callable[[Command], Command]:
+    """Give a command a flag for each option, under these headings of its help.
+
+    Its `**given` receives only the flags that the user typed, so the API's defaults hold.
+    """
+
+    def decorate(command: Command) -> Command:
+        signature = inspect.signature(command)
+        own = {n: p for n, p in signature.parameters.items() if p.kind is not p.VAR_KEYWORD}
+        added: dict[str, inspect.Parameter] = {}
+        for panel, groups in panels.items():
+            for field in (field for group in groups for field in fields(group)):
+                added.setdefault(field.name, _parameter(field, panel))
+
+        @wraps(command)
+        def typed_only(**values: Any) -> None:
+            command(**{n: v for n, v in values.items() if n in own or v is not None})
+
+        vars(typed_only)["__signature__"] = signature.replace(
+            parameters=[*own.values(), *added.values()]
+        )
+        typed_only.__annotations__ = {n: p.annotation for n, p in (own | added).items()}
+        return typed_only
+
+    return decorate
+
+
+def _parameter(field: Field[Any], panel: str) -> inspect.Parameter:
+    declaration: Declaration = field.metadata[Declaration]
+    accepted = get_args(field.type) or (field.type,)
+    kind: Any = next(kind for kind in (str, float, int, bool) if kind in accepted)
+    name = flag(field.name)
+    if field.default is True:
+        name += f"/{flag(f'no_{field.name}')}"
+    shown = kind is not bool and field.default not in (None, ())
+    option = typer.Option(
+        name,
+        help=declaration.help + f" Default: {_plain(field.default)}." * shown,
+        metavar=declaration.metavar or "|".join(declaration.choices) or _METAVARS.get(kind),
+        show_default=False,
+        rich_help_panel=panel,
+    )
+    # A flag that takes a list may be repeated, and its values add up.
+    annotation = list[str] if field.name == "format" else kind
+    return inspect.Parameter(
+        field.name,
+        inspect.Parameter.KEYWORD_ONLY,
+        default=None,
+        annotation=Annotated[annotation | None, option],
+    )
+
+
+def _plain(default: object) -> str:
+    return f"{default:g}" if isinstance(default, float) else str(default)
+
+
+_METAVARS = {int: "N", float: "X", bool: NO_VALUE}

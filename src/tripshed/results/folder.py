@@ -1,0 +1,111 @@
+"""The result folder: GeoParquet layers, CSV tables and a `summary.json` that lists them."""
+
+import json
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+import geopandas as gpd
+import pandas as pd
+
+from tripshed.core.errors import InputError, OutputError
+from tripshed.results.atomic import SUMMARY, check_writable
+from tripshed.results.tables import read_table, write_table
+
+FORMAT_VERSION = 1
+
+
+def write_frames(frames: dict[str, pd.DataFrame], folder: Path) -> dict[str, Any]:
+    """Write layers and tables, and return what `read_frames` needs to know of them."""
+    layers, tables = [], {}
+    for name, frame in frames.items():
+        if isinstance(frame, gpd.GeoDataFrame):
+            frame.to_parquet(folder / f"{name}.parquet", index=False)
+            layers.append(name)
+        else:
+            tables[name] = write_table(frame, folder / f"{name}.csv")
+    return {"layers": layers, "tables": tables}
+
+
+def read_frames(contents: dict[str, Any], folder: Path) -> dict[str, pd.DataFrame]:
+    """Read the layers and tables that a summary lists."""
+    layers = {name: gpd.read_parquet(folder / f"{name}.parquet") for name in contents["layers"]}
+    tables = contents["tables"].items()
+    return layers | {name: read_table(folder / f"{name}.csv", types) for name, types in tables}
+
+
+def write_summary(summary: dict[str, Any], contents: dict[str, Any], folder: Path) -> None:
+    """Finish a folder with its summary, whose `contents` lists every file outside its parts."""
+    found = sorted(path.relative_to(folder) for path in folder.rglob("*") if path.is_file())
+    files = [path.as_posix() for path in found if path.parts[0] not in contents["parts"]]
+    text = as_json(summary | {"contents": contents | {"files": files}})
+    (folder / SUMMARY).write_text(text + "\n", encoding="utf-8")
+
+
+def as_json(summary: object) -> str:
+    """Spell a summary as standard JSON, which has null for what is not a number."""
+    plain = json.loads(json.dumps(summary), parse_constant=lambda _: None)
+    return json.dumps(plain, indent=2, ensure_ascii=False)
+
+
+def read_summary(folder: Path) -> tuple[dict[str, Any], dict[str, Any]]:
+    """Return a result's summary and the `contents` that `write_summary` added to it."""
+    try:
+        summary = json.loads((folder / SUMMARY).read_bytes())
+        if summary["format_version"] > FORMAT_VERSION:
+            raise InputError(
+                f"{folder} has format version {summary['format_version']}, and this tripshed reads "
+                f"up to version {FORMAT_VERSION}. Upgrade tripshed to open it."
+            )
+        return summary, summary.pop("contents")
+    except InputError:
+        raise
+    except (OSError, ValueError, KeyError, TypeError) as error:
+        raise InputError(
+            f"{folder} is not a tripshed result: it has no {SUMMARY} that tripshed wrote."
+        ) from error
+
+
+def earlier_files(folder: Path) -> set[Path]:
+    """Return the files that belong to the result in a folder, those of its parts included."""
+    if not (folder / SUMMARY).exists():
+        return set()
+    _, contents = read_summary(folder)
+    files = {path for path in _within(folder, [SUMMARY, *contents["files"]]) if path.is_file()}
+    return files.union(*map(earlier_files, _within(folder, contents["parts"])))
+
+
+def _within(folder: Path, names: Iterable[str]) -> list[Path]:
+    """Leave out what an edited summary, or a link, would reach outside the folder."""
+    return [
+        folder / name for name in names if folder.resolve() in (folder / name).resolve().parents
+    ]
+
+
+def check_target(folder: Path, *, overwrite: bool, inputs: Iterable[Path] = ()) -> set[Path]:
+    """Refuse a folder that a result cannot go to; return the files that the result replaces."""
+    if folder.exists() and not folder.is_dir():
+        raise OutputError(f"{folder} is a file, and a result is a folder. Choose another with -o.")
+    try:
+        earlier = earlier_files(folder)
+    except InputError as error:
+        raise OutputError(f"{error} Choose another folder with -o.") from error
+    if earlier and not overwrite:
+        raise OutputError(
+            f"{folder} holds an earlier result. Replace it with --overwrite, or choose another "
+            "folder with -o."
+        )
+    check_not_inputs(earlier, inputs)
+    check_writable(folder)
+    return earlier
+
+
+def check_not_inputs(replaced: Iterable[Path], inputs: Iterable[Path]) -> None:
+    """Refuse to replace a file that the new result is made from."""
+    read = {path.resolve() for path in inputs}
+    for path in sorted(replaced):
+        if path.resolve() in read:
+            raise OutputError(
+                f"{path} is an input, and writing here would replace it. "
+                "Choose another place with -o."
+            )

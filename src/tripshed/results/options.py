@@ -1,0 +1,43 @@
+"""How a result is saved."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from tripshed.core.errors import OptionError
+from tripshed.core.options import Options, option
+
+FORMATS = ("gpkg", "geojson", "shp", "xlsx")
+
+
+@dataclass(frozen=True, kw_only=True)
+class OverwriteOptions(Options):
+    """What anything that is written takes."""
+
+    overwrite: bool = option(False, "Replace an earlier result. Other files are never replaced.")
+
+
+@dataclass(frozen=True, kw_only=True)
+class SaveOptions(OverwriteOptions):
+    """What a result folder holds beyond its GeoParquet layers and CSV tables."""
+
+    format: str | Sequence[str] = option(
+        (), "Also export as these, separated by commas.", metavar="|".join(FORMATS)
+    )
+    tiles: str | None = option(
+        None,
+        "Give the report an online base map, from a URL with {z}, {x} and {y}.",
+        metavar="URL",
+    )
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if unknown := [name for name in self.formats if name not in FORMATS]:
+            raise OptionError(f"--format must be among {', '.join(FORMATS)}, not {unknown[0]}.")
+        if self.tiles and not all(part in self.tiles for part in ("{z}", "{x}", "{y}")):
+            raise OptionError(f"--tiles must be a URL with {{z}}, {{x}} and {{y}}: {self.tiles}")
+
+    @property
+    def formats(self) -> list[str]:
+        """The extra formats, each once."""
+        names = [self.format] if isinstance(self.format, str) else self.format
+        return list(dict.fromkeys(",".join(names).replace(",", " ").lower().split()))

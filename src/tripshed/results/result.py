@@ -1,0 +1,95 @@
+"""What every result can do: be saved, drawn, explored and read at a glance."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, ClassVar
+
+import pandas as pd
+
+from tripshed.core.findings import Findings
+from tripshed.core.options import takes
+from tripshed.results import folder as files
+from tripshed.results.atomic import whole_folder
+from tripshed.results.exports import export
+from tripshed.results.options import SaveOptions
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+    from tripshed.report.notebook import Explorer
+
+REPORT = "report.html"
+
+
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
+class Result(Findings):
+    """Findings in the user's hands.
+
+    Attributes:
+        parts: The results inside this one, each saved in the folder of its name.
+        rejected: Input rows that were dropped, with file, line and reason.
+        input_files: The files that this was made from, which `save` never replaces.
+    """
+
+    parts: Mapping[str, "Result"] = field(default_factory=dict)
+    rejected: pd.DataFrame | None = None
+    input_files: tuple[Path, ...] = ()
+
+    kinds: ClassVar[dict[str, type["Result"]]] = {}
+
+    def __init_subclass__(cls) -> None:
+        cls.kinds[cls.kind] = cls
+
+    @takes(SaveOptions)
+    def save(self, folder: str | Path, **options: Any) -> Path:
+        """Write the layers, tables, summary and report, whole or not at all.
+
+        Returns:
+            The path of the report.
+        """
+        target, saving = Path(folder).expanduser(), SaveOptions(**options)
+        earlier = files.check_target(target, overwrite=saving.overwrite, inputs=self.input_files)
+        with whole_folder(target, earlier) as draft:
+            self._write(draft, saving)
+        return target / REPORT
+
+    def plot(self, figure: str = "map", *, save: str | Path | None = None) -> "Figure":
+        """Draw a figure for print, and save it as PNG, SVG or PDF if given a path.
+
+        A name that is not one of this result's figures raises an error that lists them.
+        """
+        from tripshed.figures.plot import plot
+
+        drawn = plot(self, self.parts, figure)
+        if save is not None:
+            drawn.savefig(save, dpi=300)
+        return drawn
+
+    def explore(self, *, tiles: str | None = None) -> "Explorer":
+        """Return the interactive report, which a notebook shows in the cell."""
+        from tripshed.report.notebook import explorer
+
+        return explorer(self, self.parts, tiles=tiles)
+
+    def __repr__(self) -> str:
+        from tripshed.report.notebook import summary_text
+
+        return summary_text(self, self.parts)
+
+    def _repr_html_(self) -> str:
+        from tripshed.report.notebook import summary_html
+
+        return summary_html(self, self.parts)
+
+    def _write(self, folder: Path, saving: SaveOptions) -> None:
+        from tripshed.report.page import render_report
+
+        for name, part in self.parts.items():
+            (folder / name).mkdir()
+            part._write(folder / name, saving)
+        contents = files.write_frames(self.frames, folder) | {"parts": list(self.parts)}
+        export(self.frames, folder, self.kind, saving.formats)
+        page = render_report(self, self.parts, tiles=saving.tiles)
+        (folder / REPORT).write_text(page, encoding="utf-8")
+        files.write_summary(self.summary, contents, folder)

@@ -1,0 +1,55 @@
+"""Trips saved on their own, with the rejected rows beside them."""
+
+import codecs
+from collections.abc import Iterable
+from pathlib import Path
+
+from tripshed.core.errors import OutputError
+from tripshed.results.atomic import check_writable, whole_file
+from tripshed.results.folder import check_not_inputs
+from tripshed.results.tables import write_table
+from tripshed.trips.store import is_trips_file, write_trips
+from tripshed.trips.trips import Trips
+
+_REJECTED_HEADER = codecs.BOM_UTF8 + b'"file","line","reason"\n'
+
+
+def save_trips(trips: Trips, path: str | Path, *, overwrite: bool = False) -> None:
+    """Write trips as GeoParquet, whole or not at all.
+
+    Rejected input rows go beside `NAME.parquet` in `NAME.rejected.csv`.
+    """
+    path = Path(path).expanduser()
+    check_trips_target(path, overwrite=overwrite)
+    with whole_file(path) as draft:
+        write_trips(trips, draft)
+        if len(trips.rejected):
+            with whole_file(_rejected(path)) as rejected:
+                write_table(trips.rejected, rejected)
+        else:
+            _rejected(path).unlink(missing_ok=True)
+
+
+def check_trips_target(path: Path, *, overwrite: bool, inputs: Iterable[Path] = ()) -> None:
+    """Refuse a path that trips cannot be saved to."""
+    if path.suffix.lower() != ".parquet":
+        raise OutputError(f"Trips are saved as Parquet, so -o must end in .parquet, not {path}.")
+    check_not_inputs([path], inputs)
+    for file, ours in ((path, is_trips_file), (_rejected(path), _is_rejected_file)):
+        if file.exists() and not (file.is_file() and ours(file)):
+            raise OutputError(
+                f"{file} was not written by tripshed, which will not replace it. "
+                "Choose another name with -o."
+            )
+    if path.exists() and not overwrite:
+        raise OutputError(f"{path} exists. Replace it with --overwrite, or choose another with -o.")
+    check_writable(path)
+
+
+def _rejected(path: Path) -> Path:
+    return path.with_suffix(".rejected.csv")
+
+
+def _is_rejected_file(path: Path) -> bool:
+    with path.open("rb") as file:
+        return file.read(len(_REJECTED_HEADER)) == _REJECTED_HEADER
