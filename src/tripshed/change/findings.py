@@ -21,25 +21,26 @@ class Comparison(Findings):
     Attributes:
         periods: `analysis`, `period`, its `trips` and its number of `groups`.
         steps: `analysis`, `before`, `after`, whether they are `consecutive`, the `difference`
-            between them and the `noise` between two halves of one (both from 0 to 1), the number
-            of `changes` that exceed their own noise, the `verdict` (changed, within noise or
-            unclear), and for an unclear one the `reason`.
+            between them, the `noise` between two halves of one and the `threshold` that a change
+            must pass (all from 0 to 1), the number of `changes` among its events, the `verdict`
+            (changed, within noise or unclear), and for an unclear one the `reason`. Districts with
+            a plan also have the `conformance_change`, its standard error `conformance_noise`, and
+            `conformance_threshold`, `conformance_verdict` and `conformance_reason`.
         groups: `analysis`, `period`, `label`, `lineage` (the same number for the same group in
             every period), `name`, `size` (segments, trips or cells), `share` and `trips`.
         overlaps: For each step, what a `source` group before and a `target` group after have in
             common (0 is no group): as `share` of the whole, `of_source`, `of_target`, and
             `overlap`, the Jaccard index.
-        events: For each step, what happened (`event`: continued, grew, shrank, split, merged,
-            appeared or vanished) to the labels `sources` and `targets` (text, such as "1 4"), their
-            `share_before` and `share_after`, their `overlap`, and the `difference`, `noise` and
-            `verdict` where they lie.
-        progress: For districts, each `period` with its `trips`, `districts`, `cells`, and the
-            `verdict` of the step to it. With a plan, also its `conformance` ratio with the interval
-            `conformance_low` to `conformance_high`, and the `conformance_change` since the period
-            before with its `conformance_noise` and `conformance_verdict`.
-        areas: `analysis`, `period`, `label`, `lineage` and the polygon of each community and
-            district.
-        routes: `period`, `label`, `lineage` and the typical route of each pattern.
+        events: For each step, what happened (`event`: continued, shifted, grew, shrank, split,
+            merged, appeared or vanished) to the labels `sources` and `targets` (text, such as
+            "1 4"), their `share_before` and `share_after`, their `overlap`, and the `difference`,
+            `noise`, `threshold` and `verdict` where they lie. For patterns, both shares are of
+            the trips along the same routes, whether or not those formed a pattern at the time.
+        progress: For districts, each `period` with its `trips`, `districts` and `cells`; with a
+            plan, its `conformance` ratio from `conformance_low` to `conformance_high`; then the
+            `verdict` and the `conformance_` columns of the step that leads to it.
+        areas: The `groups` that are communities or districts, with their polygons.
+        routes: The `groups` that are patterns, with their typical routes.
         segments: `segment_id` and the road or zone, for the base map.
         plan: The planned clusters, with their `name`.
         summary: `periods` lists the labels in order, and `sources` has each one's `command` and

@@ -1,11 +1,143 @@
-"""Compare the findings of several periods."""
+"""Change over time: match groups between periods, and set each difference against the noise."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from itertools import pairwise
+from typing import Any, NamedTuple
 
+import geopandas as gpd
+import pandas as pd
+
+from tripshed.change.communities import CommunitySeries
+from tripshed.change.comparable import comparable_series
+from tripshed.change.districts import DistrictSeries
 from tripshed.change.findings import Comparison
+from tripshed.change.lineages import trace_lineages
+from tripshed.change.patterns import MOST_TRIPS
+from tripshed.change.progress import conformance_step, progress_table
+from tripshed.change.series import Series
+from tripshed.change.steps import take_step
+from tripshed.change.verdicts import Verdict
 from tripshed.core.findings import Findings
 
+Periods = Mapping[str, Mapping[str, Findings]]
 
-def compare_periods(periods: Mapping[str, Mapping[str, Findings]]) -> Comparison:
-    """Match groups from period to period, name what happened and set it against the noise."""
-    raise NotImplementedError
+
+class _Tables(NamedTuple):
+    """The findings' tables of these names, for one analysis. Groups still have their shapes."""
+
+    periods: pd.DataFrame
+    groups: gpd.GeoDataFrame
+    steps: pd.DataFrame
+    overlaps: pd.DataFrame
+    events: pd.DataFrame
+
+
+def compare_periods(periods: Periods) -> Comparison:
+    """Say how a city changes, given the findings of each period by kind, in time order.
+
+    Raises:
+        InputError: The findings are of different kinds, cities, networks or grids.
+    """
+    series = comparable_series(periods)
+    followed = {kind: _follow(each) for kind, each in series.items()}
+    tables = {
+        name: _stacked({kind: each[place] for kind, each in followed.items()}, "analysis")
+        for place, name in enumerate(_Tables._fields)
+    }
+    groups = tables.pop("groups")
+    return Comparison(
+        summary=_summary(periods, series, tables["steps"]),
+        groups=pd.DataFrame(groups.drop(columns="geometry")),
+        areas=_shapes(groups, groups["analysis"] != "patterns"),
+        routes=_shapes(groups, groups["analysis"] == "patterns"),
+        **tables,
+        **_extras(series, followed),
+    )
+
+
+def _follow(series: Series[Any]) -> _Tables:
+    """Follow one analysis through its periods."""
+    names = list(series.found)
+    groups = {name: series.groups(name) for name in names}
+    sizes = {name: len(table) for name, table in groups.items()}
+    for name, lineage in trace_lineages(series, sizes).items():
+        table = groups[name].assign(lineage=pd.array(lineage, "int64"))
+        groups[name] = table[["label", "lineage", "name", "size", "share", "trips", "geometry"]]
+
+    # A slow drift can stay within the noise at every step, and still add up.
+    pairs = dict.fromkeys(pairwise(names), True)
+    pairs.setdefault((names[0], names[-1]), False)
+    steps = {pair: take_step(series, *pair) for pair in pairs}
+    rows = [
+        {"before": before, "after": after, "consecutive": pairs[before, after]}
+        | step.row
+        | (conformance_step(series, before, after) if isinstance(series, DistrictSeries) else {})
+        for (before, after), step in steps.items()
+    ]
+    trips = [series.trips(name) for name in names]
+    judged = pd.DataFrame(rows)
+    return _Tables(
+        periods=pd.DataFrame({"period": names, "trips": trips, "groups": list(sizes.values())}),
+        groups=_stacked(groups, "period"),
+        steps=judged.astype(dict.fromkeys(judged.filter(like="reason"), "str")),
+        overlaps=_stacked({pair: step.overlaps for pair, step in steps.items()}, "before", "after"),
+        events=_stacked({pair: step.events for pair, step in steps.items()}, "before", "after"),
+    )
+
+
+def _stacked(tables: Mapping[Any, pd.DataFrame], *keys: str) -> pd.DataFrame:
+    """Put tables under one another, with their keys as the first columns."""
+    return pd.concat(tables, names=keys).reset_index(keys).reset_index(drop=True)
+
+
+def _shapes(groups: gpd.GeoDataFrame, chosen: "pd.Series[bool]") -> gpd.GeoDataFrame | None:
+    return groups[chosen].reset_index(drop=True) if chosen.any() else None
+
+
+def _extras(series: Mapping[str, Series[Any]], followed: Mapping[str, _Tables]) -> dict[str, Any]:
+    """Return the frames that only one analysis has."""
+    extras: dict[str, Any] = {}
+    for kind, each in series.items():
+        if isinstance(each, CommunitySeries):
+            first = next(iter(each.found.values()))
+            extras["segments"] = first.segments[["segment_id", "geometry"]]
+        elif isinstance(each, DistrictSeries):
+            extras["progress"] = progress_table(each, followed[kind].steps)
+            plans = [found.plan for found in each.found.values() if found.plan is not None]
+            extras["plan"] = plans[-1][["name", "geometry"]] if plans else None
+    return extras
+
+
+def _summary(
+    periods: Periods, series: Mapping[str, Series[Any]], steps: pd.DataFrame
+) -> dict[str, Any]:
+    sources = {period: next(iter(found.values())) for period, found in periods.items() if found}
+    verdicts = steps.groupby("analysis", sort=False)["verdict"]
+    return {
+        "periods": list(sources),
+        "sources": {
+            period: {key: found.summary.get(key) for key in ("command", "inputs")}
+            for period, found in sources.items()
+        },
+        "parameters": {},
+        "counts": {
+            "periods": len(sources),
+            "steps": len(steps),
+            "changed": int((steps["verdict"] == Verdict.CHANGED).sum()),
+        },
+        "scores": {kind: Verdict.strongest(each).value for kind, each in verdicts},
+        "notes": list(_notes(periods, series)),
+    }
+
+
+def _notes(periods: Periods, series: Mapping[str, Series[Any]]) -> Iterator[str]:
+    for kind in dict.fromkeys(kind for found in periods.values() for kind in found):
+        missing = [period for period, found in periods.items() if kind not in found]
+        if kind not in series:
+            yield f"Only one period has {kind}, so they are not compared."
+        elif missing:
+            yield f"The comparison of {kind} skips {', '.join(missing)}, with none to compare."
+    if "patterns" in series:
+        patterns = series["patterns"]
+        if max(map(patterns.trips, patterns.found)) > MOST_TRIPS:
+            yield f"Patterns are compared on a sample of up to {MOST_TRIPS:,} trips a period."

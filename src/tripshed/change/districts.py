@@ -1,0 +1,87 @@
+"""Districts over time."""
+
+from collections.abc import Mapping
+
+import geopandas as gpd
+import numpy as np
+import pandas as pd
+
+from tripshed.change.territories import UNKNOWN, TerritorySeries
+from tripshed.core.arrays import Ints
+from tripshed.core.errors import InputError
+from tripshed.districts.findings import Districts
+
+CELL = ["column", "row"]
+# A cell that expects this many trips falls short of the three it needs once in 2,000 times.
+_SURE_TRIPS = 12
+
+
+class DistrictSeries(TerritorySeries[Districts]):
+    """Districts on one grid, compared cell by cell."""
+
+    settings = ("published", "districts", "distance_floor", "district_votes")
+
+    def __init__(self, found: Mapping[str, Districts]) -> None:
+        super().__init__(found)
+        first, *others = found
+        for other in others:
+            _require_same_grid(first, found[first], other, found[other])
+
+    def groups(self, period: str) -> gpd.GeoDataFrame:
+        """Return the districts with their outlines."""
+        found = self.found[period]
+        table = found.outlines.drop(columns="name").merge(found.districts, on="district")
+        size = table["cells"]
+        return table.assign(label=table["district"], size=size, share=size / size.sum())
+
+    def cells(self, before: str, after: str) -> tuple[pd.DataFrame, pd.DataFrame]:
+        """Return the cells of either period, row for row in both.
+
+        Where a cell takes no part, its district is 0 if its trips in the other period show that it
+        is truly deserted, and `UNKNOWN` if it may merely have missed the sample.
+        """
+        one, other = (self._cells(period) for period in (before, after))
+        one, other = one.align(other, axis=0)
+        for own, others, ratio in (
+            (one, other, self.trips(before) / self.trips(after)),
+            (other, one, self.trips(after) / self.trips(before)),
+        ):
+            deserted = own["district"].isna() & (others["trips"] * min(ratio, 1) >= _SURE_TRIPS)
+            own.loc[deserted, own.columns.intersection(["district", "half_1", "half_2"])] = 0
+        return one.fillna(UNKNOWN).astype(np.int64), other.fillna(UNKNOWN).astype(np.int64)
+
+    def labels(self, before: str, after: str) -> tuple[Ints, Ints]:
+        """Return the labels of `cells`."""
+        one, other = (
+            cells.filter(["district", "half_1", "half_2"]).to_numpy().T
+            for cells in self.cells(before, after)
+        )
+        return one, other
+
+    def doubt(self, before: str, after: str) -> str | None:
+        """Add that there may be no halves."""
+        for period in (before, after):
+            if self.found[period].halves is None:
+                return f"The noise in {period} is unknown, as --district-resamples was 0."
+        return super().doubt(before, after)
+
+    def _cells(self, period: str) -> pd.DataFrame:
+        found = self.found[period]
+        cells = pd.DataFrame(found.cells).set_index(CELL).filter(["district", "trips", "planned"])
+        return cells if found.halves is None else cells.join(found.halves.set_index(CELL))
+
+
+def _require_same_grid(name: str, one: Districts, other_name: str, other: Districts) -> None:
+    start = f"The districts of {name} and {other_name} are on different grids"
+    grid, other_grid = one.summary["grid"], other.summary["grid"]
+    if grid["cell_m"] != other_grid["cell_m"]:
+        raise InputError(
+            f"{start}: cells of {grid['cell_m']:g} m and {other_grid['cell_m']:g} m. "
+            "Find both again with the same --cell-m."
+        )
+    if grid["epsg"] != other_grid["epsg"]:
+        raise InputError(
+            f"{start}: the city lies on the border of two UTM zones, EPSG:{grid['epsg']} and "
+            f"EPSG:{other_grid['epsg']}. Give all the trips to one command and divide them with "
+            "--by, which keeps one grid."
+        )

@@ -1,0 +1,122 @@
+"""Communities and districts alike: divisions of one set of places, with halves to show the noise."""
+
+import math
+from abc import abstractmethod
+from dataclasses import dataclass
+from itertools import combinations
+from typing import Self
+
+import numpy as np
+
+from tripshed.change.matching import Event, Overlaps
+from tripshed.change.series import F, Overlay, Series
+from tripshed.change.verdicts import Evidence
+from tripshed.core.arrays import Floats, Ints
+from tripshed.districts.stability import overlaps as count_pairs
+
+# The label of a place about which a period, or a half, has too few trips to say anything.
+UNKNOWN = -1
+# Up to this ratio of trips, the halves of the larger period are about the size of the smaller.
+UNEQUAL_RATIO = 3.0
+
+# Noise is measured on one pair of halves a period, so change has to clear it by a margin: a
+# multiple of it, plus a floor. A single group needs more, being one of many that are tried.
+_OVERALL_MARGIN, _OVERALL_FLOOR = 1.3, 0.05
+_LOCAL_MARGIN, _LOCAL_FLOOR = 2.0, 0.1
+_MARGIN_PER_DOUBLING = 0.25
+_CHANCE_PLACES = 2
+
+
+def disagreement(one: Ints, other: Ints) -> Floats:
+    """Return for each place 1 minus the Jaccard index of its two groups, or NaN if unknown.
+
+    A place in no group agrees only with being in none.
+    """
+    known = (one != UNKNOWN) & (other != UNKNOWN)
+    agreement = Overlaps(count_pairs(one[known], other[known]).astype(float)).jaccard
+    agreement[0] = agreement[:, 0] = 0
+    agreement[0, 0] = 1
+    apart = np.full(len(one), np.nan)
+    apart[known] = 1 - agreement[one[known], other[known]]
+    return apart
+
+
+@dataclass(frozen=True)
+class TerritoryOverlay(Overlay):
+    """Two divisions of the places that both periods know.
+
+    Attributes:
+        labels: Each place's label before, and after.
+        apart: Its `disagreement` between the periods.
+        chance: A row of the same for every two of a period's whole and halves, in both periods.
+        doublings: How many times the smaller period's trips must double to match the larger's.
+    """
+
+    labels: tuple[Ints, Ints]
+    apart: Floats
+    chance: Floats
+    doublings: float
+
+    @classmethod
+    def of(cls, before: Ints, after: Ints, trips_ratio: float) -> Self:
+        """Lay over each other two arrays of labels: a row for the whole, then one for each half."""
+        shared = np.zeros((before[0].max(initial=0) + 1, after[0].max(initial=0) + 1))
+        kept = (before[0] != UNKNOWN) & (after[0] != UNKNOWN) & (before[0] + after[0] > 0)
+        before, after = before[:, kept], after[:, kept]
+        np.add.at(shared, (before[0], after[0]), 1 / max(kept.sum(), 1))
+        pairs = [*combinations(before, 2), *combinations(after, 2)]
+        halved = min(len(before), len(after)) > 1
+        chance = np.array([disagreement(*pair) for pair in pairs if halved])
+        labels = before[0], after[0]
+        doublings = abs(math.log2(trips_ratio))
+        return cls(Overlaps(shared), labels, disagreement(*labels), chance, doublings)
+
+    def shares(self, event: Event) -> tuple[float, float]:
+        """Return the share of the places in the sources, and in the targets."""
+        shared = self.overlaps.shared
+        return float(shared[list(event.sources)].sum()), float(shared[:, list(event.targets)].sum())
+
+    def evidence(self, event: Event | None) -> Evidence:
+        """Set the mean disagreement against the greatest that one period shows within itself."""
+        everywhere = np.ones(len(self.apart), bool)
+        places = self.overlaps.region(event)[self.labels] if event else everywhere
+        if not places.any():
+            return Evidence(np.nan, np.nan, np.nan)
+        # Where halves disagree widely, they agree on any one spot mostly by luck.
+        means = [
+            row[known].mean()
+            for row in self.chance
+            for scope in (places, everywhere)
+            if (known := scope & ~np.isnan(row)).any()
+        ]
+        noise = float(max(means, default=np.nan))
+        margin, floor = (
+            (_LOCAL_MARGIN, _LOCAL_FLOOR) if event else (_OVERALL_MARGIN, _OVERALL_FLOOR)
+        )
+        margin += _MARGIN_PER_DOUBLING * self.doublings
+        threshold = np.minimum(margin * noise + floor + _CHANCE_PLACES / places.sum(), 1)
+        return Evidence(float(self.apart[places].mean()), noise, float(threshold))
+
+
+class TerritorySeries(Series[F]):
+    """An analysis that divides places among its groups."""
+
+    @abstractmethod
+    def labels(self, before: str, after: str) -> tuple[Ints, Ints]:
+        """Return both periods' labels for the same places, as `TerritoryOverlay.of` takes them."""
+
+    def _lay_over(self, before: str, after: str) -> Overlay:
+        ratio = self.trips(before) / self.trips(after)
+        return TerritoryOverlay.of(*self.labels(before, after), ratio)
+
+    def doubt(self, before: str, after: str) -> str | None:
+        """Add that more trips resolve more groups, which no halves of a small period can show."""
+        small, large = sorted((before, after), key=self.trips)
+        ratio, kind = self.trips(large) / self.trips(small), self.found[before].kind
+        few, many = (self.found[period].summary["counts"][kind] for period in (small, large))
+        if ratio > UNEQUAL_RATIO and many > few:
+            return (
+                f"There are {ratio:.0f} times as many trips in {large} as in {small}, and more "
+                f"trips alone bring out more {kind}."
+            )
+        return super().doubt(before, after)
