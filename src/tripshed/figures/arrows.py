@@ -1,0 +1,45 @@
+"""Lines with a direction: routes, and flows between places."""
+
+from dataclasses import replace
+
+import numpy as np
+import shapely
+
+from tripshed.core.arrays import Floats
+from tripshed.figures.maps import Layer
+from tripshed.figures.palette import PAPER, Shapes
+
+_BEND = 0.16
+_CURVE = np.linspace(0.07, 0.9, 17)[:, None, None]
+
+
+def arrows(lines: Layer) -> list[Layer]:
+    """Return a layer of lines on a white casing, with a head at the end of each."""
+    before, tips = (
+        shapely.line_interpolate_point(lines.shapes, share, normalized=True) for share in (0.96, 1)
+    )
+    east, north = (shapely.get_coordinates(tips) - shapely.get_coordinates(before)).T
+    angle_deg = np.degrees(np.arctan2(north, east * _squeeze(tips)))
+    return [
+        replace(lines, colour=PAPER, size=lines.size + 1.6, opacity=0.8, facts={}),
+        lines,
+        replace(lines, mark="head", shapes=tips, size=7 + 2 * lines.size, angle_deg=angle_deg),
+    ]
+
+
+def curves(origins: Shapes, destinations: Shapes) -> Shapes:
+    """Join points by curves that keep to the right, so that the way back has its own."""
+    start, end = shapely.get_coordinates(origins), shapely.get_coordinates(destinations)
+    east, north = (end - start).T
+    right = np.column_stack([north / _squeeze(origins), -east * _squeeze(origins)])
+    points = start + _CURVE * (end - start) + 2 * _CURVE * (1 - _CURVE) * _BEND * right
+    return np.asarray(shapely.linestrings(points.transpose(1, 0, 2)))
+
+
+def widths(trips: Floats, widest: float) -> Floats:
+    """Scale lines by the square root of their trips."""
+    return np.asarray(np.maximum(widest * np.sqrt(trips / trips.max(initial=1)), 1))
+
+
+def _squeeze(points: Shapes) -> Floats:
+    return np.asarray(np.cos(np.radians(shapely.get_y(points))))

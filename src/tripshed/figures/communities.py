@@ -1,0 +1,312 @@
+"""The figures of road communities (Liu, Hou and Yang 2022, figures 6 to 14)."""
+
+from dataclasses import replace
+from functools import partial
+from typing import NamedTuple, Self
+
+import numpy as np
+import pandas as pd
+import shapely
+
+from tripshed.communities.findings import Communities, level_column
+from tripshed.core.arrays import Floats, Ints
+from tripshed.figures import arrows
+from tripshed.figures.catalogue import Catalogue
+from tripshed.figures.charts import Axis, Bars, Panels, Plot, Series
+from tripshed.figures.maps import (
+    OFF,
+    ON,
+    Bounds,
+    Layer,
+    Legend,
+    Map,
+    Switch,
+    badges,
+    inner_points,
+    label_legend,
+)
+from tripshed.figures.palette import (
+    BLUE,
+    CERTAINTY,
+    INK,
+    ORANGE,
+    STREET,
+    UNASSIGNED,
+    Shapes,
+    Texts,
+    colours_apart,
+    label_colours,
+)
+from tripshed.figures.privacy import FEWEST_TRIPS, trips_in_words
+from tripshed.figures.words import COUNT, PERCENT, SCORE, TENTHS, spell_all
+
+LEVEL, COLOUR, FLOWS, LANDMARKS = "Level", "Colour by", "Flows", "Landmarks"
+COMMUNITY, CONFIDENCE = "Community", "Confidence"
+MOST_FLOWS = 30
+_SIMPLIFIED_DEG = 0.00002
+_SWEPT = {
+    "perturbations": "Perturbations",
+    "consensus_threshold": "Consensus threshold",
+    "consensus_rounds": "Rounds of consensus",
+}
+
+
+def figures(found: Communities) -> Catalogue:
+    """List the figures that these communities have."""
+
+    def view(title: str, state: dict[str, str]) -> Map:
+        return community_map(found).showing(title, state)
+
+    named: Catalogue = {"map": partial(community_map, found)}
+    for level in found.levels["level"].iloc[1:]:
+        title = f"Communities at level {level}"
+        named[f"level-{level}"] = partial(view, title, {LEVEL: str(level)})
+    named["confidence"] = partial(view, "Confidence in each community", {COLOUR: CONFIDENCE})
+    named["flows"] = partial(view, "Trips between communities", {FLOWS: ON})
+    named["consensus"] = partial(consensus, found)
+    if found.sweep is not None:
+        named["sweep"] = partial(sweep, found.sweep)
+    if found.baselines is not None:
+        named["baselines"] = partial(baseline_scores, found.baselines)
+    if found.baseline_segments is not None:
+        named["baseline-map"] = partial(baseline_map, found, found.baseline_segments)
+    return named
+
+
+def link(level: int) -> str:
+    """Name the link between a level's map and its tables."""
+    return f"communities-{level}"
+
+
+def unit(found: Communities) -> str:
+    """Say what the communities are made of: "segment" or "zone"."""
+    return "zone" if found.summary["parameters"]["network"] == "zones" else "segment"
+
+
+def level_colours(found: Communities, level: int) -> Texts:
+    """Return the table from label to colour."""
+    return label_colours(_outlines(found, level))
+
+
+class _Network(NamedTuple):
+    """The roads or zones, as one layer that each view restyles."""
+
+    layer: Layer
+    bounds: Bounds
+
+    @classmethod
+    def of(cls, found: Communities) -> Self:
+        shapes = found.segments.geometry.to_numpy()
+        # Zones simplified one by one would no longer meet, but these steps are only 2 m.
+        shapes = shapely.simplify(shapes, _SIMPLIFIED_DEG, preserve_topology=False)
+        bounds = Bounds.around(shapes[found.segments["community"].to_numpy() > 0], 0.0005)
+        if unit(found) == "zone":
+            return cls(Layer(mark="area", shapes=shapes, opacity=0.6), bounds)
+        return cls(Layer(mark="line", shapes=shapes, size=_widths(found.segments["trips"])), bounds)
+
+    @property
+    def streets(self) -> Layer:
+        return Layer(mark="line", shapes=self.layer.shapes, colour=STREET, size=0.5, opacity=0.55)
+
+
+def community_map(found: Communities) -> Map:
+    """Map every level, with the confidence, the flows and the landmarks."""
+    network, noun = _Network.of(found), unit(found)
+    facts = {
+        "Confidence": spell_all(found.segments["confidence"].round(2), PERCENT),
+        f"Trips on this {noun}": trips_in_words(found.segments["trips"].to_numpy()),
+    }
+    unassigned = "In none" * bool((found.segments["community"] == 0).any())
+    layers, legends = [], []
+    for level in found.levels["level"]:
+        colours = level_colours(found, level)
+        layers += _level(found, replace(network.layer, facts=facts), level, colours)
+        names = [str(label) for label in range(1, len(colours))]
+        when = {LEVEL: [str(level)], COLOUR: [COMMUNITY]}
+        legends.append(label_legend("Communities", names, colours, unassigned, when))
+    legends.append(Legend("Runs that agree", CERTAINTY.entries(), when={COLOUR: [CONFIDENCE]}))
+    legends.append(Legend("", [(INK, "Strongest flows; wider is more")], "line", {FLOWS: [ON]}))
+    switches = [
+        Switch(LEVEL, [str(level) for level in found.levels["level"]]),
+        Switch(COLOUR, (COMMUNITY, CONFIDENCE)),
+        Switch(FLOWS),
+    ]
+    if found.landmarks is not None:
+        layers += _landmarks(found.landmarks)
+        legends.append(Legend("", [(INK, "Landmark")], "dot", {LANDMARKS: [ON]}))
+        switches.append(Switch(LANDMARKS, (ON, OFF)))
+    return Map(
+        title="Road communities" if noun == "segment" else "Communities of zones",
+        caption=f"Each colour is a connected set of {noun}s"
+        + ", and busier roads are drawn wider" * (noun == "segment")
+        + f". Confidence is the share of independent runs that put a {noun} with its top-level "
+        f"community. Flows are the {MOST_FLOWS} strongest at most.",
+        bounds=network.bounds,
+        layers=layers,
+        legends=legends,
+        switches=switches,
+        streets=network.streets,
+    )
+
+
+def baseline_map(found: Communities, rival: pd.DataFrame) -> Map:
+    """Set the communities beside those of Scleiden+, at two levels."""
+    network, layers = _Network.of(found), []
+    centres = shapely.get_coordinates(shapely.centroid(found.segments.geometry.to_numpy()))
+    for level in (1, 2):
+        own_level = min(level, len(found.levels))
+        own = found.segments[level_column(own_level)].to_numpy()
+        theirs = rival[level_column(level)].to_numpy()
+        for method, labels, colours in (
+            ("tripshed", own, level_colours(found, own_level)),
+            ("Scleiden+", theirs, _colours_by_nearness(centres, theirs)),
+        ):
+            when = {LEVEL: [str(level)], "Method": [method]}
+            facts = {COMMUNITY: _names(labels)}
+            layers.append(replace(network.layer, colour=colours[labels], facts=facts, when=when))
+    return Map(
+        title="The same trips under the rival method",
+        caption="Scleiden+ finds communities in the flows alone and then makes them connected. "
+        "A colour means nothing from one map to the other.",
+        bounds=network.bounds,
+        layers=layers,
+        legends=[Legend("A colour for each community", [(UNASSIGNED, "In none")])],
+        switches=[Switch(LEVEL, ("1", "2"))],
+        panes={method: {"Method": method} for method in ("tripshed", "Scleiden+")},
+    )
+
+
+def consensus(found: Communities) -> Panels:
+    """Show how the runs come to agree, and how sure they are of each segment."""
+    assigned = found.segments.loc[found.segments["community"] > 0, "confidence"]
+    shares = np.histogram(assigned, bins=10, range=(0, 1))[0] / len(assigned)
+    return Panels(
+        "How far independent runs agree",
+        "Runs from different random starts are merged round by round until they agree. "
+        "Normalised mutual information (NMI) is 1 when they are the same.",
+        [
+            Plot(
+                "Agreement by round",
+                Axis("Rounds of consensus", covers=(0, 1), whole=True),
+                Axis("Mean NMI between runs", covers=(0, 1)),
+                [Series("", found.rounds["round"], found.rounds["nmi"])],
+            ),
+            Plot(
+                f"Confidence of the {unit(found)}s",
+                Axis("Runs that agree", PERCENT),
+                Axis(f"Share of {unit(found)}s", PERCENT),
+                [Series("", np.arange(10) / 10, shares, mark="columns")],
+            ),
+        ],
+        across=2,
+    )
+
+
+def sweep(table: pd.DataFrame) -> Panels:
+    """Show modularity and agreement against each parameter of the paper."""
+    charts = []
+    for parameter, rows in table.groupby("parameter", sort=False):
+        name = _SWEPT[str(parameter)]
+        if parameter == "consensus_rounds":
+            y, series = Axis("Mean NMI", covers=(0, 1)), [Series("", rows["value"], rows["nmi"])]
+        else:
+            y = Axis("Modularity", covers=(0,))
+            series = [
+                Series("Fitted", rows["value"], rows["modularity"], ORANGE),
+                Series("On unseen trips", rows["value"], rows["unseen_modularity"]),
+            ]
+        charts.append(Plot(name, Axis(name, whole=bool((rows["value"] % 1 == 0).all())), y, series))
+    return Panels("How the settings matter", "The top level, with one setting changed.", charts)
+
+
+def baseline_scores(table: pd.DataFrame) -> Panels:
+    """Compare the methods at the top level."""
+    top = table[table["level"] == 1]
+    colours = [BLUE if method == "tripshed" else UNASSIGNED for method in top["method"]]
+    return Panels(
+        "Against the rival methods",
+        "Higher is better. Fitted modularity can be raised by chasing single trips, so the score "
+        "on unseen trips is the one to go by.",
+        [
+            Bars(title, list(top["method"]), top[column].to_numpy(float), colours, form)
+            for title, column, form in (
+                ("Modularity on unseen trips", "unseen_modularity", SCORE),
+                ("Fitted modularity", "modularity", SCORE),
+                ("Mean AF index", "af_mean", TENTHS),
+            )
+        ],
+    )
+
+
+def _level(found: Communities, network: Layer, level: int, colours: Texts) -> list[Layer]:
+    labels, outlines = found.segments[level_column(level)].to_numpy(), _outlines(found, level)
+    numbers, points = np.arange(len(outlines)) + 1, inner_points(outlines)
+    here = {LEVEL: [str(level)]}
+    plain, sure = ({**here, COLOUR: [option]} for option in (COMMUNITY, CONFIDENCE))
+    roads = replace(
+        network, link=link(level), groups=labels, facts={COMMUNITY: _names(labels), **network.facts}
+    )
+    border = Layer(mark="line", shapes=outlines, link=link(level), groups=numbers, when=here)
+    confidence = found.segments["confidence"].where(labels > 0)
+    return [
+        replace(border, mark="area", colour=colours[1:], opacity=0.13, when=plain),
+        replace(roads, colour=colours[labels], when=plain),
+        replace(roads, colour=CERTAINTY.of(confidence), when=sure),
+        replace(border, size=0.9, opacity=0.75),
+        replace(border, size=2.2, chosen_only=True),
+        *_flows(found.flows[found.flows["level"] == level], points, level),
+        badges(points, numbers, colours, link(level), here),
+    ]
+
+
+def _flows(flows: pd.DataFrame, points: Shapes, level: int) -> list[Layer]:
+    placed = np.flatnonzero(shapely.is_geometry(points)) + 1
+    between = flows[["origin", "destination"]].isin(placed).all(axis=1)
+    between &= (flows["origin"] != flows["destination"]) & (flows["trips"] >= FEWEST_TRIPS)
+    shown = flows[between].nlargest(MOST_FLOWS, "trips")
+    if shown.empty:
+        return []
+    origin, destination = shown[["origin", "destination"]].to_numpy().T
+    names = [f"{one} to {other}" for one, other in zip(origin, destination, strict=True)]
+    return arrows.arrows(
+        Layer(
+            mark="line",
+            shapes=arrows.curves(points[origin - 1], points[destination - 1]),
+            size=arrows.widths(shown["trips"].to_numpy(), widest=6),
+            link=link(level),
+            groups=origin,
+            facts={"From community": np.array(names), "Trips": spell_all(shown["trips"], COUNT)},
+            when={LEVEL: [str(level)], FLOWS: [ON]},
+        )
+    )
+
+
+def _landmarks(landmarks: pd.DataFrame) -> list[Layer]:
+    names = spell_all(landmarks["name"], "{}")
+    facts = {"Landmark": names, "Top-level community": _names(landmarks["community"].to_numpy())}
+    dots = Layer(mark="dot", shapes=landmarks["geometry"].to_numpy(), when={LANDMARKS: [ON]})
+    return [replace(dots, size=7, facts=facts), replace(dots, mark="label", text=names)]
+
+
+def _outlines(found: Communities, level: int) -> Shapes:
+    rows = found.outlines[found.outlines["level"] == level].sort_values("community")
+    return np.asarray(rows.geometry.to_numpy())
+
+
+def _names(labels: Ints) -> Texts:
+    return np.where(labels > 0, spell_all(labels, "{}"), "none")
+
+
+def _widths(trips: "pd.Series[int]") -> Floats:
+    """Draw busy roads wider, and all of them thinner the more there are."""
+    busy = np.log1p(trips.to_numpy() // FEWEST_TRIPS)
+    usual = np.clip(110 / np.sqrt(len(trips)), 0.4, 1.3)
+    return np.asarray((usual * (0.8 + 1.2 * busy / max(busy.max(), 1))).round(1))
+
+
+def _colours_by_nearness(centres: Floats, labels: Ints) -> Texts:
+    """Colour communities that have no outlines, by which of them share a square of 200 m."""
+    square = pd.factorize(np.floor(centres / 0.002) @ [1, 1j])[0]
+    present = pd.DataFrame({"square": square, "label": labels - 1})[labels > 0].drop_duplicates()
+    pairs = present.merge(present, on="square").groupby("label_x")["label_y"].unique()
+    return np.append(UNASSIGNED, colours_apart([list(others) for others in pairs]))

@@ -1,0 +1,240 @@
+"""The figures of districts (Sensors 19(3):461, 2019, figures 2 to 4 and tables 6 and 7)."""
+
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+import pandas as pd
+import shapely
+
+from tripshed.core.projection import Projection
+from tripshed.districts.findings import Districts
+from tripshed.figures import palette
+from tripshed.figures.catalogue import Catalogue
+from tripshed.figures.charts import HeatMap, Panels
+from tripshed.figures.density import shade
+from tripshed.figures.maps import (
+    ON,
+    Bounds,
+    Layer,
+    Legend,
+    Map,
+    Switch,
+    badges,
+    inner_points,
+    label_legend,
+)
+from tripshed.figures.palette import BALANCE, CERTAINTY, INK, SHARE, STREET, Scale, Shapes, Texts
+from tripshed.figures.privacy import FEWEST_TRIPS, trips_in_words
+from tripshed.figures.words import PERCENT, TEXT, shortened, spell_all
+
+LINK = "districts"
+COLOUR, DISTRICT, CONFIDENCE, PLAN = "Colour by", "District", "Confidence", "Match with plan"
+OVERLAY, ELLIPSES = "Plan borders", "Ellipses"
+MOST_IN_HEAT_MAP = 40
+ELLIPSE_STEP_M = 100
+CLASSES = {
+    "agreeing": (palette.GREEN, "Agrees"),
+    "smaller": (palette.SKY, "District is smaller"),
+    "larger": (palette.INDIGO, "District is larger"),
+    "deviating": (palette.ORANGE, "Deviates"),
+    "not found": (palette.RULE, "Not found"),
+}
+_ELLIPSE_POINTS = 28
+
+
+def figures(found: Districts) -> Catalogue:
+    """List the figures that these districts have."""
+
+    def view(title: str, state: dict[str, str]) -> Map:
+        return district_map(found).showing(title, state)
+
+    named: Catalogue = {
+        "map": partial(district_map, found),
+        "confidence": partial(view, "Confidence in each cell's district", {COLOUR: CONFIDENCE}),
+        "ellipses": partial(
+            view, "Where trips from each district's busiest cell end", {ELLIPSES: ON}
+        ),
+        "indices": partial(travel_indices, found),
+    }
+    if found.fulfilled_demand is not None:
+        named["demand"] = partial(demand, found)
+    if found.plan is not None:
+        named["plan"] = partial(view, "The plan against the districts", {COLOUR: PLAN})
+        named["plan-indices"] = partial(travel_indices, found, of_plan=True)
+    if found.plan_fulfilled_demand is not None:
+        named["plan-demand"] = partial(demand, found, of_plan=True)
+    return named
+
+
+def district_colours(found: Districts) -> Texts:
+    """Return the table from label to colour."""
+    return palette.label_colours(found.outlines.geometry.to_numpy())
+
+
+def own_names(found: Districts) -> Texts:
+    """Return each district's name where it has one from the plan, and else empty text."""
+    table = found.districts
+    return np.where(table["name"] == "District " + table["district"].astype(str), "", table["name"])
+
+
+def district_map(found: Districts) -> Map:
+    """Map the cells by district or by confidence, with the plan and each cell's ellipse."""
+    colours, labels = district_colours(found), found.cells["district"].to_numpy()
+    outlines, numbers = found.outlines.geometry.to_numpy(), found.outlines["district"].to_numpy()
+    names = [f"{n} {shortened(name)}".strip() for n, name in enumerate(own_names(found), start=1)]
+    ellipses = _ellipses(found)
+    cells = Layer(
+        mark="area",
+        shapes=found.cells.geometry.to_numpy(),
+        opacity=np.where(labels > 0, 0.55, 0.35),
+        link=LINK,
+        groups=labels,
+        facts={
+            DISTRICT: np.array(["none", *names])[labels],
+            "Trips from this cell": trips_in_words(found.cells["trips"].to_numpy()),
+            CONFIDENCE: spell_all(found.cells["confidence"].round(2), PERCENT),
+        },
+        on_click=ellipses,
+    )
+    border = Layer(mark="line", shapes=outlines, link=LINK, groups=numbers)
+    busiest = found.cells[labels > 0].groupby("district")["trips"].idxmax().to_numpy()
+    confidence = found.cells["confidence"].where(labels > 0)
+    layers = [
+        replace(cells, colour=colours[labels], when={COLOUR: [DISTRICT]}),
+        replace(cells, colour=CERTAINTY.of(confidence), when={COLOUR: [CONFIDENCE]}),
+        *([] if found.plan is None else _plan(found.plan)),
+        replace(border, opacity=0.8),
+        replace(border, size=2.4, chosen_only=True),
+        replace(border, shapes=ellipses[busiest], size=2, when={ELLIPSES: [ON]}),
+        badges(inner_points(outlines), numbers, colours, LINK, {}),
+    ]
+    outliers = "Outlier cell" * bool((labels == 0).any())
+    legends = [
+        label_legend("Districts", names, colours, outliers, {COLOUR: [DISTRICT]}),
+        Legend("Resamples that agree", CERTAINTY.entries(), when={COLOUR: [CONFIDENCE]}),
+        Legend("", [(INK, "Ellipse of a district's busiest cell")], "line", {ELLIPSES: [ON]}),
+    ]
+    switches = [Switch(COLOUR, (DISTRICT, CONFIDENCE)), Switch(ELLIPSES)]
+    if found.plan is not None:
+        switches = [Switch(COLOUR, (DISTRICT, CONFIDENCE, PLAN)), Switch(OVERLAY), switches[1]]
+        legends += [
+            Legend("Planned cluster", list(CLASSES.values()), when={COLOUR: [PLAN]}),
+            Legend("", [(INK, "District border")], "line", {COLOUR: [PLAN]}),
+            Legend("", [(palette.WINE, "Planned border")], "line", {OVERLAY: [ON]}),
+        ]
+    if (density := shade(found.density)) is not None:
+        legends.append(Legend("", [(STREET, "Where trips start and end")]))
+    return Map(
+        title="Districts",
+        caption=f"Squares of {found.summary['grid']['cell_m']:g} m, grouped by where their trips "
+        "go. Click one for the ellipse in which its trips mostly end.",
+        bounds=Bounds.around(cells.shapes[labels > 0], 0.005),
+        layers=layers,
+        legends=legends,
+        switches=switches,
+        density=density,
+    )
+
+
+def travel_indices(found: Districts, *, of_plan: bool = False) -> Panels:
+    """Show where each district's trips go, and which way its commutes run."""
+    travel, commuting = found.cross_regional, found.commuting
+    if of_plan and found.plan_cross_regional is not None and found.plan_commuting is not None:
+        travel, commuting = found.plan_cross_regional, found.plan_commuting
+    heat_map = partial(_heat_map, found, of_plan=of_plan, across="destination")
+    charts = [heat_map("Cross-regional travel, %", travel, "share", SHARE)]
+    caption = "Each row shares out the trips from one place; the diagonal is what it keeps."
+    if basis := found.summary["commuting_basis"]:
+        charts.append(heat_map("Commuting direction, %", commuting, "direction", BALANCE))
+        caption += (
+            " Of the commutes between two places, the direction is the share that leave the row's: "
+            f"blue sends and orange draws. Commutes here are the trips of {basis}."
+        ).replace("of home", "from home")
+    title = f"Travel between {'planned clusters' if of_plan else 'districts'}"
+    return Panels(title, caption, charts, across=2 if len(charts[0].rows) <= 12 else 1)
+
+
+def demand(found: Districts, *, of_plan: bool = False) -> Panels:
+    """Show how much of each need a district meets itself."""
+    table = found.plan_fulfilled_demand if of_plan else found.fulfilled_demand
+    assert table is not None
+    chart = _heat_map(found, "Fulfilled demand, %", table, "share", SHARE, "activity", of_plan)
+    return Panels(
+        f"Needs met within each {'planned cluster' if of_plan else 'district'}",
+        "Of the trips that leave for an activity, the share that end in the same place. "
+        "A low share means that people go elsewhere for it.",
+        [chart],
+        across=2,
+    )
+
+
+def _heat_map(
+    found: Districts,
+    title: str,
+    table: pd.DataFrame,
+    column: str,
+    scale: Scale,
+    across: str,
+    of_plan: bool,
+) -> HeatMap:
+    names = found.plan["name"] if of_plan and found.plan is not None else own_names(found)
+    rows = [f"{n} {shortened(name, 22)}".strip() for n, name in enumerate(names, start=1)]
+    rows = rows[:MOST_IN_HEAT_MAP]
+    numbers = list(range(1, len(rows) + 1))
+    columns = numbers if across == "destination" else list(table[across].unique())
+    values = table.pivot(index="origin", columns=across, values=column)
+    return HeatMap(
+        title + f" (the largest {len(rows)})" * (len(rows) < len(names)),
+        "From",
+        "To" if across == "destination" else "For",
+        rows,
+        [str(name) for name in columns],
+        values.reindex(index=numbers, columns=columns).to_numpy(float),
+        scale,
+        link="" if of_plan else LINK,
+        groups=numbers,
+    )
+
+
+def _plan(plan: pd.DataFrame) -> list[Layer]:
+    shapes = shapely.simplify(plan["geometry"].to_numpy(), 0.00005)
+    colours, verdicts = np.array([CLASSES[name] for name in plan["class"]]).T
+    matched, names = plan["district"].to_numpy(), spell_all(plan["name"], TEXT)
+    borders = Layer(mark="line", shapes=shapes, when={COLOUR: [PLAN]})
+    facts = {
+        "Planned": names,
+        "Match": verdicts,
+        DISTRICT: np.where(matched, matched.astype(str), "none"),
+    }
+    labels = replace(borders, mark="label", shapes=inner_points(shapes), text=names)
+    return [
+        replace(
+            borders,
+            mark="area",
+            colour=colours,
+            opacity=0.55,
+            link=LINK,
+            groups=matched,
+            facts=facts,
+        ),
+        replace(borders, colour=palette.PAPER, size=1.4),
+        replace(borders, colour=palette.WINE, size=1.4, when={OVERLAY: [ON]}),
+        labels,
+        replace(labels, when={OVERLAY: [ON], COLOUR: [DISTRICT, CONFIDENCE]}),
+    ]
+
+
+def _ellipses(found: Districts) -> Shapes:
+    """Outline each cell's ellipse, coarsely: one very short trip can shrink it onto its own end."""
+    cells, projection = found.cells, Projection(found.summary["grid"]["epsg"])
+    centre = projection.to_metres(cells["ellipse_lon"].to_numpy(), cells["ellipse_lat"].to_numpy())
+    x, y = (np.floor(np.array(centre) / ELLIPSE_STEP_M) + 0.5) * ELLIPSE_STEP_M
+    long_m, short_m = np.maximum(
+        cells[["semi_major_m", "semi_minor_m"]].to_numpy().T, ELLIPSE_STEP_M
+    )
+    turn = np.linspace(0, 2 * np.pi, _ELLIPSE_POINTS, endpoint=False)[:, None]
+    heading = np.exp(1j * np.radians(90 - cells["angle_deg"].to_numpy()))
+    ring = x + 1j * y + heading * (long_m * np.cos(turn) + 1j * short_m * np.sin(turn))
+    polygons = shapely.polygons(np.stack(projection.to_degrees(ring.real.T, ring.imag.T), axis=-1))
+    return np.where(cells["trips"] >= FEWEST_TRIPS, polygons, np.array(None))

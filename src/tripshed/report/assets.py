@@ -1,0 +1,72 @@
+"""The page's scripts and styles, and the policy that keeps it off the network."""
+
+import base64
+import hashlib
+import re
+from functools import cache
+from importlib.util import find_spec
+from pathlib import Path
+from typing import NamedTuple
+
+from markupsafe import Markup
+
+from tripshed.core.errors import OptionError
+
+STATIC = Path(__file__).parent / "static"
+_TILE_SERVER = re.compile(r"https?://[a-z0-9.-]+(:\d+)?(?=/)", re.IGNORECASE)
+
+
+class Script(NamedTuple):
+    """A script's text, and the hash under which the policy lets it run."""
+
+    text: Markup
+    digest: str
+
+
+@cache
+def deck_script() -> Script:
+    """Return the deck.gl bundle that pydeck ships. Importing pydeck would only cost time."""
+    package = find_spec("pydeck")
+    assert package is not None
+    assert package.origin is not None
+    bundle = Path(package.origin).parent / "nbextension" / "static" / "index.js"
+    return _script(bundle.read_text(encoding="utf-8").partition("\n//# sourceMappingURL")[0])
+
+
+@cache
+def own_script() -> Script:
+    """Return the page's scripts as one, with the one that starts the others last."""
+    return _script(_joined(sorted(STATIC.glob("*.js"), key=lambda js: (js.stem == "main", js))))
+
+
+@cache
+def styles() -> Markup:
+    """Return the page's styles, with those for print last."""
+    order = sorted(STATIC.glob("*.css"), key=lambda css: (css.stem == "print", css))
+    return Markup(_joined(order))
+
+
+def tile_server(tiles: str | None) -> str:
+    """Return the one server that the page may ask for anything, or empty text."""
+    if not tiles:
+        return ""
+    if server := _TILE_SERVER.match(tiles):
+        return server.group()
+    raise OptionError(f"--tiles must start with https:// or http:// and one host's name: {tiles}")
+
+
+def policy(tiles: str | None) -> str:
+    """Return a Content-Security-Policy that allows only the page's own scripts, and the tiles."""
+    scripts = " ".join(f"'sha256-{each.digest}'" for each in (deck_script(), own_script()))
+    return (
+        f"default-src 'none'; script-src {scripts}; style-src 'unsafe-inline'; "
+        f"base-uri 'none'; form-action 'none'; img-src data: {tile_server(tiles)}"
+    ).strip()
+
+
+def _joined(files: list[Path]) -> str:
+    return "\n".join(file.read_text(encoding="utf-8") for file in files)
+
+
+def _script(text: str) -> Script:
+    return Script(Markup(text), base64.b64encode(hashlib.sha256(text.encode()).digest()).decode())

@@ -1,0 +1,98 @@
+"""What a section of the report is made of."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from enum import StrEnum
+from typing import NamedTuple, Self, TypeAlias
+
+import pandas as pd
+
+from tripshed.figures.charts import Panels
+from tripshed.figures.maps import Map, When
+from tripshed.figures.palette import Texts
+from tripshed.figures.words import TEXT
+
+
+class Trust(StrEnum):
+    """How far a finding can be relied on."""
+
+    SOLID = "solid"
+    FAIR = "fair"
+    WEAK = "weak"
+
+    @classmethod
+    def of(cls, score: float | None, *, fair: float, solid: float) -> Self:
+        """Grade a score. One that could not be had is weak."""
+        if score is None or not score >= fair:
+            return cls("weak")
+        return cls("solid" if score >= solid else "fair")
+
+
+class Statement(NamedTuple):
+    """A finding in a plain sentence, how far to trust it, and why."""
+
+    sentence: str
+    trust: Trust
+    because: str
+
+
+class Column(NamedTuple):
+    """A column of a frame, its heading, how its values are written, and what it means."""
+
+    name: str
+    heading: str
+    form: str = TEXT
+    meaning: str = ""
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    """A sortable table. Columns that the frame lacks are left out.
+
+    Attributes:
+        link: The link of the map layers whose groups the rows stand for.
+        key: The column that holds each row's group.
+        colours: The table from group to colour, for a swatch in front of the row.
+        when: Beside a map, the options of its switches under which the table shows.
+        folded: Start closed, as a matter for specialists.
+    """
+
+    title: str
+    frame: pd.DataFrame
+    columns: Sequence[Column]
+    caption: str = ""
+    link: str = ""
+    key: str = ""
+    colours: Texts | None = None
+    when: When = field(default_factory=dict)
+    folded: bool = False
+
+
+class Atlas(NamedTuple):
+    """A map, with the tables that stand beside it."""
+
+    map: Map
+    tables: Sequence[Table] = ()
+
+
+class Folded(NamedTuple):
+    """Figures that start closed, under a title."""
+
+    title: str
+    figures: Sequence[Panels]
+
+
+Block: TypeAlias = Atlas | Panels | Table | Folded
+
+
+class Section(NamedTuple):
+    """One analysis in the report.
+
+    Attributes:
+        method: A few sentences on how the findings were made, with the source.
+        thinned: Sentences on what the page leaves out of the saved result.
+    """
+
+    method: str
+    blocks: Sequence[Block]
+    thinned: Sequence[str] = ()

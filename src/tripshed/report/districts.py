@@ -1,0 +1,174 @@
+"""Districts, in words and tables."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+import pandas as pd
+
+from tripshed.districts.findings import Districts
+from tripshed.figures import districts as figures
+from tripshed.figures.privacy import FEWEST_TRIPS
+from tripshed.figures.words import COUNT, PERCENT, TENTHS, counted
+from tripshed.report.blocks import Atlas, Block, Column, Folded, Section, Statement, Table, Trust
+
+TITLE = "Districts"
+QUESTION = (
+    "Where does daily life cluster, which needs does each cluster meet, "
+    "and does that match the plan?"
+)
+
+_NEEDS = {
+    "home": "home",
+    "school": "to school",
+    "commercial": "to shops and services",
+    "recreation": "for recreation",
+    "work": "to work",
+}
+_FEWEST_FOR_A_NEED = 30
+_DISTRICTS = (
+    Column("district", "No.", COUNT),
+    Column("name", "Name"),
+    Column("area_km2", "km²", TENTHS),
+    Column("trips", "Trips", COUNT),
+    Column("self_containment", "Self-contained", PERCENT, "the share of its trips that end in it"),
+    Column("main_destination", "Sends most to", COUNT),
+    Column("confidence", "Confi\N{SOFT HYPHEN}dence", PERCENT),
+)
+_CONFORMANCE = (
+    Column("name", "Planned cluster"),
+    Column("verdict", "Match"),
+    Column("matched", "District", COUNT),
+    Column("planned_cells", "Planned cells", COUNT),
+    Column("detected_cells", "District's cells", COUNT),
+    Column("shared_cells", "Shared", COUNT),
+    Column(
+        "covered", "Covered", PERCENT, "the share of the planned cells that are in the district"
+    ),
+    Column("inside", "Inside", PERCENT, "the share of the district's cells that are in the plan's"),
+)
+
+
+def statements(found: Districts) -> list[Statement]:
+    """Say how the city clusters, how that matches the plan, and which needs are met nearby."""
+    counts, scores = found.summary["counts"], found.summary["scores"]
+    agreement = scores["halves_adjusted_rand"]
+    sentence = (
+        f"Daily travel clusters into {counted(counts['districts'], 'district')}, and "
+        f"{scores['self_containment']:.0%} of the trips among them stay within one."
+    )
+    trust = Trust.of(agreement, fair=0.6, solid=0.8)
+    because = "The districts were not tested on two halves of the trips."
+    if counts["districts"] == 1:
+        sentence, trust = "Daily travel does not divide into districts.", Trust.WEAK
+        because = "There may be none, or too few trips to find them."
+    elif agreement is not None:
+        because = (
+            f"Two separate halves of the trips give districts that agree at {agreement:.2f} out "
+            "of 1 (adjusted Rand index)."
+        )
+    return [Statement(sentence, trust, because), *_on_plan(found, trust), *_on_needs(found)]
+
+
+def section(found: Districts) -> Section:
+    """Lay out the map and its table, the match with the plan, and the three indices."""
+    names = figures.own_names(found)
+    table = found.districts.assign(
+        name=names, main_destination=found.districts["main_destination"].where(lambda to: to > 0)
+    )
+    table = (table if names.any() else table.drop(columns="name")).dropna(axis=1, how="all")
+    caption = "A name is that of the planned cluster it matches best." * bool(names.any())
+    colours = figures.district_colours(found)
+    main = Table("Districts", table, _DISTRICTS, caption, figures.LINK, "district", colours)
+    blocks: list[Block] = [Atlas(figures.district_map(found), [main])]
+    if found.conformance is not None:
+        blocks.append(_conformance(found.conformance))
+    blocks.append(figures.travel_indices(found))
+    of_plan = [figures.travel_indices(found, of_plan=True)] if found.plan is not None else []
+    if found.fulfilled_demand is not None:
+        blocks += [figures.demand(found), _activities(found.summary["purposes"])]
+        of_plan += [figures.demand(found, of_plan=True)] if of_plan else []
+    if of_plan:
+        blocks.append(Folded("The same indices between the plan's own clusters", of_plan))
+    return Section(
+        "An ellipse is fitted to where the trips from each cell end, with short trips counting "
+        "most. Cells whose ellipses overlap are merged into districts. The method is DEUC "
+        f"(Sensors 19(3):461, 2019). {found.summary['grid']['ellipses']}",
+        blocks,
+        [
+            f"Ellipses are placed to the nearest {figures.ELLIPSE_STEP_M} m. Ellipses, counts and "
+            f"the grey base are withheld where they rest on under {FEWEST_TRIPS} trips."
+        ],
+    )
+
+
+def _on_plan(found: Districts, trust: Trust) -> Iterator[Statement]:
+    if found.conformance is None:
+        return
+    counts, scores = found.summary["counts"], found.summary["scores"]
+    agreeing = (found.conformance["class"] == "agreeing").sum()
+    because = "It is as firm as the districts are."
+    if interval := scores["conformance_interval"]:
+        because += " Resampling the trips gives {:.0%} to {:.0%}.".format(*interval)
+    if counts["districts"] < counts["planned_clusters"]:
+        because += f" So few districts could reach {scores['conformance_ceiling']:.0%} at most."
+    yield Statement(
+        f"{scores['conformance_ratio']:.0%} of the planned area lies in the district that matches "
+        f"it. Of {counted(counts['planned_clusters'], 'planned cluster')}, {agreeing or 'none'} "
+        f"{'agrees' if agreeing < 2 else 'agree'} with a district and "
+        f"{counts['planned_not_found'] or 'none'} {'is' if counts['planned_not_found'] < 2 else 'are'} "
+        "not found.",
+        trust,
+        because,
+    )
+
+
+def _on_needs(found: Districts) -> Iterator[Statement]:
+    if found.fulfilled_demand is None or len(found.districts) == 1:
+        return
+    totals = found.fulfilled_demand.groupby("activity", observed=True)[["kept", "trips"]].sum()
+    met = (totals["kept"] / totals["trips"])[totals["trips"] >= _FEWEST_FOR_A_NEED].sort_values()
+    if len(met) < 2:
+        return
+    trust, because = Trust.WEAK, "Purposes are inferred from check-ins, too few to test them on."
+    if test := found.summary["purposes"]["test"]:
+        accuracy, guessing = test["accuracy"], test["commonest_class_accuracy"]
+        trust = Trust.of(accuracy - guessing, fair=0.05, solid=0.25)
+        because = (
+            f"Purposes are inferred from check-ins. They are right for {accuracy:.0%} of unseen "
+            f"ones, where always guessing the commonest is right for {guessing:.0%}."
+        )
+    yield Statement(
+        f"Trips {_NEEDS[met.index[-1]]} stay in their district most often ({met.iloc[-1]:.0%}), "
+        f"and trips {_NEEDS[met.index[0]]} least ({met.iloc[0]:.0%}).",
+        trust,
+        because,
+    )
+
+
+def _conformance(table: pd.DataFrame) -> Table:
+    frame = table.assign(
+        verdict=[figures.CLASSES[name][1] for name in table["class"]],
+        matched=table["district"].where(table["district"] > 0),
+    )
+    return Table(
+        "Each planned cluster and the district that matches it",
+        frame.sort_values("matched", kind="stable"),
+        _CONFORMANCE,
+        link=figures.LINK,
+        key="district",
+    )
+
+
+def _activities(purposes: Mapping[str, Any]) -> Table:
+    frame = pd.DataFrame(list(purposes["by_activity"].items()), columns=["activity", "checkins"])
+    return Table(
+        "Check-ins behind each activity",
+        frame.assign(share=frame["checkins"] / purposes["checkins"]),
+        [
+            Column("activity", "Activity"),
+            Column("checkins", "Check-ins", COUNT),
+            Column("share", "Share", PERCENT),
+        ],
+        f"Another {purposes['unmapped_share']:.0%} belong to no activity.",
+        folded=True,
+    )
