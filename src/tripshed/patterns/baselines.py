@@ -12,7 +12,7 @@ from tripshed.patterns.clustering import cluster_tracks
 from tripshed.patterns.distances import distance_matrix
 from tripshed.patterns.metric import Metric
 from tripshed.patterns.options import PatternOptions
-from tripshed.patterns.radii import choose_ladder, usual_min_pts
+from tripshed.patterns.radii import Probes, choose_ladder, usual_min_pts
 from tripshed.patterns.rivals import DensityTree, c_medoids, shared_neighbour_distances
 from tripshed.patterns.scores import Scores
 from tripshed.patterns.tuning import for_sample
@@ -48,7 +48,7 @@ def compare_with_rivals(
     """Score each method on the trips it clusters, and again at TC-FDBSCAN's coverage."""
     sample = tracks[:SAMPLE]
     options = for_sample(options, len(sample) / len(tracks))
-    ladder = choose_ladder(sample, metric, options)
+    ladder = choose_ladder(Probes(sample, metric), options)
     labels = cluster_tracks(sample, metric, ladder, options, workers).labels
     distances = distance_matrix(sample, metric, workers)
     contest = _Contest(distances, float(np.mean(labels > 0)), options.seed)

@@ -10,12 +10,12 @@ from tripshed.patterns.options import DistanceOptions
 from tripshed.patterns.tracks import START, to_tracks
 from tripshed.trips.trips import Trips
 
-# The first is the one to use without tuning. No part outweighs space, or the silhouette would
-# favour patterns that are mere compass sectors.
+# In order of preference. The silhouette favours whichever part dominates, so the range is narrow:
+# more direction gives mere compass sectors, and less mixes the two ways along a street.
 _WEIGHTINGS = [
     Weights(1 - time - direction, time, direction)
     for time in (0.05, 0.1, 0.15, 0.2)
-    for direction in (0.3, 0.05, 0.1, 0.2, 0.4)
+    for direction in (0.35, 0.4, 0.3, 0.25, 0.2)
 ]
 _SCALE_SAMPLE = 1000
 _OUTLIERS = 32
@@ -27,7 +27,7 @@ _PAIRS_A_TASK = 2**22
 def trip_distances(trips: Trips, options: DistanceOptions, workers: Workers) -> Floats:
     """Return the distance, from 0 to 1, between every two trips, as a square float32 array.
 
-    Unset weights are 0.65 for space, 0.05 for time and 0.3 for direction; a weight of 1 gives that
+    Unset weights are 0.6 for space, 0.05 for time and 0.35 for direction; a weight of 1 gives that
     part alone. Rows and columns of trips with no path, or no time among timed trips, are NaN.
 
     Raises:

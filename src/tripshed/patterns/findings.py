@@ -49,7 +49,8 @@ class Patterns(Findings):
         baselines: With `--baselines`, each `method` in each `comparison` (`own` or
             `like coverage`), with its best `setting` as text and the score columns.
         summary: `parameters` has every option as used, so the weights, `space_scale_m` and
-            `time_distance` define the distance. Its `eps_min` and `eps_max` are the widest used.
+            `time_distance` define the distance. `eps_min` and `eps_max` are the widest tried.
+            Its `automatic` names those chosen from the trips: leave them unset to repeat the run.
             `counts` has `trips`, `analysed`, `patterns`, `core`, `border`, `noise` and `shared`.
             `scores` has the score columns, `scored_trips` and `sampled`.
 

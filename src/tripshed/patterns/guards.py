@@ -11,13 +11,14 @@ import numpy as np
 from tripshed.core.arrays import Ints
 from tripshed.core.workers import Workers
 from tripshed.patterns.fdbscan import Cluster, Ladder, border_degrees, clusters_among
-from tripshed.patterns.metric import Metric
+from tripshed.patterns.metric import Metric, Weights
 from tripshed.patterns.radii import band_at
 from tripshed.patterns.search import Band
 from tripshed.patterns.tree import Tree
 
-# A cluster sprawls when its cores lie, on average, more than this many radii apart.
+# A cluster sprawls when its cores lie, on average, more than this many radii or degrees apart.
 _SPRAWL_RADII = 1.3
+_SPRAWL_DEG = 25
 _SPRAWL_SAMPLE = 128
 # A radius is slack if this share of the cores stay cores at one this many times tighter.
 _KEPT_CORES = 0.9
@@ -55,10 +56,15 @@ class Hierarchy:
         return [part for part in parts if len(part.cores) >= _LEAST_CORES * self.ladder.min_pts_min]
 
     def _sprawls(self, cluster: Cluster) -> bool:
-        # A pattern may well last all day.
-        timeless = replace(self.metric, weights=self.metric.weights._replace(time=0))
         some = self.tree.tracks[_spaced(cluster.cores, _SPRAWL_SAMPLE)]
-        return bool(timeless.between(some, some).mean() > _SPRAWL_RADII * cluster.band.eps_max)
+        # Time is left out, since a pattern may well last all day.
+        space, _, direction = self.metric.weights
+        route, turn = (
+            replace(self.metric, weights=part).between(some, some).mean()
+            for part in (Weights(1, 0, 0), Weights(0, 0, 1))
+        )
+        loose = space * route + direction * turn > _SPRAWL_RADII * cluster.band.eps_max
+        return bool(loose or (direction > 0 and turn * 180 > _SPRAWL_DEG))
 
     def _without_slack(self, cluster: Cluster, rung: int) -> list[Cluster]:
         """Tighten a radius that is far wider than the cores need, or that hides a clean break."""
@@ -85,7 +91,8 @@ def widen_borders(
     distance = (1 - near["degree"]) * widest
     own_radius = np.array([cluster.band.eps_max for cluster in clusters])[near["cluster"]]
     needed = distance.where(distance >= own_radius, 0).groupby(near["slot"]).min()
-    radius = float(min([*np.sort(needed)[int(_WANTED_COVERAGE * len(slots)) + 1 :][:1], widest]))
+    wanted = int(_WANTED_COVERAGE * len(slots)) + 1
+    radius = float(np.sort(needed)[wanted]) if wanted < len(needed) else widest
     return [
         cluster._replace(band=band_at(radius)) if radius > cluster.band.eps_max else cluster
         for cluster in clusters

@@ -23,7 +23,7 @@ from tripshed.patterns.findings import Patterns
 from tripshed.patterns.metric import Metric
 from tripshed.patterns.options import PatternOptions
 from tripshed.patterns.portraits import portray
-from tripshed.patterns.radii import choose_ladder, neighbour_curve
+from tripshed.patterns.radii import Probes, choose_ladder
 from tripshed.patterns.scores import LARGEST_SHARE, LEAST_COVERAGE, Scores, silhouette_by_pattern
 from tripshed.patterns.tracks import DIRECTION, to_tracks
 from tripshed.patterns.tuning import choose_metric, parameters
@@ -45,20 +45,22 @@ def find_patterns(trips: Trips, options: PatternOptions, workers: Workers) -> Pa
         candidates = candidate_metrics(tracks, options, timed=timed)
         metric, weightings = choose_metric(tracks, candidates, options, workers)
     with workers.stage("Clustering trips"):
-        ladder = choose_ladder(tracks, metric, options)
+        probes = Probes(tracks, metric)
+        ladder = choose_ladder(probes, options)
         clustering = cluster_tracks(tracks, metric, ladder, options, workers)
         facts["pattern"] = clustering.labels
     with workers.stage("Describing patterns"):
         patterns, routes = portray(trips, facts, clustering)
         scores, silhouettes = _score(tracks, metric, clustering.labels, workers)
         layer, memberships = _by_trip(trips, facts, clustering)
-        neighbours = neighbour_curve(tracks, metric, ladder)
     baselines = None
     if options.baselines:
         with workers.stage("Running the rival methods"):
             baselines = compare_with_rivals(tracks, metric, options, workers)
 
-    used = asdict(options) | parameters(metric, ladder) | {"space_scale_m": metric.scale_m}
+    fitted = parameters(metric, ladder) | {"space_scale_m": metric.scale_m}
+    automatic = [name for name in fitted if getattr(options, name) is None]
+    used = asdict(options) | fitted | {"automatic": automatic}
     return Patterns(
         summary={"parameters": used, **_account(len(trips), patterns, scores, timed=timed)},
         trips=layer,
@@ -70,7 +72,7 @@ def find_patterns(trips: Trips, options: PatternOptions, workers: Workers) -> Pa
         durations=histograms.by_duration(facts),
         lengths=histograms.by_length(facts),
         weightings=weightings,
-        neighbours=neighbours,
+        neighbours=probes.curve(ladder),
         baselines=baselines,
     )
 

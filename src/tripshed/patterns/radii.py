@@ -3,6 +3,7 @@
 Tracks come shuffled, so the first so many are a sample.
 """
 
+import math
 from itertools import combinations
 
 import numpy as np
@@ -35,73 +36,66 @@ _EARLY_GAP_RATIO = 2.0
 _LEAST_BELOW_GAP = 0.08
 
 
-def usual_min_pts(trips: int) -> float:
-    """Return MinPts_min for so many trips: more trips give both surer densities and finer ones."""
-    return max(round(trips**0.5 / 4, 1), _FEWEST_PTS)
+class Probes:
+    """A sample of trips, with their distances to a larger sample that stands for all the others."""
+
+    def __init__(self, tracks: Floats, metric: Metric) -> None:
+        self.trips = len(tracks)
+        self._distances = metric.between(tracks[:_PROBES], tracks[:_MOST_REFERENCES])
+        self._others = self._distances.shape[1] - 1
+        self._stands_for = (self.trips - 1) / self._others
+
+    def densities(self, band: Band) -> Floats:
+        """Estimate each probe's density among all trips."""
+        sums = [np.interp(row, band, (1, 0), right=0).sum() for row in self._distances]
+        return 1 + (np.array(sums) - 1) * self._stands_for
+
+    def core_radii(self, min_pts: float) -> Floats:
+        """Estimate the ε_max from which each probe is a core."""
+        rank = min(max(round(min_pts / self._stands_for), 1), self._others)
+        # Neighbours on the two sides of the band's middle make up for each other.
+        middle = np.partition(self._distances, rank, axis=1)[:, rank].astype(float)
+        return np.asarray(np.clip(middle * 2 / (1 + _INNER_SHARE), _LEAST_EPS, 1))
+
+    def curve(self, ladder: Ladder) -> pd.DataFrame:
+        """Tabulate the densities at the widest rung, and the radii that make trips cores."""
+        shares = np.arange(1, 101) / 100
+        return pd.DataFrame(
+            {
+                "share": shares,
+                "neighbours": np.quantile(self.densities(ladder.bands[-1]), 1 - shares),
+                "core_eps_max": np.quantile(self.core_radii(ladder.min_pts_min), shares),
+            }
+        )
 
 
-def choose_ladder(tracks: Floats, metric: Metric, options: PatternOptions) -> Ladder:
+def choose_ladder(probes: Probes, options: PatternOptions) -> Ladder:
     """Fill in the bounds that the options leave unset.
 
-    A radius that the user gives is the only rung, as is the paper's, and MinPts then come from the
+    A radius that the user gives is the only rung, as in the paper, and MinPts then come from the
     bends of the neighbour-count curve. Otherwise MinPts is fixed and the radii follow from it.
     """
-    band = _complete(options.eps_min, options.eps_max, 1 / _INNER_SHARE)
+    eps = _complete(options.eps_min, options.eps_max, 1 / _INNER_SHARE)
     min_pts = _complete(options.min_pts_min, options.min_pts_max, _MIN_PTS_RATIO)
-    if band and min_pts:
-        return Ladder([Band(*band)], *min_pts)
-    probes = _Probes(tracks, metric)
-    if band:
-        return Ladder([Band(*band)], *_bends(probes.densities(Band(*band))))
-    low, high = min_pts or (usual_min_pts(len(tracks)), _MIN_PTS_RATIO * usual_min_pts(len(tracks)))
+    usual = usual_min_pts(probes.trips)
+    low, high = min_pts or (usual, _MIN_PTS_RATIO * usual)
     radii = probes.core_radii(low)
-    if not options.pattern_guards:
-        median = band_at(float(np.median(radii)))
-        return Ladder([median], *(min_pts or _bends(probes.densities(median))))
+    if eps or not options.pattern_guards:
+        band = Band(*eps) if eps else band_at(float(np.median(radii)))
+        return Ladder([band], *(min_pts or _bends(probes.densities(band))))
     widest = _gap(radii) or float(np.quantile(radii, _MOST_CORES))
     rungs = np.unique([*np.quantile(radii[radii <= widest], _RUNGS), widest])
     return Ladder([band_at(radius) for radius in rungs.tolist()], low, high)
 
 
+def usual_min_pts(trips: int) -> float:
+    """Return MinPts_min for so many trips: more trips give both surer densities and finer ones."""
+    return max(round(math.sqrt(trips) / 4, 1), _FEWEST_PTS)
+
+
 def band_at(eps_max: float) -> Band:
     """Return the usual band that ends at a radius."""
     return Band(_INNER_SHARE * eps_max, eps_max)
-
-
-def neighbour_curve(tracks: Floats, metric: Metric, ladder: Ladder) -> pd.DataFrame:
-    """Tabulate the trips' densities at the widest rung, and the radii that make them cores."""
-    probes, shares = _Probes(tracks, metric), np.arange(1, 101) / 100
-    return pd.DataFrame(
-        {
-            "share": shares,
-            "neighbours": np.quantile(probes.densities(ladder.bands[-1]), 1 - shares),
-            "core_eps_max": np.quantile(probes.core_radii(ladder.min_pts_min), shares),
-        }
-    )
-
-
-class _Probes:
-    """A sample of trips, with their distances to a larger sample that stands for all the others."""
-
-    def __init__(self, tracks: Floats, metric: Metric) -> None:
-        self.distances = metric.between(tracks[:_PROBES], tracks[:_MOST_REFERENCES])
-        self.stands_for = max(len(tracks) - 1, 1) / max(self.distances.shape[1] - 1, 1)
-
-    def densities(self, band: Band) -> Floats:
-        """Estimate each probe's density among all trips."""
-        sums = np.array(
-            [np.interp(row[row <= band.eps_max], band, (1, 0)).sum() for row in self.distances]
-        )
-        if band.eps_min == band.eps_max:
-            sums = (self.distances <= band.eps_max).sum(axis=1)
-        return np.asarray(1 + (sums - 1) * self.stands_for)
-
-    def core_radii(self, min_pts: float) -> Floats:
-        """Estimate the ε_max from which each probe is a core."""
-        others = min(max(round(min_pts / self.stands_for), 1), self.distances.shape[1] - 1)
-        # A neighbour in the middle of the band counts for half, so the band's edges cancel out.
-        middle = np.partition(self.distances, others, axis=1)[:, others].astype(float)
-        return np.asarray(np.clip(middle * 2 / (1 + _INNER_SHARE), _LEAST_EPS, 1))
 
 
 def _complete(low: float | None, high: float | None, ratio: float) -> tuple[float, float] | None:

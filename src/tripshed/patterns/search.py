@@ -1,21 +1,25 @@
 """The three pruned searches of fuzzy DBSCAN: densities, links between cores, and borders.
 
 None keeps a list of neighbours, and each skips whatever can no longer change its answer.
-Trips are named by their slot in the tree.
+Trips are named by their slot in the tree. Each kernel unpacks the tree once: taking an array out
+of it counts a reference, and threads that do so in their inner loops stall each other.
 """
 
-from heapq import heappop
-from typing import NamedTuple
+from heapq import heappop, heappush
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
 from tripshed.core.arrays import Floats, Ints
 from tripshed.core.kernels import inlined, kernel
 from tripshed.patterns.lanes import LANES
-from tripshed.patterns.metric import measure
-from tripshed.patterns.tree import Tree, descend, from_root
+from tripshed.patterns.metric import bound, measure
+from tripshed.patterns.tree import Tree
 
 NONE, MIXED = -1, -2
+
+# A heap of the nodes still to visit, each after the least distance to any track in it.
+Walk: TypeAlias = list[tuple[Any, int]]
 
 
 class Band(NamedTuple):
@@ -41,32 +45,47 @@ def _nearness(distance: float, band: Band) -> float:
 
 
 @inlined
-def _filled(tree: Tree, leaf: int) -> int:
-    return min(LANES, len(tree.tracks) - leaf * LANES)
+def _filled(trips: int, leaf: int) -> int:
+    return min(LANES, trips - leaf * LANES)
+
+
+@inlined
+def _from_root(leaves: int, branches: int) -> Walk:
+    return [(0.0, leaves + branches - 1)]
+
+
+@kernel
+def _queue(walk: Walk, first: int, end: int, bounds: Floats, reach: float) -> None:
+    for child in range(first, end):
+        if bounds[child - first] <= reach:
+            heappush(walk, (np.float64(bounds[child - first]), child))
 
 
 @kernel
 def densities(tree: Tree, bands: Floats, enough: float, slots: Ints) -> Floats:
     """Return each trip's sum of nearness under each of some widening bands, up to `enough`."""
     found = np.full((len(slots), len(bands)), enough)
+    _, tracks, leaves, boxes, children, constants = tree
     lanes = np.empty(LANES, np.float32)
     sums = np.empty(len(bands))
     near = np.empty(LANES + 1)
     for place in range(len(slots)):
         slot, widest = slots[place], len(bands) - 1
         sums[:] = 0
-        walk = from_root(tree)
+        walk = _from_root(len(leaves), len(boxes))
         while walk and widest >= 0:
             nearest, node = heappop(walk)
             reach = bands[widest, 1]
             if nearest > reach:
                 break
-            if node >= len(tree.leaves):
-                descend(tree, walk, node, slot, reach, lanes)
+            if node >= len(leaves):
+                branch = node - len(leaves)
+                bound(tracks, slot, boxes, branch, constants, lanes)
+                _queue(walk, children[branch], children[branch + 1], lanes, reach)
                 continue
-            measure(tree.tracks, slot, tree.leaves, node, tree.constants, lanes)
+            measure(tracks, slot, leaves, node, constants, lanes)
             count = 0
-            for lane in range(_filled(tree, node)):
+            for lane in range(_filled(len(tracks), node)):
                 near[count] = lanes[lane]
                 count += lanes[lane] <= reach
             for band in range(widest, -1, -1):
@@ -97,21 +116,24 @@ def links(tree: Tree, eps_max: float, groups: Groups, patience: int, slots: Ints
     parents = np.arange(groups.total)
     joined = np.empty((groups.total, 2), np.int64)
     joins = 0
+    _, tracks, leaves, boxes, children, constants = tree
     lanes = np.empty(LANES, np.float32)
     for slot in slots:
-        mine, leaves = _root(parents, groups.of_slot[slot]), 0
-        walk = from_root(tree)
-        while walk and leaves < patience:
+        mine, looks = _root(parents, groups.of_slot[slot]), 0
+        walk = _from_root(len(leaves), len(boxes))
+        while walk and looks < patience:
             nearest, node = heappop(walk)
             group = groups.of_node[node]
             if group == NONE or (group != MIXED and _root(parents, group) == mine):
                 continue
-            if node >= len(tree.leaves):
-                descend(tree, walk, node, slot, eps_max, lanes)
+            if node >= len(leaves):
+                branch = node - len(leaves)
+                bound(tracks, slot, boxes, branch, constants, lanes)
+                _queue(walk, children[branch], children[branch + 1], lanes, eps_max)
                 continue
-            leaves += 1
-            measure(tree.tracks, slot, tree.leaves, node, tree.constants, lanes)
-            for lane in range(_filled(tree, node)):
+            looks += 1
+            measure(tracks, slot, leaves, node, constants, lanes)
+            for lane in range(_filled(len(tracks), node)):
                 group = groups.of_slot[node * LANES + lane]
                 if group != NONE and lanes[lane] <= eps_max:
                     theirs = _root(parents, group)
@@ -141,21 +163,24 @@ def borders(
     found = [0.0][:0]
     held = np.zeros(groups.total)
     met = np.empty(groups.total, np.int64)
+    _, tracks, leaves, boxes, children, constants = tree
     lanes = np.empty(LANES, np.float32)
     for slot in slots:
         meetings = 0
-        walk = from_root(tree)
+        walk = _from_root(len(leaves), len(boxes))
         while walk:
             nearest, node = heappop(walk)
             group = groups.of_node[node]
             hope = min(cores.of_node[node], _nearness(nearest, band))
             if hope == 0 or (not least and group != MIXED and hope <= held[group]):
                 continue
-            if node >= len(tree.leaves):
-                descend(tree, walk, node, slot, band.eps_max, lanes)
+            if node >= len(leaves):
+                branch = node - len(leaves)
+                bound(tracks, slot, boxes, branch, constants, lanes)
+                _queue(walk, children[branch], children[branch + 1], lanes, band.eps_max)
                 continue
-            measure(tree.tracks, slot, tree.leaves, node, tree.constants, lanes)
-            for lane in range(_filled(tree, node)):
+            measure(tracks, slot, leaves, node, constants, lanes)
+            for lane in range(_filled(len(tracks), node)):
                 core = node * LANES + lane
                 degree = min(cores.of_slot[core], _nearness(lanes[lane], band))
                 if degree > 0:

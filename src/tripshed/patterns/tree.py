@@ -1,22 +1,17 @@
-"""A tree of boxes over tracks, sixteen children to a node, and the walk that prunes it."""
+"""A tree of boxes over tracks, sixteen children to a branch."""
 
-from heapq import heappush
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from tripshed.core.arrays import Floats, Ints
-from tripshed.core.kernels import inlined, kernel
 from tripshed.patterns.lanes import LANES
-from tripshed.patterns.metric import Metric, bound, to_blocks
+from tripshed.patterns.metric import Metric, to_blocks
 from tripshed.patterns.tracks import DIRECTION, POINTS, START
 
 # How much of a shift in one quarter of a path shows in the distance. Only speed depends on it.
 _SHIFT_PER_QUARTER = 0.15
-
-# A heap of the nodes still to visit, each after the least distance to any track in it.
-Walk: TypeAlias = list[tuple[Any, int]]
 
 
 class Tree(NamedTuple):
@@ -27,7 +22,7 @@ class Tree(NamedTuple):
         tracks: The track in each slot.
         leaves: The same tracks, as (leaf, column, lane).
         boxes: The boxes around the children of each branch, as (branch, column, lane).
-        children: For each branch, its first child and how many it has.
+        children: The children of branch `n` are the nodes from `children[n]` to `children[n + 1]`.
         constants: The metric.
     """
 
@@ -49,10 +44,10 @@ def build_tree(tracks: Floats, metric: Metric) -> Tree:
     while not boxes or len(low) > 1:
         starts = np.arange(0, len(low), LANES)
         boxes.append(to_blocks(np.hstack([low, high])))
-        children.append(np.column_stack([first + starts, np.minimum(len(low) - starts, LANES)]))
+        children.append(first + starts)
         first += len(low)
         low, high = np.minimum.reduceat(low, starts), np.maximum.reduceat(high, starts)
-    branches = np.concatenate(boxes), np.concatenate(children)
+    branches = np.concatenate(boxes), np.concatenate([*children, [first]])
     return Tree(order, tracks, leaves, *branches, metric.constants)
 
 
@@ -92,19 +87,3 @@ def _halve(features: Floats, groups: Ints, half: int) -> None:
         widest = features[:, some].var(axis=2).argmax(axis=0)
         halves = np.argpartition(features[widest[:, None], groups], half, axis=1)
         groups[:] = np.take_along_axis(groups, halves, axis=1)
-
-
-@inlined
-def from_root(tree: Tree) -> Walk:
-    """Begin a walk."""
-    return [(0.0, len(tree.leaves) + len(tree.boxes) - 1)]
-
-
-@kernel
-def descend(tree: Tree, walk: Walk, node: int, slot: int, reach: float, lanes: Floats) -> None:
-    """Add to a walk the children of a branch that are within reach of a track."""
-    branch = node - len(tree.leaves)
-    bound(tree.tracks, slot, tree.boxes, branch, tree.constants, lanes)
-    for child in range(tree.children[branch, 1]):
-        if lanes[child] <= reach:
-            heappush(walk, (np.float64(lanes[child]), tree.children[branch, 0] + child))

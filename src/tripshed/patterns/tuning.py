@@ -1,7 +1,6 @@
 """The choice of weights: every weighting clusters one sample, and the best is kept."""
 
-from dataclasses import replace
-from typing import NamedTuple
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -12,17 +11,31 @@ from tripshed.patterns.clustering import cluster_tracks
 from tripshed.patterns.fdbscan import Ladder
 from tripshed.patterns.metric import Metric
 from tripshed.patterns.options import PatternOptions
-from tripshed.patterns.radii import choose_ladder
+from tripshed.patterns.radii import Probes, choose_ladder
 from tripshed.patterns.scores import Scores
 
 _SAMPLE = 3000
+_CHANCE_SILHOUETTE = 0.05
 _CLEAR_SILHOUETTE = 0.7
+_CLEAR_LARGEST = 2 / 3
 
 
-class _Trial(NamedTuple):
+@dataclass(frozen=True, eq=False)
+class _Trial:
     ladder: Ladder
     scores: Scores
     sizes: Ints
+
+    @property
+    def clear_cut(self) -> bool:
+        return (
+            self.scores.merit >= _CLEAR_SILHOUETTE and self.scores.largest_share <= _CLEAR_LARGEST
+        )
+
+    @property
+    def worth(self) -> float:
+        """The number of equal patterns that these amount to, which specks do not raise."""
+        return float(self.sizes.sum() ** 2 / (self.sizes**2).sum())
 
 
 def choose_metric(
@@ -31,8 +44,7 @@ def choose_metric(
     """Return the best candidate for these shuffled tracks, and the table of all of them."""
     sample = tracks[:_SAMPLE]
     trials = workers.map(_try, candidates, sample, for_sample(options, len(sample) / len(tracks)))
-    standings = [_standing(trial, guarded=options.pattern_guards) for trial in trials]
-    best = candidates[standings.index(max(standings))]
+    best = candidates[trials.index(_best(trials, guarded=options.pattern_guards))]
     table = pd.DataFrame(
         parameters(metric, trial.ladder) | trial.scores.as_row() | {"chosen": metric is best}
         for metric, trial in zip(candidates, trials, strict=True)
@@ -59,7 +71,7 @@ def parameters(metric: Metric, ladder: Ladder) -> dict[str, float]:
 
 
 def _try(sample: Floats, options: PatternOptions, metric: Metric) -> _Trial:
-    ladder = choose_ladder(sample, metric, options)
+    ladder = choose_ladder(Probes(sample, metric), options)
     labels = cluster_tracks(sample, metric, ladder, options, Workers(threads=1)).labels
     clustered = sample[labels > 0]
     distances = metric.between(clustered, clustered)
@@ -67,16 +79,15 @@ def _try(sample: Floats, options: PatternOptions, metric: Metric) -> _Trial:
     return _Trial(ladder, scores, np.bincount(labels)[1:])
 
 
-def _standing(trial: _Trial, *, guarded: bool) -> tuple[float, ...]:
-    """Rank by silhouette, within the guards if any weighting is.
-
-    Where patterns are clear-cut, the silhouette is as high for a weighting that is blind to the
-    difference between two of them. There the one that tells most of them apart comes first.
-    """
-    scores, sizes = trial.scores, trial.sizes
+def _best(trials: list[_Trial], *, guarded: bool) -> _Trial:
+    """Choose by silhouette, within the guards if any weighting is."""
     if not guarded:
-        return (scores.merit,)
-    # The number of equal patterns that these are worth, which specks do not raise.
-    worth = sizes.sum() ** 2 / max((sizes**2).sum(), 1)
-    told_apart = round(2 * worth) if scores.merit >= _CLEAR_SILHOUETTE else 0
-    return told_apart, scores.shortfall == 0, scores.merit
+        return max(trials, key=lambda trial: trial.scores.merit)
+    # Where patterns are clear-cut, the silhouette is as high for a weighting that is blind to the
+    # difference between two of them, so the one that tells most apart comes first.
+    if clear := [trial for trial in trials if trial.clear_cut]:
+        return max(clear, key=lambda trial: (round(2 * trial.worth), trial.scores.merit))
+    allowed = [trial for trial in trials if trial.scores.shortfall == 0] or trials
+    # Following chance differences would give two periods of one city different distances.
+    bar = max(trial.scores.merit for trial in allowed) - _CHANCE_SILHOUETTE
+    return next(trial for trial in allowed if trial.scores.merit >= bar)
