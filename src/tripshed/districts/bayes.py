@@ -5,7 +5,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from tripshed.core.arrays import Floats, Ints
+from tripshed.core.arrays import Bools, Floats, Ints
 from tripshed.districts.categories import ACTIVITIES
 from tripshed.districts.grid import positions
 
@@ -28,9 +28,9 @@ class Features(NamedTuple):
         slot = np.where(np.isnan(hours), UNKNOWN, np.searchsorted(SLOT_ENDS_H, hours, "right"))
         return cls(cell, slot.astype(np.int8), np.nan_to_num(weekend, nan=UNKNOWN).astype(np.int8))
 
-    def take(self, rows: object) -> "Features":
+    def take(self, rows: Bools | slice) -> "Features":
         """Return some of the rows."""
-        return Features(*(values[rows] for values in self))  # type: ignore[call-overload]
+        return Features(*(values[rows] for values in self))
 
 
 @dataclass(frozen=True)
@@ -50,8 +50,12 @@ class Classifier:
         """Count the check-ins, with Laplace smoothing."""
         cells, cell = np.unique(features.cell, return_inverse=True)
         prior = np.bincount(activity, minlength=len(ACTIVITIES)) / len(activity)
-        values = ((cell, len(cells)), (features.slot, len(SLOT_ENDS_H) + 1), (features.day, 2))
-        return cls(cells, prior, tuple(_likelihoods(*each, activity) for each in values))
+        tables = (
+            _likelihoods(cell, len(cells), activity),
+            _likelihoods(features.slot, len(SLOT_ENDS_H) + 1, activity),
+            _likelihoods(features.day, 2, activity),
+        )
+        return cls(cells, prior, tables)
 
     def probabilities(self, features: Features) -> Floats:
         """Return a row for each place and time, with the probability of each activity."""

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Mapping
 from functools import cache
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -36,8 +37,9 @@ def activity_by_keyword(category: str) -> str | None:
 
     Both languages put the noun that says what a place is last: a "coffee shop", "大学城超市". So
     do categories with levels. Hence the keyword that ends last wins, and of those the longest.
+    Of several categories parted by "|", as Amap writes them, the first is the main one.
     """
-    text = _plain(category)
+    text = _plain(category).partition("|")[0]
     found = [
         (match.end(1), len(match[1]), activity)
         for activity, pattern in _patterns()
@@ -46,9 +48,8 @@ def activity_by_keyword(category: str) -> str | None:
     return max(found)[2] if found else None
 
 
-def _plain(text: object) -> str:
-    is_blank = pd.isna(text)  # type: ignore[call-overload]
-    return "" if is_blank else " ".join(re.split(r"[\s_]+", str(text).casefold())).strip()
+def _plain(text: Any) -> str:
+    return "" if pd.isna(text) else " ".join(str(text).casefold().replace("_", " ").split())
 
 
 def _checked(category: str, activity: object) -> str:

@@ -9,6 +9,7 @@ from tripshed.core.arrays import Bools, Floats, Ints
 from tripshed.districts.grid import Grid, Points, positions
 from tripshed.districts.indices import ratio
 from tripshed.districts.plan import Plan, locate
+from tripshed.districts.stability import Repeats
 
 # The share of one that must lie in the other for it to count as inside.
 MOSTLY = 2 / 3
@@ -80,15 +81,16 @@ class Overlay(NamedTuple):
             }
         )
 
-    def scores(self, labels: Ints, resamples: Ints, at_plans_number: Ints) -> dict[str, Any]:
+    def scores(self, labels: Ints, repeats: Repeats, at_plans_number: Ints) -> dict[str, Any]:
         """Return the ratio, how far chance moves it, and what bounds it."""
         value = self.conformance_ratio(labels)
-        again = np.array([self.conformance_ratio(each) for each in resamples])
+        again = np.array([self.conformance_ratio(each) for each in repeats.resamples])
         largest = np.sort(self.plan.sizes)[::-1][: labels.max()]
         return {
             "conformance_ratio": value,
             "conformance_interval": _interval(value, again),
             "conformance_resamples": again.tolist(),
+            "conformance_halves": [self.conformance_ratio(each) for each in repeats.halves],
             "conformance_ceiling": float(largest.sum() / len(self.plan.keys)),
             "conformance_at_plan_number": self.conformance_ratio(at_plans_number),
             "planned_cells_taking_part": float(

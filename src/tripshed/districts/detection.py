@@ -1,20 +1,20 @@
 """One detection of districts, from the sums of some trips (Section 3.1 of the paper)."""
 
-from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
 from tripshed.core.arrays import Floats, Ints
 from tripshed.core.labels import rank_by_size
+from tripshed.core.workers import Workers
 from tripshed.districts.borders import settle_borders
 from tripshed.districts.ellipses import Ellipses, fit_ellipses, usual_loan
 from tripshed.districts.jaccard import jaccard
 from tripshed.districts.linkage import Tree, link_all
 from tripshed.districts.options import DistrictOptions
-from tripshed.districts.stopping import Cut, Rule, cut_into, least_cells, stop
-from tripshed.districts.travel import Flows, Sums
-from tripshed.districts.voting import unless_emptied, vote
+from tripshed.districts.stopping import Rule, cut_tree, least_cells
+from tripshed.districts.travel import Sums
+from tripshed.districts.voting import Seed, unless_emptied, vote
 
 # The stopping rule looks no deeper into a tree than this.
 MAX_CLUSTERS = 1000
@@ -31,25 +31,23 @@ class Detection(NamedTuple):
     borrowed_trips: float
 
 
-def detect(sums: Sums, options: DistrictOptions, rng: np.random.Generator) -> Detection:
-    """Fit ellipses, compare them, merge the most similar and stop."""
+def detect(sums: Sums, options: DistrictOptions, workers: Workers, draw: Seed = ()) -> Detection:
+    """Fit ellipses, compare them, merge the most similar and stop.
+
+    Each `draw` of the trips has voters of its own.
+    """
     loan = usual_loan(sums) if options.borrowed_trips is None else options.borrowed_trips
     ellipses = fit_ellipses(sums, loan)
-    cut_tree = partial(_cut_tree, sums.flows, options.districts)
     if options.district_votes:
-        tree, cut = vote(ellipses, cut_tree, options.district_votes, rng)
+        tree, cut = vote(ellipses, sums.flows, options, (options.seed, *draw), workers)
         labels = unless_emptied(settle_borders(cut, sums), cut.labels)
     else:
         tree = link_all(jaccard(ellipses, np.arange(len(sums.keys))))
-        cut = cut_tree(tree, MAX_CLUSTERS)
+        cut = cut_tree(tree, sums.flows, options.districts, MAX_CLUSTERS)
         labels = cut.labels
     if not options.districts:
         labels = _without_quiet(labels, sums.trips)
     return Detection(sums.keys, rank_by_size(labels - 1), cut.rule, tree, ellipses, loan)
-
-
-def _cut_tree(flows: Flows, wanted: int | None, tree: Tree, max_clusters: int) -> Cut:
-    return cut_into(tree, wanted) if wanted else stop(tree, flows, max_clusters)
 
 
 def _without_quiet(labels: Ints, trips: Floats) -> Ints:

@@ -51,6 +51,8 @@ class Districts(Findings):
         plan: `planned`, `name`, `district`, `class`, `self_containment` and the polygon.
         plan_cross_regional, plan_commuting, plan_fulfilled_demand: The three indices between the
             plan's own polygons; `origin` and `destination` are `planned` numbers.
+        density: `lon`, `lat`, `size_deg` and `trips` of small squares where many trips start or
+            end; the base map.
         summary: Beside `parameters` and `notes`:
 
             - `grid`: `epsg`, `cell_m`, and `ellipses`, their convention in words.
@@ -61,7 +63,8 @@ class Districts(Findings):
               `planned_not_found`.
             - `scores`: `self_containment`, `confidence`, `halves_adjusted_rand`; with a plan,
               `conformance_ratio`, its 95% `conformance_interval`, `conformance_resamples` (the
-              ratio in each; use their spread, as they run a little low), `conformance_ceiling`
+              ratio in each; use their spread, as they run a little low), `conformance_halves`
+              (the ratio in each half, lower again), `conformance_ceiling`
               (the most that so few districts could reach), `conformance_at_plan_number` (cut into
               `planned_clusters_with_trips`) and `planned_cells_taking_part` (a share). A score
               that cannot be had is None.
@@ -88,3 +91,4 @@ class Districts(Findings):
     plan_cross_regional: pd.DataFrame | None = None
     plan_commuting: pd.DataFrame | None = None
     plan_fulfilled_demand: pd.DataFrame | None = None
+    density: pd.DataFrame | None = None

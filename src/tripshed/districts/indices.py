@@ -60,7 +60,8 @@ def measure_indices(demand: Demand, origin: Ints, destination: Ints, areas: int)
     pair = origin.astype(np.int64) * (areas + 1) + destination
 
     def between(amounts: Floats | Ints) -> Floats:
-        return np.bincount(pair, amounts, (areas + 1) ** 2).reshape(areas + 1, -1)[1:, 1:]
+        sums = np.bincount(pair, amounts, (areas + 1) ** 2)
+        return np.asarray(sums, np.float64).reshape(areas + 1, -1)[1:, 1:]
 
     trips = between(demand.counts)
     commutes = np.zeros_like(trips) if demand.commutes is None else between(demand.commutes)

@@ -122,8 +122,10 @@ def _name_column(table: pd.DataFrame) -> str | None:
     telling = [
         str(column)
         for column, values in table.items()
-        if (pd.api.types.infer_dtype(values) == "string"
-        and values.nunique() >= 0.8 * values.count())
+        if (
+            pd.api.types.infer_dtype(values) == "string"
+            and values.nunique() >= 0.8 * values.count()
+        )
         or str(column).casefold() == "name"
     ]
 
@@ -146,5 +148,5 @@ def _cells_around(polygons: Polygons, grid: Grid, source: str) -> Ints:
             f"The polygons of {source} span more than {MAX_PLANNED_CELLS:,} cells of "
             f"{grid.cell_m:g} m. Keep only this city's polygons, or use a larger --cell-m."
         )
-    meshes = (np.meshgrid(*map(np.arange, low, high)) for low, high in boxes)
+    meshes = (np.mgrid[low[0] : high[0], low[1] : high[1]] for low, high in boxes)
     return np.unique(np.concatenate([Points(x.ravel(), y.ravel()).keys() for x, y in meshes]))

@@ -13,6 +13,7 @@ from tripshed.districts.bayes import Classifier, Features
 from tripshed.districts.categories import ACTIVITIES, HOME, UNMAPPED, WORK, map_categories
 from tripshed.districts.grid import OFF_GRID, Grid, positions
 from tripshed.districts.inputs import require_near_trips, source_of
+from tripshed.trips.calendar import weekend_flags
 from tripshed.trips.trips import End, Trips
 
 HELD_OUT_SHARE = 0.2
@@ -49,9 +50,8 @@ class Evidence:
                 f"{', '.join(ACTIVITIES)} with --categories."
             )
         dates = pd.to_datetime(checkins["date"][usable])
-        off = (dates.dt.day_of_week >= 5) | dates.isin(pd.to_datetime(list(trips.holidays)))
         hours = checkins["hour"].to_numpy(np.float64)[usable]
-        features = Features.of(cell[usable], hours, np.where(dates.isna(), np.nan, off))
+        features = Features.of(cell[usable], hours, weekend_flags(dates, trips.holidays))
         by_activity = np.bincount(activity[usable], minlength=len(ACTIVITIES))
         account = {
             "checkins": len(checkins),
@@ -70,12 +70,13 @@ class Evidence:
         """Score the classifier on the last dates, or a random fifth where dates cannot split."""
         if len(self.activity) < _LEAST_CHECKINS_TO_TEST:
             return None
-        unseen = (self.dates > self.dates.quantile(1 - HELD_OUT_SHARE, "lower")).to_numpy()
+        unseen = (self.dates.rank(method="min", pct=True) > 1 - HELD_OUT_SHARE).to_numpy()
         split = "date" if unseen.any() else "random"
         if split == "random":
             order = np.lexsort((self.activity, *self.features))
+            lots = np.random.default_rng(seed).permutation(len(order))
             unseen = np.empty(len(order), bool)
-            unseen[order] = np.random.default_rng(seed).permutation(len(order)) % 5 == 0
+            unseen[order] = lots < HELD_OUT_SHARE * len(order)
         classifier = Classifier.fit(self.features.take(~unseen), self.activity[~unseen])
         guess = classifier.probabilities(self.features.take(unseen)).argmax(axis=1)
         return {

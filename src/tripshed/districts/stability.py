@@ -1,7 +1,6 @@
 """How much of a result is chance: detection again on halves and on resamples of the trips."""
 
 from dataclasses import dataclass, replace
-from typing import Literal, NamedTuple
 
 import numpy as np
 
@@ -16,11 +15,7 @@ from tripshed.districts.voting import MAX_POOL
 ABSENT = -1
 # A resample needs only to show the spread, which fewer voters overstate a little.
 _RESAMPLE_SHARE_OF_VOTES = 0.25
-
-
-class _Draw(NamedTuple):
-    kind: Literal["half", "resample"]
-    number: int
+_HALF, _RESAMPLE = 1, 2
 
 
 @dataclass(frozen=True)
@@ -50,8 +45,8 @@ class Repeats:
 
 def repeat(travel: Travel, options: DistrictOptions, workers: Workers) -> Repeats:
     """Detect districts in two disjoint halves of the trips, and in Poisson bootstrap resamples."""
-    draws = [_Draw("half", number) for number in range(2 if options.district_resamples else 0)]
-    draws += [_Draw("resample", number) for number in range(options.district_resamples)]
+    draws = [(_HALF, number) for number in range(2 if options.district_resamples else 0)]
+    draws += [(_RESAMPLE, number) for number in range(options.district_resamples)]
     labels = _within_memory(workers, travel, options).map(_detect_in, draws, travel, options)
     rows = np.array(labels, np.int32).reshape(len(draws), len(travel.keys))
     return Repeats(rows[:2], rows[2:])
@@ -76,18 +71,19 @@ def adjusted_rand(one: Ints, other: Ints) -> float:
     return (both - by_chance) / room if room else 1.0
 
 
-def _detect_in(travel: Travel, options: DistrictOptions, draw: _Draw) -> Ints:
-    rng = np.random.default_rng([options.seed, 1 + (draw.kind == "half"), draw.number])
-    if draw.kind == "half":
-        first = np.random.default_rng([options.seed, 3]).binomial(travel.counts, 0.5)
-        sums = travel.add_up(travel.counts - first if draw.number else first)
+def _detect_in(travel: Travel, options: DistrictOptions, draw: tuple[int, int]) -> Ints:
+    kind, number = draw
+    if kind == _HALF:
+        first = np.random.default_rng([kind, options.seed]).binomial(travel.counts, 0.5)
+        sums = travel.add_up(travel.counts - first if number else first)
     else:
-        sums = travel.add_up(rng.poisson(travel.counts))
+        sums = travel.add_up(np.random.default_rng([*draw, options.seed]).poisson(travel.counts))
         voters = int(np.ceil(_RESAMPLE_SHARE_OF_VOTES * options.district_votes))
         options = replace(options, district_votes=voters)
     labels = np.full(len(travel.keys), ABSENT)
     if len(sums.keys):
-        labels[positions(sums.keys, travel.keys)] = detect(sums, options, rng).labels
+        found = detect(sums, options, Workers(threads=1), draw)
+        labels[positions(found.keys, travel.keys)] = found.labels
     return labels
 
 

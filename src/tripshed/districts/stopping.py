@@ -42,6 +42,11 @@ def without_outliers(clusters: Ints, min_cells: int) -> Ints:
     return (np.cumsum(large) * large).astype(np.int32)[clusters]
 
 
+def cut_tree(tree: Tree, flows: Flows, wanted: int | None, max_clusters: int) -> Cut:
+    """Cut into the districts wanted, or by the rule at a level of at most so many clusters."""
+    return cut_into(tree, wanted) if wanted else stop(tree, flows, max_clusters)
+
+
 def stop(tree: Tree, flows: Flows, max_clusters: int) -> Cut:
     """Cut at the finest level where each district keeps more trips than it sends to any other.
 

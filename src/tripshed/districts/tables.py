@@ -79,7 +79,7 @@ def halves_table(cells: pd.DataFrame, repeats: Repeats) -> pd.DataFrame | None:
     if not len(repeats.halves):
         return None
     table = cells[["column", "row"]].assign(half_1=repeats.halves[0], half_2=repeats.halves[1])
-    return table[(repeats.halves != ABSENT).all(axis=0)].reset_index(drop=True)
+    return table.iloc[np.flatnonzero((repeats.halves != ABSENT).all(axis=0))].reset_index(drop=True)
 
 
 def named_after_plan(districts: pd.DataFrame, conformance: pd.DataFrame) -> pd.DataFrame:

@@ -25,6 +25,16 @@ class Flows(NamedTuple):
     trips: Floats
     weight: Floats
 
+    def thinned(self, pairs: int) -> "Flows":
+        """Return at most so many pairs, keeping every nth trip and counting it n times."""
+        if len(self.trips) <= pairs:
+            return self
+        step = self.trips.sum() / pairs
+        trips = step * np.diff(np.floor(np.cumsum(self.trips) / step), prepend=0)
+        kept = np.flatnonzero(trips)
+        weight = self.weight[kept] * trips[kept] / self.trips[kept]
+        return Flows(self.origin[kept], self.destination[kept], trips[kept], weight)
+
 
 class Sums(NamedTuple):
     """What some of the trips add up to, over the cells where enough of them start.

@@ -5,60 +5,95 @@ chance. Trees over different samples of cells draw different borders; those they
 """
 
 from collections import Counter
-from collections.abc import Callable
+from itertools import chain
+from typing import NamedTuple
 
 import numpy as np
-from scipy.sparse import csr_array
 
 from tripshed.core.arrays import Floats, Ints
 from tripshed.core.kernels import kernel
+from tripshed.core.workers import Workers
 from tripshed.districts.ellipses import Ellipses
 from tripshed.districts.jaccard import jaccard
 from tripshed.districts.linkage import Tree, link_sample
-from tripshed.districts.stopping import Cut, Rule, cut_into, least_cells, without_outliers
+from tripshed.districts.options import DistrictOptions
+from tripshed.districts.stopping import Cut, Rule, cut_into, cut_tree, least_cells, without_outliers
+from tripshed.districts.travel import Flows
 
 MAJORITY = 0.5
 # Where the votes tie, as they do within and between firm districts, the Jaccard index decides.
 JACCARD_WEIGHT = 0.01
 # In a larger city, samples come from an evenly spread pool, and only the pool is compared with all.
 MAX_POOL = 4000
+# Each voter adds up the flows again, and needs only enough of them to judge its districts.
+_LEAST_PAIRS, _PAIRS_PER_CELL = 60_000, 20
+_LEAST_SAMPLE, _USUAL_SAMPLE, _SAMPLED_PER_DISTRICT = 40, 250, 7
+_VOTERS_PER_TASK = 10
 _MAX_PASSES = 30
+_NO_AGREEMENT = 0.001
+
+Seed = tuple[int, ...]
 
 
-def sample_size(cells: int) -> int:
-    """Return the cells in each voter's tree: several for each district, however large the city."""
-    share = max(min(cells // 3, 250), cells // 12)
-    return min(cells, int(np.clip(share, 40, 1000)))
+class _Electorate(NamedTuple):
+    """What every voter sees. Row `r` of `similarity` compares `pool[r]` with all cells."""
+
+    similarity: Floats
+    pool: Ints
+    flows: Flows
+    wanted: int | None
+
+    def cast(self, size: int, voters: list[Seed]) -> list[Cut]:
+        """Grow and cut each voter's tree, over a sample of so many cells."""
+        rngs = (np.random.default_rng(voter) for voter in voters)
+        samples = (np.sort(rng.choice(len(self.pool), size, replace=False)) for rng in rngs)
+        trees = (link_sample(self.similarity, self.pool, rows) for rows in samples)
+        return [cut_tree(tree, self.flows, self.wanted, size // 2 + 1) for tree in trees]
+
+    def sample_size(self, voters: list[Seed]) -> int:
+        """Start from a share of the cells, and take more while these voters see many districts."""
+        cells = self.similarity.shape[1]
+        most = min(cells, max(len(self.pool) // 2, _LEAST_SAMPLE))
+        size = min(most, max(_LEAST_SAMPLE, min(cells // 3, _USUAL_SAMPLE)))
+        while size < most:
+            districts = np.median([cut.labels.max() for cut in self.cast(size, voters)])
+            if size >= _SAMPLED_PER_DISTRICT * districts:
+                break
+            size = min(2 * size, most)
+        return size
 
 
 def vote(
-    ellipses: Ellipses, cut: Callable[[Tree, int], Cut], voters: int, rng: np.random.Generator
+    ellipses: Ellipses, flows: Flows, options: DistrictOptions, seed: Seed, workers: Workers
 ) -> tuple[Tree, Cut]:
-    """Return the tree of the voters' agreement, and the districts that most of them see.
-
-    `cut` takes a voter's tree and the size of its sample.
-    """
+    """Return the tree of the voters' agreement, and the districts that most of them see."""
     cells = len(ellipses.x)
-    size = sample_size(cells)
     pool = np.linspace(0, cells - 1, min(cells, MAX_POOL)).round().astype(np.int64)
     similarity = jaccard(ellipses, pool)
-    samples = (np.sort(rng.permutation(len(pool))[:size]) for _ in range(voters))
-    cuts = [cut(link_sample(similarity, pool, rows), size) for rows in samples]
+    flows = flows.thinned(max(_LEAST_PAIRS, _PAIRS_PER_CELL * cells))
+    voters = [(*seed, voter) for voter in range(options.district_votes)]
+    batches = [voters[i : i + _VOTERS_PER_TASK] for i in range(0, len(voters), _VOTERS_PER_TASK)]
+    electorate = _Electorate(similarity, pool, flows, options.districts)
+    size = electorate.sample_size(voters[:3])
+    cuts = list(chain(*workers.map(_Electorate.cast, batches, electorate, size)))
     votes = np.array([each.labels for each in cuts], np.int16)
     rule = Counter(each.rule for each in cuts).most_common(1)[0][0]
-
     agreement = _into_agreement(similarity, votes, pool)
     tree = link_sample(agreement, pool, np.arange(len(pool)))
     if rule is Rule.REQUESTED:
         labels = cut_into(tree, int(votes.max())).labels
-    else:
-        merges = np.count_nonzero(tree.similarity > MAJORITY)
-        labels = without_outliers(tree.clusters(merges), least_cells(cells))
-        if not labels.any():
-            labels = cut_into(tree, int(np.median(votes.max(axis=1)))).labels
-    joined = _join_likeliest(labels, agreement, pool)
-    joined[(votes == 0).mean(axis=0) > MAJORITY] = 0
-    return tree, Cut(unless_emptied(joined, labels), rule)
+        # A majority may want fewer districts than were asked for, so none can be enough.
+        return tree, Cut(unless_emptied(_regroup(labels, agreement, pool, 1.0), labels), rule)
+    merges = int(np.sum(tree.similarity > MAJORITY))
+    labels = without_outliers(tree.clusters(merges), least_cells(cells))
+    # The second round finds a home for the cells of any district that dwindled in the first.
+    for _ in range(2):
+        labels = _regroup(labels, agreement, pool, MAJORITY)
+        labels[(votes == 0).mean(axis=0) > MAJORITY] = 0
+        labels[np.bincount(labels)[labels] < least_cells(cells)] = 0
+    if not labels.any():
+        labels = cut_into(tree, int(np.median(votes.max(axis=1)))).labels
+    return tree, Cut(labels, rule)
 
 
 def unless_emptied(moved: Ints, labels: Ints) -> Ints:
@@ -68,20 +103,47 @@ def unless_emptied(moved: Ints, labels: Ints) -> Ints:
     return moved
 
 
-def _join_likeliest(labels: Ints, agreement: Floats, pool: Ints) -> Ints:
-    """Move each cell to the district whose cells it is most often with, until none moves."""
-    members, within = labels[pool], np.take(agreement, pool, axis=1)
+@kernel
+def _regroup(labels: Ints, agreement: Floats, pool: Ints, majority: float) -> Ints:
+    """Move each cell to the district where it has most agreement beyond the majority.
+
+    A cell that has none anywhere goes where its mean agreement is greatest.
+    """
+    labels, districts = labels.copy(), labels.max() + 1
+    total, size = np.zeros((districts, len(labels)), np.float32), np.zeros(districts)
+    place = np.full(len(labels), -1)
+    for row, cell in enumerate(pool):
+        place[cell] = row
+        _count_in(total, size, labels[cell], agreement[row], 1)
     for _ in range(_MAX_PASSES):
-        before, members = members, _likeliest(members, within)
-        if np.array_equal(before, members):
+        moves = 0
+        for cell in range(len(labels)):
+            own, row = labels[cell], place[cell]
+            best, best_score = 0, _NO_AGREEMENT - 1
+            for district in range(1, districts):
+                itself = row >= 0 and district == own
+                others = size[district] - itself
+                shared = total[district, cell] - (agreement[row, cell] if itself else 0.0)
+                gain = shared - majority * others
+                score = gain if gain > 0 else shared / others - 1
+                if others and score > best_score:
+                    best, best_score = district, score
+            if best != own and row >= 0:
+                _count_in(total, size, own, agreement[row], -1)
+                _count_in(total, size, best, agreement[row], 1)
+                moves += 1
+            labels[cell] = best
+        if not moves:
             break
-    return _likeliest(members, agreement)
+    return labels
 
 
-def _likeliest(members: Ints, agreement: Floats) -> Ints:
-    share = ((members > 0) / np.bincount(members)[members]).astype(np.float32)
-    affinity = csr_array((share, (members, np.arange(len(members))))) @ agreement
-    return np.asarray(affinity.argmax(axis=0), np.int32)
+@kernel
+def _count_in(total: Floats, size: Floats, district: int, agreement: Floats, sign: int) -> None:
+    sums, factor = total[district], np.float32(sign)
+    for cell in range(len(sums)):
+        sums[cell] += factor * agreement[cell]
+    size[district] += sign
 
 
 @kernel
@@ -92,14 +154,17 @@ def _into_agreement(similarity: Floats, votes: Ints, pool: Ints) -> Floats:
         np.float32((1 - JACCARD_WEIGHT) / len(votes)),
         np.float32(JACCARD_WEIGHT),
     )
+    # Most voters put one cell in the same district as the cell before, so count only the changes.
+    counted = np.full(len(votes), -1, np.int16)
     for place, cell in enumerate(pool):
         for voter in range(len(votes)):
-            labels, own = votes[voter], votes[voter, cell]
-            if own:
+            labels, old = votes[voter], counted[voter]
+            new = np.int16(labels[cell] if labels[cell] else -1)
+            if new != old:
                 for other in range(len(labels)):
-                    together[other] += labels[other] == own
+                    together[other] += np.int16(labels[other] == new) - (labels[other] == old)
+                counted[voter] = new
         row = similarity[place]
         for other in range(len(row)):
             row[other] = per_vote * np.float32(together[other]) + per_jaccard * row[other]
-            together[other] = 0
     return similarity
