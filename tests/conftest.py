@@ -1,8 +1,14 @@
 import os
 from pathlib import Path
 
+import pandas as pd
 import pytest
 from hypothesis import HealthCheck, settings
+
+import tripshed as ts
+from tripshed.simulation.city import simulate_city
+from tripshed.simulation.files import write_city
+from tripshed.simulation.options import CityOptions
 
 # Seeded, and without a deadline because the first example pays for compiling.
 settings.register_profile(
@@ -27,3 +33,46 @@ def real_data():
     folder = Path(__file__).parents[2] / "shared" / "data"
     require(folder.is_dir(), "the real data sets are not in ../shared/data")
     return folder
+
+
+@pytest.fixture(scope="session")
+def town(tmp_path_factory):
+    """The raw files of a small simulated city."""
+    city = simulate_city(CityOptions(trips=2500, segments=1500))
+    return write_city(city, tmp_path_factory.mktemp("town"))
+
+
+@pytest.fixture(scope="session")
+def town_result(town):
+    inputs = dict(vars(town))
+    return ts.run(inputs.pop("logs"), **inputs)
+
+
+@pytest.fixture(scope="session")
+def town_trips(town_result, tmp_path_factory):
+    """The `trips.parquet` of the same city."""
+    path = tmp_path_factory.mktemp("trips") / "trips.parquet"
+    ts.save_trips(town_result.trips, path)
+    return path
+
+
+def assert_same_result(result, expected):
+    """Layers, tables, counts and scores are equal to the last digit, in every part too."""
+    assert list(result.parts) == list(expected.parts)
+    assert result.frames.keys() - {"rejected"} == expected.frames.keys() - {"rejected"}
+    for name in expected.frames.keys() - {"rejected"}:
+        pd.testing.assert_frame_equal(
+            result.frames[name], expected.frames[name].reset_index(drop=True), check_exact=True
+        )
+    for key in ("counts", "scores"):
+        assert ts.as_json(result.summary[key]) == ts.as_json(expected.summary[key])
+    for name, part in expected.parts.items():
+        assert_same_result(result.parts[name], part)
+
+
+def contents(folder):
+    """Return every file and folder below a folder, hidden ones too, with the files' bytes."""
+    return {
+        path.relative_to(folder).as_posix(): path.is_file() and path.read_bytes()
+        for path in folder.rglob("*")
+    }

@@ -59,9 +59,16 @@ def _words(name: str, value: Any) -> list[str]:
     if isinstance(value, bool):
         return [flag(name if value else f"no_{name}")]
     if name in INPUTS and not isinstance(value, str | os.PathLike):
-        return [flag(name), name.upper()]
+        return [flag(name), _file_behind(value) or name.upper()]
     text = _text(value)
     return [f"{flag(name)}={text}"] if text.startswith("-") else [flag(name), text]
+
+
+def _file_behind(read: Any) -> str | None:
+    """Return the file that roads, zones or polygons were read from beforehand."""
+    account = getattr(read, "account", None) or getattr(read, "attrs", {}).get("account", {})
+    source: str | None = account.get("source")
+    return source if source and Path(source).exists() else None
 
 
 def _text(value: Any) -> str:

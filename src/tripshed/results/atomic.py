@@ -48,7 +48,8 @@ def check_writable(target: Path) -> None:
 def _workbench(target: Path) -> Iterator[Path]:
     """Lend a hidden folder on the disk of `target`, from where a move is a single step."""
     try:
-        near = next(path for path in (target, *target.absolute().parents) if path.is_dir())
+        parents = (path for path in target.absolute().parents if path.exists())
+        near = target if target.is_dir() else next(parents)
         with TemporaryDirectory(
             prefix=".tripshed-unfinished-", dir=near, ignore_cleanup_errors=True
         ) as bench:

@@ -1,0 +1,42 @@
+import geopandas as gpd
+import pytest
+import shapely
+
+import tripshed as ts
+from tripshed.api.options import GROUPS, READING, declared_for
+from tripshed.results.options import SaveOptions
+
+
+def test_no_two_options_share_a_name():
+    declared = {}
+    for group in (*GROUPS["run"], *READING, SaveOptions):
+        for name, declaration in group.declarations().items():
+            assert declared.setdefault(name, declaration) is declaration, name
+
+
+def test_a_bare_value_is_about_the_trips_alone():
+    given = {"datum": "gcj02", "crs": "+proj=utm +zone=50"}
+    assert declared_for("trips", given).items() >= given.items()
+    assert not any(declared_for("roads", given).values())
+
+
+@pytest.mark.parametrize(
+    "crs",
+    [
+        "Trips=EPSG:4547, plan=+proj=utm +towgs84=0,0,0",
+        {"trips": "EPSG:4547", "plan": "+proj=utm +towgs84=0,0,0"},
+    ],
+)
+def test_each_input_can_have_its_own_value(crs):
+    values = [declared_for(role, {"crs": crs})["crs"] for role in ("trips", "plan", "roads")]
+    assert values == ["EPSG:4547", "+proj=utm +towgs84=0,0,0", None]
+
+
+def test_an_area_is_a_box_or_a_file_in_any_system(town_result, tmp_path):
+    box = 9.1, 52.8, 9.2, 53.0
+    outline = gpd.GeoSeries([shapely.box(*box).segmentize(0.0005)], crs=4326)
+    outline.to_crs(3857).to_file(tmp_path / "area.gpkg")
+    areas = box, ",".join(map(str, box)), tmp_path / "area.gpkg"
+    counts = {len(ts.read_trips(town_result.trips, area=area)) for area in areas}
+    assert len(counts) == 1
+    assert 0 < counts.pop() < len(town_result.trips)
