@@ -45,7 +45,7 @@ class CommunitySeries(TerritorySeries[Communities]):
         top = found.outlines.merge(found.communities, on=["level", "community"]).query("level == 1")
         return top.assign(
             label=top["community"],
-            name="Community " + top["community"].astype(str),
+            name="",
             size=top["segments"],
             share=top["segments"] / top["segments"].sum(),
         )

@@ -32,7 +32,8 @@ class DistrictSeries(TerritorySeries[Districts]):
         found = self.found[period]
         table = found.outlines.drop(columns="name").merge(found.districts, on="district")
         size = table["cells"]
-        return table.assign(label=table["district"], size=size, share=size / size.sum())
+        name = table["name"].where(table["planned"] > 0, "") if "planned" in table else ""
+        return table.assign(label=table["district"], name=name, size=size, share=size / size.sum())
 
     def cells(self, before: str, after: str) -> tuple[pd.DataFrame, pd.DataFrame]:
         """Return the cells of either period, row for row in both.

@@ -27,7 +27,8 @@ class Comparison(Findings):
             a plan also have the `conformance_change`, its standard error `conformance_noise`, and
             `conformance_threshold`, `conformance_verdict` and `conformance_reason`.
         groups: `analysis`, `period`, `label`, `lineage` (the same number for the same group in
-            every period), `name`, `size` (segments, trips or cells), `share` and `trips`.
+            every period), `name` (a district's planned cluster, a pattern's length and heading, or
+            empty), `size` (segments, trips or cells), `share` and `trips`.
         overlaps: For each step, what a `source` group before and a `target` group after have in
             common (0 is no group): as `share` of the whole, `of_source`, `of_target`, and
             `overlap`, the Jaccard index.
@@ -43,9 +44,11 @@ class Comparison(Findings):
         routes: The `groups` that are patterns, with their typical routes.
         segments: `segment_id` and the road or zone, for the base map.
         plan: The planned clusters, with their `name`.
+        density: `lon`, `lat`, `size_deg` and `trips` of small busy squares, for a base map where
+            there are no roads.
         summary: `periods` lists the labels in order, and `sources` has each one's `command` and
-            `inputs`. `counts` has `periods`, `steps` and the steps that `changed`. `scores` has the
-            overall verdict of each analysis.
+            `inputs`. `counts` has `periods`, `trips`, `steps` and the steps that `changed`.
+            `scores` has the overall verdict of each analysis.
     """
 
     kind: ClassVar[str] = "comparison"
@@ -60,3 +63,4 @@ class Comparison(Findings):
     routes: gpd.GeoDataFrame | None = None
     segments: gpd.GeoDataFrame | None = None
     plan: gpd.GeoDataFrame | None = None
+    density: pd.DataFrame | None = None

@@ -122,6 +122,7 @@ def _summary(
         "parameters": {},
         "counts": {
             "periods": len(sources),
+            "trips": sum(found.summary["counts"]["trips"] for found in sources.values()),
             "steps": len(steps),
             "changed": int((steps["verdict"] == Verdict.CHANGED).sum()),
         },

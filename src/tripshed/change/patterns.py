@@ -128,8 +128,8 @@ class PatternSeries(Series[Patterns]):
         found = self.found[period]
         table = found.routes[["pattern", "geometry"]].merge(found.patterns, on="pattern")
         name = [
-            f"Pattern {row.pattern} ({row.heading}, {row.distance_m / 1000:.1f} km)"
-            for row in table.itertuples()
+            f"{metres / 1000:.1f} km {heading}"
+            for metres, heading in zip(table["distance_m"], table["heading"], strict=True)
         ]
         return table.assign(label=table["pattern"], name=pd.array(name, "str"), size=table["trips"])
 

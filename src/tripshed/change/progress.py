@@ -42,9 +42,7 @@ def conformance_step(series: DistrictSeries, before: str, after: str) -> dict[st
     if _fingerprint(one) != _fingerprint(other):
         doubt = "They were measured against different plans, or with different --exclude areas."
     elif np.sign(change) * _cells_gained(series, before, after) / planned_cells <= threshold:
-        doubt = (
-            doubt or "More trips alone raise the ratio, and the number of trips could explain this."
-        )
+        doubt = doubt or "Thinly used cells, or a different number of trips, could explain it."
     verdict = Evidence(abs(change), noise, threshold).verdict(doubt)
     return {
         "conformance_change": change,

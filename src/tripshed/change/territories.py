@@ -1,4 +1,4 @@
-"""Communities and districts alike: divisions of one set of places, with halves to show the noise."""
+"""Communities and districts alike: divisions of one set of places, by whole and by halves."""
 
 import math
 from abc import abstractmethod
