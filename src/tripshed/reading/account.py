@@ -94,6 +94,9 @@ def announce_columns(survey: Survey) -> None:
         roles = ", ".join(f"{role}={name}" for role, name in mapping["roles"].items())
         files = mapping["files"]
         log.info("%s (%s file%s): %s", survey.kind, f"{files:,}", "s" * (files > 1), roles)
+    encodings = {table.text.encoding for table in survey.tables if table.text}
+    for encoding in sorted(encodings & {"gb18030", "cp1252"} - {survey.style.options.encoding}):
+        survey.note(f"Text is read as {encoding}. If names look wrong, give --encoding.")
     if survey.sources.skipped:
         survey.note(f"Files or sheets skipped as empty or not data: {survey.sources.skipped:,}.")
 

@@ -30,7 +30,7 @@ def read_categories(source: Any, options: ReadOptions) -> dict[str, str]:
         sources.add(source)
         for file in sources.files:
             with damage_reported(file.name):
-                _add_pairs(mapping, file.name, _rows(file, options.encoding))
+                _add_pairs(mapping, file, _rows(file, options.encoding))
     if not mapping:
         raise InputError(
             f"{source} has no rows. --categories takes two columns: category,activity."
@@ -55,11 +55,11 @@ def _rows(file: TableFile, encoding: str | None) -> list[tuple[int, list[str]]]:
     return list(records(content.split("\n"), delimiter))
 
 
-def _add_pairs(mapping: dict[str, str], name: str, rows: list[tuple[int, list[str]]]) -> None:
+def _add_pairs(mapping: dict[str, str], file: TableFile, rows: list[tuple[int, list[str]]]) -> None:
     if len(rows) > MAX_CATEGORIES:
-        raise InputError(f"{name} has over {MAX_CATEGORIES:,} categories, which is the limit.")
-    top, columns = _header(rows)
-    for number, cells in rows[top:]:
+        raise InputError(f"{file.name} has over {MAX_CATEGORIES:,} categories, which is the limit.")
+    name, (top, columns) = file.name, _header(rows)
+    for number, cells in rows[max(top, file.is_parquet) :]:
         filled = [cell.strip() for cell in cells if cell.strip()]
         if not filled:
             continue

@@ -8,7 +8,7 @@ from typing import NamedTuple
 MONTHS = "jan feb mar apr may jun jul aug sep oct nov dec".split()  # noqa: SIM905
 EPOCH = date(1970, 1, 1)
 HALF = re.compile(r"(?<![a-z])([ap])\.?m\b\.?|(上午|下午)")
-OFFSET = re.compile(r"\s*(?:z|utc|gmt|(?:utc|gmt)?\s*([-+])(\d\d?):?(\d\d)?)(?![\da-z])")
+OFFSET = re.compile(r"\s*(?:(?:utc|gmt)?\s*([-+])(\d\d?):?(\d\d)?|z|utc|gmt)(?![\da-z])")
 WEEKDAY = re.compile(r"\b(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*|(?:星期|周).")
 YEAR_FIRST = re.compile(r"(\d{4})(?:[-/. ](\d\d?)[-/. ](\d\d?)|(\d\d)(\d\d))")
 YEAR_LAST = re.compile(r"(\d\d?)[-/.](\d\d?)[-/.](\d{4})")
@@ -47,7 +47,7 @@ def read_day(before: str, after: str, day_first: bool) -> Day | None:
         offset_s = (int(hours or 0) * 60 + int(minutes or 0)) * (-60 if sign == "-" else 60)
         after = after[found.end() :]
     text = re.sub(r"[年月]", "-", WEEKDAY.sub("", f"{before} {after}"))
-    text = " ".join(re.sub(r"[,日]|(?<=\d)[t_] |(?<=[a-z])\.", " ", text).split())
+    text = " ".join(re.sub(r"[,日]|(?<=\d)[t_](?= )|(?<=[a-z])\.", " ", text).split())
     try:
         day = _calendar_day(text, day_first) if text else Day(None)
     except ValueError:

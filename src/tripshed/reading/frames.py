@@ -89,11 +89,11 @@ def _flattened(source: Any, name: str, options: ReadOptions, role: str) -> pd.Da
     if isinstance(source, Path):
         source = read_gis_file(source, Wanted(role, None, options.encoding))
     # Rows with no shape stay in the table, to be counted where all other rows are.
-    bare = source.geometry.reset_index(drop=True).to_frame()
+    bare = source[[source.geometry.name]].assign(row=np.arange(len(source)))
     bare.attrs["source"] = name
     layer = read_layer(bare, crs=options.crs, datum=options.datum, role=role)
     shapes = np.full(len(source), None, object)
-    shapes[layer.index] = layer.geometry.to_numpy()
+    shapes[layer["row"].to_numpy()] = layer.geometry.to_numpy()
     table = pd.DataFrame(source.drop(columns=source.geometry.name))
     if (shapely.get_dimensions(shapes) == 1).any():
         return table.assign(geometry=shapely.to_wkb(shapes))

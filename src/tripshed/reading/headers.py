@@ -11,7 +11,7 @@ Y = "y|ycoord|coordy|pointy|northing|y坐标"
 TIME = "time|datetime|timestamp|ts|dt|unixtime|epoch|时间|時間|日期时间|时间戳|时刻"
 DATE = "date|日期"
 ZONE = (
-    "(?:taxi)?(?:zone|taz|location|area|communityarea|region|区域|小区|交通小区|分区)?(?:id|编号)?"
+    "(?:taxi)?(?:zone|taz|location|area|communityarea|region|区域|小区|交通小区|分区)(?:id|编号)?"
 )
 ORIGIN = (
     "origin|orig|o|s|start|starting|started|begin|pickup|pu|from|source|src|on|geton|departure|"
@@ -70,8 +70,11 @@ NAMES: dict[str, tuple[str, ...]] = {
     "end": (_of_end(DESTINATION, f"{TIME}|at"), "end"),
     "start_date": (_of_end(ORIGIN, DATE),),
     "end_date": (_of_end(DESTINATION, DATE),),
-    "origin_zone": (f"(?!(?:s|on|start|sourceid|sid)$)(?:{_of_end(ORIGIN, ZONE)})",),
-    "dest_zone": (f"(?!(?:e|off|end|eid)$)(?:{_of_end(DESTINATION, ZONE)})",),
+    "origin_zone": (_of_end(ORIGIN, ZONE), "(?:origin|o|from|pickup|pu|起点|出发地)(?:id)?|source"),
+    "dest_zone": (
+        _of_end(DESTINATION, ZONE),
+        "(?:dest|destination|d|to|dropoff|do|target|终点|目的地)(?:id)?",
+    ),
     "count": (
         "count|counts|cnt|trips|(?:n|num|numberof|total)trips|tripcount|flow|flows|volume|"
         "数量|流量|次数|出行量|订单数",

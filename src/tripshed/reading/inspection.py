@@ -21,6 +21,7 @@ from tripshed.reading.logs import read_fixes
 from tripshed.reading.options import ReadOptions
 from tripshed.reading.remedies import TRIPS_ROLE, OptionNeededError, spelled
 from tripshed.reading.sources import Sources
+from tripshed.reading.spills import ON_LOCAL_CLOCK
 from tripshed.reading.survey import (
     SAMPLED_FILES,
     Survey,
@@ -32,7 +33,7 @@ from tripshed.reading.survey import (
 from tripshed.reading.tables import Rows, read_rows
 from tripshed.reading.times import SECOND_US, Shape
 from tripshed.reading.trip_rows import read_trip_rows
-from tripshed.reading.verdict import require_sound_rows
+from tripshed.reading.verdict import complaints
 from tripshed.trips.options import CuttingOptions
 from tripshed.trips.store import describe_saved
 
@@ -133,18 +134,21 @@ def _gather(facts: dict[str, Any], sources: Sources, workers: Workers) -> bool:
     try:
         survey = _survey_as_any_kind(sources, workers)
         facts |= _layout_facts(survey)
-        _add_value_facts(facts, survey)
+        errors = complaints(survey, _add_value_facts(facts, survey))
     except InputError as error:
-        facts["problems"].append(str(error))
-        if not isinstance(error, OptionNeededError) or not error.option:
-            return False
-        placeholder = ReadOptions.declarations()[error.option].metavar or ""
-        facts["needs"].append(spelled(error.option, error.guess or placeholder, error.role))
-        if error.guess and getattr(sources.options, error.option) is None:
-            guessed: dict[str, Any] = {error.option: error.guess}
-            sources.options = replace(sources.options, **guessed)
-            return True
-    return False
+        errors = [error]
+    facts["problems"] += map(str, errors)
+    needed = [each for each in errors if isinstance(each, OptionNeededError) and each.option]
+    for each in needed:
+        placeholder = ReadOptions.declarations()[each.option].metavar or ""
+        facts["needs"].append(spelled(each.option, each.guess or placeholder, each.role))
+    guesses: dict[str, Any] = {
+        each.option: each.guess
+        for each in needed
+        if each.guess and getattr(sources.options, each.option) is None
+    }
+    sources.options = replace(sources.options, **guesses)
+    return bool(guesses)
 
 
 def _survey_as_any_kind(sources: Sources, workers: Workers) -> Survey:
@@ -174,7 +178,7 @@ def _layout_facts(survey: Survey) -> dict[str, Any]:
     return facts
 
 
-def _add_value_facts(facts: dict[str, Any], survey: Survey) -> None:
+def _add_value_facts(facts: dict[str, Any], survey: Survey) -> Ledger:
     ledger = Ledger()
     if sum(part.weight for part in survey.parts) <= READ_WHOLE_BYTES:
         batches = (rows for part in survey.parts for rows in read_rows(part, ledger))
@@ -186,14 +190,14 @@ def _add_value_facts(facts: dict[str, Any], survey: Survey) -> None:
         facts["extent"] = extent_of(points["lon"].to_numpy(), points["lat"].to_numpy())
         facts["timezone"] = account.city_zone(survey, ledger)
         facts |= _time_facts(points, survey, facts["timezone"] or "UTC")
-    require_sound_rows(survey, ledger)
+    return ledger
 
 
 def _points(rows: Rows, survey: Survey) -> pd.DataFrame:
     """Return `lon`, `lat`, and the `us` and `shape` of the time, whatever the kind of table."""
     if survey.kind == LOG:
         fixes = pd.DataFrame(read_fixes(rows, survey.style, by_folder=False)[0])
-        shape = np.where(fixes["local"], Shape.LOCAL, Shape.UTC)
+        shape = np.where(fixes["marks"] & ON_LOCAL_CLOCK, Shape.LOCAL, Shape.UTC)
         return fixes.assign(us=fixes["time_us"], shape=shape)
     if survey.kind == TRIP_TABLE:
         names = {"origin_lon": "lon", "origin_lat": "lat", "start_us": "us", "start_shape": "shape"}

@@ -65,7 +65,8 @@ def records(lines: Sequence[str], delimiter: str) -> Iterator[tuple[int, list[st
 
     A quoted field may hold line breaks, but a stray quote must not swallow the rows after it.
     """
-    usual = median_low([line.count(delimiter) for line in lines[:100] if line] or [0])
+    counts = sorted(line.count(delimiter) for line in lines[:100]) or [0]
+    usual = counts[len(counts) * 4 // 5]
     number = 0
     while number < len(lines):
         cells, used = _fields(lines[number], delimiter), 1

@@ -52,6 +52,7 @@ class Ledger:
         rows: The rows read.
         rejected: The number of rows rejected for each reason.
         places: The places of the first of them, ascending.
+        faults: The number of rows with each fault, though a row is rejected for its first only.
         examples: For a reason, the place and the text of one value that it was given for.
         lines: The number of lines in each part, which turns a place into a line of its file.
         mended: Faults that cost no row.
@@ -63,6 +64,7 @@ class Ledger:
     rows: int = 0
     rejected: Counter[str] = field(default_factory=Counter)
     places: dict[str, Ints] = field(default_factory=dict)
+    faults: Counter[str] = field(default_factory=Counter)
     examples: dict[str, tuple[int, str]] = field(default_factory=dict)
     lines: Counter[int] = field(default_factory=Counter)
     mended: Counter[str] = field(default_factory=Counter)
@@ -92,6 +94,7 @@ class Ledger:
         """Take in the ledger of later rows."""
         self.rows += other.rows
         self.rejected += other.rejected
+        self.faults += other.faults
         self.lines.update(other.lines)
         self.mended += other.mended
         self.date_orders += other.date_orders

@@ -55,8 +55,10 @@ def to_utc(us: Ints, on_local_clock: Bools, zone: str) -> tuple[Ints, Ints]:
     )
 
     def moved(instants: Ints) -> Ints:
-        result = np.where(on_local_clock, us + (instants - wall)[codes], us)
-        return np.where(on_local_clock & (instants == NAT)[codes], NAT, result)
+        result: Ints = us + (instants - wall)[codes] * on_local_clock
+        if (skipped := instants == NAT).any():
+            result[on_local_clock & skipped[codes]] = NAT
+        return result
 
     earlier = moved(np.minimum(one, other))
     return earlier, earlier if (one == other).all() else moved(np.maximum(one, other))

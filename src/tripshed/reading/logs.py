@@ -84,9 +84,9 @@ def read_fixes(rows: Rows, style: Style, by_folder: bool) -> tuple[NDArray[np.vo
     names = vehicles.names.fill_null("")
     keys = pd.util.hash_array(names.to_numpy(zero_copy_only=False), categorize=False)
     fixes = np.empty(len(rows), spills.FIX)
-    fixes["vehicle"], fixes["place"] = keys[vehicles.codes], rows.places
-    fixes["time_us"], fixes["local"] = stamps.us, stamps.shape == Shape.LOCAL
-    fixes["lon"], fixes["lat"], fixes["occupied"] = lon, lat, occupied
+    flags = occupied * spills.OCCUPIED | (stamps.shape == Shape.LOCAL) * spills.ON_LOCAL_CLOCK
+    fixes["vehicle"], fixes["marks"] = keys[vehicles.codes], rows.places << spills.FLAG_BITS | flags
+    fixes["time_us"], fixes["lon"], fixes["lat"] = stamps.us, lon, lat
     return fixes if keep.all() else fixes.compress(keep), pa.table({"vehicle": keys, "name": names})
 
 
@@ -140,7 +140,9 @@ def _read_status(rows: Rows, style: Style) -> tuple[Bools, Faults]:
         why.NO_STATUS: np.array([not code for code in codes])[labels.codes],
         why.UNKNOWN_STATUS: np.array([each is None for each in meanings])[labels.codes],
     }
-    return np.array([each is True for each in meanings])[labels.codes], faults
+    return np.array([each is True for each in meanings])[labels.codes], rows.faults(
+        "status", faults
+    )
 
 
 def _spill_fixes(
@@ -164,16 +166,17 @@ def _spill_fixes(
 
 def _cut_shard(scratch: Path, zone: str, options: CuttingOptions, shard: spills.Shard) -> _Shard:
     records, ledger = spills.read_shard(shard), Ledger()
-    time_us, later_us = to_utc(records["time_us"], records["local"], zone)
+    marks = records["marks"].copy()
+    time_us, later_us = to_utc(records["time_us"], marks & spills.ON_LOCAL_CLOCK > 0, zone)
+    occupied, places = marks & spills.OCCUPIED > 0, marks >> spills.FLAG_BITS
+    fixes = Fixes(records["vehicle"], time_us, records["lon"], records["lat"], occupied)
     # Rows in any order cannot say which of the two hours a repeated clock time is in.
-    unsure = {why.CLOCK_CHANGE: (time_us == NAT) | (time_us != later_us)}
-    keep = ledger.sift(unsure, records["place"])
+    keep = ledger.sift({why.CLOCK_CHANGE: (time_us == NAT) | (time_us != later_us)}, places)
     if not keep.all():
-        records, time_us = records.compress(keep), time_us[keep]
-    fixes = Fixes(records["vehicle"], time_us, records["lon"], records["lat"], records["occupied"])
+        fixes, places = fixes.take(keep), places[keep]
     cut = cut_trips(fixes, options)
     for reason, rows in cut.dropped_fixes.items():
-        ledger.reject(reason, records["place"][rows])
+        ledger.reject(reason, places[rows])
     ledger.mended[FLICKER] = cut.flickers
     points = scratch / f"paths-{shard.number}"
     with points.open("wb") as file:

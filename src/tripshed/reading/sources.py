@@ -26,7 +26,7 @@ from tripshed.reading.options import ReadOptions
 from tripshed.reading.remedies import TRIPS_ROLE
 from tripshed.trips.store import is_trips_file
 
-PACKED = {b"\x1f\x8b": gzip.open, b"BZh91AY": bz2.open, b"\xfd7zXZ": lzma.open}
+PACKED = {b"\x1f\x8b": gzip.open, b"BZh": bz2.open, b"\xfd7zXZ": lzma.open}
 PACKED_SUFFIXES = (".gz", ".bz2", ".xz")
 WORKBOOK_SUFFIXES = (".xlsx", ".xlsm", ".xls")
 LAYER_SUFFIXES = (".shp", ".gpkg", ".geojson", ".json", ".geoparquet")

@@ -10,23 +10,19 @@ from numpy.typing import NDArray
 
 from tripshed.core.arrays import Ints
 from tripshed.core.errors import InputError
+from tripshed.core.kernels import kernel
 from tripshed.core.workers import Workers
 from tripshed.reading.remedies import OptionNeededError
 
+# `marks` is a row's place, shifted to make room for two flags.
 FIX = np.dtype(
-    [
-        ("vehicle", "u8"),
-        ("time_us", "i8"),
-        ("lon", "f8"),
-        ("lat", "f8"),
-        ("place", "i8"),
-        ("occupied", "?"),
-        ("local", "?"),
-    ]
+    [("vehicle", "u8"), ("time_us", "i8"), ("lon", "f8"), ("lat", "f8"), ("marks", "i8")]
 )
+FIX_WORDS = FIX.itemsize // 8
+OCCUPIED, ON_LOCAL_CLOCK, FLAG_BITS = 1, 2, 2
 BUCKETS = 4096
 FIXES_PER_SPILL = 400_000
-FIXES_PER_SHARD = 400_000
+FIXES_PER_SHARD = 250_000
 CUTTING_BYTES_PER_FIX = 200
 
 
@@ -96,9 +92,21 @@ def read_shard(shard: Shard) -> NDArray[np.void]:
 
 
 def _write(batches: list[NDArray[np.void]], path: Path) -> Spill:
-    # NumPy copies plain bytes several times as fast as it copies records field by field.
-    raw = np.concatenate([batch.view(f"V{FIX.itemsize}") for batch in batches])
-    buckets = (raw.view(FIX)["vehicle"] % BUCKETS).astype(np.uint16)
-    path.write_bytes(raw.take(np.argsort(buckets, kind="stable")).view(np.uint8).data)
-    counts = np.bincount(buckets, minlength=BUCKETS)
-    return Spill(path, np.concatenate([[0], np.cumsum(counts)]).astype(np.int32))
+    buckets = [(batch["vehicle"] % BUCKETS).astype(np.int64) for batch in batches]
+    counts = np.sum([np.bincount(each, minlength=BUCKETS) for each in buckets], axis=0)
+    offsets = np.concatenate([[0], np.cumsum(counts)])
+    words, free = np.empty((offsets[-1], FIX_WORDS), np.uint64), offsets.copy()
+    for batch, each in zip(batches, buckets, strict=True):
+        _deal(batch.view(np.uint64).reshape(-1, FIX_WORDS), each, free, words)
+    path.write_bytes(words.data if len(words) else b"")
+    return Spill(path, offsets.astype(np.int32))
+
+
+@kernel
+def _deal(records: Ints, buckets: Ints, free: Ints, dealt: Ints) -> None:
+    """Copy each record to the next free row of its bucket."""
+    for i in range(len(records)):
+        row = free[buckets[i]]
+        free[buckets[i]] += 1
+        for word in range(FIX_WORDS):
+            dealt[row, word] = records[i, word]

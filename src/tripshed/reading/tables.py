@@ -75,8 +75,9 @@ class Rows:
         return len(self.places)
 
     def faults(self, role: str, faults: Mapping[str, Bools]) -> Mapping[str, Bools]:
-        """Return a column's faults as they are, after noting an example of each for messages."""
+        """Return a column's faults as they are, after noting a count and an example of each."""
         for reason, faulty in faults.items():
+            self.ledger.faults[reason] += int(np.count_nonzero(faulty))
             if reason not in self.ledger.examples and faulty.any():
                 row = int(faulty.argmax())
                 value = self.values[role].slice(row, 1)

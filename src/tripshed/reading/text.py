@@ -21,7 +21,10 @@ from tripshed.reading.limits import MAX_LINE_BYTES, line_too_long, require_sane_
 from tripshed.reading.sources import TableFile, opened
 
 HEAD_BYTES, HEAD_LINES = 2**15, 60
-ENCODINGS = ["utf_8", "gb18030", "utf_16", "utf_16_le", "cp1252"]
+ASCII = bytes(range(128))
+ENCODINGS = ["gb18030", "cp1252", "utf_16", "utf_16_le"]
+# In GBK, the plates of Shandong (鲁) and Henan (豫) happen to be valid UTF-8 as well.
+GBK_PLATE = re.compile(rb"(?<![\x80-\xff])(?:\xc2\xb3|\xd4\xa5)[A-Z]")
 BLANKS = ["", "NA", "N/A", "n/a", "#N/A", "NULL", "null", "None", "NaN", "nan", "NaT", "\\N"]
 NEWLINE = 10
 
@@ -61,7 +64,10 @@ def read_head(file: TableFile, encoding: str | None) -> tuple[TextFile, list[str
     """Find out how a file is stored, and return its first lines."""
     with opened(file.path) as (stream, packed):
         head = stream.read(HEAD_BYTES)
-    encoding = encoding or _detected_encoding(head, whole=len(head) < HEAD_BYTES)
+    if len(head) == HEAD_BYTES and b"\0" not in head[:100]:
+        # The last letter may have been cut in two.
+        head = head.rstrip(bytes(range(64, 256)))
+    encoding = encoding or _detected_encoding(head)
     wide = "\n".encode(encoding or "ascii")[-2:] not in (b"\n", b"\xbf\n")
     text = TextFile(file, encoding, wide or (b"\r" in head and b"\n" not in head), packed)
     start = next(blocks(text, Layout(None, 1, 1), 0, None, HEAD_BYTES), b"").decode()
@@ -79,13 +85,7 @@ def blocks(
     """Yield whole rows as UTF-8, from the first row boundary after `start` to that after `stop`."""
     unpacked = 0
     with _lines_of(text) as stream:
-        end = None if stop is None else _seek_row(stream, stop, text, layout)
-        if start or stop:
-            _seek_row(stream, start, text, layout)
-        while block := stream.read(size if end is None else max(0, min(size, end - stream.tell()))):
-            block += _rest_of_row(stream, text, layout)
-            if end is not None and stream.tell() > end:
-                block = block[: end - stream.tell()]
+        for block in _raw_blocks(stream, text, layout, start, stop, size):
             first, unpacked = not (start or unpacked), unpacked + len(block)
             require_sane_unpacking(text.file.name, text.file.path, unpacked)
             block = block if text.recoded else _as_utf8(block, text.encoding)
@@ -147,8 +147,25 @@ def _lines_of(text: TextFile) -> Iterator[IO[bytes]]:
             yield _Recoded(decoded)
 
 
-def _seek_row(stream: IO[bytes], offset: int, text: TextFile, layout: Layout) -> int:
-    """Move to the row boundary that both of the parts that meet at an offset agree on."""
+def _raw_blocks(
+    stream: IO[bytes], text: TextFile, layout: Layout, start: int, stop: int | None, size: int
+) -> Iterator[bytes]:
+    if not text.splittable:
+        while block := stream.read(size):
+            yield block + _rest_of_row(stream, text, layout)
+        return
+    begin = _row_boundary(stream, start, text, layout)
+    stop = stop or text.file.path.stat().st_size
+    for offset in range(start + size, stop + size, size):
+        end = _row_boundary(stream, min(offset, stop), text, layout)
+        if end > begin:
+            stream.seek(begin)
+            yield stream.read(end - begin)
+            begin = end
+
+
+def _row_boundary(stream: IO[bytes], offset: int, text: TextFile, layout: Layout) -> int:
+    """Find the row boundary that the two blocks which meet at an offset agree on."""
     stream.seek(offset)
     if offset:
         _rest_of_row(stream, text, layout)
@@ -156,29 +173,41 @@ def _seek_row(stream: IO[bytes], offset: int, text: TextFile, layout: Layout) ->
 
 
 def _rest_of_row(stream: IO[bytes], text: TextFile, layout: Layout) -> bytes:
-    """Read on to the end of a line that is a row by itself, and so not inside a quoted field."""
+    """Read on to the end of a line that plainly ends a row, and so is not inside a quoted field."""
     lines: list[bytes] = []
+    delimiter = layout.delimiter.encode()
     for number in range(MAX_LINES_IN_A_ROW):
         lines.append(line := stream.readline(MAX_LINE_BYTES + 1))
         if len(line) > MAX_LINE_BYTES:
             raise line_too_long(text.file.name)
-        whole = line.count(layout.delimiter.encode()) >= layout.columns - 1
-        if not line or (number and whole and line.count(b'"') % 2 == 0):
+        if line.count(b'"') % 2:
+            before, _, after = line.rstrip().rpartition(b'"')
+            ends_row = before[-1:] not in (b"", delimiter) and after[:1] in (b"", delimiter)
+        else:
+            ends_row = line.count(delimiter) >= layout.columns - 1
+        if not line or (number and ends_row):
             break
     return b"".join(lines)
 
 
-def _detected_encoding(data: bytes, *, whole: bool = True) -> str | None:
+def _detected_encoding(data: bytes) -> str | None:
+    """Name the encoding, or return None for ASCII."""
     if b"\0" not in data[:100]:
-        # The detector looks at a few stretches only, so show it the lines that tell.
-        lines = data.splitlines()[: None if whole else -1]
-        data = b"\n".join([line for line in lines if not line.isascii()][:1000])
-    if not data:
-        return None
+        # A table is mostly digits, and its few letters are all that tells encodings apart.
+        data = b"\n".join([line for line in data.splitlines() if not line.isascii()][:1000])
+        if not data:
+            return None
+        if not GBK_PLATE.search(data) and _is_mostly_utf8(data):
+            return "utf-8"
     import charset_normalizer
 
     match = charset_normalizer.from_bytes(data, cp_isolation=ENCODINGS, threshold=1).best()
     return match.encoding if match else None
+
+
+def _is_mostly_utf8(data: bytes) -> bool:
+    """The detector goes by language, and on so few letters it often ranks UTF-8 second."""
+    return data.decode(errors="replace").count("\ufffd") * 10 < len(data.translate(None, ASCII))
 
 
 def _as_utf8(block: bytes, encoding: str | None) -> bytes:

@@ -93,6 +93,10 @@ def _zone(survey: Survey, ledger: Ledger, table: pd.DataFrame) -> str:
             )
     if stored and _was_saved(survey) and survey.style.options.timezone is None:
         return str(stored)
+    if stored == "UTC" and _was_saved(survey) and not ledger.middles:
+        # They were saved with no zone known, so UTC is only a label on the local clock.
+        for name in ("start_shape", "end_shape"):
+            table[name] = np.minimum(table[name], Shape.LOCAL)
     if zone := city_zone(survey, ledger) or (stored != "UTC" and stored):
         return str(zone)
     if (table["start_shape"] == Shape.UTC).any():

@@ -8,6 +8,7 @@ import numpy as np
 from tripshed.core.workers import Workers
 from tripshed.reading import account
 from tripshed.reading.columns import LOG
+from tripshed.reading.datum import parse_datum
 from tripshed.reading.logs import read_logs
 from tripshed.reading.options import ReadOptions
 from tripshed.reading.remedies import TRIPS_ROLE
@@ -18,9 +19,6 @@ from tripshed.trips.calendar import parse_holidays
 from tripshed.trips.options import CuttingOptions
 from tripshed.trips.store import describe_saved, load_trips
 from tripshed.trips.trips import Trips
-
-# What these say of a raw file means nothing for the trips that were saved from it.
-RAW_ONLY = ("columns", "occupied", "time_format", "encoding", "max_rejected")
 
 
 def read_trips(
@@ -42,47 +40,66 @@ def read_trips(
     if isinstance(source, list | tuple) and len(source) == 1:
         (source,) = source
     if isinstance(source, Trips):
-        return replace(source, holidays=parse_holidays(options.holidays) or source.holidays)
+        return _with_holidays(source, options)
     with scratch_folder(workers) as scratch:
         sources = Sources(scratch, options, TRIPS_ROLE)
         with workers.stage("Opening the input"):
             sources.add(source)
-            if (saved := _saved_trips(sources, cutting)) is not None:
-                return saved
+            applied = _already_applied(sources)
+            if applied is not None:
+                sources.options = _still_to_apply(options, applied)
+                if len(sources.files) == 1 and _asks_nothing_new(sources.options, cutting, applied):
+                    return _with_holidays(load_trips(sources.files[0].path), options)
             survey = survey_sources(sources, workers)
         account.announce_columns(survey)
         read = read_logs if survey.kind == LOG else read_trip_tables
-        return _as_trips(survey, read(survey, cutting, workers), cutting)
+        return _as_trips(survey, read(survey, cutting, workers), cutting, applied or {})
 
 
-def _saved_trips(sources: Sources, cutting: CuttingOptions) -> Trips | None:
-    """Load a file of saved trips as it is, unless the options ask for something new of it.
+def _with_holidays(trips: Trips, options: ReadOptions) -> Trips:
+    return replace(trips, holidays=parse_holidays(options.holidays) or trips.holidays)
 
-    Otherwise leave in `sources` only the options that have not been applied to it already.
-    """
-    described = [describe_saved(file.path) if file.is_parquet else None for file in sources.files]
-    if not described or described[0] is None or None in described:
+
+def _already_applied(sources: Sources) -> dict[str, Any] | None:
+    """Return the options that saved trips were read with, or None for any other input."""
+    saved = [describe_saved(file.path) if file.is_parquet else None for file in sources.files]
+    if not saved or saved[0] is None or None in saved:
         return None
-    applied = described[0]["account"].get("options", {})
-    asked, defaults = account.stated(sources.options, cutting), account.stated(CuttingOptions())
-    new = {n for n, value in asked.items() if value not in (applied.get(n), defaults.get(n))}
-    new -= set(RAW_ONLY)
-    holidays = parse_holidays(sources.options.holidays) or tuple(described[0]["holidays"])
-    if len(described) == 1 and new <= {"holidays"}:
-        return replace(load_trips(sources.files[0].path), holidays=holidays)
-    fresh = {name: value for name, value in vars(sources.options).items() if name in new}
-    sources.options = replace(ReadOptions(**fresh), holidays=holidays or None)
-    return None
+    return {**saved[0]["account"].get("options", {}), "holidays": ",".join(saved[0]["holidays"])}
 
 
-def _as_trips(survey: Survey, reading: account.Reading, cutting: CuttingOptions) -> Trips:
+def _still_to_apply(options: ReadOptions, applied: dict[str, Any]) -> ReadOptions:
+    """Leave out what was said of the raw files. Above all, never undo a datum twice."""
+    undone = parse_datum(applied.get("datum")) != "wgs84"
+    return ReadOptions(
+        datum=None if undone or parse_datum(options.datum) == "wgs84" else options.datum,
+        timezone=None if options.timezone == applied.get("timezone") else options.timezone,
+        date=None if "date" in applied else options.date,
+        holidays=options.holidays or applied["holidays"],
+        max_rejected=options.max_rejected,
+    )
+
+
+def _asks_nothing_new(
+    options: ReadOptions, cutting: CuttingOptions, applied: dict[str, Any]
+) -> bool:
+    defaults = vars(CuttingOptions())
+    same_limits = all(
+        value in (applied.get(name), defaults[name]) for name, value in vars(cutting).items()
+    )
+    return same_limits and not (options.datum or options.timezone or options.date)
+
+
+def _as_trips(
+    survey: Survey, reading: account.Reading, cutting: CuttingOptions, applied: dict[str, Any]
+) -> Trips:
     table, options = reading.table, survey.style.options
     if "trip_id" not in table:
         table.insert(0, "trip_id", np.arange(1, len(table) + 1))
     if not survey.style.dated:
         survey.note("The times have no date, so they are taken as one day. --date names it.")
     summary = account.account_of(survey, reading.ledger, reading.zone) | reading.details
-    summary["options"] |= account.stated(cutting)
+    summary["options"] = applied | summary["options"] | account.stated(cutting)
     summary["trips"] = account.tally("candidates", len(table), reading.dropped)
     summary["vehicles"] = int(table["vehicle"].nunique())
     account.announce_tally("rows", summary["rows"])

@@ -35,7 +35,8 @@ class Labels(NamedTuple):
 
     def where(self, flags: pa.Array) -> Bools:
         """Spread a test of the distinct names over the rows."""
-        return np.asarray(flags.fill_null(False))[self.codes]
+        flagged: Bools = np.asarray(flags.fill_null(False))
+        return flagged[self.codes] if flagged.any() else np.zeros(len(self.codes), bool)
 
     @property
     def blank(self) -> Bools:

@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from dataclasses import replace
 
 import numpy as np
 
@@ -120,6 +121,26 @@ def require_sound_rows(survey: Survey, ledger: Ledger) -> None:
     for counts, share in ((unreadable, MAX_UNREADABLE), (unusable, MAX_UNUSABLE)):
         if counts.total() == rows or counts.total() > max(FEW - 1, _limit(survey, share) * rows):
             raise _too_many(survey, ledger, counts.most_common(1)[0][0])
+
+
+def complaints(survey: Survey, ledger: Ledger) -> list[InputError]:
+    """Return what `require_sound_rows` would raise now, and once that was mended."""
+    found: dict[str, InputError] = {}
+    hidden = [
+        replace(
+            ledger,
+            rejected=Counter({reason: min(count, ledger.rows)}),
+            places={reason: np.array([ledger.examples[reason][0]])},
+        )
+        for reason, count in ledger.faults.items()
+        if count > ledger.rows / 2 and reason in ledger.examples
+    ]
+    for each in (ledger, *hidden):
+        try:
+            require_sound_rows(survey, each)
+        except InputError as error:
+            found.setdefault(getattr(error, "option", ""), error)
+    return list(found.values())
 
 
 def require_sound_trips(survey: Survey, kept: int, dropped: Counter[str], ledger: Ledger) -> None:

@@ -25,7 +25,8 @@ def sheets_of(path: Path, name: str) -> Iterator[tuple[str, list[list[Any]]]]:
     try:
         with path.open("rb") as file, CalamineWorkbook.from_filelike(file) as book:
             for sheet in book.sheet_names:
-                if rows := book.get_sheet_by_name(sheet).to_python(skip_empty_area=False):
+                cells = book.get_sheet_by_name(sheet, load_merged_cells=False)
+                if rows := cells.to_python(skip_empty_area=False):
                     yield sheet, rows
     except CalamineError as error:
         raise InputError(f"{name} cannot be read ({error}). Save it again from Excel.") from None

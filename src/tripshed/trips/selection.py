@@ -22,6 +22,8 @@ def chosen(trips: "Trips", selection: Selection) -> tuple[Bools, dict[str, str]]
     for name, condition in conditions.items():
         if (given := getattr(selection, name)) is not None:
             met, written[name] = condition(trips, given)
+            if not written[name]:
+                raise OptionError(f"--{name} is empty. Leave it out to keep every trip.")
             keep &= met
     if written and not keep.any():
         asked = " ".join(f"--{name} {text}" for name, text in written.items())
