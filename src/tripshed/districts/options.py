@@ -32,7 +32,7 @@ class DistrictOptions(AnalysisOptions):
         at_most=1e6,
     )
     district_votes: int = option(
-        200,
+        400,
         "Trees, each over a random sample of cells, that vote on the districts. "
         "0 cuts one tree over all cells.",
         published=0,

@@ -14,7 +14,7 @@ from tripshed.districts.voting import MAX_POOL
 
 ABSENT = -1
 # A resample needs only to show the spread, which fewer voters overstate a little.
-_RESAMPLE_SHARE_OF_VOTES = 0.25
+_RESAMPLE_SHARE_OF_VOTES = 1 / 8
 _HALF, _RESAMPLE = 1, 2
 
 
