@@ -9,6 +9,9 @@ from tripshed.core.arrays import Floats
 from tripshed.figures.maps import Layer
 from tripshed.figures.palette import PAPER, Shapes
 
+_ALONG = np.linspace(0, 1, 7)
+_SAME_ROAD = 1.5
+_MOST_LANES = 3
 _BEND = 0.16
 _CURVE = np.linspace(0.07, 0.9, 17)[:, None, None]
 
@@ -23,7 +26,7 @@ def arrows(lines: Layer) -> list[Layer]:
     return [
         replace(lines, colour=PAPER, size=lines.size + 1.6, opacity=0.8, facts={}),
         lines,
-        replace(lines, mark="head", shapes=tips, size=7 + 2 * lines.size, angle_deg=angle_deg),
+        replace(lines, mark="head", shapes=tips, size=8 + 1.8 * lines.size, angle_deg=angle_deg),
     ]
 
 
@@ -36,9 +39,28 @@ def curves(origins: Shapes, destinations: Shapes) -> Shapes:
     return np.asarray(shapely.linestrings(points.transpose(1, 0, 2)))
 
 
+def in_lanes(routes: Shapes, widths_deg: Floats) -> Shapes:
+    """Move each route to its right, past any earlier one that runs the same way on its road."""
+    spots = shapely.line_interpolate_point(routes[:, None], _ALONG, normalized=True)
+    points = shapely.get_coordinates(spots).reshape(len(routes), len(_ALONG), 2)
+    shifts = widths_deg / 2
+    for row in range(1, len(routes)):
+        apart_deg = np.linalg.norm(points[:row] - points[row], axis=-1).mean(axis=1)
+        beside = np.flatnonzero(apart_deg < _SAME_ROAD * widths_deg[row])[:_MOST_LANES]
+        shifts[row] += widths_deg[beside].sum()
+    moved = []
+    for route, shift, squeeze in zip(routes, shifts, _squeeze(spots[:, 0]), strict=True):
+        line = shapely.get_coordinates(route)
+        east, north = np.gradient(line, axis=0).T
+        right = np.column_stack([north / squeeze, -east * squeeze])
+        length = np.maximum(np.hypot(east * squeeze, north), 1e-12)
+        moved.append(shapely.linestrings(line + shift * right / length[:, None]))
+    return np.array(moved)
+
+
 def widths(trips: Floats, widest: float) -> Floats:
     """Scale lines by the square root of their trips."""
-    return np.asarray(np.maximum(widest * np.sqrt(trips / trips.max(initial=1)), 1))
+    return np.asarray(np.maximum(widest * np.sqrt(trips / trips.max(initial=1)), 1.4))
 
 
 def _squeeze(points: Shapes) -> Floats:

@@ -41,7 +41,8 @@ class Series(NamedTuple):
 class Axis(NamedTuple):
     """An axis of a `Plot`. It covers the data, `covers`, and its `guides`: values by name.
 
-    It has ticks at `whole` numbers only if asked, and ends at round numbers unless it is `tight`.
+    Ticks are a round `step` apart, which can be kept to `whole` numbers. The axis ends on a tick
+    unless it is `tight`.
     """
 
     label: str
@@ -49,6 +50,7 @@ class Axis(NamedTuple):
     covers: tuple[float, ...] = ()
     guides: tuple[tuple[str, float], ...] = ()
     whole: bool = False
+    step: float | None = None
     tight: bool = False
     log: bool = False
 

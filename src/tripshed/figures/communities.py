@@ -22,7 +22,6 @@ from tripshed.figures.maps import (
     Map,
     Switch,
     badges,
-    inner_points,
     label_legend,
 )
 from tripshed.figures.palette import (
@@ -30,6 +29,7 @@ from tripshed.figures.palette import (
     CERTAINTY,
     INK,
     ORANGE,
+    PAPER,
     STREET,
     UNASSIGNED,
     Shapes,
@@ -42,8 +42,9 @@ from tripshed.figures.words import COUNT, PERCENT, SCORE, TENTHS, spell_all
 
 LEVEL, COLOUR, FLOWS, LANDMARKS = "Level", "Colour by", "Flows", "Landmarks"
 COMMUNITY, CONFIDENCE = "Community", "Confidence"
-MOST_FLOWS = 30
+_MOST_FLOWS = 24
 _SIMPLIFIED_DEG = 0.00002
+_NAME_COLUMNS = ("name", "street", "zone", "名称")
 _SWEPT = {
     "perturbations": "Perturbations",
     "consensus_threshold": "Consensus threshold",
@@ -113,6 +114,7 @@ def community_map(found: Communities) -> Map:
     """Map every level, with the confidence, the flows and the landmarks."""
     network, noun = _Network.of(found), unit(found)
     facts = {
+        **_own_name(found.segments),
         "Confidence": spell_all(found.segments["confidence"].round(2), PERCENT),
         f"Trips on this {noun}": trips_in_words(found.segments["trips"].to_numpy()),
     }
@@ -125,7 +127,9 @@ def community_map(found: Communities) -> Map:
         when = {LEVEL: [str(level)], COLOUR: [COMMUNITY]}
         legends.append(label_legend("Communities", names, colours, unassigned, when))
     legends.append(Legend("Runs that agree", CERTAINTY.entries(), when={COLOUR: [CONFIDENCE]}))
-    legends.append(Legend("", [(INK, "Strongest flows; wider is more")], "line", {FLOWS: [ON]}))
+    for level, trips in _strongest(found.flows).groupby("level")["trips"].max().items():
+        entries = [(INK, f"Flow; the widest is {trips:,} trips")]
+        legends.append(Legend("", entries, "line", {LEVEL: [str(level)], FLOWS: [ON]}))
     switches = [
         Switch(LEVEL, [str(level) for level in found.levels["level"]]),
         Switch(COLOUR, (COMMUNITY, CONFIDENCE)),
@@ -140,7 +144,7 @@ def community_map(found: Communities) -> Map:
         caption=f"Each colour is a connected set of {noun}s"
         + ", and busier roads are drawn wider" * (noun == "segment")
         + f". Confidence is the share of independent runs that put a {noun} with its top-level "
-        f"community. Flows are the {MOST_FLOWS} strongest at most.",
+        f"community. Flows are the {_MOST_FLOWS} strongest at most.",
         bounds=network.bounds,
         layers=layers,
         legends=legends,
@@ -152,7 +156,7 @@ def community_map(found: Communities) -> Map:
 def baseline_map(found: Communities, rival: pd.DataFrame) -> Map:
     """Set the communities beside those of Scleiden+, at two levels."""
     network, layers = _Network.of(found), []
-    centres = shapely.get_coordinates(shapely.centroid(found.segments.geometry.to_numpy()))
+    centres = _centres(found)
     for level in (1, 2):
         own_level = min(level, len(found.levels))
         own = found.segments[level_column(own_level)].to_numpy()
@@ -172,6 +176,7 @@ def baseline_map(found: Communities, rival: pd.DataFrame) -> Map:
         layers=layers,
         legends=[Legend("A colour for each community", [(UNASSIGNED, "In none")])],
         switches=[Switch(LEVEL, ("1", "2"))],
+        streets=network.streets,
         panes={method: {"Method": method} for method in ("tripshed", "Scleiden+")},
     )
 
@@ -240,7 +245,7 @@ def baseline_scores(table: pd.DataFrame) -> Panels:
 
 def _level(found: Communities, network: Layer, level: int, colours: Texts) -> list[Layer]:
     labels, outlines = found.segments[level_column(level)].to_numpy(), _outlines(found, level)
-    numbers, points = np.arange(len(outlines)) + 1, inner_points(outlines)
+    numbers, points = np.arange(len(outlines)) + 1, _hearts(found, labels)
     here = {LEVEL: [str(level)]}
     plain, sure = ({**here, COLOUR: [option]} for option in (COMMUNITY, CONFIDENCE))
     roads = replace(
@@ -252,18 +257,41 @@ def _level(found: Communities, network: Layer, level: int, colours: Texts) -> li
         replace(border, mark="area", colour=colours[1:], opacity=0.13, when=plain),
         replace(roads, colour=colours[labels], when=plain),
         replace(roads, colour=CERTAINTY.of(confidence), when=sure),
+        *[Layer(mark="line", shapes=roads.shapes, colour=PAPER, size=0.6, when=here)]
+        * (roads.mark == "area"),
         replace(border, size=0.9, opacity=0.75),
         replace(border, size=2.2, chosen_only=True),
-        *_flows(found.flows[found.flows["level"] == level], points, level),
+        *_flows(_strongest(found.flows), points, level),
         badges(points, numbers, colours, link(level), here),
     ]
 
 
+def _centres(found: Communities) -> Floats:
+    return np.asarray(
+        shapely.bounds(found.segments.geometry.to_numpy()).reshape(-1, 2, 2).mean(axis=1)
+    )
+
+
+def _hearts(found: Communities, labels: Ints) -> Shapes:
+    """Return each community's segment nearest the middle of its trips, where its flows belong."""
+    centres, weights = _centres(found), np.sqrt(found.segments["trips"].to_numpy() + 1)
+    totals = np.maximum(np.bincount(labels, weights), 1)
+    middles = np.column_stack([np.bincount(labels, weights * at) / totals for at in centres.T])
+    distances = pd.Series(np.linalg.norm(centres - middles[labels], axis=1))[labels > 0]
+    return np.asarray(shapely.points(centres[distances.groupby(labels[labels > 0]).idxmin()]))
+
+
+def _strongest(flows: pd.DataFrame) -> pd.DataFrame:
+    between = flows[(flows["origin"] != flows["destination"]) & (flows["trips"] >= FEWEST_TRIPS)]
+    return (
+        between.sort_values("trips", ascending=False, kind="stable")
+        .groupby("level")
+        .head(_MOST_FLOWS)
+    )
+
+
 def _flows(flows: pd.DataFrame, points: Shapes, level: int) -> list[Layer]:
-    placed = np.flatnonzero(shapely.is_geometry(points)) + 1
-    between = flows[["origin", "destination"]].isin(placed).all(axis=1)
-    between &= (flows["origin"] != flows["destination"]) & (flows["trips"] >= FEWEST_TRIPS)
-    shown = flows[between].nlargest(MOST_FLOWS, "trips")
+    shown = flows[flows["level"] == level]
     if shown.empty:
         return []
     origin, destination = shown[["origin", "destination"]].to_numpy().T
@@ -272,7 +300,7 @@ def _flows(flows: pd.DataFrame, points: Shapes, level: int) -> list[Layer]:
         Layer(
             mark="line",
             shapes=arrows.curves(points[origin - 1], points[destination - 1]),
-            size=arrows.widths(shown["trips"].to_numpy(), widest=6),
+            size=arrows.widths(shown["trips"].to_numpy(), widest=5),
             link=link(level),
             groups=origin,
             facts={"From community": np.array(names), "Trips": spell_all(shown["trips"], COUNT)},
@@ -286,6 +314,12 @@ def _landmarks(landmarks: pd.DataFrame) -> list[Layer]:
     facts = {"Landmark": names, "Top-level community": _names(landmarks["community"].to_numpy())}
     dots = Layer(mark="dot", shapes=landmarks["geometry"].to_numpy(), when={LANDMARKS: [ON]})
     return [replace(dots, size=7, facts=facts), replace(dots, mark="label", text=names)]
+
+
+def _own_name(segments: pd.DataFrame) -> dict[str, Texts]:
+    """Return the name that the user's file gives each road or zone, if it has such a column."""
+    columns = [name for name in segments if str(name).lower() in _NAME_COLUMNS]
+    return {"Name": spell_all(segments[name].astype("str"), "{}") for name in columns[:1]}
 
 
 def _outlines(found: Communities, level: int) -> Shapes:

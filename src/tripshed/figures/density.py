@@ -12,11 +12,11 @@ from tripshed.figures.palette import Shapes
 from tripshed.figures.privacy import FEWEST_TRIPS
 from tripshed.trips.trips import Trips
 
-_SIZES_DEG = 0.00025 * 2.0 ** np.arange(6)
-_SHOWN_SHARE = 0.7
+_SIZES_DEG = 0.00025 * 2.0 ** np.arange(5)
+_BITS = 21
 _MOST_POINTS = 1_500_000
-_MOST_PIXELS_ACROSS = 3000
-_FAINTEST, _DARKEST = 45, 170
+_REACH_DEG = 0.4
+_DARKEST = 150
 
 
 class Raster(NamedTuple):
@@ -27,7 +27,11 @@ class Raster(NamedTuple):
 
 
 def trip_end_density(trips: Trips) -> pd.DataFrame:
-    """Return `lon`, `lat`, `size_deg` and `trips` of the squares where many trips start or end."""
+    """Return `lon`, `lat`, `size_deg` and `trips` of the squares where many trips start or end.
+
+    Squares are from 25 m to 400 m across, larger where trips are sparser. Very many trips are thinned
+    evenly first, and the counts are of those kept.
+    """
     rows = _thinned(len(trips), 2 * len(trips))
     ends = np.column_stack([*trips.origins, *trips.destinations])[rows]
     return _busy_squares(ends.reshape(-1, 2), np.repeat(np.arange(len(rows)), 2))
@@ -40,22 +44,36 @@ def path_density(paths: Shapes) -> pd.DataFrame:
 
 
 def shade(squares: pd.DataFrame | None) -> Raster | None:
-    """Turn squares into a picture, without those far from the rest."""
+    """Turn squares into a picture, shaded by their trips per area, without any far from the rest."""
     if squares is None or squares.empty:
         return None
-    size_deg = float(squares["size_deg"].iloc[0])
-    pixels = np.floor(squares[["lon", "lat"]].to_numpy() / size_deg).astype(int)
-    middle = np.quantile(pixels, 0.5, axis=0, method="nearest")
-    near = (np.abs(pixels - middle) < _MOST_PIXELS_ACROSS / 2).all(axis=1)
-    if not near.any():
-        return None
-    pixels, weight = pixels[near], np.log(squares["trips"].to_numpy()[near] / FEWEST_TRIPS)
-    (west, south), (east, north) = pixels.min(axis=0), pixels.max(axis=0) + 1
-    opacity = np.zeros((north - south, east - west), np.uint8)
-    opacity[north - 1 - pixels[:, 1], pixels[:, 0] - west] = np.interp(
-        weight, (0, max(np.quantile(weight, 0.98), 1)), (_FAINTEST, _DARKEST)
-    )
-    return Raster(opacity, (west * size_deg, south * size_deg, east * size_deg, north * size_deg))
+    centres = squares[["lon", "lat"]].to_numpy()
+    busiest = centres[squares["trips"].argmax()]
+    squares = squares[(np.abs(centres - busiest) < _REACH_DEG).all(axis=1)]
+    centres, size_deg = squares[["lon", "lat"]].to_numpy(), squares["size_deg"].to_numpy()
+    density = np.log(squares["trips"].to_numpy() / size_deg**2)
+    opacity = np.interp(density, (density.min() - 1, np.quantile(density, 0.99)), (0, _DARKEST))
+    largest_deg, pixel_deg = size_deg.max(), size_deg.min()
+    corner = np.floor(centres.min(axis=0) / largest_deg) * largest_deg
+    columns, rows = ((centres.max(axis=0) - corner) // largest_deg).astype(int) + 1
+    picture = np.zeros((rows, columns), np.uint8)
+    for doublings in reversed(range(round(np.log2(largest_deg / pixel_deg)) + 1)):
+        side_deg = pixel_deg * 2**doublings
+        if side_deg < largest_deg:
+            picture = _doubled(picture)
+        these = np.isclose(size_deg, side_deg)
+        column, row = ((centres[these] - corner) // side_deg).astype(int).T
+        picture[row, column] = opacity[these]
+    east, north = corner + np.array([columns, rows]) * largest_deg
+    return Raster(picture[::-1], (corner[0], corner[1], east, north))
+
+
+def _doubled(picture: NDArray[np.uint8]) -> NDArray[np.uint8]:
+    """Enlarge smoothly, so that the large squares make a wash and not a chessboard."""
+    from PIL import Image
+
+    size = (2 * picture.shape[1], 2 * picture.shape[0])
+    return np.array(Image.fromarray(picture).resize(size, Image.Resampling.BILINEAR))
 
 
 def _thinned(trips: int, points: int) -> Ints:
@@ -63,19 +81,22 @@ def _thinned(trips: int, points: int) -> Ints:
 
 
 def _busy_squares(points: Floats, trip: Ints) -> pd.DataFrame:
-    """Count distinct trips in the smallest squares that leave most of the points on show."""
+    """Count distinct trips in the smallest squares. Those of too few try again at twice the size."""
     known = np.isfinite(points).all(axis=1)
     column, row = np.floor((points[known] + 180) / _SIZES_DEG[0]).astype(np.int64).T
-    for doublings in range(len(_SIZES_DEG)):
+    trip, tables = trip[known], []
+    for size_deg in _SIZES_DEG:
         # A column, a row and a trip of the thinned sample each fit in 21 bits.
-        visits = np.sort((column >> doublings) << 42 | (row >> doublings) << 21 | trip[known])
+        visits = np.sort(column << 2 * _BITS | row << _BITS | trip)
         visits = visits[np.diff(visits, prepend=-1) != 0]
-        squares, trips = np.unique(visits >> 21, return_counts=True)
+        squares, trips = np.unique(visits >> _BITS, return_counts=True)
         busy = trips >= FEWEST_TRIPS
-        if trips[busy].sum() >= _SHOWN_SHARE * len(visits):
-            break
-    size_deg = _SIZES_DEG[doublings]
-    lon, lat = (np.array(np.divmod(squares[busy], 1 << 21)) + 0.5) * size_deg - 180
-    return pd.DataFrame(
-        {"lon": lon.round(6), "lat": lat.round(6), "size_deg": size_deg, "trips": trips[busy]}
-    )
+        lon, lat = ((np.array(np.divmod(squares[busy], 1 << _BITS)) + 0.5) * size_deg - 180).round(
+            6
+        )
+        tables.append(
+            pd.DataFrame({"lon": lon, "lat": lat, "size_deg": size_deg, "trips": trips[busy]})
+        )
+        square, trip = np.divmod(visits[np.repeat(~busy, trips)], 1 << _BITS)
+        column, row = np.array(np.divmod(square, 1 << _BITS)) // 2
+    return pd.concat(tables, ignore_index=True)

@@ -60,7 +60,9 @@ def figures(found: Districts) -> Catalogue:
     if found.fulfilled_demand is not None:
         named["demand"] = partial(demand, found)
     if found.plan is not None:
-        named["plan"] = partial(view, "The plan against the districts", {COLOUR: PLAN})
+        planned = Bounds.around(found.plan.geometry.to_numpy())
+        title = "The plan against the districts"
+        named["plan"] = lambda: replace(view(title, {COLOUR: PLAN}), bounds=planned)
         named["plan-indices"] = partial(travel_indices, found, of_plan=True)
     if found.plan_fulfilled_demand is not None:
         named["plan-demand"] = partial(demand, found, of_plan=True)
@@ -82,7 +84,7 @@ def district_map(found: Districts) -> Map:
     """Map the cells by district or by confidence, with the plan and each cell's ellipse."""
     colours, labels = district_colours(found), found.cells["district"].to_numpy()
     outlines, numbers = found.outlines.geometry.to_numpy(), found.outlines["district"].to_numpy()
-    names = [f"{n} {shortened(name)}".strip() for n, name in enumerate(own_names(found), start=1)]
+    names = [f"{n} {name}".strip() for n, name in enumerate(own_names(found), start=1)]
     ellipses = _ellipses(found)
     cells = Layer(
         mark="area",
@@ -111,7 +113,13 @@ def district_map(found: Districts) -> Map:
     ]
     outliers = "Outlier cell" * bool((labels == 0).any())
     legends = [
-        label_legend("Districts", names, colours, outliers, {COLOUR: [DISTRICT]}),
+        label_legend(
+            "Districts",
+            [shortened(name) for name in names],
+            colours,
+            outliers,
+            {COLOUR: [DISTRICT]},
+        ),
         Legend("Resamples that agree", CERTAINTY.entries(), when={COLOUR: [CONFIDENCE]}),
         Legend("", [(INK, "Ellipse of a district's busiest cell")], "line", {ELLIPSES: [ON]}),
     ]
@@ -129,7 +137,7 @@ def district_map(found: Districts) -> Map:
         title="Districts",
         caption=f"Squares of {found.summary['grid']['cell_m']:g} m, grouped by where their trips "
         "go. Click one for the ellipse in which its trips mostly end.",
-        bounds=Bounds.around(cells.shapes[labels > 0], 0.005),
+        bounds=Bounds.around(cells.shapes[labels > 0], 0.02),
         layers=layers,
         legends=legends,
         switches=switches,
@@ -146,11 +154,12 @@ def travel_indices(found: Districts, *, of_plan: bool = False) -> Panels:
     charts = [heat_map("Cross-regional travel, %", travel, "share", SHARE)]
     caption = "Each row shares out the trips from one place; the diagonal is what it keeps."
     if basis := found.summary["commuting_basis"]:
-        charts.append(heat_map("Commuting direction, %", commuting, "direction", BALANCE))
+        enough = commuting[commuting["both_ways"] >= FEWEST_TRIPS]
+        charts.append(heat_map("Commuting direction, %", enough, "direction", BALANCE))
         caption += (
             " Of the commutes between two places, the direction is the share that leave the row's: "
-            f"blue sends and orange draws. Commutes here are the trips of {basis}."
-        ).replace("of home", "from home")
+            f"blue sends, orange draws, and a dash has under {FEWEST_TRIPS}. Basis: {basis}."
+        )
     title = f"Travel between {'planned clusters' if of_plan else 'districts'}"
     return Panels(title, caption, charts, across=2 if len(charts[0].rows) <= 12 else 1)
 
@@ -198,6 +207,8 @@ def _heat_map(
 
 
 def _plan(plan: pd.DataFrame) -> list[Layer]:
+    # Where names collide, those of the clusters that were found stay.
+    plan = plan.sort_values("district", key=lambda district: district == 0, kind="stable")
     shapes = shapely.simplify(plan["geometry"].to_numpy(), 0.00005)
     colours, verdicts = np.array([CLASSES[name] for name in plan["class"]]).T
     matched, names = plan["district"].to_numpy(), spell_all(plan["name"], TEXT)

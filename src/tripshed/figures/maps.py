@@ -19,6 +19,7 @@ State: TypeAlias = Mapping[str, str]
 OFF, ON = "off", "on"
 _LEAST_SPAN_DEG = 0.01
 _MARGIN = 0.04
+_REACH = 0.08
 _MOST_IN_LEGEND = 16
 
 
@@ -81,10 +82,13 @@ class Bounds(NamedTuple):
 
     @classmethod
     def around(cls, shapes: Shapes, stray_share: float = 0.0) -> Self:
-        """Frame the shapes with a margin, leaving out this share of them on each side."""
+        """Frame the shapes with a margin, leaving out up to this share of strays on each side."""
         boxes = shapely.bounds(shapes)
         low = np.nanquantile(boxes[:, :2], stray_share, axis=0, method="lower")
         high = np.nanquantile(boxes[:, 2:], 1 - stray_share, axis=0, method="higher")
+        reach = (high - low) * _REACH
+        low = np.maximum(low - reach, np.nanmin(boxes[:, :2], axis=0))
+        high = np.minimum(high + reach, np.nanmax(boxes[:, 2:], axis=0))
         half = np.maximum(high - low, _LEAST_SPAN_DEG) * (0.5 + _MARGIN)
         return cls(*((low + high) / 2 - half).tolist(), *((low + high) / 2 + half).tolist())
 
@@ -92,6 +96,11 @@ class Bounds(NamedTuple):
     def squeeze(self) -> float:
         """The length of a degree of longitude, as a share of one of latitude."""
         return math.cos(math.radians((self.south + self.north) / 2))
+
+    @property
+    def span_deg(self) -> float:
+        """The longer side, in degrees of latitude."""
+        return (self.north - self.south) * max(self.aspect, 1)
 
     @property
     def aspect(self) -> float:
@@ -108,6 +117,7 @@ class Map:
         streets: The roads in grey, which a run lends to its other maps as a base.
         panes: Views side by side that move together, by title. Each fixes some switches, which
             need not be among `switches`.
+        close_ups: The bounds of those panes that show less than the rest, and move alone.
     """
 
     title: str
@@ -119,6 +129,7 @@ class Map:
     density: Raster | None = None
     streets: Layer | None = None
     panes: Mapping[str, State] = field(default_factory=lambda: {"": {}})
+    close_ups: Mapping[str, Bounds] = field(default_factory=dict)
 
     @property
     def start(self) -> dict[str, str]:

@@ -19,6 +19,7 @@ from tripshed.figures.palette import (
     STREET,
     UNASSIGNED,
     VERMILION,
+    Shapes,
     Texts,
     colours_apart,
     touching,
@@ -32,6 +33,10 @@ SHOW, ROUTES, MEMBERS, DEGREES = "Show", "Typical routes", "Trips", "Trips by de
 _MOST_MEMBERS = 6000
 MOST_ROSES = 120
 _MOST_MEMBERS_EACH = 300
+_WIDEST_PX = 6.5
+_MAP_PX = 1000
+_FEWEST_CROWDED = 5
+_VIEW, _WHOLE, _CENTRE = "View", "All routes", "The centre"
 
 
 def figures(found: Patterns) -> Catalogue:
@@ -72,23 +77,25 @@ def members_drawn(shown: pd.DataFrame) -> int:
 
 
 def pattern_map(found: Patterns) -> Map:
-    """Map the typical routes, and a sample of each pattern's trips."""
-    shown, colours = drawn(found), pattern_colours(found)
-    paths = found.trips.geometry.to_numpy()
-    density = shade(path_density(paths))
-    if shown.empty:
-        # Rounded, so that the frame does not give away the ends of a few trips.
-        corners = np.round(Bounds.around(paths, 0.02), 2) + 0.01 * np.array([-1, -1, 1, 1])
-        bounds, layers = Bounds(*corners.tolist()), []
-    else:
-        bounds = Bounds.around(shown["geometry"].to_numpy())
-        layers = [*_members(found, shown, colours), *_routes(shown, colours)]
+    """Map the typical routes and a sample of each pattern's trips, with a close-up if they crowd."""
+    shown, paths = drawn(found), found.trips.geometry.to_numpy()
+    frames, layers = _frames(shown, paths), []
+    if not shown.empty:
+        colours = pattern_colours(found)
+        layers = _members(found, shown, colours)
+        for view, bounds in frames.items():
+            layers += _routes(shown, colours, bounds, view, _MAP_PX / len(frames))
+    close_ups = {view: bounds for view, bounds in frames.items() if view == _CENTRE}
+    for bounds in close_ups.values():
+        box = np.array([shapely.box(*bounds)])
+        layers.append(Layer(mark="line", shapes=box, size=1.2, when={_VIEW: [_WHOLE]}))
     return Map(
         title="Travel patterns",
-        caption="An arrow is the average of a pattern's trips, wider for more of them. The trips "
-        f"shown are a sample, without the {HIDDEN_END_M} m or more at each end. A trip's degree "
-        "says how fully it belongs to its pattern.",
-        bounds=bounds,
+        caption="An arrow is the average of a pattern's trips, wider for more of them, and moved a "
+        "little to its right to clear others on the same road. The trips shown are a sample, "
+        f"without the {HIDDEN_END_M} m or more at each end. A trip's degree says how fully it "
+        "belongs to its pattern.",
+        bounds=next(iter(frames.values())),
         layers=layers,
         legends=[
             Legend("", [(BLUE, "A pattern's route, by number")], "line", {SHOW: [ROUTES]}),
@@ -97,7 +104,9 @@ def pattern_map(found: Patterns) -> Map:
             Legend("", [(STREET, "Where all trips run")]),
         ],
         switches=[Switch(SHOW, (ROUTES, MEMBERS, DEGREES))],
-        density=density,
+        density=shade(path_density(paths)),
+        panes={view: {_VIEW: view} for view in frames},
+        close_ups=close_ups,
     )
 
 
@@ -138,7 +147,7 @@ def histograms(found: Patterns) -> Panels:
     charts = [
         Plot(
             title,
-            Axis(label, tight=True),
+            Axis(label, step=step, tight=True),
             Axis("Share of trips", PERCENT),
             [
                 Series(name, table[x], table[y] / table["trips"].sum(), colour, "columns")
@@ -148,10 +157,10 @@ def histograms(found: Patterns) -> Panels:
                 )
             ],
         )
-        for title, label, table, x in (
-            ("Travel time", "Minutes", found.durations, "from_min"),
-            ("Length", "Kilometres", found.lengths, "from_km"),
-            ("Hour of pick-up", "Local time", by_hour, "hour"),
+        for title, label, step, table, x in (
+            ("Travel time", "Minutes", 10, found.durations, "from_min"),
+            ("Length", "Kilometres", 5, found.lengths, "from_km"),
+            ("Hour of pick-up", "Local time", 6, by_hour, "hour"),
         )
         if not table.empty
     ]
@@ -174,8 +183,7 @@ def tuning(found: Patterns) -> Panels:
     guides = (("MinPts min", used["min_pts_min"]), ("MinPts max", used["min_pts_max"]))
     return Panels(
         "How the settings were chosen",
-        "Each weighting of route, time and direction is tried on a sample. A trip starts to be a "
-        "core of its pattern at MinPts min neighbours, and is fully one from MinPts max.",
+        "Each weighting of route, time and direction is tried on a sample. A trip starts to be a core at MinPts min neighbours, and is fully one from MinPts max.",
         [
             Plot(
                 "Silhouette of each weighting",
@@ -209,43 +217,67 @@ def baseline_scores(table: pd.DataFrame) -> Panels:
     return Panels(
         "Against the rival methods",
         "One sample and one distance, with each method tuned or trimmed to cluster about the same "
-        "share of the trips.",
+        "share of the trips. Arrows point to the better end.",
         [
             Bars(title, list(like["method"]), like[column].to_numpy(float), colours, form)
             for title, column, form in (
-                ("Silhouette (higher is better)", "silhouette", "{:.2f}"),
-                ("Davies-Bouldin (lower)", "davies_bouldin", "{:.2f}"),
-                ("Calinski-Harabasz (higher)", "calinski_harabasz", COUNT),
+                ("Silhouette ↑", "silhouette", "{:.2f}"),
+                ("Davies-Bouldin ↓", "davies_bouldin", "{:.2f}"),
+                ("Calinski-Harabasz ↑", "calinski_harabasz", COUNT),
             )
         ],
     )
 
 
-def _routes(shown: pd.DataFrame, colours: Texts) -> list[Layer]:
-    """Draw the largest last, on top."""
+def _frames(shown: pd.DataFrame, paths: Shapes) -> dict[str, Bounds]:
+    """Frame the routes. Where most are a knot among a few long ones, frame the knot as well."""
+    if shown.empty:
+        # Rounded, so that the frame does not give away the ends of a few trips.
+        corners = np.round(Bounds.around(paths, 0.02), 2) + 0.01 * np.array([-1, -1, 1, 1])
+        return {"": Bounds(*corners.tolist())}
+    routes = shown["geometry"].to_numpy()
+    whole, points = Bounds.around(routes), shapely.get_coordinates(routes)
+    middle = shapely.Point(np.median(points, axis=0))
+    reach = shapely.hausdorff_distance(routes, middle)
+    crowded = reach <= 2 * np.median(reach)
+    centre = Bounds.around(routes[crowded])
+    if crowded.sum() < _FEWEST_CROWDED or centre.span_deg > whole.span_deg / 2:
+        return {"": whole}
+    return {_WHOLE: whole, _CENTRE: centre}
+
+
+def _routes(
+    shown: pd.DataFrame, colours: Texts, bounds: Bounds, view: str, across_px: float
+) -> list[Layer]:
+    labels = shown["pattern"].to_numpy()
+    widths = arrows.widths(shown["trips"].to_numpy(), _WIDEST_PX)
+    lanes_deg = (widths + 1) * bounds.span_deg / across_px
+    lines = arrows.in_lanes(shown["geometry"].to_numpy(), lanes_deg)
+    # The largest is drawn last, on top.
     rising = shown.iloc[::-1]
-    labels = rising["pattern"].to_numpy()
     routes = Layer(
         mark="line",
-        shapes=rising["geometry"].to_numpy(),
-        colour=colours[labels],
-        size=arrows.widths(rising["trips"].to_numpy(), widest=6),
+        shapes=lines[::-1],
+        colour=colours[labels[::-1]],
+        size=widths[::-1],
         link=LINK,
-        groups=labels,
+        groups=labels[::-1],
         facts={
-            "Pattern": spell_all(labels, TEXT),
+            "Pattern": spell_all(rising["pattern"], TEXT),
             "Trips": spell_all(rising["trips"], COUNT),
             "Main hours": spell_all(rising["hours"], TEXT),
             "Heading": spell_all(rising["heading"], TEXT),
         },
-        when={SHOW: [ROUTES]},
+        when={_VIEW: [view], SHOW: [ROUTES]},
     )
-    over_trips = replace(routes, colour=INK, size=2.5, chosen_only=True, when={})
-    starts = shapely.line_interpolate_point(shown["geometry"].to_numpy(), 0.3, normalized=True)
+    with_trips = {_VIEW: [view], SHOW: [MEMBERS, DEGREES]}
+    # Numbers stand at different shares of the way, so that routes side by side each show theirs.
+    along = 0.05 + 0.75 * (labels * 0.618 % 1)
+    spots = shapely.line_interpolate_point(lines, along, normalized=True)
     return [
         *arrows.arrows(routes),
-        *arrows.arrows(replace(over_trips, when={SHOW: [MEMBERS, DEGREES]})),
-        badges(starts, labels[::-1], colours, LINK, {SHOW: [ROUTES, MEMBERS]}),
+        *arrows.arrows(replace(routes, colour=INK, size=2.5, chosen_only=True, when=with_trips)),
+        badges(spots, labels, colours, LINK, {_VIEW: [view], SHOW: [ROUTES, MEMBERS]}),
     ]
 
 
@@ -255,6 +287,7 @@ def _members(found: Patterns, shown: pd.DataFrame, colours: Texts) -> list[Layer
     # Shuffled, also because the order of trip ids would tell their times.
     shuffled = members[["pattern"]].sample(frac=1, random_state=0)
     sample = members.loc[shuffled.groupby("pattern").head(_members_each(shown)).index]
+    sample = sample.sort_values("membership", kind="stable")
     labels, degree = sample["pattern"].to_numpy(), sample["membership"].to_numpy().round(2)
     trips = Layer(
         mark="line",
@@ -266,7 +299,7 @@ def _members(found: Patterns, shown: pd.DataFrame, colours: Texts) -> list[Layer
         facts={"A trip of pattern": spell_all(labels, TEXT), "Degree": spell_all(degree, PERCENT)},
     )
     return [
-        replace(trips, chosen_only=True, facts={}, when={SHOW: [ROUTES]}),
+        replace(trips, chosen_only=True, opacity=0.12, facts={}, when={SHOW: [ROUTES]}),
         replace(trips, when={SHOW: [MEMBERS]}),
         replace(trips, colour=DEGREE.of(degree), opacity=0.45, when={SHOW: [DEGREES]}),
     ]

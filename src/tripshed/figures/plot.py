@@ -77,9 +77,9 @@ def plot(findings: Findings, parts: Mapping[str, Findings], figure: str = "map")
 def _draw_panels(figure: Figure, panels: Panels) -> None:
     charts = panels.charts[: panels.shown]
     across = min(panels.across, len(charts))
-    rows, panel_in = math.ceil(len(charts) / across), WIDTH_IN / panels.across
-    row_in = max(height_in(chart, panel_in) for chart in charts)
-    figure.set_size_inches(max(across * panel_in, WIDTH_IN / 2), rows * row_in + 0.35)
+    rows, width_in = math.ceil(len(charts) / across), WIDTH_IN * max(across / panels.across, 0.7)
+    row_in = max(height_in(chart, width_in / across) for chart in charts)
+    figure.set_size_inches(width_in, rows * row_in + 0.35)
     for place, chart in enumerate(charts, start=1):
         axes = figure.add_subplot(rows, across, place)
         axes.set_title(chart.title)

@@ -79,7 +79,9 @@ def _plot(axes: Axes, plot: Plot) -> None:
 
 def _label(printed: PrintedAxis, axis: Axis) -> None:
     printed.set_label_text(axis.label)
-    if not axis.log:
+    if axis.step:
+        printed.set_major_locator(ticker.MultipleLocator(axis.step))
+    elif not axis.log:
         printed.set_major_locator(ticker.MaxNLocator(6, steps=[1, 2, 5, 10], integer=axis.whole))
     printed.set_major_formatter(lambda value, _: axis.form.format(round(value, 9) + 0.0))
 

@@ -24,6 +24,7 @@ from tripshed.figures.privacy import METRES_PER_DEGREE
 
 _POINTS_PER_PIXEL = 0.62
 _MOST_LABELS = 150
+_RISES_PT = {"badge": (0,), "label": (7, -7, 13, -13)}
 _HEAD = Path([(0.47, 0), (-0.38, 0.4), (-0.19, 0), (-0.38, -0.4), (0.47, 0)], closed=True)
 _HALO = [patheffects.withStroke(linewidth=2, foreground=PAPER)]
 
@@ -31,10 +32,13 @@ _HALO = [patheffects.withStroke(linewidth=2, foreground=PAPER)]
 def draw_map(figure: Figure, drawn: Map, width_in: float) -> None:
     """Draw each pane as it starts, with one legend under them all."""
     across = min(len(drawn.panes), 2)
-    rows, bounds = math.ceil(len(drawn.panes) / across), _widened(drawn.bounds)
+    rows, aspect = math.ceil(len(drawn.panes) / across), float(np.clip(drawn.bounds.aspect, 1, 2))
+    if drawn.close_ups:
+        aspect = 0.8
     pane_in = (width_in - 0.4) / across
     for place, (title, fixed) in enumerate(drawn.panes.items(), start=1):
         axes, state = figure.add_subplot(rows, across, place), {**drawn.start, **fixed}
+        bounds = _widened(drawn.close_ups.get(title, drawn.bounds), aspect)
         if drawn.density:
             west, south, east, north = drawn.density.bounds
             picture = np.full((*drawn.density.opacity.shape, 4), 255 * to_rgba_array(STREET), "u1")
@@ -44,19 +48,18 @@ def draw_map(figure: Figure, drawn: Map, width_in: float) -> None:
             each for each in drawn.layers if applies(each.when, state) and not each.chosen_only
         ]
         for layer in layers:
-            _shapes(axes, layer, _POINTS_PER_PIXEL / math.sqrt(across))
+            _shapes(axes, layer, _POINTS_PER_PIXEL / across**0.25)
         _labels(axes, layers, bounds, 72 * pane_in)
         _frame(axes, bounds)
         axes.set_title(title)
     legend_in = _legend(figure, [each for each in drawn.legends if applies(each.when, state)])
-    figure.set_size_inches(width_in, rows * (pane_in / bounds.aspect + 0.3) + 0.35 + legend_in)
+    figure.set_size_inches(width_in, rows * (pane_in / aspect + 0.3) + 0.35 + legend_in)
 
 
-def _widened(bounds: Bounds) -> Bounds:
-    """Give a tall or a flat city a frame that fits a page."""
+def _widened(bounds: Bounds, aspect: float) -> Bounds:
     west, south, east, north = bounds
-    more_x = (east - west) * max(1 / bounds.aspect - 1, 0) / 2
-    more_y = (north - south) * max(bounds.aspect / 2 - 1, 0) / 2
+    more_x = (east - west) * max(aspect / bounds.aspect - 1, 0) / 2
+    more_y = (north - south) * max(bounds.aspect / aspect - 1, 0) / 2
     return Bounds(west - more_x, south - more_y, east + more_x, north + more_y)
 
 
@@ -100,26 +103,30 @@ def _labels(axes: Axes, layers: Sequence[Layer], bounds: Bounds, width_pt: float
     """Place badges before labels, and leave out any that would cover an earlier one."""
     size_pt = np.array([width_pt, width_pt / bounds.aspect])
     taken = np.empty((0, 3))
-    for layer in [each for mark in ("badge", "label") for each in layers if each.mark == mark]:
+    for layer in [each for mark in _RISES_PT for each in layers if each.mark == mark]:
         points, _, _, shapes = paths_of(layer.shapes)
         styles = (_each(style, layer, shapes) for style in (layer.text, layer.colour))
         for point, text, colour in zip(points, *styles, strict=True):
-            rise, style = _label_style(layer.mark, colour)
-            x, y = (point - bounds[:2]) / np.subtract(bounds[2:], bounds[:2]) * size_pt + (0, rise)
+            x, y = (point - bounds[:2]) / np.subtract(bounds[2:], bounds[:2]) * size_pt
             half = 4 + sum(3.3 if letter > "\u2e7f" else 1.9 for letter in text)
-            covers = (abs(taken[:, 0] - x) < taken[:, 2] + half) & (abs(taken[:, 1] - y) < 12)
-            inside = half < x < size_pt[0] - half and 6 < y < size_pt[1] - 6
-            if inside and not covers.any() and len(taken) < _MOST_LABELS:
-                taken = np.vstack([taken, (x, y, half)])
-                axes.annotate(text, point, (0, rise), textcoords="offset points", **style)
+            free = [r for r in _RISES_PT[layer.mark] if _fits(x, y + r, half, taken, size_pt)]
+            if free and len(taken) < _MOST_LABELS:
+                taken = np.vstack([taken, (x, y + free[0], half)])
+                style = _label_style(layer.mark, colour)
+                axes.annotate(text, point, (0, free[0]), textcoords="offset points", **style)
 
 
-def _label_style(mark: str, colour: str) -> tuple[float, dict[str, Any]]:
+def _fits(x: float, y: float, half: float, taken: Floats, size_pt: Floats) -> bool:
+    covers = (abs(taken[:, 0] - x) < taken[:, 2] + half) & (abs(taken[:, 1] - y) < 11)
+    return bool(half < x < size_pt[0] - half and 6 < y < size_pt[1] - 6 and not covers.any())
+
+
+def _label_style(mark: str, colour: str) -> dict[str, Any]:
     style = {"ha": "center", "va": "center", "size": 6.5, "in_layout": False}
     if mark == "label":
-        return 7, style | {"path_effects": _HALO}
+        return style | {"path_effects": _HALO}
     box = {"boxstyle": "round,pad=0.3,rounding_size=0.7", "fc": PAPER, "ec": colour, "lw": 1.1}
-    return 0, style | {"weight": "bold", "bbox": box}
+    return style | {"weight": "bold", "bbox": box}
 
 
 def _frame(axes: Axes, bounds: Bounds) -> None:
@@ -136,7 +143,7 @@ def _frame(axes: Axes, bounds: Bounds) -> None:
     bar_m = max(step * power for step in (1, 2, 5) if step * power <= width_m / 4)
     right, fixed = 0.03 + bar_m / width_m, {"transform": axes.transAxes, "path_effects": _HALO}
     axes.add_artist(
-        Line2D([0.03, 0.03, right, right], [0.04, 0.03, 0.03, 0.04], 1, color=INK, **fixed)
+        Line2D([0.03, 0.03, right, right], [0.04, 0.03, 0.03, 0.04], lw=1, color=INK, **fixed)
     )
     length = f"{bar_m / 1000:g} km" if bar_m >= 1000 else f"{bar_m:g} m"
     axes.text((0.03 + right) / 2, 0.04, length, ha="center", va="bottom", **fixed)

@@ -9,7 +9,8 @@ from tripshed.figures.palette import MUTED, RULE
 
 RADIUS = 38.0
 SPACE = 124.0
-_ARC_POINTS = 4
+# A petal runs out from the centre and along its sector, just short of each edge.
+_PETAL_REACH, _PETAL_TURN = np.array([0, 1, 1, 1]), np.array([0.08, 0.08, 0.5, 0.92])
 
 
 def hour_rose(trips: Floats, x: float, y: float, colour: str) -> tuple[list[Patch], list[Note]]:
@@ -35,11 +36,11 @@ def _rose(
     # A petal's area, not its length, stands for its trips.
     radii = RADIUS * np.sqrt(trips / trips.max(initial=1))
     edges = np.asarray(edges_deg)
-    arcs = np.linspace(edges[:-1], edges[1:], _ARC_POINTS, axis=1).ravel()
+    arcs = (edges[:-1, None] + np.diff(edges)[:, None] * _PETAL_TURN).ravel()
     patches = [
         Patch(around(RADIUS, np.arange(0, 360, 9)), stroke=RULE),
         *(Patch(around(RADIUS, [axis, axis + 180]), stroke=RULE) for axis in (0, 90)),
-        Patch(around(np.repeat(radii, _ARC_POINTS), arcs), colour, opacity=0.9),
+        Patch(around(np.outer(radii, _PETAL_REACH).ravel(), arcs), colour),
     ]
     spots = around(RADIUS + 10, [0, 90, 180, 270])
     return patches, [

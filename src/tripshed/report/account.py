@@ -11,7 +11,8 @@ from tripshed.report.blocks import Column, Table
 from tripshed.report.chapters import chapter
 from tripshed.report.overview import selection_in_words
 
-_INPUTS = {"checkins": "Check-ins", "exclude": "Excluded areas"}
+_NAMES = {"checkins": "check-ins", "exclude": "excluded areas", "crs": "coordinates"}
+_UNITS = {"m": "m", "km": "km", "s": "s", "kmh": "km/h"}
 _LEDGER = (Column("what", ""), Column("count", "Count", COUNT), Column("share", "Share", "{:.2%}"))
 
 
@@ -35,10 +36,10 @@ def describe(summary: Mapping[str, Any]) -> Account:
     """Lay out the accounts of a result's inputs."""
     inputs = {role: told for role, told in summary.get("inputs", {}).items() if told}
     trips = inputs.get("trips", {})
-    shown_above = ("rows", "trips", "mended", "notes", "options")
+    shown_above = ("rows", "trips", "mended", "notes", "options", "read_with")
     facts = [
         Facts(
-            _INPUTS.get(role, role.capitalize()),
+            _label(role),
             _flat(told, shown_above if role == "trips" else ("notes",)),
         )
         for role, told in inputs.items()
@@ -82,6 +83,12 @@ def _ledgers(trips: Mapping[str, Any]) -> Iterator[Table]:
 
 def _flat(told: Mapping[str, Any], without: tuple[str, ...] = ()) -> dict[str, str]:
     values = {name: value for name, value in told.items() if name not in without}
+    if "columns" in values:
+        values["columns"] = [
+            ", ".join(f"{_words(role)} = {column}" for role, column in each["roles"].items())
+            + f" ({counted(each['files'], 'file')})" * (len(told["columns"]) > 1)
+            for each in told["columns"]
+        ]
     if "selections" in values:
         values["selections"] = [
             f"{selection_in_words(each)}: {each['after']:,} of {each['before']:,} trips"
@@ -110,4 +117,6 @@ def _words(name: str) -> str:
 
 
 def _label(name: str) -> str:
-    return "Coordinates" if name == "crs" else name[:1].upper() + _words(name[1:])
+    stem, _, unit = name.rpartition("_")
+    text = f"{stem}, {_UNITS[unit]}" if stem and unit in _UNITS else _NAMES.get(name, name)
+    return text[:1].upper() + _words(text[1:])

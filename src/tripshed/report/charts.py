@@ -117,7 +117,7 @@ def _ruler(axis: Axis, values: Floats, start: float, end: float) -> Ruler:
     least, most = covered.min(), covered.max()
     rough = (most - least or 1) / _TICKS
     steps = 10.0 ** math.floor(math.log10(rough)) * np.array([1, 2, 5, 10])
-    step = max(float(steps[steps >= rough * 0.9][0]), axis.whole)
+    step = axis.step or max(float(steps[steps >= rough * 0.9][0]), axis.whole)
     first, last = math.floor(least / step + 1e-9), math.ceil(most / step - 1e-9)
     ticks = np.arange(first, max(last, first + 1) + 1) * step
     if axis.tight:

@@ -58,8 +58,8 @@ def statements(found: Communities) -> list[Statement]:
             f"{unseen}: 0 is chance, and from 0.3 communities are distinct.",
         ),
         Statement(
-            f"{_most_contained(found)} Independent runs mostly agree on "
-            f"{(assigned >= _SURE).mean():.0%} of the {noun}.",
+            f"{_busiest(found)} Of all {noun}, {(assigned >= _SURE).mean():.0%} fall in the same "
+            "community in at least four of five independent runs.",
             Trust.of(scores["halves_nmi"], fair=0.5, solid=0.8),
             f"Two separate halves of the trips give maps that agree at {scores['halves_nmi']:.2f} "
             "out of 1 (normalised mutual information).",
@@ -98,7 +98,7 @@ def section(found: Communities) -> Section:
     )
 
 
-def _most_contained(found: Communities) -> str:
+def _busiest(found: Communities) -> str:
     top = found.communities[found.communities["level"] == 1]
     busiest = top.iloc[top["trips"].argmax()]
     label, around = int(busiest["community"]), ""
@@ -106,8 +106,8 @@ def _most_contained(found: Communities) -> str:
         names = found.landmarks.loc[found.landmarks["community"] == label, "name"].dropna()
         around = f", around {listed(names.head(_MOST_NAMED))}," if len(names) else ""
     return (
-        f"Community {label}{around} is the busiest, with an end of "
-        f"{busiest['trips'] / found.summary['counts']['trips_used']:.0%} of the trips."
+        f"Community {label}{around} is the busiest: "
+        f"{busiest['trips'] / found.summary['counts']['trips_used']:.0%} of trips start or end there."
     )
 
 
@@ -123,7 +123,7 @@ def _communities(found: Communities, level: int) -> Table:
             Column("trips", "Trips", COUNT),
             _KEPT,
             Column("af_index", "AF", TENTHS, f"ends of inside trips per {noun} that has any"),
-            Column("confidence", "Confi\N{SOFT HYPHEN}dence", PERCENT),
+            *[Column("confidence", "Confidence", PERCENT)] * (level == 1),
         ],
         link=figures.link(level),
         key="community",
@@ -141,5 +141,5 @@ def _landmarks(landmarks: pd.DataFrame, levels: int) -> Table:
         "0 means that no road of any community is near.",
         link=figures.link(1),
         key="community",
-        folded=len(landmarks) > 12,
+        folded=True,
     )

@@ -8,7 +8,7 @@ import pandas as pd
 from tripshed.districts.findings import Districts
 from tripshed.figures import districts as figures
 from tripshed.figures.privacy import FEWEST_TRIPS
-from tripshed.figures.words import COUNT, PERCENT, TENTHS, counted
+from tripshed.figures.words import COUNT, PERCENT, TENTHS, counted, listed
 from tripshed.report.blocks import Atlas, Block, Column, Folded, Section, Statement, Table, Trust
 
 TITLE = "Districts"
@@ -24,6 +24,13 @@ _NEEDS = {
     "recreation": "for recreation",
     "work": "to work",
 }
+_MATCHES = {
+    "agreeing": "found as planned",
+    "smaller": "found smaller",
+    "larger": "found larger",
+    "deviating": "found in another shape",
+    "not found": "not found",
+}
 _FEWEST_FOR_A_NEED = 30
 _DISTRICTS = (
     Column("district", "No.", COUNT),
@@ -31,8 +38,7 @@ _DISTRICTS = (
     Column("area_km2", "km²", TENTHS),
     Column("trips", "Trips", COUNT),
     Column("self_containment", "Self-contained", PERCENT, "the share of its trips that end in it"),
-    Column("main_destination", "Sends most to", COUNT),
-    Column("confidence", "Confi\N{SOFT HYPHEN}dence", PERCENT),
+    Column("confidence", "Confidence", PERCENT),
 )
 _CONFORMANCE = (
     Column("name", "Planned cluster"),
@@ -54,7 +60,8 @@ def statements(found: Districts) -> list[Statement]:
     agreement = scores["halves_adjusted_rand"]
     sentence = (
         f"Daily travel clusters into {counted(counts['districts'], 'district')}, and "
-        f"{scores['self_containment']:.0%} of the trips among them stay within one."
+        f"{scores['self_containment']:.0%} of the trips among them stay within one, against "
+        f"{_kept_by_chance(found.cross_regional):.0%} by chance."
     )
     trust = Trust.of(agreement, fair=0.6, solid=0.8)
     because = "The districts were not tested on two halves of the trips."
@@ -66,15 +73,17 @@ def statements(found: Districts) -> list[Statement]:
             f"Two separate halves of the trips give districts that agree at {agreement:.2f} out "
             "of 1 (adjusted Rand index)."
         )
-    return [Statement(sentence, trust, because), *_on_plan(found, trust), *_on_needs(found)]
+    return [
+        Statement(sentence, trust, because),
+        *(_on_magnet(found) if found.plan is None else _on_plan(found, trust)),
+        *_on_needs(found),
+    ]
 
 
 def section(found: Districts) -> Section:
     """Lay out the map and its table, the match with the plan, and the three indices."""
     names = figures.own_names(found)
-    table = found.districts.assign(
-        name=names, main_destination=found.districts["main_destination"].where(lambda to: to > 0)
-    )
+    table = found.districts.assign(name=names)
     table = (table if names.any() else table.drop(columns="name")).dropna(axis=1, how="all")
     caption = "A name is that of the planned cluster it matches best." * bool(names.any())
     colours = figures.district_colours(found)
@@ -101,11 +110,32 @@ def section(found: Districts) -> Section:
     )
 
 
-def _on_plan(found: Districts, trust: Trust) -> Iterator[Statement]:
-    if found.conformance is None:
+def _kept_by_chance(flows: pd.DataFrame) -> float:
+    sent, received = (flows.groupby(end)["trips"].sum() for end in ("origin", "destination"))
+    return float((sent * received).sum() / max(sent.sum(), 1) ** 2)
+
+
+def _on_magnet(found: Districts) -> Iterator[Statement]:
+    crossing = found.cross_regional.query("origin != destination")
+    drawn = crossing.groupby("destination")["trips"].sum()
+    if len(drawn) < 3 or drawn.sum() < FEWEST_TRIPS:
         return
+    magnet = found.districts.iloc[int(drawn.argmax())]
+    yield Statement(
+        f"{magnet['name']} draws the most trips from elsewhere: {drawn.max() / drawn.sum():.0%} of "
+        "all that cross from one district to another.",
+        Trust.of(magnet["confidence"], fair=0.6, solid=0.8),
+        f"Resampling the trips leaves {magnet['confidence']:.0%} of its cells in it."
+        if pd.notna(magnet["confidence"])
+        else "Its borders were not tested by resampling the trips.",
+    )
+
+
+def _on_plan(found: Districts, trust: Trust) -> Iterator[Statement]:
+    assert found.conformance is not None
     counts, scores = found.summary["counts"], found.summary["scores"]
-    agreeing = (found.conformance["class"] == "agreeing").sum()
+    classes = found.conformance["class"].value_counts()
+    tally = [f"{classes[name]:,} {words}" for name, words in _MATCHES.items() if classes.get(name)]
     because = "It is as firm as the districts are."
     if interval := scores["conformance_interval"]:
         because += " Resampling the trips gives {:.0%} to {:.0%}.".format(*interval)
@@ -113,10 +143,7 @@ def _on_plan(found: Districts, trust: Trust) -> Iterator[Statement]:
         because += f" So few districts could reach {scores['conformance_ceiling']:.0%} at most."
     yield Statement(
         f"{scores['conformance_ratio']:.0%} of the planned area lies in the district that matches "
-        f"it. Of {counted(counts['planned_clusters'], 'planned cluster')}, {agreeing or 'none'} "
-        f"{'agrees' if agreeing < 2 else 'agree'} with a district and "
-        f"{counts['planned_not_found'] or 'none'} {'is' if counts['planned_not_found'] < 2 else 'are'} "
-        "not found.",
+        f"it. Of {counted(counts['planned_clusters'], 'planned cluster')}: {listed(tally)}.",
         trust,
         because,
     )

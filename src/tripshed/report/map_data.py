@@ -32,10 +32,13 @@ class Pool:
             {
                 "bounds": drawn.bounds,
                 "start": drawn.start,
-                "panes": [dict(state) for state in drawn.panes.values()],
+                "panes": [
+                    {"fixed": dict(state), "closeUp": drawn.close_ups.get(title)}
+                    for title, state in drawn.panes.items()
+                ],
                 "layers": [self.layer(layer) for layer in drawn.layers],
                 "density": drawn.density and _picture(drawn.density),
-                "wantsStreets": drawn.streets is None and drawn.density is not None,
+                "wantsStreets": drawn.streets is None,
             }
         )
 

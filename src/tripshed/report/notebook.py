@@ -27,8 +27,8 @@ class Explorer:
 
     def _repr_html_(self) -> str:
         return (
-            f'<iframe title="tripshed report" sandbox="allow-scripts" srcdoc="{html.escape(self.html)}" '
-            f'style="width: 100%; height: {_FRAME_HEIGHT_PX}px; border: 0"></iframe>'
+            f'<iframe title="tripshed report" style="width: 100%; height: {_FRAME_HEIGHT_PX}px; '
+            f'border: 0" sandbox="allow-scripts" srcdoc="{html.escape(self.html)}"></iframe>'
         )
 
 
@@ -46,7 +46,11 @@ def summary_text(findings: Findings, parts: Mapping[str, Findings]) -> str:
     for topic in glance.topics:
         lines += ["", topic.title] if len(glance.topics) > 1 else [""]
         for sentence, trust, because in topic.statements:
-            lines += [_wrapped(sentence, "- "), _wrapped(f"[{trust}] {because}", "  ")]
+            lines += [
+                _wrapped(sentence, "- "),
+                _wrapped(f"{trust.title()} evidence. {because}", "  "),
+            ]
+        lines += [_wrapped(note, "  Note: ") for note in topic.notes]
     for title, reason in glance.skipped.items():
         lines += ["", _wrapped(f"{title} skipped. {reason}")]
     return "\n".join(lines)

@@ -11,11 +11,12 @@ from tripshed.trips.trips import Trips
 
 
 class Topic(NamedTuple):
-    """The statements of one analysis."""
+    """The statements of one analysis, and its notes."""
 
     kind: str
     title: str
     statements: list[Statement]
+    notes: list[str]
 
 
 class Overview(NamedTuple):
@@ -30,7 +31,12 @@ class Overview(NamedTuple):
 def overview(findings: Findings, parts: Mapping[str, Findings]) -> Overview:
     """Word the findings of a result and of its parts."""
     topics = [
-        Topic(found.kind, chapter(found.kind).TITLE, chapter(found.kind).statements(found))
+        Topic(
+            found.kind,
+            chapter(found.kind).TITLE,
+            chapter(found.kind).statements(found),
+            found.summary.get("notes", []),
+        )
         for found in analyses(findings, parts)
     ]
     title = listed(topic.title.lower() for topic in topics) if topics else "taxi trips"

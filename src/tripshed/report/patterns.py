@@ -67,12 +67,9 @@ def statements(found: Patterns) -> list[Statement]:
         ]
     said = [
         Statement(
-            f"{scores['coverage']:.0%} of trips follow "
-            f"{'one of ' * (counts['patterns'] > 1)}{counted(counts['patterns'], 'pattern')}; "
-            "the rest are scattered."
-            if counts["noise"]
-            else f"All trips fall into {counted(counts['patterns'], 'pattern')}.",
-            *_graded(scores["silhouette"], "Their", "patterns blend into each other"),
+            f"{scores['coverage']:.0%} of trips fall into {counted(counts['patterns'], 'pattern')}"
+            f"{'; the rest are scattered' * bool(counts['noise'])}.",
+            *_graded(scores["silhouette"], "Their"),
         )
     ]
     if not shown.empty:
@@ -123,12 +120,10 @@ def section(found: Patterns) -> Section:
     )
 
 
-def _graded(silhouette: float | None, whose: str, at_zero: str) -> tuple[Trust, str]:
+def _graded(silhouette: float | None, whose: str) -> tuple[Trust, str]:
     if silhouette is None or np.isnan(silhouette):
-        return Trust.WEAK, "There is no score of how distinct it is from other patterns."
-    because = (
-        f"{whose} silhouette is {silhouette:.2f}: at 0 {at_zero}, and from 0.5 it is distinct."
-    )
+        return Trust.WEAK, "There is no second pattern or no sample to score it against."
+    because = f"{whose} silhouette is {silhouette:.2f}: 0 is a blur, and from {_SOLID} is distinct."
     return Trust.of(silhouette, fair=_FAIR, solid=_SOLID), because
 
 
@@ -141,9 +136,7 @@ def _portrait(which: str, pattern: Any) -> Statement:
     if pd.notna(pattern["hours"]):
         sentence += "; half start between {} and {}".format(*pattern["hours"].split("–"))
     back = f" Pattern {pattern['opposite']} runs the other way." * bool(pattern["opposite"])
-    return Statement(
-        f"{sentence}.{back}", *_graded(pattern["silhouette"], "Its", "it blends into others")
-    )
+    return Statement(f"{sentence}.{back}", *_graded(pattern["silhouette"], "Its"))
 
 
 def _thinned(found: Patterns, shown: pd.DataFrame) -> list[str]:

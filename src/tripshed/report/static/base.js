@@ -1,6 +1,7 @@
-// What lies under a map's own layers: the trips' density, or online tiles where they were asked for.
+// What lies under a map's own layers: the trips and the roads, or online tiles if asked for.
 
 const TILE_PX = 256;
+const STREETS_PX = 2600;
 
 /** Load through an image element, the only kind of request that the page's policy can allow. */
 async function loadImage(source) {
@@ -9,9 +10,33 @@ async function loadImage(source) {
   return image;
 }
 
-function densityLayer({ image, bounds }) {
+let streetPicture;
+
+/** Paint the run's roads once, as a picture costs the other maps far less than lines would. */
+function paintStreets() {
+  const described = readJson("streets");
+  if (!described || streetPicture) return streetPicture;
+  const { items, colour, opacity } = unpackLayer(described);
+  const bounds = boundsOf(items.flatMap(({ paths }) => paths[0]));
+  const [west, south, east, north] = bounds;
+  const squeeze = Math.cos((south * Math.PI) / 180);
+  const scale = STREETS_PX / Math.max((east - west) * squeeze, north - south);
+  const [width, height] = [(east - west) * squeeze * scale + 1, (north - south) * scale + 1];
+  const image = Object.assign(document.createElement("canvas"), { width, height });
+  const pen = image.getContext("2d", { willReadFrequently: true });
+  Object.assign(pen, { strokeStyle: colour(0), globalAlpha: opacity(0), lineWidth: 1.6 });
+  for (const { paths } of items) {
+    pen.beginPath();
+    for (const [lon, lat] of paths[0]) pen.lineTo((lon - west) * squeeze * scale, (north - lat) * scale);
+    pen.stroke();
+  }
+  streetPicture = { id: "streets", image, bounds };
+  return streetPicture;
+}
+
+function pictureLayer({ id, image, bounds }) {
   return new deck.BitmapLayer({
-    id: "density",
+    id,
     image,
     bounds,
     _imageCoordinateSystem: deck.COORDINATE_SYSTEM.LNGLAT,

@@ -61,6 +61,12 @@ function applies(when, state) {
   );
 }
 
+/** Return the west, south, east and north of some points. */
+function boundsOf(points) {
+  const most = (pick, axis) => points.reduce((best, at) => pick(best, at[axis]), points[0][axis]);
+  return [most(Math.min, 0), most(Math.min, 1), most(Math.max, 0), most(Math.max, 1)];
+}
+
 function channels(colour) {
   return [1, 3, 5].map((at) => parseInt(colour.slice(at, at + 2), 16));
 }

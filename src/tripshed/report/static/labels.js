@@ -3,20 +3,23 @@
 const MOST_LABELS = 150;
 const LABEL_HEIGHT_PX = 18;
 const SCALE_BAR_PX = 130;
+const RISES_PX = { badge: [0], label: [12, -12, 22, -22] };
 
 /** Place badges before labels, and leave out any that would cover an earlier one. */
 function placeLabels(holder, layers, viewport) {
   const taken = [];
   holder.replaceChildren();
-  for (const mark of ["badge", "label"]) {
+  for (const mark of Object.keys(RISES_PX)) {
     for (const layer of layers.filter((each) => each.mark === mark)) {
       for (const { shape, paths } of layer.items) {
         if (taken.length === MOST_LABELS) return;
         if (emphasis(layer, shape) < 1) continue;
         const [x, y] = viewport.project(paths[0][0]);
         const text = layer.text(shape);
-        const box = { x, y: mark === "label" ? y - 12 : y, half: textWidth(text) / 2 + 7 };
-        if (!fits(box, taken, viewport)) continue;
+        const box = RISES_PX[mark]
+          .map((rise) => ({ x, y: y - rise, half: textWidth(text) / 2 + 7 }))
+          .find((each) => fits(each, taken, viewport));
+        if (!box) continue;
         taken.push(box);
         const { style } = addElement(holder, "span", mark, text);
         style.left = `${(100 * box.x) / viewport.width}%`;

@@ -36,6 +36,7 @@ function deckLayer(layer, growth) {
         widthUnits: "pixels",
         widthScale: growth,
         jointRounded: true,
+        antialiasing: true,
       });
     case "area":
       return new deck.SolidPolygonLayer(shared, {
