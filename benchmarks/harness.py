@@ -8,6 +8,7 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -32,19 +33,26 @@ def process(*command: object) -> Cost:
     """Run a command to its end, sampling the resident memory of it and its children."""
     with tempfile.TemporaryFile() as output:
         started = time.perf_counter()
-        child = psutil.Popen([str(part) for part in command], stdout=output, stderr=output)
-        peak = 0
-        while child.poll() is None:
-            with suppress(psutil.Error):
-                peak = max(peak, sum(p.memory_info().rss for p in [child, *child.children()]))
-            with suppress(psutil.TimeoutExpired):
-                child.wait(0.02)
-        seconds = time.perf_counter() - started
+        child = subprocess.Popen([str(part) for part in command], stdout=output, stderr=output)
+        with ThreadPoolExecutor(1) as watcher:
+            peak = watcher.submit(_peak_bytes, child)
+            child.wait()
+            seconds = time.perf_counter() - started
         if child.returncode:
             output.seek(0)
             sys.stderr.buffer.write(output.read())
             raise subprocess.CalledProcessError(child.returncode, command)
-    return Cost(seconds, peak / 1e9)
+    return Cost(seconds, peak.result() / 1e9)
+
+
+def _peak_bytes(child: subprocess.Popen) -> int:
+    peak = 0
+    while child.returncode is None:
+        time.sleep(0.025)
+        with suppress(psutil.Error):
+            parent = psutil.Process(child.pid)
+            peak = max(peak, sum(p.memory_info().rss for p in [parent, *parent.children()]))
+    return peak
 
 
 def call(function: Callable[[], object]) -> float:

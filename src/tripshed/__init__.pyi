@@ -8,7 +8,8 @@ from .api.analyses import (
     trip_distances,
 )
 from .api.demo import demo
-from .api.files import check_output, check_trips_output, inspect, read_trips
+from .api.files import check_output, check_trips_output, read_trips
+from .api.inspection import inspect
 from .api.periods import compare, over_time
 from .core.errors import (
     InputError,

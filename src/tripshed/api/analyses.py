@@ -2,9 +2,9 @@
 
 from typing import Any
 
-from tripshed.api.inputs import Inputs
 from tripshed.api.options import GROUPS, READING
 from tripshed.api.study import Study
+from tripshed.api.trip_inputs import TripInputs
 from tripshed.core.arrays import Floats
 from tripshed.core.options import takes
 from tripshed.patterns import distances
@@ -48,5 +48,5 @@ def trip_distances(trips: Any, **options: Any) -> Floats:
 
     A weight of 1 gives that part alone. Trips that cannot be compared have NaN.
     """
-    inputs = Inputs(trips, options)
+    inputs = TripInputs(trips, options)
     return distances.trip_distances(inputs.trips, DistanceOptions.among(options), inputs.workers)

@@ -33,5 +33,5 @@ def demo(folder: str | Path, **options: Any) -> RunResult:
     files = vars(CityFiles.within(raw))
     chosen = {name: options[name] for name in ("seed", *Workers.declarations()) if name in options}
     result = run(files.pop("logs"), **files, **chosen)
-    result.save(folder, **vars(saving))
+    result.save(folder, **vars(saving), quiet=workers.quiet)
     return result

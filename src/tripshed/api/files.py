@@ -3,11 +3,9 @@
 from pathlib import Path
 from typing import Any
 
-from tripshed.api.inputs import Inputs
-from tripshed.api.options import READING, declared_for
+from tripshed.api.options import READING
+from tripshed.api.trip_inputs import TripInputs
 from tripshed.core.options import takes
-from tripshed.reading.inspection import Inspection, inspect_file
-from tripshed.reading.options import ReadOptions
 from tripshed.results.folder import check_target
 from tripshed.results.trips_file import check_trips_target
 from tripshed.trips.trips import Trips
@@ -22,21 +20,17 @@ def read_trips(source: Any, **options: Any) -> Trips:
             Polars, Arrow or GeoPandas table.
         **options: What the files cannot say of themselves, the limits of a trip, and a selection.
     """
-    return Inputs(source, options).trips
-
-
-@takes(ReadOptions)
-def inspect(path: str | Path, **options: Any) -> Inspection:
-    """Tell, within seconds at any size, what a file is taken to be and which options it needs."""
-    return inspect_file(path, ReadOptions.among(options | declared_for("trips", options)))
+    return TripInputs(source, options).trips
 
 
 def check_output(folder: str | Path, *inputs: Any, overwrite: bool = False) -> None:
     """Refuse now, and not after the work, a folder where saving would fail or replace an input."""
-    check_target(Path(folder).expanduser(), overwrite=overwrite, inputs=Inputs(inputs, {}).files)
+    check_target(
+        Path(folder).expanduser(), overwrite=overwrite, inputs=TripInputs(inputs, {}).files
+    )
 
 
 def check_trips_output(file: str | Path, *inputs: Any, overwrite: bool = False) -> None:
     """Do the same for a file of trips."""
-    read = Inputs(inputs, {}).files
+    read = TripInputs(inputs, {}).files
     check_trips_target(Path(file).expanduser(), overwrite=overwrite, inputs=read)

@@ -7,14 +7,15 @@ from pathlib import Path
 from typing import Any
 
 from tripshed.api.command import joined
-from tripshed.api.inputs import is_path, listed
 from tripshed.api.options import GROUPS, READING
 from tripshed.api.study import Study, stamped
+from tripshed.api.trip_inputs import is_path, listed
 from tripshed.change.findings import Comparison
 from tripshed.change.method import compare_periods
 from tripshed.core.errors import InputError, OptionError, UnsuitableTripsError
 from tripshed.core.options import takes
 from tripshed.core.progress import log
+from tripshed.figures.change_maps import base_density
 from tripshed.results.folder import earlier_files
 from tripshed.results.kinds import ComparisonResult, RunResult, load
 from tripshed.results.result import Result
@@ -80,12 +81,11 @@ def compare(*results: Any) -> ComparisonResult:
 
 
 def _compared(results: Mapping[str, Result]) -> Comparison:
-    return compare_periods(
-        {
-            label: result.parts if isinstance(result, RunResult) else {result.kind: result}
-            for label, result in results.items()
-        }
-    )
+    periods = {
+        label: result.parts if isinstance(result, RunResult) else {result.kind: result}
+        for label, result in results.items()
+    }
+    return replace(compare_periods(periods), density=base_density(periods))
 
 
 def _labels(results: list[Any]) -> list[str]:

@@ -144,7 +144,7 @@ def compare(
     with session(quiet=quiet):
         ts.check_output(output, *results, overwrite=given.get("overwrite", False))
         result = ts.compare(*results)
-        result.save(output, **given)
+        result.save(output, **given, quiet=quiet)
         _announce(result, output, json=json)
 
 
@@ -172,8 +172,7 @@ def _analyse(
             result: ts.Result = ts.over_time(sources, analysis=kind, **options)
         else:
             result = getattr(ts, kind if kind == "run" else f"find_{kind}")(sources, **options)
-        with Workers.among(given).stage("Writing the result"):
-            result.save(output, **vars(saving))
+        result.save(output, **vars(saving), quiet=given.get("quiet", False))
         _announce(result, output, json=json)
 
 

@@ -1,5 +1,7 @@
 """What surrounds every command: messages on standard error, exit codes and Ctrl-C."""
 
+import atexit
+import gc
 import io
 import logging
 import os
@@ -35,8 +37,13 @@ def session(*, quiet: bool) -> Iterator[None]:
 
 
 def prepare_process() -> None:
-    """Make a polite kill tidy up as Ctrl-C does, and let any name through a Windows pipe."""
+    """Set up what only a process of our own may change."""
+    # Importing makes a million lasting objects, which the collector would otherwise walk often.
+    gc.set_threshold(200_000)
+    atexit.register(gc.freeze)
+    # A polite kill tidies up as Ctrl-C does.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
+    # A Windows pipe would otherwise refuse Chinese names.
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
 

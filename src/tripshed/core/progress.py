@@ -42,7 +42,8 @@ def stage(label: str, *, quiet: bool) -> Iterator[None]:
         if not bar.disable:
             bar.stop()
         _running.reset(token)
-    log.info("%s: %.1f s", label, time.perf_counter() - started)
+    seconds = time.perf_counter() - started
+    log.info("%s: %.1f s", label, seconds, extra={"stage": label, "seconds": seconds})
 
 
 def counted(results: Iterable[T], total: int) -> Iterator[T]:

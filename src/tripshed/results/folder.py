@@ -5,7 +5,6 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
-import geopandas as gpd
 import pandas as pd
 
 from tripshed.core.errors import InputError, OutputError
@@ -17,6 +16,8 @@ FORMAT_VERSION = 1
 
 def write_frames(frames: dict[str, pd.DataFrame], folder: Path) -> dict[str, Any]:
     """Write layers and tables, and return what `read_frames` needs to know of them."""
+    import geopandas as gpd
+
     layers, tables = [], {}
     for name, frame in frames.items():
         if isinstance(frame, gpd.GeoDataFrame):
@@ -29,6 +30,8 @@ def write_frames(frames: dict[str, pd.DataFrame], folder: Path) -> dict[str, Any
 
 def read_frames(contents: dict[str, Any], folder: Path) -> dict[str, pd.DataFrame]:
     """Read the layers and tables that a summary lists."""
+    import geopandas as gpd
+
     layers = {name: gpd.read_parquet(folder / f"{name}.parquet") for name in contents["layers"]}
     tables = contents["tables"].items()
     return layers | {name: read_table(folder / f"{name}.csv", types) for name, types in tables}

@@ -9,6 +9,7 @@ import pandas as pd
 
 from tripshed.core.findings import Findings
 from tripshed.core.options import takes
+from tripshed.core.progress import stage
 from tripshed.results import folder as files
 from tripshed.results.atomic import whole_folder
 from tripshed.results.exports import export
@@ -42,7 +43,7 @@ class Result(Findings):
         cls.kinds[cls.kind] = cls
 
     @takes(SaveOptions)
-    def save(self, folder: str | Path, **options: Any) -> Path:
+    def save(self, folder: str | Path, *, quiet: bool = False, **options: Any) -> Path:
         """Write the layers, tables, summary and report, whole or not at all.
 
         Returns:
@@ -50,7 +51,7 @@ class Result(Findings):
         """
         target, saving = Path(folder).expanduser(), SaveOptions(**options)
         earlier = files.check_target(target, overwrite=saving.overwrite, inputs=self.input_files)
-        with whole_folder(target, earlier) as draft:
+        with stage("Writing the result", quiet=quiet), whole_folder(target, earlier) as draft:
             self._write(draft, saving)
         return target / REPORT
 
