@@ -3,7 +3,7 @@
 import numpy as np
 
 from tripshed.communities.graph import Graph, renumber
-from tripshed.core.arrays import Ints
+from tripshed.core.arrays import Bools, Ints
 from tripshed.core.kernels import kernel
 
 
@@ -17,6 +17,13 @@ def absorb_small(graph: Graph, labels: Ints, min_size: int) -> Ints:
     if sizes.min() >= min_size:
         return labels
     return renumber(_absorb(graph.merged(labels), sizes, min(min_size, len(labels)))[labels])
+
+
+def absorb(graph: Graph, labels: Ints, doomed: Bools) -> Ints:
+    """Merge each doomed community, of those numbered from 0, as if it were too small."""
+    if not doomed.any():
+        return labels
+    return renumber(_absorb(graph.merged(labels), 2 - doomed.astype(np.int64), 2)[labels])
 
 
 @kernel

@@ -18,6 +18,8 @@ from tripshed.trips.trips import Trips
 # In a grid a segment meets 6 others, and 16 reaches about a block beyond them.
 _BESIDE = 6
 _CLOSE_BY = 16
+_SMOOTHING_STEPS = 8
+_LOCAL_SHARE = 0.8
 FRAGMENT_SHARE = 0.01
 
 
@@ -54,6 +56,7 @@ class Area:
 
     Attributes:
         rows: The row of the network that each vertex stands for.
+        adjacency: Which of them meet.
         contiguous: The adjacencies that can hold a community together.
         border: What it counts for to part each pair of neighbours.
         ends: The trips, between vertices.
@@ -61,6 +64,7 @@ class Area:
     """
 
     rows: Ints
+    adjacency: Matrix
     contiguous: Matrix
     border: Matrix
     ends: Ends
@@ -74,7 +78,7 @@ class Area:
         origin, dest = (rows.astype(np.int32) for rows in located)
         matched = (origin >= 0) & (dest >= 0) & (trips.counts > 0)
         ends = Ends(origin, dest, trips.counts).where(matched)
-        contiguous = border = network.adjacency.astype(float)
+        contiguous = border = network.adjacency
         if not isinstance(network, Zones) and len(network) > _CLOSE_BY:
             border, local = _surroundings(contiguous, np.column_stack(network.centres))
             contiguous = local if options.contiguity == "local" else contiguous
@@ -82,7 +86,7 @@ class Area:
             flows = ends.matrix(len(network))
             contiguous = contiguous.multiply((flows + flows.T) > 0)
         first_half = _halve(trips, options.seed)[matched]
-        return cls(np.arange(len(network)), contiguous, border, ends, first_half)
+        return cls(np.arange(len(network)), network.adjacency, contiguous, border, ends, first_half)
 
     def __len__(self) -> int:
         return len(self.rows)
@@ -96,12 +100,25 @@ class Area:
         """Number the connected pieces."""
         return pieces(Edges.of(self.contiguous), np.zeros(len(self), np.int32))
 
+    def unconstrained(self) -> Self:
+        """Return the same area with every adjacency able to hold a community together."""
+        return replace(self, contiguous=self.adjacency)
+
     def without_fragments(self, min_segments: int) -> Self:
-        """Leave out pieces with no trip, and those too small for a community with hardly any."""
-        island = self.islands()
-        ends = np.bincount(island, self.ends.strength(len(self)))
-        large = (np.bincount(island) >= min_segments) | (ends >= FRAGMENT_SHARE * ends.sum())
-        return self.parts(np.where((large & (ends > 0))[island], 0, -1), 1)[0]
+        """Leave out each piece that is too small for a community or that no trip stays within.
+
+        A piece with `FRAGMENT_SHARE` of the trip ends, such as an airport, stays even so.
+        """
+        island = self.unconstrained().islands()
+        between = self.ends.between(island)
+        ends = between.strength(island.max() + 1)
+        lived_in = between.where(between.origin == between.dest).strength(len(ends)) > 0
+        large = np.bincount(island) >= min_segments
+        kept = (large & lived_in) | (ends > FRAGMENT_SHARE * ends.sum())
+        # Where neighbours must share a trip, a segment with none is a piece of its own.
+        piece = self.islands()
+        visited = np.bincount(piece, self.ends.strength(len(self))) > 0
+        return self.parts(np.where(kept[island] & visited[piece], 0, -1), 1)[0]
 
     def parts(self, labels: Ints, count: int) -> list[Self]:
         """Return the area of each community from 0 up to `count`."""
@@ -116,6 +133,7 @@ class Area:
             replace(
                 self,
                 rows=self.rows[vertices],
+                adjacency=self.adjacency[vertices][:, vertices],
                 contiguous=self.contiguous[vertices][:, vertices],
                 border=self.border[vertices][:, vertices],
                 ends=Ends(origin[pairs], dest[pairs], trips[pairs]),
@@ -126,33 +144,38 @@ class Area:
 
     def halves(self) -> tuple[Self, Self]:
         """Return the same segments with each half of the trips."""
-        one, other = (
-            replace(
-                self,
-                ends=self.ends._replace(count=count).where(count > 0),
-                first_half=first[count > 0],
-            )
-            for count, first in (
-                (self.first_half, self.first_half),
-                (self.ends.count - self.first_half, np.zeros_like(self.first_half)),
-            )
-        )
-        return one, other
+        second_half = self.ends.count - self.first_half
+        return self._with_counts(self.first_half), self._with_counts(second_half)
+
+    def _with_counts(self, count: Ints) -> Self:
+        ends = self.ends._replace(count=count).where(count > 0)
+        return replace(self, ends=ends, first_half=ends.count)
 
     def graph(self, resolution: float = 1.0, boundary_cost: float = 0.0) -> Graph:
-        """Return modularity less a cost for each neighbour parted, as an objective.
-
-        The cost has to outweigh chance, and chance grows as the root of the trips on a segment.
-        """
-        flows = self.ends.matrix(len(self))
-        links = flows + flows.T + self.border * (boundary_cost * np.sqrt(self.trips / len(self)))
-        strength = self.ends.strength(len(self))
+        """Return modularity, less a cost for each pair of neighbours parted, as an objective."""
+        flows, strength = self.ends.matrix(len(self)), self.ends.strength(len(self))
+        links = flows + flows.T
+        if boundary_cost:
+            links = links + boundary_cost * _chance_along(self.border, strength)
         return Graph.of(links, Edges.of(self.contiguous), strength, resolution)
 
 
 def _members(labels: Ints, count: int) -> list[Ints]:
     order = np.argsort(labels, kind="stable")
     return np.split(order, np.searchsorted(labels[order], np.arange(count + 1)))[1:-1]
+
+
+def _chance_along(border: Matrix, strength: Floats) -> Matrix:
+    """Scale a border by what a detour could catch by luck: the root of the trips on a segment.
+
+    Mostly that is the number nearby. The rest is the area's mean, so empty streets are not free.
+    """
+    nearby, weight = strength, 1 + border.sum(axis=1)
+    for _ in range(_SMOOTHING_STEPS):
+        nearby = (nearby + border @ nearby) / weight
+    trips = (_LOCAL_SHARE * nearby + (1 - _LOCAL_SHARE) * strength.mean()) / 2
+    each_side = sparse.diags_array(trips**0.25)
+    return each_side @ border @ each_side
 
 
 def _halve(trips: Trips, seed: int) -> Ints:

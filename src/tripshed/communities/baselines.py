@@ -88,7 +88,7 @@ class Scleiden:
 def compare(
     area: Area, network: Network, options: CommunityOptions, workers: Workers
 ) -> tuple[list[dict[str, object]], list[Ints]]:
-    """Score each rival at two levels. `area` must hold the network's plain adjacency.
+    """Score each rival at two levels.
 
     Returns:
         A row for each method and level, and the two levels of Scleiden+.
@@ -116,12 +116,17 @@ def compare(
         ]
         unseen = [modularity(areas[2].ends, run) for run in of_one]
         unseen += [modularity(areas[1].ends, run) for run in of_other]
-        rows += method_rows(name, area, [top, finer], float(np.mean(unseen)))
+        rows += _rows(name, area, [top, finer], float(np.mean(unseen)))
         levels[name] = [top[0], finer[0]]
     return rows, levels["Scleiden+"]
 
 
-def method_rows(
+def own_rows(area: Area, levels: Sequence[Ints], unseen: float) -> list[dict[str, object]]:
+    """Return tripshed's rows. Where nothing split, its second level is its first."""
+    return _rows("tripshed", area, [[levels[0]], [levels[:2][-1]]], unseen)
+
+
+def _rows(
     name: str, area: Area, levels: Sequence[Sequence[Ints]], unseen_modularity: float
 ) -> list[dict[str, object]]:
     """Return a method's row for each level, averaged over its runs."""
@@ -129,7 +134,7 @@ def method_rows(
         {
             "method": name,
             "level": level,
-            **pd.DataFrame(describe_level(area.ends, run, area.contiguous) for run in runs).mean(),
+            **pd.DataFrame(describe_level(area, run) for run in runs).mean(),
             "unseen_modularity": unseen_modularity if level == 1 else np.nan,
         }
         for level, runs in enumerate(levels, start=1)

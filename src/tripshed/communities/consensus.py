@@ -9,11 +9,11 @@ from tripshed.communities.graph import (
     Edges,
     Graph,
     contract,
-    grow,
     heaviest,
     inside,
     pieces,
     plurality,
+    scatter_patches,
     singletons,
 )
 from tripshed.communities.options import CommunityOptions
@@ -54,7 +54,7 @@ def agree(
         groups = _alike(near, labels)
         if (labels.max(axis=1) == groups.max()).all():
             break
-        groups, labels = _within_budget(near, groups, labels, mass)
+        groups, labels = _within_budget(near, groups, labels, mass, rng)
         near, vertex = contract(near, groups), groups[vertex]
         mass, segments = np.bincount(groups, mass), np.bincount(groups, segments)
         network = consensus_network(near, labels, mass, options.consensus_threshold)
@@ -99,11 +99,13 @@ def _alike(near: Edges, runs: Ints) -> Ints:
     return pieces(near, groups)
 
 
-def _within_budget(near: Edges, groups: Ints, runs: Ints, mass: Floats) -> tuple[Ints, Ints]:
+def _within_budget(
+    near: Edges, groups: Ints, runs: Ints, mass: Floats, rng: np.random.Generator
+) -> tuple[Ints, Ints]:
     """Return the groups and their labels in each run, with few enough pairs that share a label.
 
-    Pairs grow as the square of the groups. If there are too many, the lightest groups, which are
-    slivers along the borders, join the nearest heavier one.
+    Pairs grow as the square of the groups. If there are too many, the slivers along the borders
+    are pooled, and the heaviest in a pool speaks for it.
     """
     runs = runs[:, heaviest(groups, mass)]
     size = runs.shape[1]
@@ -112,8 +114,6 @@ def _within_budget(near: Edges, groups: Ints, runs: Ints, mass: Floats) -> tuple
     if pairs <= budget:
         return groups, runs
     weights = np.bincount(groups, mass)
-    kept = np.argsort(-weights, kind="stable")[: int(size * np.sqrt(budget / pairs))]
-    seeds = np.full(size, -1)
-    seeds[kept] = np.arange(len(kept))
-    pools = grow(contract(near, groups), seeds)
+    count = int(size * np.sqrt(budget / pairs))
+    pools = scatter_patches(contract(near, groups), weights, count, rng)
     return pools[groups], runs[:, heaviest(pools, weights)]

@@ -5,18 +5,18 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from tripshed.communities.absorbing import absorb_small
+from tripshed.communities.absorbing import absorb, absorb_small
 from tripshed.communities.area import Area
 from tripshed.communities.consensus import agree, confidence
 from tripshed.communities.graph import plurality, reconnect, singletons
 from tripshed.communities.options import CommunityOptions
-from tripshed.communities.scores import chance_variance, modularity
+from tripshed.communities.scores import chance_variance, contributions, modularity
 from tripshed.communities.search import Search, quality, redraw, run
 from tripshed.core.arrays import Floats, Ints
 from tripshed.core.workers import Workers
 
 MIN_STANDARD_ERRORS = 3.0
-_PATCHES_PER_ROOT_TRIP = 1.5
+_PATCHES_PER_ROOT_TRIP = 2.0
 _TRIPS_SHARE_OF_MASS = 0.7
 _LIGHT_RUNS = 6
 
@@ -62,6 +62,10 @@ def fit(area: Area, options: CommunityOptions, workers: Workers) -> Fit:
     for _ in range(options.settling_rounds):
         labels = _settle(search, labels, rng.integers(2**63, size=len(best)).tolist(), workers)
     labels = absorb_small(search.graph, labels, search.min_segments)
+    if options.split_test == "unseen":
+        # A knot of hotels, whose guests all go farther, adds to Q by standing apart from its
+        # neighbours. It keeps fewer trips than chance would, and is no community.
+        labels = absorb(search.graph, labels, contributions(area.ends, labels) <= 0)
     return Fit(labels, confidence(runs, labels, search.mass), nmi)
 
 

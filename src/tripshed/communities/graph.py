@@ -75,7 +75,11 @@ def carry(labels: Ints, groups: Ints) -> Ints:
 
 def plurality(groups: Ints, labels: Ints, weights: Floats) -> Ints:
     """Return the label with most weight in each group; of equal labels, the lowest."""
-    return np.asarray(sparse.csr_array((weights, (groups, labels))).argmax(axis=1), np.int32)
+    tally = sparse.csr_array((weights, (groups, labels)))
+    # SciPy's own argmax loops over the rows in Python.
+    most = np.maximum.reduceat(tally.data, tally.indptr[:-1])
+    winners = np.flatnonzero(tally.data == np.repeat(most, np.diff(tally.indptr)))
+    return np.asarray(tally.indices[winners[np.searchsorted(winners, tally.indptr[:-1])]], np.int32)
 
 
 def heaviest(groups: Ints, weights: Floats) -> Ints:
@@ -100,6 +104,14 @@ def reconnect(near: Edges, labels: Ints, mass: Floats) -> Ints:
     piece = pieces(near, labels)
     main = heaviest(renumber(carry(labels, piece)), np.bincount(piece, mass))
     return grow(near, np.where(np.isin(piece, main), labels, -1))
+
+
+def scatter_patches(near: Edges, weights: Floats, count: int, rng: np.random.Generator) -> Ints:
+    """Grow connected patches around fewer vertices than there are, drawn by their weights."""
+    lots = rng.exponential(size=len(weights)) / weights
+    seeds = np.full(len(weights), -1)
+    seeds[np.sort(np.argpartition(lots, count)[:count])] = np.arange(count)
+    return grow(near, seeds)
 
 
 def grow(near: Edges, labels: Ints) -> Ints:

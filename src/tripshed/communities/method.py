@@ -16,7 +16,6 @@ from tripshed.communities.options import CommunityOptions
 from tripshed.communities.outlines import draw_outlines
 from tripshed.communities.summary import TopLevel, summarise
 from tripshed.communities.sweep import sweep
-from tripshed.core.arrays import Ints
 from tripshed.core.errors import UnsuitableTripsError
 from tripshed.core.places import Place, require_same_city
 from tripshed.core.workers import Workers
@@ -46,7 +45,8 @@ def find_communities(
     with workers.stage("Finding communities"):
         matched = Area.embed(network, trips, located, options)
         area = _usable(matched, network, min_segments)
-        top = _top_level(area, options, workers)
+        whole = matched.unconstrained().without_fragments(min_segments)
+        top = _top_level(area, whole, options, workers)
     with workers.stage("Splitting communities"):
         depth = options if top.has_structure or top.divided else replace(options, levels=1)
         levels = [tables.ranked(level) for level in nest(area, top.fit.labels, depth, workers)]
@@ -54,9 +54,8 @@ def find_communities(
     with workers.stage("Outlining communities"):
         outlines = draw_outlines(network, area.rows, labels)
 
-    roads = replace(area, contiguous=network.adjacency[area.rows][:, area.rows])
     communities = tables.community_table(area, levels, top.fit.confidence, outlines)
-    scores = tables.level_table(area, labels, roads.contiguous, communities)
+    scores = tables.level_table(area, labels, communities)
     named = tables.label_table(network, area, tables.by_level(labels))
     halves = dict(zip(("half_1", "half_2"), top.trial.halves, strict=True))
     found = Communities(
@@ -75,7 +74,13 @@ def find_communities(
             found = replace(found, sweep=sweep(area, options, workers))
     if options.baselines:
         with workers.stage("Running the community baselines"):
-            found = _with_baselines(found, roads, labels, matched, network, options, workers)
+            ours = baselines.own_rows(area, labels, top.trial.modularity)
+            rivals, consensus = baselines.compare(whole, network, options, workers)
+        found = replace(
+            found,
+            baselines=pd.DataFrame(ours + rivals),
+            baseline_segments=tables.label_table(network, whole, tables.by_level(consensus)),
+        )
     return found
 
 
@@ -101,37 +106,16 @@ def _usable(matched: Area, network: Network, min_segments: int) -> Area:
     return area
 
 
-def _top_level(area: Area, options: CommunityOptions, workers: Workers) -> TopLevel:
+def _top_level(area: Area, whole: Area, options: CommunityOptions, workers: Workers) -> TopLevel:
     """Fit all trips, and keep the communities unless unseen trips show them to be noise."""
     found, trial = fit(area, options, workers), try_on_unseen(area, options, workers)
     usual = CommunityOptions(seed=options.seed)
     has_structure = trial.beats(0.0, usual.split_modularity)
-    if not has_structure and options != replace(usual, min_segments=options.min_segments):
+    if not has_structure:
         # The settings may be what failed, and the trips must not take the blame for that.
-        has_structure = try_on_unseen(area, usual, workers).beats(0.0, usual.split_modularity)
-    divided = options.split_test == "fitted" or trial.beats(trial.of_islands, 0.0) and has_structure
+        has_structure = try_on_unseen(whole, usual, workers).beats(0.0, usual.split_modularity)
+    holds = has_structure and trial.beats(trial.of_islands, 0.0)
+    divided = holds or options.split_test == "fitted"
     if not divided:
         found = replace(found, labels=area.islands(), confidence=np.ones(len(area)))
     return TopLevel(found, trial, divided, has_structure)
-
-
-def _with_baselines(
-    found: Communities,
-    ours: Area,
-    levels: list[Ints],
-    matched: Area,
-    network: Network,
-    options: CommunityOptions,
-    workers: Workers,
-) -> Communities:
-    unseen = found.summary["scores"]["unseen_modularity"]
-    rows = baselines.method_rows("tripshed", ours, [[levels[0]], [levels[:2][-1]]], unseen)
-    # The rivals know no other contiguity than the network's own, whichever the options name.
-    area = replace(matched, contiguous=network.adjacency)
-    area = area.without_fragments(options.min_segments or 1)
-    rivals, consensus = baselines.compare(area, network, options, workers)
-    return replace(
-        found,
-        baselines=pd.DataFrame(rows + rivals),
-        baseline_segments=tables.label_table(network, area, tables.by_level(consensus)),
-    )

@@ -48,48 +48,49 @@ def improve(
     current = labels.astype(np.int32)
     totals = np.bincount(current, graph.pull, size)
     order = rng.permutation(size)
-    gained = _move_locally(graph, current, totals, order, search)
+    gained = _move(graph, current, totals, order, search, False)
     best = current.copy(), gained
     for _ in range(perturbations):
         gains = _best_gains(graph, current, totals)
         forced = np.argsort(-gains, kind="stable")[: int(np.ceil(share * (gains > -np.inf).sum()))]
-        gained += _sweep(graph, current, totals, forced, search, True)[0]
+        if not len(forced):
+            break
+        gained += _move(graph, current, totals, forced, search, True)
         rng.shuffle(order)
-        gained += _move_locally(graph, current, totals, order, search)
+        gained += _move(graph, current, totals, order, search, False)
         if gained > best[1] + _TOLERANCE * abs(best[1]):
             best = current.copy(), gained
     return best
 
 
-def _move_locally(
-    graph: Graph, labels: Ints, totals: Floats, order: Ints, search: _Search
-) -> float:
-    gained, moves = 0.0, 1
-    while moves:
-        gain, moves = _sweep(graph, labels, totals, order, search, False)
-        gained += gain
-    return gained
-
-
 @kernel
-def _sweep(
+def _move(
     graph: Graph, labels: Ints, totals: Floats, order: Ints, search: _Search, forced: bool
-) -> tuple[float, int]:
-    """Offer each vertex its best move, which a forced one takes even at a loss."""
+) -> float:
+    """Make each vertex's best move: once, even at a loss, if forced, or else until none gains."""
+    near = graph.near
     shared = np.zeros(len(labels), np.float64)
-    gained, moves = 0.0, 0
-    for vertex in order:
-        target, gain = _best_move(graph, labels, totals, shared, vertex)
-        if target < 0:
-            continue
-        worthwhile = forced or gain > _TOLERANCE * (1.0 + graph.pull[vertex] * totals[target])
-        if worthwhile and _can_leave(graph.near, labels, search, vertex):
-            totals[labels[vertex]] -= graph.pull[vertex]
-            totals[target] += graph.pull[vertex]
-            labels[vertex] = target
-            gained += gain
-            moves += 1
-    return gained, moves
+    interior = np.zeros(len(labels), np.bool_)
+    gained, again = 0.0, True
+    while again:
+        again = False
+        for vertex in order:
+            if interior[vertex]:
+                continue
+            target, gain = _best_move(graph, labels, totals, shared, vertex)
+            if target < 0:
+                interior[vertex] = True
+                continue
+            worthwhile = forced or gain > _TOLERANCE * (1.0 + graph.pull[vertex] * totals[target])
+            if worthwhile and _can_leave(near, labels, search, vertex):
+                totals[labels[vertex]] -= graph.pull[vertex]
+                totals[target] += graph.pull[vertex]
+                labels[vertex] = target
+                for edge in range(near.start[vertex], near.start[vertex + 1]):
+                    interior[near.to[edge]] = False
+                gained += gain
+                again = not forced
+    return gained
 
 
 @kernel

@@ -24,7 +24,9 @@ class CommunityOptions(RivalledOptions):
     )
     sweep: bool = option(False, "Also tabulate how the result varies with the main parameters.")
 
-    runs: int = option(20, "Runs that make up a consensus (N_c).", at_least=1, at_most=1000)
+    runs: int = option(
+        30, "Runs that make up a consensus (N_c).", published=20, at_least=1, at_most=1000
+    )
     perturbations: int = option(
         10, "Perturbations at each merging step (I_d).", published=20, at_least=0, at_most=1000
     )
@@ -53,7 +55,7 @@ class CommunityOptions(RivalledOptions):
         at_least=0,
     )
     boundary_cost: float = option(
-        0.4,
+        0.25,
         "Trips that each cut adjacency costs, where there is one trip to a segment.",
         published=0.0,
         at_least=0,

@@ -6,17 +6,20 @@ import geopandas as gpd
 import numpy as np
 import shapely
 from numpy.typing import NDArray
+from scipy.spatial import KDTree
 
 from tripshed.communities.graph import carry
 from tripshed.core.arrays import Floats, Ints
 from tripshed.core.projection import WGS84
 from tripshed.roads.network import Network, in_metres
-from tripshed.roads.zones import Zones
+from tripshed.roads.zones import MAX_GAP_M, Zones
 
 Shapes = NDArray[np.object_]
 
 _CELL_M = 100.0
 _CELLS_PER_SEGMENT = 20
+_AROUND = 12
+_TYPICAL_SHARE = 0.4
 
 
 def draw_outlines(network: Network, rows: Ints, levels: Sequence[Ints]) -> gpd.GeoDataFrame:
@@ -28,7 +31,7 @@ def draw_outlines(network: Network, rows: Ints, levels: Sequence[Ints]) -> gpd.G
     else:
         smallest = _nearest_land(np.column_stack(network.centres)[rows], finest, _land(shapes))
     by_level = [_unite(smallest, carry(labels, finest)) for labels in levels]
-    polygons = np.concatenate(by_level)
+    polygons = np.array([_without_slivers(outline) for outline in np.concatenate(by_level)])
     hull_m2 = shapely.area(shapely.convex_hull(polygons))
     columns = {
         "level": np.repeat(np.arange(len(levels)) + 1, [len(level) for level in by_level]),
@@ -62,12 +65,30 @@ def _land(lines: Shapes) -> shapely.Geometry:
 
 def _nearest_land(centres: Floats, labels: Ints, land: shapely.Geometry) -> Shapes:
     """Give each community the land that is nearer to one of its segments than to any other."""
-    _, distinct = np.unique(np.round(centres @ [1, 1j]), return_index=True)
-    sites = shapely.multipoints(np.round(centres[distinct]))
-    cells = shapely.get_parts(shapely.voronoi_polygons(sites, extend_to=land, ordered=True))
+    sites = _typical(centres, labels)
+    # Two sites at one point would have one cell between them.
+    sites = sites[np.unique(np.round(centres[sites] @ [1, 1j]), return_index=True)[1]]
+    points = shapely.multipoints(np.round(centres[sites]))
+    cells = shapely.get_parts(shapely.voronoi_polygons(points, extend_to=land, ordered=True))
     outlines = np.full(labels.max() + 1, shapely.Polygon())
-    outlines[np.unique(labels[distinct])] = _unite(cells, labels[distinct], "coverage")
+    outlines[np.unique(labels[sites])] = _unite(cells, labels[sites], "coverage")
     return _valid_polygons(shapely.intersection(_valid_polygons(outlines), land))
+
+
+def _typical(centres: Floats, labels: Ints) -> Ints:
+    """Return all segments but the stray ones, such as ramps over another community's streets."""
+    around = KDTree(centres).query(centres, range(1, min(_AROUND, len(centres)) + 1))[1]
+    stray = (labels[around] == labels[:, None]).mean(axis=1) < _TYPICAL_SHARE
+    mostly_stray = np.bincount(labels, stray) > np.bincount(labels) / 2
+    return np.flatnonzero(~stray | mostly_stray[labels])
+
+
+def _without_slivers(outline: shapely.Geometry) -> shapely.Geometry:
+    """Fill the cracks that are left where neighbouring zones were drawn not quite to meet."""
+    rings = [ring for part in shapely.get_parts(outline) for ring in part.interiors]
+    holes = shapely.polygons(rings) if rings else np.empty(0, object)
+    cracks = holes[2 * shapely.area(holes) < MAX_GAP_M * shapely.length(holes)]
+    return shapely.union_all([outline, *cracks])
 
 
 def _valid_polygons(shapes: Shapes) -> Shapes:

@@ -5,16 +5,20 @@ from itertools import combinations
 import numpy as np
 import pandas as pd
 
-from tripshed.communities.area import Ends
-from tripshed.communities.graph import Matrix
+from tripshed.communities.area import Area, Ends
 from tripshed.core.arrays import Floats, Ints
 
 
 def modularity(ends: Ends, labels: Ints) -> float:
     """Return Q (Liu et al. 2022, equation 1), or 0 where there are no trips."""
+    return float(contributions(ends, labels).sum())
+
+
+def contributions(ends: Ends, labels: Ints) -> Floats:
+    """Return the share of all trips that each community keeps, less what chance would give it."""
     origin, dest, count = ends.between(labels)
-    kept_share = count[origin == dest].sum() / max(count.sum(), 1)
-    return float(kept_share - np.square(_shares(ends, labels)).sum())
+    kept = np.bincount(origin, count * (origin == dest), labels.max() + 1)
+    return np.asarray(kept / max(count.sum(), 1) - np.square(_shares(ends, labels)))
 
 
 def chance_variance(ends: Ends, labels: Ints) -> float:
@@ -66,14 +70,14 @@ def describe_communities(ends: Ends, labels: Ints) -> pd.DataFrame:
     )
 
 
-def describe_level(ends: Ends, labels: Ints, adjacency: Matrix) -> dict[str, float]:
+def describe_level(area: Area, labels: Ints) -> dict[str, float]:
     """Return the scores of a whole partition."""
-    each = describe_communities(ends, labels)
-    one, other = adjacency.nonzero()
+    each = describe_communities(area.ends, labels)
+    one, other = area.adjacency.nonzero()
     return {
         "communities": len(each),
-        "modularity": modularity(ends, labels),
-        "self_containment": float(each["internal_trips"].sum() / ends.count.sum()),
+        "modularity": modularity(area.ends, labels),
+        "self_containment": float(each["internal_trips"].sum() / area.trips),
         "cut_share": float((labels[one] != labels[other]).sum() / max(len(one), 1)),
         "af_max": float(each["af_index"].max()),
         "af_min": float(each["af_index"].min()),

@@ -9,10 +9,10 @@ from tripshed.communities.graph import (
     Graph,
     carry,
     contract,
-    grow,
     inside,
     plurality,
     renumber,
+    scatter_patches,
     singletons,
 )
 from tripshed.communities.moving import improve
@@ -102,10 +102,7 @@ def _pool(
     steps = []
     while size > patches:
         size = size // _POOLED_AT_A_TIME if size >= 2 * _POOLED_AT_A_TIME * patches else patches
-        lots = rng.exponential(size=len(mass)) / np.sqrt(mass)
-        seeds = np.full(len(mass), -1)
-        seeds[np.sort(np.argpartition(lots, size)[:size])] = np.arange(size)
-        groups = grow(graph.near, seeds)
+        groups = scatter_patches(graph.near, np.sqrt(mass), size, rng)
         steps.append((graph, groups))
         graph, mass = graph.merged(groups), np.bincount(groups, mass)
     return steps, graph

@@ -80,7 +80,7 @@ def _verdict(top: TopLevel, noun: str) -> list[str]:
     if not top.divided:
         return [f"No division of the connected {noun} held on unseen trips with these settings."]
     if top.trial.modularity < WEAK_MODULARITY:
-        return [f"The communities are weak: {score}."]
+        return [f"These communities are weak: {score}."]
     return []
 
 
@@ -93,8 +93,8 @@ def _omissions(counts: dict[str, int], noun: str, options: CommunityOptions) -> 
         )
     if unassigned := counts["segments_unassigned"]:
         notes.append(
-            f"Detached pieces of the {noun} with few trips or none are in no community: "
-            f"{unassigned:,} of {counts['segments']:,} {'zones' if noun == 'zones' else 'segments'}, "
-            f"with {counts['trips_on_fragments']:,} of the trips."
+            f"Pieces of the {noun} that stand apart with few trips or none are in no community: "
+            f"{unassigned / counts['segments']:.1%} of the {noun}, and "
+            f"{counts['trips_on_fragments']:,} of the trips."
         )
     return notes

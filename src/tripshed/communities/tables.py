@@ -9,7 +9,7 @@ import shapely
 
 from tripshed.communities.area import Area, Ends
 from tripshed.communities.findings import level_column
-from tripshed.communities.graph import Matrix, carry
+from tripshed.communities.graph import carry
 from tripshed.communities.hierarchy import Level
 from tripshed.communities.scores import describe_communities, describe_level
 from tripshed.core.arrays import Floats, Ints
@@ -71,11 +71,9 @@ def community_table(
     return pd.concat(tables, ignore_index=True)
 
 
-def level_table(
-    area: Area, levels: Sequence[Ints], adjacency: Matrix, communities: pd.DataFrame
-) -> pd.DataFrame:
+def level_table(area: Area, levels: Sequence[Ints], communities: pd.DataFrame) -> pd.DataFrame:
     """Return a row for each level."""
-    table = pd.DataFrame(describe_level(area.ends, labels, adjacency) for labels in levels)
+    table = pd.DataFrame(describe_level(area, labels) for labels in levels)
     table.insert(0, "level", table.index + 1)
     table["compactness"] = communities.groupby("level")["compactness"].mean().to_numpy()
     return table
