@@ -11,7 +11,8 @@ from tripshed.core.arrays import Ints
 from tripshed.core.errors import InputError
 from tripshed.districts.findings import Districts
 
-CELL = ["column", "row"]
+HALVES = ["half_1", "half_2"]
+_CELL = ["column", "row"]
 # A cell that expects this many trips falls short of the three it needs once in 2,000 times.
 _SURE_TRIPS = 12
 
@@ -48,14 +49,13 @@ class DistrictSeries(TerritorySeries[Districts]):
             (other, one, self.trips(after) / self.trips(before)),
         ):
             deserted = own["district"].isna() & (others["trips"] * min(ratio, 1) >= _SURE_TRIPS)
-            own.loc[deserted, own.columns.intersection(["district", "half_1", "half_2"])] = 0
+            own.loc[deserted, own.columns.intersection(["district", *HALVES])] = 0
         return one.fillna(UNKNOWN).astype(np.int64), other.fillna(UNKNOWN).astype(np.int64)
 
     def labels(self, before: str, after: str) -> tuple[Ints, Ints]:
         """Return the labels of `cells`."""
         one, other = (
-            cells.filter(["district", "half_1", "half_2"]).to_numpy().T
-            for cells in self.cells(before, after)
+            cells.filter(["district", *HALVES]).to_numpy().T for cells in self.cells(before, after)
         )
         return one, other
 
@@ -68,8 +68,8 @@ class DistrictSeries(TerritorySeries[Districts]):
 
     def _cells(self, period: str) -> pd.DataFrame:
         found = self.found[period]
-        cells = pd.DataFrame(found.cells).set_index(CELL).filter(["district", "trips", "planned"])
-        return cells if found.halves is None else cells.join(found.halves.set_index(CELL))
+        cells = pd.DataFrame(found.cells).set_index(_CELL).filter(["district", "trips", "planned"])
+        return cells if found.halves is None else cells.join(found.halves.set_index(_CELL))
 
 
 def _require_same_grid(name: str, one: Districts, other_name: str, other: Districts) -> None:

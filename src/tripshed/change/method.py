@@ -59,8 +59,7 @@ def _follow(series: Series[Any]) -> _Tables:
     """Follow one analysis through its periods."""
     names = list(series.found)
     groups = {name: series.groups(name) for name in names}
-    sizes = {name: len(table) for name, table in groups.items()}
-    for name, lineage in trace_lineages(series, sizes).items():
+    for name, lineage in trace_lineages(series, groups).items():
         table = groups[name].assign(lineage=pd.array(lineage, "int64"))
         groups[name] = table[["label", "lineage", "name", "size", "share", "trips", "geometry"]]
 
@@ -74,10 +73,10 @@ def _follow(series: Series[Any]) -> _Tables:
         | (conformance_step(series, before, after) if isinstance(series, DistrictSeries) else {})
         for (before, after), step in steps.items()
     ]
-    trips = [series.trips(name) for name in names]
+    sizes = [(name, series.trips(name), len(groups[name])) for name in names]
     judged = pd.DataFrame(rows)
     return _Tables(
-        periods=pd.DataFrame({"period": names, "trips": trips, "groups": list(sizes.values())}),
+        periods=pd.DataFrame(sizes, columns=["period", "trips", "groups"]),
         groups=_stacked(groups, "period"),
         steps=judged.astype(dict.fromkeys(judged.filter(like="reason"), "str")),
         overlaps=_stacked({pair: step.overlaps for pair, step in steps.items()}, "before", "after"),
@@ -87,7 +86,7 @@ def _follow(series: Series[Any]) -> _Tables:
 
 def _stacked(tables: Mapping[Any, pd.DataFrame], *keys: str) -> pd.DataFrame:
     """Put tables under one another, with their keys as the first columns."""
-    return pd.concat(tables, names=keys).reset_index(keys).reset_index(drop=True)
+    return pd.concat(tables, names=list(keys)).reset_index(keys).reset_index(drop=True)
 
 
 def _shapes(groups: gpd.GeoDataFrame, chosen: "pd.Series[bool]") -> gpd.GeoDataFrame | None:

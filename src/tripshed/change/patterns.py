@@ -62,7 +62,8 @@ class _Sample(NamedTuple):
         return cls(points, trips["start_hour"].to_numpy(), trips["pattern"].to_numpy())
 
     def by_hour(self) -> Floats:
-        return np.histogram(self.hours[~np.isnan(self.hours)], np.arange(25))[0] / len(self.hours)
+        trips, _ = np.histogram(self.hours[~np.isnan(self.hours)], np.arange(25))
+        return np.asarray(trips / len(self.hours))
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from tripshed.change.districts import DistrictSeries
+from tripshed.change.districts import HALVES, DistrictSeries
 from tripshed.change.territories import UNKNOWN
 from tripshed.change.verdicts import Evidence
 from tripshed.districts.findings import Districts
@@ -91,7 +91,7 @@ def _cells_gained(series: DistrictSeries, before: str, after: str) -> float:
     leads = [
         _conforming(cells[cells[half] != UNKNOWN], "district") - _conforming(cells, half)
         for cells in (one, other)
-        for half in cells.filter(like="half")
+        for half in cells.columns.intersection(HALVES)
     ]
     per_doubling = max(sum(leads) / max(len(leads), 1), 0)
     doublings = math.log2(series.trips(after) / series.trips(before))

@@ -1,0 +1,34 @@
+"""The figures of a comparison of periods."""
+
+from functools import partial
+
+import numpy as np
+
+from tripshed.change.findings import Comparison
+from tripshed.figures.catalogue import Catalogue
+from tripshed.figures.change_alluvial import alluvial
+from tripshed.figures.change_history import histories
+from tripshed.figures.change_maps import small_multiples
+from tripshed.figures.change_noise import against_noise, conformance
+
+_MOST_PANES = 6
+
+
+def figures(found: Comparison) -> Catalogue:
+    """List `map`, `alluvial` and `noise`, then each analysis's own, down to a map a period."""
+    each = histories(found)
+    named: Catalogue = {}
+    for history in each:
+        last = len(history.periods) - 1
+        spread = np.linspace(0, last, min(last + 1, _MOST_PANES)).round().astype(int)
+        periods = [history.periods[place] for place in spread]
+        named[history.kind] = partial(small_multiples, found, history, periods)
+        named[f"{history.kind}-alluvial"] = partial(alluvial, history)
+        labels = found.periods.loc[found.periods["analysis"] == history.kind, "period"]
+        for label, period in zip(labels, history.periods, strict=True):
+            named[f"{history.kind}-{label}"] = partial(small_multiples, found, history, [period])
+        if history.progress is not None and "conformance" in history.progress:
+            named["conformance"] = partial(conformance, history.progress)
+    first = each[0].kind
+    leading = {"map": named[first], "alluvial": named[f"{first}-alluvial"]}
+    return {**leading, "noise": partial(against_noise, each), **named}

@@ -1,0 +1,156 @@
+"""The alluvial diagram: a column of groups for each period, and ribbons for what they share."""
+
+import math
+from collections.abc import Iterator
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from tripshed.core.arrays import Floats
+from tripshed.figures.change_history import History, between, records
+from tripshed.figures.charts import Note, Panels, Patch, Sketch
+from tripshed.figures.palette import INK, text_colour
+from tripshed.figures.words import shortened
+
+WIDTH = 1000.0
+_TOP, _GAP, _LINE, _LETTER = 26.0, 4.0, 13.0, 6.4
+# With few periods there is room for more groups, and for their names.
+_FEW_PERIODS, _MOST_NAMED, _MOST_NUMBERED = 4, 24, 10
+_LEAST_RIBBON = 0.08
+_STRONG, _PALE = 0.75, 0.2
+_ALONG = np.linspace(0, 1, 15)
+_EASED = (1 - np.cos(np.pi * _ALONG)) / 2
+
+
+def alluvial(history: History) -> Panels:
+    """Follow the largest groups through the periods."""
+    named = len(history.periods) <= _FEW_PERIODS
+    most = _MOST_NAMED if named else _MOST_NUMBERED
+    groups = history.groups[history.groups["label"] <= most]
+    margin = 200.0 if named else 30.0
+    x = np.linspace(margin, WIDTH - margin, len(history.periods))
+    half = min(9, 0.21 * (x[1] - x[0]))
+    bars = _stack(history, groups, _LINE if named else _GAP)
+    bars["x"] = bars["period"].map(dict(zip(history.periods, x, strict=True)))
+    patches = [
+        *(
+            each
+            for step in pairwise(history.periods)
+            for each in _ribbons(history, bars, step, half)
+        ),
+        *(_bar(history, bar, half) for bar in records(bars)),
+    ]
+    notes = [*period_names(history.periods, x, 10), *_bar_names(history, bars, half, named=named)]
+    caption = (
+        f"A bar is a {history.noun}, as tall as its share of {history.whole}, and a ribbon is what "
+        "two have in common. Strong ribbons and outlined bars mark changes that exceed the noise; "
+        "pale ribbons may cross by chance."
+    )
+    if len(groups) < len(history.groups):
+        caption += f" The {most} largest of each period are shown."
+    sketch = Sketch("", WIDTH, bars["bottom"].max() + 4, patches, notes, history.link)
+    return Panels(f"How the {history.kind} carry over", caption, [sketch], across=1)
+
+
+def _stack(history: History, groups: pd.DataFrame, least_slot: float) -> pd.DataFrame:
+    """Give each group its `top` and `height`, and say whether it comes or goes for real."""
+    place = {lineage: rank for rank, lineage in enumerate(_order(history))}
+    bars = groups.assign(place=groups["lineage"].map(place)).sort_values("place")
+    room = np.clip(28 * groups["label"].max(), 180, 340)
+    bars["height"] = room * bars["share"] / bars.groupby("period")["share"].sum().max()
+    slot = (bars["height"] + _GAP).clip(lower=least_slot)
+    bars["bottom"] = _TOP + slot.groupby(bars["period"]).cumsum()
+    bars["top"] = bars["bottom"] - (slot + bars["height"]) / 2
+    changed = history.events[history.events["changed"]]
+    marked = {(e.before, each) for e in records(changed) if not e.targets for each in e.sources}
+    marked |= {(e.after, each) for e in records(changed) for each in e.targets}
+    bars["changed"] = [key in marked for key in zip(bars["period"], bars["lineage"], strict=True)]
+    return bars
+
+
+def _order(history: History) -> list[int]:
+    """Put each new lineage under the one that it draws most from, so that few ribbons cross."""
+    known = history.overlaps.query(f"0 < source < target and of_target >= {_LEAST_RIBBON}")
+    parent = known.sort_values("share", kind="stable").set_index("target")["source"].to_dict()
+    order: list[int] = []
+    for lineage in sorted(set(history.groups["lineage"])):
+        order.insert(order.index(parent[lineage]) + 1 if lineage in parent else len(order), lineage)
+    return order
+
+
+def _ribbons(
+    history: History, bars: pd.DataFrame, step: tuple[str, str], half: float
+) -> Iterator[Patch]:
+    ribbons = between(history.overlaps, *step)
+    ribbons = ribbons[ribbons[["of_source", "of_target"]].max(axis=1) >= _LEAST_RIBBON]
+    for end, period in zip(("source", "target"), step, strict=True):
+        column = bars.loc[bars["period"] == period, ["lineage", "x", "top", "height"]]
+        ribbons = ribbons.join(column.set_index("lineage").add_prefix(f"{end}_"), end, "inner")
+    ribbons = ribbons.sort_values(["source_top", "target_top"])
+    for end in ("source", "target"):
+        ribbons[f"{end}_height"] *= ribbons[f"of_{end}"]
+        heights = ribbons[f"{end}_height"]
+        ribbons[f"{end}_top"] += heights.groupby(ribbons[end]).cumsum() - heights
+    events = between(history.events, *step)
+    strong = {
+        (source, target)
+        for event in records(events[events["changed"]])
+        for source in event.sources
+        for target in event.targets
+    }
+    for ribbon in records(ribbons):
+        yield Patch(
+            _band(ribbon, half),
+            fill=history.colours[ribbon.source],
+            opacity=_STRONG if (ribbon.source, ribbon.target) in strong else _PALE,
+            tip=f"{ribbon.of_source:.0%} of {history.noun} {ribbon.source} ({step[0]}) makes "
+            f"{ribbon.of_target:.0%} of {history.noun} {ribbon.target} ({step[1]})",
+            group=ribbon.source,
+        )
+
+
+def _band(ribbon: Any, half: float) -> Floats:
+    x = np.interp(_ALONG, (0, 1), (ribbon.source_x + half, ribbon.target_x - half))
+    top = np.interp(_EASED, (0, 1), (ribbon.source_top, ribbon.target_top))
+    bottom = top + np.interp(_EASED, (0, 1), (ribbon.source_height, ribbon.target_height))
+    return np.column_stack([np.append(x, x[::-1]), np.append(top, bottom[::-1])])
+
+
+def _bar(history: History, bar: Any, half: float) -> Patch:
+    name = history.name(bar.period, bar.lineage)
+    return Patch(
+        rectangle(bar.x - half, bar.x + half, bar.top, bar.top + bar.height),
+        fill=history.colours[bar.lineage],
+        stroke=INK if bar.changed else "none",
+        tip=f"{history.noun.capitalize()} {name}, {bar.period}: {bar.share:.1%} of {history.whole}",
+        group=bar.lineage,
+    )
+
+
+def rectangle(left: float, right: float, top: float, bottom: float) -> Floats:
+    """Return the corners of an upright rectangle."""
+    return np.array([(left, top), (right, top), (right, bottom), (left, bottom)])
+
+
+def period_names(periods: list[str], x: Floats, y: float) -> list[Note]:
+    """Name as many of the evenly spaced periods as there is room for."""
+    names = [shortened(period).removesuffix(" h" * (len(periods) > 16)) for period in periods]
+    needed = _LETTER * max(map(len, names)) + 6
+    every = math.ceil(needed / (x[1] - x[0]))
+    centres = np.clip(x, needed / 2, WIDTH - needed / 2).tolist()
+    return [Note(at, y, name) for at, name in zip(centres, names, strict=True)][::every]
+
+
+def _bar_names(history: History, bars: pd.DataFrame, half: float, *, named: bool) -> Iterator[Note]:
+    """Number the bars that have room, and with few periods name the first and last beside them."""
+    sides = {history.periods[0]: -1, history.periods[-1]: 1} if named else {}
+    for bar in records(bars):
+        y = bar.top + bar.height / 2
+        if side := sides.get(bar.period):
+            name = shortened(history.name(bar.period, bar.lineage), 28)
+            text = name if name != str(bar.lineage) else f"{history.noun.capitalize()} {name}"
+            yield Note(bar.x + side * (half + 6), y, text, "start" if side > 0 else "end")
+        elif bar.height >= _LINE - 2 and 2 * half >= _LETTER * len(str(bar.lineage)):
+            yield Note(bar.x, y, str(bar.lineage), colour=text_colour(history.colours[bar.lineage]))

@@ -1,0 +1,155 @@
+"""One analysis of a comparison, as its figures and tables show it: by lineage and in colour."""
+
+import re
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import combinations
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+
+from tripshed.change.findings import Comparison
+from tripshed.change.matching import SLIVER
+from tripshed.change.verdicts import Verdict
+from tripshed.figures.palette import UNASSIGNED, Texts, colours_apart, touching
+from tripshed.figures.privacy import FEWEST_TRIPS
+from tripshed.figures.words import listed, shortened
+
+# Each analysis's title, its word for a group, and what the shares of its groups are shares of.
+_WORDS = {
+    "communities": ("Road communities", "community", "the network"),
+    "patterns": ("Travel patterns", "pattern", "the trips"),
+    "districts": ("Districts", "district", "the cells"),
+}
+_PROMINENT = 5
+_HOURS = re.compile(r"^([01]\d|2[0-3])-([01]\d|2[0-4])$")
+
+
+@dataclass(frozen=True, eq=False)
+class History:
+    """The rows of one analysis. Its groups have their shapes, and are known by lineage.
+
+    Attributes:
+        trips: The trips of each period, in order. Periods are named as a reader would write them.
+        overlaps: With lineages as `source` and `target`.
+        events: With tuples of lineages as `sources` and `targets`; those that `changed` come
+            first, and the greatest first among them.
+        progress: For districts only.
+    """
+
+    kind: str
+    title: str
+    noun: str
+    whole: str
+    trips: dict[str, int]
+    groups: pd.DataFrame
+    steps: pd.DataFrame
+    overlaps: pd.DataFrame
+    events: pd.DataFrame
+    progress: pd.DataFrame | None
+
+    @classmethod
+    def of(cls, found: Comparison, kind: str) -> Self:
+        """Pick out an analysis."""
+        shapes = found.routes if kind == "patterns" else found.areas
+        shapes = found.groups.assign(geometry=None) if shapes is None else shapes
+        periods, groups, steps, overlaps, events = (
+            _readable(table[table["analysis"] == kind])
+            for table in (found.periods, shapes, found.steps, found.overlaps, found.events)
+        )
+        lineage = groups.set_index(["period", "label"])["lineage"].to_dict()
+        for end, period in (("source", "before"), ("target", "after")):
+            overlaps[end] = [lineage.get(key, 0) for key in records(overlaps[[period, end]])]
+            events[f"{end}s"] = [
+                tuple(lineage[name, int(label)] for label in labels.split())
+                for name, labels in records(events[[period, f"{end}s"]])
+            ]
+        moved = events["difference"] * events[["share_before", "share_after"]].max(axis=1)
+        events = events.assign(changed=events["verdict"] == Verdict.CHANGED, moved=moved)
+        events = events.sort_values(["changed", "moved"], ascending=False, kind="stable")
+        trips = dict(records(periods[["period", "trips"]]))
+        progress = found.progress if kind == "districts" else None
+        progress = None if progress is None else _readable(progress)
+        return cls(kind, *_WORDS[kind], trips, groups, steps, overlaps, events, progress)
+
+    @property
+    def periods(self) -> list[str]:
+        """The names of the periods, in order."""
+        return list(self.trips)
+
+    @property
+    def link(self) -> str:
+        """The name under which its map, diagram and tables share their lineages."""
+        return f"change-{self.kind}"
+
+    @cached_property
+    def colours(self) -> Texts:
+        """The table from lineage to colour. Lineages that meet or trade ground differ if they can.
+
+        The largest over all periods choose first.
+        """
+        by_size = self.groups.groupby("lineage")["share"].sum().sort_values(ascending=False).index
+        traded = self.overlaps.query(f"source > 0 and target > 0 and overlap >= {SLIVER}")
+        pairs = records(traded[["source", "target"]])
+        for _, groups in self.groups.groupby("period"):
+            lineages = groups["lineage"].tolist()
+            pairs += combinations(lineages[:_PROMINENT], 2)
+            for one, others in zip(lineages, touching(groups["geometry"].to_numpy()), strict=True):
+                pairs += [(one, lineages[other]) for other in others]
+        turn = {lineage: place for place, lineage in enumerate(by_size)}
+        # A pair is listed once for each time that it meets, so the rarest clash is the one taken.
+        neighbours: list[list[int]] = [[] for _ in turn]
+        for one, other in pairs:
+            neighbours[turn[one]].append(turn[other])
+            neighbours[turn[other]].append(turn[one])
+        return np.append(UNASSIGNED, colours_apart(neighbours)[np.argsort(by_size)])
+
+    def drawn(self, period: str) -> pd.DataFrame:
+        """Return the groups of a period that have a shape, and trips enough to show it."""
+        groups = self.groups[self.groups["period"] == period].dropna(subset="geometry")
+        return groups[groups["trips"] >= FEWEST_TRIPS] if self.kind == "patterns" else groups
+
+    def name(self, period: str, lineage: int) -> str:
+        """Write "3" or "3 (Mission)"."""
+        own = self._names[period, lineage]
+        return f"{lineage} ({shortened(own)})" if own else str(lineage)
+
+    def subject(self, event: Any) -> tuple[str, str]:
+        """Name the groups of an event, and what they became if that is other groups."""
+        sources = [self.name(event.before, each) for each in event.sources]
+        targets = [self.name(event.after, each) for each in event.targets]
+        if len(sources) > 1:
+            return listed(event.sources), f"into {targets[0]}"
+        if len(targets) > 1:
+            return sources[0], f"into {listed(event.targets)}"
+        # From the first period to the last, a lineage may have been broken on the way.
+        renumbered = sources and targets and event.sources != event.targets
+        return (sources or targets)[0], f"as {event.targets[0]}" if renumbered else ""
+
+    @cached_property
+    def _names(self) -> dict[Any, str]:
+        return self.groups.set_index(["period", "lineage"])["name"].to_dict()
+
+
+def histories(found: Comparison) -> list[History]:
+    """Return the history of each analysis that was compared."""
+    return [History.of(found, kind) for kind in found.periods["analysis"].unique()]
+
+
+def between(table: pd.DataFrame, before: str, after: str) -> pd.DataFrame:
+    """Return the rows of one step."""
+    return table[(table["before"] == before) & (table["after"] == after)]
+
+
+def records(table: pd.DataFrame) -> list[Any]:
+    """Return the rows, with their columns as attributes."""
+    return list(table.itertuples(index=False))
+
+
+def _readable(table: pd.DataFrame) -> pd.DataFrame:
+    """Write the period `07-09` as hours, or it would read as a date."""
+    columns = table.columns.intersection(["period", "before", "after"])
+    return pd.DataFrame(table).assign(
+        **{name: table[name].str.replace(_HOURS, r"\1–\2 h", regex=True) for name in columns}
+    )
