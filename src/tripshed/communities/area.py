@@ -1,5 +1,6 @@
 """The weighted, spatially embedded network (Liu et al. 2022, section 4.1), or a part of it."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple, Self
 
@@ -8,7 +9,7 @@ from scipy import sparse
 from scipy.sparse.csgraph import minimum_spanning_tree
 from scipy.spatial import KDTree
 
-from tripshed.communities.graph import Edges, Graph, Matrix, pieces
+from tripshed.communities.graph import Edges, Graph, Matrix, pieces, sum_by
 from tripshed.communities.options import CommunityOptions
 from tripshed.core.arrays import Bools, Floats, Ints
 from tripshed.roads.network import Network
@@ -28,26 +29,26 @@ class Ends(NamedTuple):
 
     origin: Ints
     dest: Ints
-    count: Ints
+    trips: Ints
 
     def where(self, kept: Bools) -> "Ends":
         """Return the pairs where the mask holds."""
-        return Ends(self.origin[kept], self.dest[kept], self.count[kept])
+        return Ends(self.origin[kept], self.dest[kept], self.trips[kept])
 
     def strength(self, vertices: int) -> Floats:
         """Return the trip ends at each vertex."""
-        return np.bincount(self.origin, self.count, vertices) + np.bincount(
-            self.dest, self.count, vertices
+        return sum_by(self.origin, self.trips, vertices) + np.bincount(
+            self.dest, self.trips, vertices
         )
 
     def between(self, labels: Ints) -> "Ends":
         """Return the same trips between the communities of their ends."""
-        return Ends(labels[self.origin], labels[self.dest], self.count)
+        return Ends(labels[self.origin], labels[self.dest], self.trips)
 
     def matrix(self, vertices: int) -> Matrix:
         """Return the trips from each vertex to each, in that direction."""
         pairs = self.origin, self.dest
-        return sparse.csr_array((self.count.astype(float), pairs), shape=(vertices, vertices))
+        return sparse.csr_array((self.trips.astype(float), pairs), shape=(vertices, vertices))
 
 
 @dataclass(frozen=True)
@@ -94,7 +95,7 @@ class Area:
     @property
     def trips(self) -> int:
         """The number of trips."""
-        return int(self.ends.count.sum())
+        return int(self.ends.trips.sum())
 
     def islands(self) -> Ints:
         """Number the connected pieces."""
@@ -144,12 +145,12 @@ class Area:
 
     def halves(self) -> tuple[Self, Self]:
         """Return the same segments with each half of the trips."""
-        second_half = self.ends.count - self.first_half
+        second_half = self.ends.trips - self.first_half
         return self._with_counts(self.first_half), self._with_counts(second_half)
 
     def _with_counts(self, count: Ints) -> Self:
-        ends = self.ends._replace(count=count).where(count > 0)
-        return replace(self, ends=ends, first_half=ends.count)
+        ends = self.ends._replace(trips=count).where(count > 0)
+        return replace(self, ends=ends, first_half=ends.trips)
 
     def graph(self, resolution: float = 1.0, boundary_cost: float = 0.0) -> Graph:
         """Return modularity, less a cost for each pair of neighbours parted, as an objective."""
@@ -160,7 +161,7 @@ class Area:
         return Graph.of(links, Edges.of(self.contiguous), strength, resolution)
 
 
-def _members(labels: Ints, count: int) -> list[Ints]:
+def _members(labels: Ints, count: int) -> Sequence[Ints]:
     order = np.argsort(labels, kind="stable")
     return np.split(order, np.searchsorted(labels[order], np.arange(count + 1)))[1:-1]
 

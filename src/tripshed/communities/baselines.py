@@ -54,7 +54,7 @@ class Scleiden:
         """Set it up as published, or on grid cells. A zone is no small thing, so needs no 100."""
         cells = np.floor(np.array(network.centres).T / GRID_CELL_M) @ [1, 1j]
         units = np.unique(cells, return_inverse=True)[1] if grid else np.arange(len(network))
-        min_segments = options.min_segments or 1 if isinstance(network, Zones) else MIN_SEGMENTS
+        min_segments = (options.min_segments or 1) if isinstance(network, Zones) else MIN_SEGMENTS
         return cls(units, min_segments, options.seed)
 
     def runs(self, area: Area, count: int) -> list[Ints]:
@@ -94,18 +94,19 @@ def compare(
         A row for each method and level, and the two levels of Scleiden+.
     """
     plain, grid = Scleiden.on(network, options), Scleiden.on(network, options, grid=True)
+    count = min(options.runs, _PAPER.runs)
     areas = area, *area.halves()
-    runs = [plain.runs(each, options.runs) for each in areas]
+    runs = [plain.runs(each, count) for each in areas]
     agreed = [[plain.consensus(*pair, workers)] for pair in zip(areas, runs, strict=True)]
 
     def with_consensus(part: Area) -> Ints:
-        return plain.consensus(part, plain.runs(part, options.runs), workers)
+        return plain.consensus(part, plain.runs(part, count), workers)
 
     rivals: dict[str, tuple[list[list[Ints]], Callable[[Area], Ints]]] = {
         "Scleiden": (runs, lambda part: plain.runs(part, 1)[0]),
         "Scleiden+": (agreed, with_consensus),
         "Grid Scleiden": (
-            [grid.runs(each, options.runs) for each in areas],
+            [grid.runs(each, count) for each in areas],
             lambda part: grid.runs(part, 1)[0],
         ),
     }

@@ -15,6 +15,7 @@ from tripshed.communities.graph import (
     plurality,
     scatter_patches,
     singletons,
+    sum_by,
 )
 from tripshed.communities.options import CommunityOptions
 from tripshed.communities.scores import mean_nmi
@@ -48,7 +49,8 @@ def agree(
         Connected communities, and the mean NMI between runs before each round and after the last.
     """
     near, labels = graph.near, np.array(runs)
-    vertex, segments = singletons(len(mass)), np.ones(len(mass))
+    vertex = singletons(len(mass))
+    segments: Floats = np.ones(len(mass))
     nmi = [mean_nmi(labels, segments)]
     for _ in range(options.consensus_rounds):
         groups = _alike(near, labels)
@@ -56,7 +58,7 @@ def agree(
             break
         groups, labels = _within_budget(near, groups, labels, mass, rng)
         near, vertex = contract(near, groups), groups[vertex]
-        mass, segments = np.bincount(groups, mass), np.bincount(groups, segments)
+        mass, segments = sum_by(groups, mass), sum_by(groups, segments)
         network = consensus_network(near, labels, mass, options.consensus_threshold)
         seeds = rng.integers(2**63, size=len(runs)).tolist()
         labels = np.array(workers.map(_cluster, seeds, network, options))
@@ -107,13 +109,13 @@ def _within_budget(
     Pairs grow as the square of the groups. If there are too many, the slivers along the borders
     are pooled, and the heaviest in a pool speaks for it.
     """
-    runs = runs[:, heaviest(groups, mass)]
+    runs = runs.take(heaviest(groups, mass), axis=1)
     size = runs.shape[1]
     pairs = np.mean([np.square(np.bincount(run)).sum() for run in runs])
     budget = max(_MAX_PAIRS, _MAX_PAIRS_PER_VERTEX * size)
     if pairs <= budget:
         return groups, runs
-    weights = np.bincount(groups, mass)
+    weights = sum_by(groups, mass)
     count = int(size * np.sqrt(budget / pairs))
     pools = scatter_patches(contract(near, groups), weights, count, rng)
-    return pools[groups], runs[:, heaviest(pools, weights)]
+    return pools[groups], runs.take(heaviest(pools, weights), axis=1)

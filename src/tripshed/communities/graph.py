@@ -52,13 +52,18 @@ class Graph(NamedTuple):
         return Graph(
             contract(self.links, groups),
             contract(self.near, groups),
-            np.bincount(groups, self.pull),
+            sum_by(groups, self.pull),
         )
 
 
 def singletons(vertices: int) -> Ints:
     """Return the partition with each vertex on its own."""
     return np.arange(vertices, dtype=np.int32)
+
+
+def sum_by(groups: Ints, weights: Floats | Ints, size: int = 0) -> Floats:
+    """Return the total weight of each group, for at least `size` groups."""
+    return np.asarray(np.bincount(groups, weights, size), np.float64)
 
 
 def renumber(labels: Ints) -> Ints:
@@ -102,7 +107,7 @@ def pieces(near: Edges, labels: Ints) -> Ints:
 def reconnect(near: Edges, labels: Ints, mass: Floats) -> Ints:
     """Leave each community its heaviest piece, and share out the others among their neighbours."""
     piece = pieces(near, labels)
-    main = heaviest(renumber(carry(labels, piece)), np.bincount(piece, mass))
+    main = heaviest(renumber(carry(labels, piece)), sum_by(piece, mass))
     return grow(near, np.where(np.isin(piece, main), labels, -1))
 
 

@@ -28,7 +28,8 @@ class Level:
 def nest(area: Area, top: Ints, options: CommunityOptions, workers: Workers) -> list[Level]:
     """Split each community by its own trips, level by level, for as long as a split holds."""
     split = partial(_split, replace(options, resolution=1.0), workers)
-    levels, labels = [], top
+    levels: list[Level] = []
+    labels = top
     whole = np.zeros(len(area), bool)
     while len(levels) + 1 < options.levels:
         finer, scores = subdivide(area, labels, split, options.min_segments or 1, whole)

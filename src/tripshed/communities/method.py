@@ -65,7 +65,7 @@ def find_communities(
         communities=communities,
         levels=scores,
         flows=tables.flow_table(area, labels),
-        rounds=pd.DataFrame(enumerate(top.fit.nmi_by_round), columns=["round", "nmi"]),
+        rounds=pd.DataFrame({"nmi": top.fit.nmi_by_round}).reset_index(names="round"),
         halves=tables.label_table(network, area, halves),
         landmarks=None if landmarks is None else tables.landmark_layer(landmarks, network, named),
     )

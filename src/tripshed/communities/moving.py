@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tripshed.communities.graph import Edges, Graph
+from tripshed.communities.graph import Edges, Graph, sum_by
 from tripshed.core.arrays import Floats, Ints
 from tripshed.core.kernels import inlined, kernel
 
@@ -46,7 +46,7 @@ def improve(
     size = len(labels)
     search = _Search(np.full(size, -1, np.int32), *np.empty((3, size), np.int32))
     current = labels.astype(np.int32)
-    totals = np.bincount(current, graph.pull, size)
+    totals = sum_by(current, graph.pull, size)
     order = rng.permutation(size)
     gained = _move(graph, current, totals, order, search, False)
     best = current.copy(), gained

@@ -26,7 +26,7 @@ def chance_variance(ends: Ends, labels: Ints) -> float:
     shares = _shares(ends, labels)
     expected = np.square(shares).sum()
     spread = expected + expected**2 - 2 * np.power(shares, 3).sum()
-    return float(max(spread, 0) / max(ends.count.sum(), 1))
+    return float(max(spread, 0) / max(ends.trips.sum(), 1))
 
 
 def mean_nmi(runs: Ints, sizes: Floats) -> float:
@@ -34,7 +34,7 @@ def mean_nmi(runs: Ints, sizes: Floats) -> float:
 
     Each row of `runs` labels the same vertices from 0, and each vertex counts for its size.
     """
-    distinct = np.zeros(runs.shape[1], np.int64)
+    distinct: Ints = np.zeros(runs.shape[1], np.int64)
     for run in runs:
         distinct = _pairs(distinct, run)
     # Vertices that are alike in every run need only be counted once.

@@ -14,6 +14,7 @@ from tripshed.communities.graph import (
     renumber,
     scatter_patches,
     singletons,
+    sum_by,
 )
 from tripshed.communities.moving import improve
 from tripshed.communities.options import CommunityOptions
@@ -80,7 +81,7 @@ def merge_levels(
 def quality(graph: Graph, labels: Ints) -> float:
     """Return the graph's objective, up to a constant."""
     parted = contract(graph.links, labels).weight.sum()
-    return float(-(parted + np.square(np.bincount(labels, graph.pull)).sum()) / 2)
+    return float(-(parted + np.square(sum_by(labels, graph.pull)).sum()) / 2)
 
 
 def _refine(graph: Graph, labels: Ints, rng: np.random.Generator) -> Ints:
@@ -104,7 +105,7 @@ def _pool(
         size = size // _POOLED_AT_A_TIME if size >= 2 * _POOLED_AT_A_TIME * patches else patches
         groups = scatter_patches(graph.near, np.sqrt(mass), size, rng)
         steps.append((graph, groups))
-        graph, mass = graph.merged(groups), np.bincount(groups, mass)
+        graph, mass = graph.merged(groups), sum_by(groups, mass)
     return steps, graph
 
 
