@@ -38,6 +38,7 @@ def full_run():
         baselines=True,
         sweep=True,
         runs=3,
+        levels=2,
         district_votes=20,
         district_resamples=5,
         threads=1,

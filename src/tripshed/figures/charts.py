@@ -92,13 +92,17 @@ class HeatMap:
 
 
 class Patch(NamedTuple):
-    """A polygon of a `Sketch`, as rows of x and y; `tip` is shown on hover."""
+    """A polygon of a `Sketch`, as rows of x and y; `tip` is shown on hover.
+
+    In a sketch with a `link`, it may stand for one `group`.
+    """
 
     points: Floats
     fill: str = "none"
     stroke: str = "none"
     opacity: float = 1.0
     tip: str = ""
+    group: int = 0
 
 
 class Note(NamedTuple):

@@ -252,13 +252,13 @@ def _level(found: Communities, network: Layer, level: int, colours: Texts) -> li
         network, link=link(level), groups=labels, facts={COMMUNITY: _names(labels), **network.facts}
     )
     border = Layer(mark="line", shapes=outlines, link=link(level), groups=numbers, when=here)
+    seams = Layer(mark="line", shapes=roads.shapes, colour=PAPER, size=0.6, when=here)
     confidence = found.segments["confidence"].where(labels > 0)
     return [
         replace(border, mark="area", colour=colours[1:], opacity=0.13, when=plain),
         replace(roads, colour=colours[labels], when=plain),
         replace(roads, colour=CERTAINTY.of(confidence), when=sure),
-        *[Layer(mark="line", shapes=roads.shapes, colour=PAPER, size=0.6, when=here)]
-        * (roads.mark == "area"),
+        *([seams] if roads.mark == "area" else []),
         replace(border, size=0.9, opacity=0.75),
         replace(border, size=2.2, chosen_only=True),
         *_flows(_strongest(found.flows), points, level),
@@ -267,9 +267,8 @@ def _level(found: Communities, network: Layer, level: int, colours: Texts) -> li
 
 
 def _centres(found: Communities) -> Floats:
-    return np.asarray(
-        shapely.bounds(found.segments.geometry.to_numpy()).reshape(-1, 2, 2).mean(axis=1)
-    )
+    boxes = shapely.bounds(found.segments.geometry.to_numpy())
+    return np.asarray((boxes[:, :2] + boxes[:, 2:]) / 2)
 
 
 def _hearts(found: Communities, labels: Ints) -> Shapes:
@@ -319,7 +318,7 @@ def _landmarks(landmarks: pd.DataFrame) -> list[Layer]:
 def _own_name(segments: pd.DataFrame) -> dict[str, Texts]:
     """Return the name that the user's file gives each road or zone, if it has such a column."""
     columns = [name for name in segments if str(name).lower() in _NAME_COLUMNS]
-    return {"Name": spell_all(segments[name].astype("str"), "{}") for name in columns[:1]}
+    return {"Name": spell_all(segments[columns[0]].astype("str"), "{}")} if columns else {}
 
 
 def _outlines(found: Communities, level: int) -> Shapes:

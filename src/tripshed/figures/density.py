@@ -29,8 +29,8 @@ class Raster(NamedTuple):
 def trip_end_density(trips: Trips) -> pd.DataFrame:
     """Return `lon`, `lat`, `size_deg` and `trips` of the squares where many trips start or end.
 
-    Squares are from 25 m to 400 m across, larger where trips are sparser. Very many trips are thinned
-    evenly first, and the counts are of those kept.
+    Squares are from 25 m to 400 m across, larger where trips are sparser. Very many trips are
+    thinned evenly first, and the counts are of those kept.
     """
     rows = _thinned(len(trips), 2 * len(trips))
     ends = np.column_stack([*trips.origins, *trips.destinations])[rows]
@@ -44,7 +44,7 @@ def path_density(paths: Shapes) -> pd.DataFrame:
 
 
 def shade(squares: pd.DataFrame | None) -> Raster | None:
-    """Turn squares into a picture, shaded by their trips per area, without any far from the rest."""
+    """Shade squares by their trips per area, leaving out any far from the busiest."""
     if squares is None or squares.empty:
         return None
     centres = squares[["lon", "lat"]].to_numpy()
@@ -81,7 +81,7 @@ def _thinned(trips: int, points: int) -> Ints:
 
 
 def _busy_squares(points: Floats, trip: Ints) -> pd.DataFrame:
-    """Count distinct trips in the smallest squares. Those of too few try again at twice the size."""
+    """Count distinct trips in the smallest squares. Those of too few try again, doubled."""
     known = np.isfinite(points).all(axis=1)
     column, row = np.floor((points[known] + 180) / _SIZES_DEG[0]).astype(np.int64).T
     trip, tables = trip[known], []

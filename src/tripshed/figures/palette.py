@@ -70,7 +70,7 @@ DEGREE = Scale((0.25, 0.5, 0.75), ("#f0b429", "#35b779", "#31688e", "#440154"))
 
 def channels(colours: Sequence[str]) -> Floats:
     """Return the red, green and blue of each colour, from 0 to 1."""
-    return np.array([list(bytes.fromhex(colour[1:])) for colour in colours]) / 255
+    return np.array([[byte / 255 for byte in bytes.fromhex(colour[1:])] for colour in colours])
 
 
 def differences(colours: Sequence[str]) -> Floats:
@@ -101,7 +101,7 @@ def colours_apart(neighbours: Sequence[Sequence[int]]) -> Texts:
         clashes = np.bincount(taken, minlength=len(CATEGORIES))
         chosen[item] = np.lexsort((uses, -nearest, clashes, uses > 0))[0]
         uses[chosen[item]] += 1
-    return np.array(CATEGORIES)[chosen]
+    return np.array([CATEGORIES[index] for index in chosen], str)
 
 
 def touching(shapes: Shapes) -> list[list[int]]:

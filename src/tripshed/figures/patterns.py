@@ -77,7 +77,7 @@ def members_drawn(shown: pd.DataFrame) -> int:
 
 
 def pattern_map(found: Patterns) -> Map:
-    """Map the typical routes and a sample of each pattern's trips, with a close-up if they crowd."""
+    """Map the typical routes and a sample of the trips, with a close-up if the routes crowd."""
     shown, paths = drawn(found), found.trips.geometry.to_numpy()
     frames, layers = _frames(shown, paths), []
     if not shown.empty:
@@ -183,7 +183,8 @@ def tuning(found: Patterns) -> Panels:
     guides = (("MinPts min", used["min_pts_min"]), ("MinPts max", used["min_pts_max"]))
     return Panels(
         "How the settings were chosen",
-        "Each weighting of route, time and direction is tried on a sample. A trip starts to be a core at MinPts min neighbours, and is fully one from MinPts max.",
+        "Each weighting of route, time and direction is tried on a sample. A trip starts to be a "
+        "core at MinPts min neighbours, and is fully one from MinPts max.",
         [
             Plot(
                 "Silhouette of each weighting",

@@ -102,7 +102,7 @@ def _heat_map(axes: Axes, chart: HeatMap) -> None:
     axes.pcolormesh(channels(list(colours.ravel())).reshape(*colours.shape, 3), ec=PAPER, lw=0.5)
     size = 7 if len(chart.columns) <= 24 else 5
     for (row, column), value in np.ndenumerate(chart.values):
-        text, colour = spell(100 * value, "{:.0f}"), text_colour(colours[row, column])
+        text, colour = spell(100 * value, "{:.0f}"), text_colour(str(colours[row, column]))
         axes.text(column + 0.5, row + 0.5, text, ha="center", va="center", size=size, color=colour)
     axes.set_xticks(np.arange(len(chart.columns)) + 0.5, chart.columns, size=size)
     axes.set_yticks(np.arange(len(chart.rows)) + 0.5, chart.rows, size=size)

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -81,10 +82,12 @@ def _shapes(axes: Axes, layer: Layer, points_per_px: float) -> None:
         polygons = _polygons(points, starts, starts[first])
         axes.add_collection(PathCollection(polygons, fc=colours[first], lw=0, zorder=1, snap=False))
     elif layer.mark == "dot":
-        axes.scatter(*points.T, sizes**2, colours, edgecolors=PAPER, linewidths=0.5)
+        axes.scatter(
+            points[:, 0], points[:, 1], sizes**2, colours, edgecolors=PAPER, linewidths=0.5
+        )
     else:
         turns = (Affine2D().rotate_deg(angle) for angle in _each(layer.angle_deg, layer, shape))
-        heads = axes.scatter(*points.T, sizes**2, colours, linewidths=0)
+        heads = axes.scatter(points[:, 0], points[:, 1], sizes**2, colours, linewidths=0)
         heads.set_paths([_HEAD.transformed(turn) for turn in turns])
 
 
@@ -134,20 +137,29 @@ def _frame(axes: Axes, bounds: Bounds) -> None:
     axes.set(xlim=(west, east), ylim=(south, north), aspect=1 / bounds.squeeze)
     for axis, sides in ((axes.xaxis, "EW"), (axes.yaxis, "NS")):
         axis.set_major_locator(ticker.MaxNLocator(4, steps=[1, 2, 5, 10]))
-        axis.set_major_formatter(lambda at, _, sides=sides: f"{abs(at):g}°{sides[int(at < 0)]}")
+        axis.set_major_formatter(partial(_in_degrees, sides))
     axes.tick_params(labelsize=6.5, length=2, width=0.5)
-    axes.tick_params("y", labelrotation=90, labelrotation_mode="ytick")
+    for label in axes.get_yticklabels():
+        label.set(rotation=90, va="center")
+    _scale_bar(axes, (east - west) * bounds.squeeze * METRES_PER_DEGREE)
+    axes.text(0.965, 0.975, "▲\nN", ha="center", va="top", transform=axes.transAxes)
 
-    width_m = (east - west) * bounds.squeeze * METRES_PER_DEGREE
+
+def _in_degrees(sides: str, at: float, _: int) -> str:
+    return f"{abs(round(at, 6)):.7g}°{sides[int(at < 0)]}"
+
+
+def _scale_bar(axes: Axes, width_m: float) -> None:
+
     power = 10 ** math.floor(math.log10(width_m / 4))
     bar_m = max(step * power for step in (1, 2, 5) if step * power <= width_m / 4)
-    right, fixed = 0.03 + bar_m / width_m, {"transform": axes.transAxes, "path_effects": _HALO}
+    right = 0.03 + bar_m / width_m
+    fixed: dict[str, Any] = {"transform": axes.transAxes, "path_effects": _HALO}
     axes.add_artist(
         Line2D([0.03, 0.03, right, right], [0.04, 0.03, 0.03, 0.04], lw=1, color=INK, **fixed)
     )
     length = f"{bar_m / 1000:g} km" if bar_m >= 1000 else f"{bar_m:g} m"
     axes.text((0.03 + right) / 2, 0.04, length, ha="center", va="bottom", **fixed)
-    axes.text(0.965, 0.975, "▲\nN", ha="center", va="top", **fixed)
 
 
 def _legend(figure: Figure, legends: Sequence[Legend]) -> float:

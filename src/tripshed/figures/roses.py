@@ -44,5 +44,5 @@ def _rose(
     ]
     spots = around(RADIUS + 10, [0, 90, 180, 270])
     return patches, [
-        Note(*spot, name, colour=MUTED) for spot, name in zip(spots, names, strict=True)
+        Note(at[0], at[1], name, colour=MUTED) for at, name in zip(spots, names, strict=True)
     ]

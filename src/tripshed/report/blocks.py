@@ -82,7 +82,14 @@ class Folded(NamedTuple):
     figures: Sequence[Panels]
 
 
-Block: TypeAlias = Atlas | Panels | Table | Folded
+class Heading(NamedTuple):
+    """The start of a part of a section."""
+
+    title: str
+    lede: str = ""
+
+
+Block: TypeAlias = Atlas | Panels | Table | Folded | Heading
 
 
 class Section(NamedTuple):

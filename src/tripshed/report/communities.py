@@ -5,7 +5,7 @@ import pandas as pd
 from tripshed.communities.findings import Communities, level_column
 from tripshed.figures import communities as figures
 from tripshed.figures.privacy import FEWEST_TRIPS
-from tripshed.figures.words import COUNT, PERCENT, SCORE, TENTHS, counted, listed
+from tripshed.figures.words import COUNT, PERCENT, SCORE, TENTHS, counted, listed, spell
 from tripshed.report.blocks import Atlas, Block, Column, Section, Statement, Table, Trust
 
 TITLE = "Road communities"
@@ -38,7 +38,8 @@ def statements(found: Communities) -> list[Statement]:
     """Say how the roads divide, how firm the borders are, and where most trips cross them."""
     counts, scores = found.summary["counts"], found.summary["scores"]
     noun = "zones" if figures.unit(found) == "zone" else "roads"
-    unseen = f"On trips held back from the search, modularity is {scores['unseen_modularity']:.2f}"
+    held_back = spell(scores["unseen_modularity"], "{:.2f}")
+    unseen = f"On trips held back from the search, modularity is {held_back}"
     if not scores["has_structure"] or counts["communities"] == 1:
         return [
             Statement(
@@ -105,10 +106,8 @@ def _busiest(found: Communities) -> str:
     if found.landmarks is not None:
         names = found.landmarks.loc[found.landmarks["community"] == label, "name"].dropna()
         around = f", around {listed(names.head(_MOST_NAMED))}," if len(names) else ""
-    return (
-        f"Community {label}{around} is the busiest: "
-        f"{busiest['trips'] / found.summary['counts']['trips_used']:.0%} of trips start or end there."
-    )
+    share = busiest["trips"] / found.summary["counts"]["trips_used"]
+    return f"Community {label}{around} is the busiest: {share:.0%} of trips start or end there."
 
 
 def _communities(found: Communities, level: int) -> Table:

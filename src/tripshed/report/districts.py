@@ -56,28 +56,9 @@ _CONFORMANCE = (
 
 def statements(found: Districts) -> list[Statement]:
     """Say how the city clusters, how that matches the plan, and which needs are met nearby."""
-    counts, scores = found.summary["counts"], found.summary["scores"]
-    agreement = scores["halves_adjusted_rand"]
-    sentence = (
-        f"Daily travel clusters into {counted(counts['districts'], 'district')}, and "
-        f"{scores['self_containment']:.0%} of the trips among them stay within one, against "
-        f"{_kept_by_chance(found.cross_regional):.0%} by chance."
-    )
-    trust = Trust.of(agreement, fair=0.6, solid=0.8)
-    because = "The districts were not tested on two halves of the trips."
-    if counts["districts"] == 1:
-        sentence, trust = "Daily travel does not divide into districts.", Trust.WEAK
-        because = "There may be none, or too few trips to find them."
-    elif agreement is not None:
-        because = (
-            f"Two separate halves of the trips give districts that agree at {agreement:.2f} out "
-            "of 1 (adjusted Rand index)."
-        )
-    return [
-        Statement(sentence, trust, because),
-        *(_on_magnet(found) if found.plan is None else _on_plan(found, trust)),
-        *_on_needs(found),
-    ]
+    main = _on_districts(found)
+    second = _on_magnet(found) if found.plan is None else _on_plan(found, main.trust)
+    return [main, *second, *_on_needs(found)]
 
 
 def section(found: Districts) -> Section:
@@ -110,9 +91,29 @@ def section(found: Districts) -> Section:
     )
 
 
+def _on_districts(found: Districts) -> Statement:
+    counts, scores = found.summary["counts"], found.summary["scores"]
+    if counts["districts"] == 1:
+        because = "There may be none, or too few trips to find them."
+        return Statement("Daily travel does not divide into districts.", Trust.WEAK, because)
+    sentence = f"Daily travel clusters into {counted(counts['districts'], 'district')}"
+    if counts["trips_between_districts"]:
+        sentence += (
+            f", and {scores['self_containment']:.0%} of the trips among them stay within one, "
+            f"against {_kept_by_chance(found.cross_regional):.0%} by chance"
+        )
+    because = "The districts were not tested on two halves of the trips."
+    if (agreement := scores["halves_adjusted_rand"]) is not None:
+        because = (
+            f"Two separate halves of the trips give districts that agree at {agreement:.2f} out "
+            "of 1 (adjusted Rand index)."
+        )
+    return Statement(f"{sentence}.", Trust.of(agreement, fair=0.6, solid=0.8), because)
+
+
 def _kept_by_chance(flows: pd.DataFrame) -> float:
     sent, received = (flows.groupby(end)["trips"].sum() for end in ("origin", "destination"))
-    return float((sent * received).sum() / max(sent.sum(), 1) ** 2)
+    return float((sent * received).sum() / sent.sum() ** 2)
 
 
 def _on_magnet(found: Districts) -> Iterator[Statement]:

@@ -36,7 +36,7 @@ def explorer(findings: Findings, parts: Mapping[str, Findings], *, tiles: str | 
     """Return the report for a notebook's cell."""
     from tripshed.report.page import render_report
 
-    return Explorer(render_report(findings, parts, tiles=tiles))
+    return Explorer(render_report(findings, parts, tiles=tiles, saved=False))
 
 
 def summary_text(findings: Findings, parts: Mapping[str, Findings]) -> str:
@@ -66,5 +66,6 @@ def summary_html(findings: Findings, parts: Mapping[str, Findings]) -> str:
 def _wrapped(text: str, lead: str = "") -> str:
     # A name from the user's files must not carry control codes to the terminal.
     printable = "".join(letter if letter.isprintable() else " " for letter in text)
-    indents = {"initial_indent": lead, "subsequent_indent": " " * len(lead)}
-    return textwrap.fill(printable, _LINE, **indents, break_on_hyphens=False)
+    return textwrap.TextWrapper(_LINE, lead, " " * len(lead), break_on_hyphens=False).fill(
+        printable
+    )

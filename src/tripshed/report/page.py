@@ -27,15 +27,21 @@ class _Rendered(NamedTuple):
 _latest: WeakKeyDictionary[Findings, _Rendered] = WeakKeyDictionary()
 
 
-def render_report(findings: Findings, parts: Mapping[str, Findings], *, tiles: str | None) -> str:
+def render_report(
+    findings: Findings, parts: Mapping[str, Findings], *, tiles: str | None, saved: bool = True
+) -> str:
     """Return the report as one HTML document, which makes no request unless given `tiles`.
+
+    A `saved` report over periods links to their own reports, in the folders beside it.
 
     Raises:
         OptionError: `tiles` is not the URL of one server.
     """
     policy = assets.policy(tiles)
     if findings.kind == "run":
-        sections = [_latest.pop(part, None) or _section(part) for part in parts.values()]
+        sections = [
+            _latest.pop(part) if part in _latest else _section(part) for part in parts.values()
+        ]
     else:
         _latest[findings] = _section(findings)
         sections = [_latest[findings]]
@@ -49,6 +55,7 @@ def render_report(findings: Findings, parts: Mapping[str, Findings], *, tiles: s
         pieces={name: text for section in sections for name, text in section.pieces.items()},
         streets=next((section.streets for section in sections if section.streets), None),
         tiles=tiles and as_script({"url": tiles, "server": assets.tile_server(tiles)}),
+        folders=list(parts) if saved and findings.kind != "run" else [],
         policy=policy,
         assets=assets,
     )

@@ -73,7 +73,7 @@ def statements(found: Patterns) -> list[Statement]:
         )
     ]
     if not shown.empty:
-        largest, longest = shown.iloc[0], shown.loc[shown["distance_m"].fillna(0).idxmax()]
+        largest, longest = shown.iloc[0], shown.iloc[shown["distance_m"].fillna(0).argmax()]
         said.append(_portrait("largest", largest))
         if longest["pattern"] != largest["pattern"]:
             said.append(_portrait("longest", longest))
@@ -122,7 +122,7 @@ def section(found: Patterns) -> Section:
 
 def _graded(silhouette: float | None, whose: str) -> tuple[Trust, str]:
     if silhouette is None or np.isnan(silhouette):
-        return Trust.WEAK, "There is no second pattern or no sample to score it against."
+        return Trust.WEAK, "There is no other pattern in the scored sample to set it against."
     because = f"{whose} silhouette is {silhouette:.2f}: 0 is a blur, and from {_SOLID} is distinct."
     return Trust.of(silhouette, fair=_FAIR, solid=_SOLID), because
 
@@ -142,7 +142,7 @@ def _portrait(which: str, pattern: Any) -> Statement:
 def _thinned(found: Patterns, shown: pd.DataFrame) -> list[str]:
     sentences = {
         f"The map draws a sample of at most {figures.members_drawn(shown):,} of the "
-        f"{shown['trips'].sum():,} trips in patterns, without their ends or times.": not shown.empty,
+        f"{shown['trips'].sum():,} trips in patterns, without ends or times.": not shown.empty,
         f"Patterns of under {FEWEST_TRIPS} trips are withheld: "
         f"{len(found.patterns) - len(shown):,}.": len(shown) < len(found.patterns),
         f"Only the {figures.MOST_ROSES} largest have roses.": len(shown) > figures.MOST_ROSES,

@@ -48,7 +48,7 @@ def lay_out(table: Table) -> Grid:
     ]
     groups = frame[table.key].tolist() if table.key else [None] * len(frame)
     rows = [
-        Row(group, None if table.colours is None else table.colours[group], row)
+        Row(group, None if table.colours is None else str(table.colours[group]), row)
         for group, row in zip(groups, zip(*cells, strict=True), strict=True)
     ]
     return Grid(columns, rows, len(table.frame) - len(frame))

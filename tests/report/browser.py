@@ -1,0 +1,46 @@
+"""A report open in Chromium, with what it asked for and what it complained of."""
+
+import io
+
+import numpy as np
+from PIL import Image
+
+PATIENCE_MS = 120_000
+
+
+class Visit:
+    def __init__(self, browser, path, **device):
+        self.page = browser.new_page(**{"viewport": {"width": 1100, "height": 700}} | device)
+        self.page.set_default_timeout(PATIENCE_MS)
+        self.requests, self.errors = [], []
+        self.page.on("request", lambda request: self.requests.append(request.url))
+        self.page.on("pageerror", lambda error: self.errors.append(str(error)))
+        self.page.on("console", lambda line: line.type == "error" and self.errors.append(line.text))
+        self.page.goto(path.as_uri())
+
+
+def settle(within):
+    """Wait until every map in a part of the page has drawn its latest state."""
+    within.locator(".map:not(.drawn)").first.wait_for(state="detached")
+
+
+def picture(within):
+    """Return the pixels of the first map in a part of the page."""
+    settle(within)
+    shot = within.locator(".map").first.screenshot()
+    return np.asarray(Image.open(io.BytesIO(shot)).convert("RGB")).astype(int)
+
+
+def coloured(pixels):
+    """Return the share of pixels that are not grey."""
+    return (np.ptp(pixels, axis=-1) > 25).mean()
+
+
+def changed(one, other):
+    return (np.abs(one - other).max(axis=-1) > 25).mean()
+
+
+def middle(locator):
+    locator.scroll_into_view_if_needed()
+    box = locator.bounding_box()
+    return box["x"] + box["width"] / 2, box["y"] + box["height"] / 2

@@ -1,0 +1,19 @@
+from dataclasses import replace
+
+from tests.report.results import HOSTILE, full_run
+
+
+def test_the_repr_is_the_findings_in_sentences():
+    text = repr(full_run())
+    assert text.startswith("Road communities, travel patterns and districts. From 2,500 taxi trips")
+    assert "- The roads form 4 communities" in text
+    assert max(map(len, text.splitlines())) < 100
+
+
+def test_a_name_cannot_reach_the_notebook_as_html_or_the_terminal_as_a_code():
+    found = full_run().districts
+    noted = replace(found, summary=found.summary | {"notes": [HOSTILE[1] + "\x1b[2J"]})
+    assert "&lt;img" in noted._repr_html_()
+    assert "<img" not in noted._repr_html_()
+    assert HOSTILE[1] in repr(noted)
+    assert "\x1b" not in repr(noted)
