@@ -2,6 +2,7 @@
 
 import sys
 from functools import partial
+from unittest.mock import patch
 
 import numpy as np
 import pandas as pd
@@ -17,6 +18,7 @@ from tripshed.districts.method import find_districts, lay_grid
 from tripshed.districts.options import DistrictOptions
 from tripshed.reading.checkins import read_checkins
 from tripshed.reading.options import ReadOptions
+from tripshed.reading.polygons import read_polygons
 from tripshed.reading.trips import read_trips
 from tripshed.simulation.city import simulate_city
 from tripshed.simulation.options import CityOptions
@@ -119,7 +121,8 @@ def cities():
             summary["counts"][key] for key in ("trips", "cells", "districts", "outlier_cells")
         ]
         accuracy = [test.get(key, "") for key in ("accuracy", "commonest_class_accuracy")]
-        rows.append([name, *counts, summary["rule"], *accuracy])
+        published = find(trips, published=True).summary["rule"]
+        rows.append([name, *counts, f"{summary['rule']}; as published, {published}", *accuracy])
     harness.table(
         "Real cities (targets: a few districts in New York; purposes beat the commonest class)",
         ["City", "Trips", "Cells", "Districts", "Outliers", "Rule", "Purposes", "Commonest"],
@@ -138,14 +141,37 @@ def planted():
         ratio = "{:.3f} ({:.3f} to {:.3f})".format(
             scores["conformance_ratio"], *scores["conformance_interval"]
         )
+        with patch("tripshed.districts.detection.settle_borders", lambda cut, _: cut.labels):
+            agreement = [recovery(city, each) for each in (found, find(city.trip_ends))]
         counts = f"{len(found.districts)} of {len(city.plan)}"
-        rows.append(
-            [city.options.trips, city.options.maturity, counts, recovery(city, found), ratio]
-        )
+        rows.append([city.options.trips, city.options.maturity, counts, *agreement, ratio])
     harness.table(
         "Planted districts (targets: adjusted Rand 0.95; conformance rises with maturity)",
-        ["Trips", "Maturity", "Districts", "Adjusted Rand", "Conformance ratio"],
+        ["Trips", "Maturity", "Districts", "Adjusted Rand", "Borders unsettled", "Conformance"],
         rows,
+    )
+
+
+def noise():
+    trips = san_francisco()[0]
+    plan = read_polygons(harness.SAN_FRANCISCO / "neighborhoods.geojson", role="plan")
+    differences, spreads = [], []
+    for seed in range(SPLITS):
+        first = trips.lots(seed) < 0.5
+        one, other = (
+            find(trips.take(half), plan=plan, seed=2 * seed + i, district_resamples=20).summary[
+                "scores"
+            ]
+            for i, half in enumerate((first, ~first))
+        )
+        differences.append(one["conformance_ratio"] - other["conformance_ratio"])
+        spreads.append(
+            np.hypot(*(np.std(s["conformance_resamples"], ddof=1) for s in (one, other)))
+        )
+    harness.table(
+        "Chance differences in conformance between halves of San Francisco",
+        ["Observed, root mean square", "Predicted by the resamples"],
+        [[np.sqrt(np.mean(np.square(each))) for each in (differences, spreads)]],
     )
 
 
@@ -203,4 +229,4 @@ def scale():
 
 
 if __name__ == "__main__":
-    harness.main(stability, cities, planted, speed, scale)
+    harness.main(stability, cities, planted, noise, speed, scale)

@@ -167,7 +167,9 @@ def test_trips_to_and_in_other_cities_neither_blow_up_the_grid_nor_move_a_border
     trips = trips_between(origins, destinations)
     trips.table.loc[30:35, ["origin_lon", "origin_lat"]] = -165.0, 0.0
     trips.table.loc[40:45, ["dest_lon", "dest_lat"]] = 105.0, 0.0
-    cells = find(trips).cells
+    found = find(trips)
+    assert found.summary["counts"]["trips_too_long"] == 20 + 3 + 6
+    cells = found.cells
     near = (cells["column"] - CORNER[0]).between(0, 24)
     assert cells["district"][~near].tolist() == [0, 0]
     assert cells["semi_major_m"].max() < 10_000

@@ -20,7 +20,7 @@ from tripshed.districts.options import DistrictOptions
 from tripshed.districts.plan import Plan, locate
 from tripshed.districts.purposes import Evidence, Purposes
 from tripshed.districts.stability import Repeats
-from tripshed.districts.travel import Sums
+from tripshed.districts.travel import Sums, Travel
 from tripshed.trips.trips import Trips
 
 
@@ -32,6 +32,7 @@ class Study:
     options: DistrictOptions
     grid: Grid
     cells: Cells
+    travel: Travel
     sums: Sums
     found: Detection
     repeats: Repeats
@@ -49,10 +50,8 @@ def describe(study: Study, demand: Demand) -> Districts:
     cells = tables.cell_layer(grid, study.sums, found, study.repeats)
     districts = tables.district_table(grid, study.sums, cells, indices)
     flows = indices.cross_regional
-    between, kept = (
-        flows["trips"].sum(),
-        flows["trips"][flows["origin"] == flows["destination"]].sum(),
-    )
+    between = flows["trips"].sum()
+    kept = flows["trips"][flows["origin"] == flows["destination"]].sum()
     confidence = cells["confidence"][found.labels > 0].dropna()
     summary = {
         "parameters": asdict(study.options) | {"borrowed_trips": found.borrowed_trips},
@@ -62,6 +61,7 @@ def describe(study: Study, demand: Demand) -> Districts:
         "counts": {
             "trips": int(demand.counts.sum()),
             "trips_between_districts": int(between),
+            "trips_too_long": study.travel.too_long,
             "cells": len(cells),
             "outlier_cells": int(np.sum(found.labels == 0)),
             "districts": len(districts),
@@ -104,8 +104,9 @@ def with_plan(
     as_planned = replace(study.options, districts=max(overlay.clusters_reached, 1))
     recut = detect(study.sums, as_planned, workers)
     scores = overlay.scores(study.found.labels, study.repeats, recut.labels)
-    ends = (locate(plan.polygons, *end) for end in (study.trips.origins, study.trips.destinations))
-    indices = measure_indices(demand, next(ends), next(ends), len(plan.names))
+    origin = locate(plan.polygons, *study.trips.origins)
+    destination = locate(plan.polygons, *study.trips.destinations)
+    indices = measure_indices(demand, origin, destination, len(plan.names))
     counts = {
         "planned_clusters": len(plan.names),
         "planned_clusters_with_trips": overlay.clusters_reached,
@@ -116,12 +117,10 @@ def with_plan(
     layer = conformance[["planned", "name", "district", "class"]].assign(
         self_containment=indices.self_containment()
     )
+    summary = districts.summary
     return _amended(
         districts,
-        {
-            "counts": districts.summary["counts"] | counts,
-            "scores": districts.summary["scores"] | scores,
-        },
+        {"counts": summary["counts"] | counts, "scores": summary["scores"] | scores},
         cells=districts.cells.assign(planned=overlay.planned),
         districts=named,
         outlines=districts.outlines.assign(name=named["name"]),

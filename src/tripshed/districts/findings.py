@@ -58,8 +58,9 @@ class Districts(Findings):
             - `grid`: `epsg`, `cell_m`, and `ellipses`, their convention in words.
             - `rule`: what decided the number of districts: "paper", "distance-weighted",
               "modularity" (neither rule held) or "requested".
-            - `counts`: `trips`, `trips_between_districts`, `cells`, `outlier_cells`, `districts`;
-              with a plan, `planned_clusters`, `planned_clusters_with_trips`, `planned_cells` and
+            - `counts`: `trips`, `trips_between_districts`, `trips_too_long` (over 150 km, left
+              out of the ellipses), `cells`, `outlier_cells`, `districts`; with a plan,
+              `planned_clusters`, `planned_clusters_with_trips`, `planned_cells` and
               `planned_not_found`.
             - `scores`: `self_containment`, `confidence`, `halves_adjusted_rand`; with a plan,
               `conformance_ratio`, its 95% `conformance_interval`, `conformance_resamples` (the

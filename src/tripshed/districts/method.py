@@ -71,7 +71,7 @@ def find_districts(
     with workers.stage("Resampling districts"):
         repeats = repeat(travel, options, workers)
     with workers.stage("Evaluating districts"):
-        study = Study(trips, options, grid, cells, sums, found, repeats)
+        study = Study(trips, options, grid, cells, travel, sums, found, repeats)
         purposes = infer_purposes(evidence, trips, *cells.end_keys) if evidence else None
         demand = Demand.of(trips, purposes)
         districts = describe(study, demand)
@@ -79,12 +79,8 @@ def find_districts(
             districts = with_purposes(districts, study, evidence, purposes)
         if planned:
             districts = with_plan(districts, study, demand, planned, workers)
-    unused = {
-        "--exclude": exclude is not None and plan is None,
-        "--plan-name": options.plan_name is not None and plan is None,
-        "--categories": categories is not None and checkins is None,
-    }
-    notes = write_notes(districts, [flag for flag, idle in unused.items() if idle])
+    given = {"--exclude": exclude, "--plan-name": options.plan_name, "--categories": categories}
+    notes = write_notes(districts, [flag for flag, value in given.items() if value is not None])
     return replace(districts, summary=districts.summary | {"notes": notes})
 
 

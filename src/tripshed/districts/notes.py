@@ -19,19 +19,17 @@ _RULES = {
 }
 
 
-def write_notes(found: Districts, unused_flags: list[str]) -> list[str]:
-    """Say what decided the result, and where not to trust it."""
-    unused = [
-        f"{flag} had no effect without {'--checkins' if flag == '--categories' else '--plan'}."
-        for flag in unused_flags
-    ]
-    return [
-        *_on_detection(found),
-        *_on_purposes(found),
-        *_on_commuting(found),
-        *_on_plan(found),
-        *unused,
-    ]
+def write_notes(found: Districts, flags: list[str]) -> list[str]:
+    """Say what decided the result, where not to trust it, and which of these flags were idle."""
+    topics = _on_detection, _on_purposes, _on_commuting, _on_plan
+    notes = [note for topic in topics for note in topic(found)]
+    for flag in flags:
+        needed, made = ("--plan", found.plan)
+        if flag == "--categories":
+            needed, made = ("--checkins", found.purposes)
+        if made is None:
+            notes.append(f"{flag} had no effect without {needed}.")
+    return notes
 
 
 def _on_detection(found: Districts) -> Iterator[str]:

@@ -90,6 +90,11 @@ class Travel(NamedTuple):
         pairs = origin[first], destination[first]
         return cls(cells.keys, *pairs, offsets, east, north, weight, counts[rows])
 
+    @property
+    def too_long(self) -> int:
+        """The number of trips that leave the city, and so shape no ellipse."""
+        return int(self.counts[self.weight == 0].sum())
+
     def add_up(self, counts: Ints) -> Sums:
         """Sum the trips, each taken so many times."""
         trips, moments, pair_trips, pair_weight = _add_up(self, counts)

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from tripshed.core.arrays import Floats, Ints
-from tripshed.core.kernels import kernel
+from tripshed.core.kernels import inlined, kernel
 from tripshed.core.workers import Workers
 from tripshed.districts.ellipses import Ellipses
 from tripshed.districts.jaccard import jaccard
@@ -78,19 +78,24 @@ def vote(
     cuts = list(chain(*workers.map(_Electorate.cast, batches, electorate, size)))
     votes = np.array([each.labels for each in cuts], np.int16)
     rule = Counter(each.rule for each in cuts).most_common(1)[0][0]
-    agreement = _into_agreement(similarity, votes, pool)
+    return _tally(votes, rule, _into_agreement(similarity, votes, pool), pool)
+
+
+def _tally(votes: Ints, rule: Rule, agreement: Floats, pool: Ints) -> tuple[Tree, Cut]:
+    """Merge the cells by agreement, cut where the majority ends, and regroup."""
+    min_cells = least_cells(votes.shape[1])
     tree = link_sample(agreement, pool, np.arange(len(pool)))
     if rule is Rule.REQUESTED:
         labels = cut_into(tree, int(votes.max())).labels
-        # A majority may want fewer districts than were asked for, so none can be enough.
+        # A majority may want fewer districts than were asked for, so go by mean agreement alone.
         return tree, Cut(unless_emptied(_regroup(labels, agreement, pool, 1.0), labels), rule)
     merges = int(np.sum(tree.similarity > MAJORITY))
-    labels = without_outliers(tree.clusters(merges), least_cells(cells))
+    labels = without_outliers(tree.clusters(merges), min_cells)
     # The second round finds a home for the cells of any district that dwindled in the first.
     for _ in range(2):
         labels = _regroup(labels, agreement, pool, MAJORITY)
         labels[(votes == 0).mean(axis=0) > MAJORITY] = 0
-        labels[np.bincount(labels)[labels] < least_cells(cells)] = 0
+        labels[np.bincount(labels)[labels] < min_cells] = 0
     if not labels.any():
         labels = cut_into(tree, int(np.median(votes.max(axis=1)))).labels
     return tree, Cut(labels, rule)
@@ -138,7 +143,7 @@ def _regroup(labels: Ints, agreement: Floats, pool: Ints, majority: float) -> In
     return labels
 
 
-@kernel
+@inlined
 def _count_in(total: Floats, size: Floats, district: int, agreement: Floats, sign: int) -> None:
     sums, factor = total[district], np.float32(sign)
     for cell in range(len(sums)):
@@ -150,10 +155,8 @@ def _count_in(total: Floats, size: Floats, district: int, agreement: Floats, sig
 def _into_agreement(similarity: Floats, votes: Ints, pool: Ints) -> Floats:
     """Overwrite each similarity with the share of voters that put the two cells in a district."""
     together = np.zeros(votes.shape[1], np.int16)
-    per_vote, per_jaccard = (
-        np.float32((1 - JACCARD_WEIGHT) / len(votes)),
-        np.float32(JACCARD_WEIGHT),
-    )
+    per_vote = np.float32((1 - JACCARD_WEIGHT) / len(votes))
+    per_jaccard = np.float32(JACCARD_WEIGHT)
     # Most voters put one cell in the same district as the cell before, so count only the changes.
     counted = np.full(len(votes), -1, np.int16)
     for place, cell in enumerate(pool):
