@@ -70,3 +70,14 @@ def plant(corridors, noise, seed=0):
         hours += list(rng.normal(corridor.hour, corridor.spread_h, corridor.trips) % 24)
         truth += [number] * corridor.trips
     return trips_along(lines, hours, rng.uniform(8, 16, len(lines))), np.array(truth)
+
+
+def wandering(count, seed):
+    """Return crooked trips at all hours, most of them in loose bunches, and some exact twins."""
+    rng = np.random.default_rng(seed)
+    bunch = rng.integers(6, size=count)
+    looseness = rng.choice([0, 0.05, 0.15, 1], count)
+    lines = rng.uniform(-3000, 3000, (6, 4, 2))[bunch]
+    lines += rng.normal(0, 2000, lines.shape) * looseness[:, None, None]
+    hours = (rng.uniform(0, 24, 6)[bunch] + rng.normal(0, 8, count) * looseness) % 24
+    return trips_along(lines, hours, 10 + looseness * rng.uniform(0, 90, count))

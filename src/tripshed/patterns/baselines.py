@@ -22,8 +22,8 @@ OWN, LIKE = "own", "like coverage"
 
 _CLUSTER_COUNTS = (4, 6, 8, 12, 16, 24, 32, 48)
 _FUZZIFIERS = (1.25, 2.0)
-_MIN_PTS = (5, 10, 20, 40, 80, 160)
-_SHARED_NEIGHBOURS = (20, 50, 120)
+_MIN_PTS = (5, 10, 20, 40, 80, 160, 320)
+_SHARED_NEIGHBOURS = (20, 50, 120, 250)
 _SWEPT_SHARES = np.arange(0.1, 1, 0.05)
 _BISECTIONS = 14
 _LIKE_WITHIN = 0.02
@@ -127,7 +127,7 @@ def _shared_neighbours(contest: _Contest, count: int) -> list[_Entry]:
 
 def _sweep(contest: _Contest, tree: DensityTree, method: str, setting: str) -> Iterator[_Entry]:
     """Try a range of radii, and search for the one that gives like coverage."""
-    # Specks smaller than any pattern of TC-FDBSCAN count as noise. They would only hurt the scores.
+    # Specks smaller than TC-FDBSCAN's MinPts count as noise. They would only hurt the scores.
     smallest = usual_min_pts(len(contest.distances))
 
     def cut(share: float, comparison: str) -> _Entry:

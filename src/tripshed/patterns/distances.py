@@ -20,7 +20,7 @@ _WEIGHTINGS = [
 _SCALE_SAMPLE = 1000
 _OUTLIERS = 32
 # Where nearly all trips share one route, a percentile would measure GPS noise.
-_LEAST_SCALE_M = 1000.0
+_LEAST_SCALE_M = 2000.0
 _PAIRS_A_TASK = 2**22
 
 
@@ -78,7 +78,8 @@ def candidate_metrics(tracks: Floats, options: DistanceOptions, *, timed: bool) 
         given[1] = 0
     unset = np.isnan(given)
     weights = np.where(unset, _WEIGHTINGS, given)
-    weights[:, unset] *= max(1 - np.nansum(given), 0) / weights[:, unset].sum(1, keepdims=True)
+    free = weights[:, unset]
+    weights[:, unset] = free / free.sum(axis=1, keepdims=True) * max(1 - np.nansum(given), 0)
     if not weights.any():
         raise OptionError("These trips have no times. Raise --space-weight or --direction-weight.")
     weights /= weights.sum(axis=1, keepdims=True)

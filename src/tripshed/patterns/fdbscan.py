@@ -17,7 +17,7 @@ from tripshed.patterns import search
 from tripshed.patterns.search import MIXED, NONE, Band, Cores, Groups
 from tripshed.patterns.tree import Tree, over_nodes
 
-_TRIPS_A_TASK = 2048
+_TRIPS_A_TASK = 1024
 _FIRST_LOOK_LEAVES = 2
 
 
@@ -104,7 +104,7 @@ def border_degrees(
     least: bool = False,
 ) -> pd.DataFrame:
     """Return `slot`, `cluster` and `degree` for each cluster that one of these trips borders."""
-    found = [np.empty((0, 3))]
+    found: list[Floats] = [np.empty((0, 3))]
     numbers = numbered(clusters, len(core_degree))
     for band in sorted({cluster.band for cluster in clusters}):
         alike = [number for number, cluster in enumerate(clusters) if cluster.band == band]

@@ -8,26 +8,31 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from tripshed.core.arrays import Ints
+from tripshed.core.arrays import Floats, Ints
 from tripshed.core.workers import Workers
 from tripshed.patterns.fdbscan import Cluster, Ladder, border_degrees, clusters_among
 from tripshed.patterns.metric import Metric, Weights
 from tripshed.patterns.radii import band_at
-from tripshed.patterns.search import Band
+from tripshed.patterns.search import NONE, Band
 from tripshed.patterns.tree import Tree
 
 # A cluster sprawls when its cores lie, on average, more than this many radii or degrees apart.
-_SPRAWL_RADII = 1.3
+_SPRAWL_RADII = 1.1
 _SPRAWL_DEG = 25
-_SPRAWL_SAMPLE = 128
+# One that stands alone even at the widest rung may spread this far, however small the radius.
+_SPRAWL_ALONE = 0.1
+# Two clusters are distinct when their cores lie this many times the sum of their radii apart.
+_DISTINCT_RADII = 1.3
+_CORE_SAMPLE = 96
 # A radius is slack if this share of the cores stay cores at one this many times tighter.
 _KEPT_CORES = 0.9
 _SLACK = 1.5
 # A cluster with fewer cores than this share of MinPts_min is a chance huddle.
 _LEAST_CORES = 0.15
 # A little above the least that is acceptable, since it is met on a sample.
-_WANTED_COVERAGE = 1 / 3
-_COVERAGE_SAMPLE = 5000
+_WANTED_COVERAGE = 0.32
+_HARDLY_NOISE = 0.85
+_COVERAGE_SAMPLE = 12_000
 
 
 @dataclass(frozen=True)
@@ -41,36 +46,54 @@ class Hierarchy:
 
     def clusters(self) -> list[Cluster]:
         """Take each cluster at the widest rung at which it keeps to one route and one direction."""
-        return self._compact(np.arange(len(self.tree.tracks)), len(self.groups) - 1)
+        found = self._compact(np.arange(len(self.tree.tracks)), len(self.groups) - 1)
+        continuum = 2 * _core_count(found) < np.count_nonzero(self.groups[-1] != NONE)
+        return self._distinct(found) if continuum else found
 
     def _compact(self, slots: Ints, rung: int) -> list[Cluster]:
         found = []
         for cluster in self._parts(slots, rung):
-            sprawling = rung > 0 and self._sprawls(cluster)
+            sprawling = rung > 0 and self._sprawls(cluster, alone=rung == len(self.groups) - 1)
             parts = self._compact(cluster.cores, rung - 1) if sprawling else []
             found += parts or self._without_slack(cluster, rung)
         return found
+
+    def _distinct(self, clusters: list[Cluster]) -> list[Cluster]:
+        """Of two summits of a continuum that lie close together, keep the one with more cores."""
+        kept: list[Cluster] = []
+        for cluster in sorted(clusters, key=lambda cluster: -len(cluster.cores)):
+            if all(
+                self.metric.between(self._some(cluster), self._some(other)).mean()
+                >= _DISTINCT_RADII * (cluster.band.eps_max + other.band.eps_max)
+                for other in kept
+            ):
+                kept.append(cluster)
+        return kept
+
+    def _some(self, cluster: Cluster) -> Floats:
+        return self.tree.tracks[_spaced(cluster.cores, _CORE_SAMPLE)]
 
     def _parts(self, slots: Ints, rung: int) -> list[Cluster]:
         parts = clusters_among(slots, self.groups[rung], self.ladder.bands[rung])
         return [part for part in parts if len(part.cores) >= _LEAST_CORES * self.ladder.min_pts_min]
 
-    def _sprawls(self, cluster: Cluster) -> bool:
-        some = self.tree.tracks[_spaced(cluster.cores, _SPRAWL_SAMPLE)]
+    def _sprawls(self, cluster: Cluster, *, alone: bool) -> bool:
+        some = self._some(cluster)
         # Time is left out, since a pattern may well last all day.
         space, _, direction = self.metric.weights
         route, turn = (
             replace(self.metric, weights=part).between(some, some).mean()
             for part in (Weights(1, 0, 0), Weights(0, 0, 1))
         )
-        loose = space * route + direction * turn > _SPRAWL_RADII * cluster.band.eps_max
+        limit = max(_SPRAWL_RADII * cluster.band.eps_max, alone * _SPRAWL_ALONE)
+        loose = space * route + direction * turn > limit
         return bool(loose or (direction > 0 and turn * 180 > _SPRAWL_DEG))
 
     def _without_slack(self, cluster: Cluster, rung: int) -> list[Cluster]:
         """Tighten a radius that is far wider than the cores need, or that hides a clean break."""
         for tighter in range(rung):
             parts = self._parts(cluster.cores, tighter)
-            if sum(len(part.cores) for part in parts) >= _KEPT_CORES * len(cluster.cores):
+            if _core_count(parts) >= _KEPT_CORES * len(cluster.cores):
                 slack = cluster.band.eps_max / parts[0].band.eps_max
                 return parts if len(parts) > 1 or slack > _SLACK else [cluster]
         return [cluster]
@@ -79,9 +102,10 @@ class Hierarchy:
 def widen_borders(
     tree: Tree, ladder: Ladder, clusters: list[Cluster], workers: Workers
 ) -> list[Cluster]:
-    """Give tightened clusters the least border radius that covers a third of the trips.
+    """Give tightened clusters the least border radius that covers nearly a third of the trips.
 
-    No border reaches beyond the widest rung.
+    That radius stops at the widest rung. But where nearly all trips follow a pattern, the rest are
+    mostly stragglers and not noise, so every border is given some slack.
     """
     widest = ladder.bands[-1].eps_max
     slots = _spaced(np.arange(len(tree.tracks)), _COVERAGE_SAMPLE)
@@ -91,12 +115,18 @@ def widen_borders(
     distance = (1 - near["degree"]) * widest
     own_radius = np.array([cluster.band.eps_max for cluster in clusters])[near["cluster"]]
     needed = distance.where(distance >= own_radius, 0).groupby(near["slot"]).min()
+    if (needed == 0).sum() >= _HARDLY_NOISE * len(slots):
+        return [c._replace(band=band_at(_SLACK * c.band.eps_max)) for c in clusters]
     wanted = int(_WANTED_COVERAGE * len(slots)) + 1
     radius = float(np.sort(needed)[wanted]) if wanted < len(needed) else widest
     return [
         cluster._replace(band=band_at(radius)) if radius > cluster.band.eps_max else cluster
         for cluster in clusters
     ]
+
+
+def _core_count(clusters: list[Cluster]) -> int:
+    return sum(len(cluster.cores) for cluster in clusters)
 
 
 def _spaced(slots: Ints, most: int) -> Ints:

@@ -1,18 +1,22 @@
 """What each pattern looks like: its size, hours, direction, typical route and opposite."""
 
+from typing import Any
+
 import geopandas as gpd
 import numpy as np
 import pandas as pd
 import shapely
 
 from tripshed.core.arrays import Floats, Ints
+from tripshed.core.errors import OptionError
 from tripshed.core.projection import WGS84
 from tripshed.patterns.clustering import Clustering
 from tripshed.patterns.metric import metres_apart
 from tripshed.patterns.tracks import POINTS, outline_tracks, spaced_points
 from tripshed.trips.trips import Trips
 
-_COMPASS = np.array(["E", "NE", "N", "NW", "W", "SW", "S", "SE"])
+_MOST_PATTERNS = 5000
+_COMPASS = ("E", "NE", "N", "NW", "W", "SW", "S", "SE")
 # Every third point of a route is a point of its track.
 _STRIDE = 3
 _ROUTE_POINTS = _STRIDE * (POINTS - 1) + 1
@@ -23,7 +27,7 @@ _FEWEST_FOR_ROUTE = 3
 _OPPOSITE_DEG = 135
 _STREET_M = 50  # between the two sides of one road
 
-_COLUMNS = {
+_COLUMNS: dict[str, Any] = {
     "pattern": int,
     "trips": int,
     "share": float,
@@ -51,6 +55,11 @@ def portray(
 
     `facts` describes the clustered tracks, row for row; its index is their position in `trips`.
     """
+    if len(clustering.radii) > _MOST_PATTERNS:
+        raise OptionError(
+            f"These settings give {len(clustering.radii):,} patterns, and the limit is "
+            f"{_MOST_PATTERNS:,}. Raise --min-pts-min or --eps-max, or leave them unset."
+        )
     pairs = clustering.memberships
     shared = np.bincount(pairs["row"], minlength=len(facts)) > 1
     rows, routes, lines = [], [], []
@@ -140,13 +149,11 @@ def _shift(difference: Floats, period: float) -> Floats:
 
 def _opposites(table: pd.DataFrame, routes: Floats) -> Ints:
     """Return for each pattern the nearest that runs the other way along the same route, or 0."""
-    opposites = np.zeros(len(table), int)
-    direction, spread_m = table[["direction_deg", "spread_m"]].to_numpy(float).T
-    tracks = outline_tracks(routes[:, :, ::_STRIDE]) if len(table) else routes
-    for row in range(len(table)):
-        apart_m = metres_apart(tracks, tracks[row : row + 1])[:, 0]
-        facing = _shift(direction - direction[row], 360) >= _OPPOSITE_DEG
-        candidates = np.flatnonzero(facing & (apart_m <= spread_m + spread_m[row] + _STREET_M))
-        if len(candidates):
-            opposites[row] = candidates[apart_m[candidates].argmin()] + 1
-    return opposites
+    if table.empty:
+        return np.zeros(0, int)
+    direction, spread_m = table[["direction_deg", "spread_m"]].to_numpy(np.float32).T
+    tracks = outline_tracks(routes[:, :, ::_STRIDE])
+    apart_m = metres_apart(tracks, tracks)
+    facing = _shift(direction[:, None] - direction, 360) >= _OPPOSITE_DEG
+    facing &= apart_m <= spread_m[:, None] + spread_m + _STREET_M
+    return np.where(facing.any(axis=1), np.where(facing, apart_m, np.inf).argmin(axis=1) + 1, 0)

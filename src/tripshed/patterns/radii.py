@@ -18,7 +18,7 @@ from tripshed.patterns.search import Band
 
 _INNER_SHARE = 0.75  # ε_min over ε_max
 _MIN_PTS_RATIO = 2.0  # MinPts_max over MinPts_min
-_FEWEST_PTS = 3.0
+_FEWEST_PTS = 4.0
 _LEAST_EPS = 0.001
 
 _MOST_CORES = 0.75
@@ -48,7 +48,7 @@ class Probes:
     def densities(self, band: Band) -> Floats:
         """Estimate each probe's density among all trips."""
         sums = [np.interp(row, band, (1, 0), right=0).sum() for row in self._distances]
-        return 1 + (np.array(sums) - 1) * self._stands_for
+        return np.asarray(1 + (np.array(sums) - 1) * self._stands_for)
 
     def core_radii(self, min_pts: float) -> Floats:
         """Estimate the ε_max from which each probe is a core."""
@@ -89,8 +89,12 @@ def choose_ladder(probes: Probes, options: PatternOptions) -> Ladder:
 
 
 def usual_min_pts(trips: int) -> float:
-    """Return MinPts_min for so many trips: more trips give both surer densities and finer ones."""
-    return max(round(math.sqrt(trips) / 4, 1), _FEWEST_PTS)
+    """Return MinPts_min for so many trips.
+
+    It is one in 200 up to 10,000 trips. From there it grows as their cube root, so that more trips
+    give finer patterns as well as surer ones, and the search stays affordable.
+    """
+    return round(max(50 * min(trips / 10_000, math.cbrt(trips / 10_000)), _FEWEST_PTS), 1)
 
 
 def band_at(eps_max: float) -> Band:

@@ -24,14 +24,12 @@ class DensityTree:
         heights: The radius from which it and that neighbour are connected cores.
         hosts: The first core to reach each trip as the radius grows: itself, if none is sooner.
         reached: The radius at which that happens.
-        core_from: The radius from which each trip is a core.
     """
 
     parents: Ints
     heights: Floats
     hosts: Ints
     reached: Floats
-    core_from: Floats
 
     @classmethod
     def of(cls, distances: Floats, min_pts: int) -> Self:
@@ -51,7 +49,7 @@ class DensityTree:
             closer = outside & (mutual < heights)
             parents[closer], heights[closer] = trip, mutual[closer]
             trip = int(np.where(outside, heights, np.inf).argmin())
-        return cls(parents, heights, hosts, reached, core_from)
+        return cls(parents, heights, hosts, reached)
 
     def cut(self, radius: float) -> Ints:
         """Return the clusters at a radius, with 0 for noise."""
@@ -91,7 +89,7 @@ def c_medoids(distances: Floats, count: int, fuzzifier: float, seed: int) -> Int
 
 def _spread_out(distances: Floats, count: int, rng: np.random.Generator) -> Ints:
     """Draw medoids as k-means++ does, each likelier the further it is from those before."""
-    medoids = [rng.integers(len(distances))]
+    medoids = [int(rng.integers(len(distances)))]
     while len(medoids) < count:
         odds = distances[medoids].min(axis=0).astype(float) + _TINY
         medoids.append(rng.choice(len(odds), p=odds / odds.sum()))

@@ -122,7 +122,7 @@ def links(tree: Tree, eps_max: float, groups: Groups, patience: int, slots: Ints
         mine, looks = _root(parents, groups.of_slot[slot]), 0
         walk = _from_root(len(leaves), len(boxes))
         while walk and looks < patience:
-            nearest, node = heappop(walk)
+            _, node = heappop(walk)
             group = groups.of_node[node]
             if group == NONE or (group != MIXED and _root(parents, group) == mine):
                 continue

@@ -40,7 +40,8 @@ def build_tree(tracks: Floats, metric: Metric) -> Tree:
     tracks = tracks[order]
     leaves = to_blocks(tracks)
     low, high = leaves.min(axis=2), leaves.max(axis=2)
-    boxes, children, first = [], [], 0
+    boxes: list[Floats] = []
+    children, first = [], 0
     while not boxes or len(low) > 1:
         starts = np.arange(0, len(low), LANES)
         boxes.append(to_blocks(np.hstack([low, high])))

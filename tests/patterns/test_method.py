@@ -1,0 +1,240 @@
+import json
+from dataclasses import fields, replace
+
+import numpy as np
+import pandas as pd
+import pytest
+import shapely
+from sklearn.metrics import adjusted_rand_score
+
+import tripshed as ts
+from tests.patterns import literal
+from tests.patterns.planted import (
+    AVENUE,
+    CORRIDORS,
+    HIGH_STREET,
+    ORIGIN,
+    PLANE,
+    Corridor,
+    plant,
+    trips_along,
+    wandering,
+)
+from tripshed.core.errors import OptionError, UnsuitableTripsError
+from tripshed.core.workers import Workers
+from tripshed.patterns.distances import trip_distances
+from tripshed.patterns.method import find_patterns
+from tripshed.patterns.options import DistanceOptions, PatternOptions
+from tripshed.simulation.city import simulate_city
+from tripshed.simulation.options import CityOptions
+
+WEIGHTS = {"space_weight": 0.5, "time_weight": 0.2, "direction_weight": 0.3}
+
+
+def find(trips, threads=2, **options):
+    found = find_patterns(trips, PatternOptions.of(**options), Workers(threads=threads, quiet=True))
+    json.dumps(found.summary, allow_nan=False)
+    return found
+
+
+@pytest.fixture(scope="module")
+def planted():
+    trips, truth = plant(CORRIDORS, noise=500)
+    return trips, truth, find(trips)
+
+
+def test_planted_corridors_are_recovered(planted):
+    _, truth, found = planted
+    assert adjusted_rand_score(truth, found.trips["pattern"]) >= 0.95
+
+
+@pytest.mark.parametrize(
+    ("corridors", "noise"),
+    [
+        pytest.param(CORRIDORS, 0, id="no noise"),
+        pytest.param([c._replace(trips=c.trips // 4) for c in CORRIDORS], 1000, id="mostly noise"),
+        pytest.param(CORRIDORS[:1], 300, id="one corridor"),
+        pytest.param([c._replace(spread_h=20) for c in CORRIDORS[:2]], 300, id="all day"),
+        pytest.param(
+            [Corridor(line, 150, hour) for line in (HIGH_STREET, AVENUE) for hour in (8, 12)],
+            300,
+            id="four hours apart",
+        ),
+    ],
+)
+def test_other_planted_cities_are_recovered(corridors, noise):
+    trips, truth = plant(corridors, noise)
+    assert adjusted_rand_score(truth, find(trips).trips["pattern"]) >= 0.95
+
+
+def test_the_simulated_citys_corridors_are_recovered():
+    city = simulate_city(CityOptions(trips=5000))
+    assert adjusted_rand_score(city.corridor, find(city.trips).trips["pattern"]) >= 0.95
+
+
+def test_each_pattern_is_described_as_planted(planted):
+    *_, found = planted
+    table = found.patterns
+    assert table["heading"].tolist() == ["E", "W", "E", "NE", "N"]
+    assert table["opposite"][[0, 2, 3, 4]].tolist() == [2, 2, 0, 0]
+    assert table["hours"][4] in ("23:00–01:00", "23:00–24:00", "00:00–01:00")
+    for corridor, row, route in zip(
+        CORRIDORS, table.itertuples(), found.routes.geometry, strict=True
+    ):
+        assert abs((row.mean_hour - corridor.hour + 12) % 24 - 12) < 0.2
+        drawn = np.column_stack(PLANE.to_metres(*shapely.get_coordinates(route).T)) - ORIGIN
+        assert np.abs(literal.resampled(drawn) - literal.resampled(corridor.corners)).max() < 80
+        assert 50 < row.spread_m < 150
+
+
+def test_the_tables_agree_with_each_other(planted):
+    trips, _, found = planted
+    sizes = found.trips["pattern"].value_counts().sort_index()
+    assert found.patterns["trips"].tolist() == sorted(sizes[1:], reverse=True)
+    for histogram in (found.hours, found.directions):
+        assert histogram.groupby("pattern")["trips"].sum().tolist() == sizes.tolist()
+    for histogram in (found.durations, found.lengths):
+        assert histogram[["trips", "in_patterns"]].sum().tolist() == [len(trips), sizes[1:].sum()]
+    roles = found.trips["role"].value_counts()
+    assert all(found.summary["counts"][role] == count for role, count in roles.items())
+    assert found.trips["trip_id"].equals(trips.table["trip_id"])
+    assert found.trips["membership"].gt(0).equals(found.trips["pattern"].gt(0))
+    assert "vehicle" not in found.trips
+    assert len(found.weightings) == 20
+    (chosen,) = found.weightings.query("chosen").to_dict("records")
+    assert all(chosen[name] == found.summary["parameters"][name] for name in WEIGHTS)
+
+
+def test_the_neighbour_curve_is_the_sorted_density():
+    trips = wandering(300, seed=2)
+    curve = find(trips, eps_min=0.05, eps_max=0.1, **WEIGHTS).neighbours
+    distances = trip_distances(trips, DistanceOptions(**WEIGHTS), Workers())
+    density = literal.nearness(distances, 0.05, 0.1).sum(axis=1)
+    assert curve["neighbours"].to_numpy() == pytest.approx(np.quantile(density, 1 - curve["share"]))
+
+
+def test_thread_count_changes_nothing():
+    trips = wandering(3500, seed=4)
+    one, three = (find(trips, threads, time_weight=0.1, space_weight=0.6) for threads in (1, 3))
+    assert one.summary == three.summary
+    for table in {each.name for each in fields(one)} - {"summary", "baselines"}:
+        pd.testing.assert_frame_equal(getattr(one, table), getattr(three, table), check_exact=True)
+
+
+def test_row_order_changes_nothing(planted):
+    trips, _, found = planted
+    order = np.random.default_rng(0).permutation(len(trips))
+    table = trips.table.iloc[order].reset_index(drop=True)
+    again = find(replace(trips, table=table, paths=trips.paths.take(order)))
+    pd.testing.assert_frame_equal(again.memberships, found.memberships)
+
+
+def test_a_continuum_is_split_unless_the_radius_is_set_by_hand():
+    rng = np.random.default_rng(0)
+    starts = rng.normal(0, 900, (2500, 2))
+    bearings = rng.choice(4, 2500) * np.pi / 2 + rng.normal(0, 0.4, 2500)
+    steps = 1000 * np.column_stack([np.cos(bearings), np.sin(bearings)])
+    trips = trips_along(np.stack([starts - steps, starts + steps], axis=1))
+    found = find(trips)
+    assert found.summary["scores"]["within_guards"]
+    assert {"E", "N", "W", "S"} <= set(found.patterns["heading"])
+    assert found.patterns["eps_max"].max() < found.summary["parameters"]["eps_max"]
+    widest = {name: found.summary["parameters"][name] for name in ("eps_max", "min_pts_min")}
+    assert find(trips, **widest).summary["scores"]["largest_share"] > 0.9
+
+
+def test_published_takes_one_radius_and_the_best_silhouette(planted):
+    found = find(planted[0], published=True)
+    assert found.patterns["eps_max"].nunique() == 1
+    assert found.weightings["chosen"][found.weightings["silhouette"].idxmax()]
+    assert found.summary["parameters"]["border_degree"] == "least"
+
+
+@pytest.mark.parametrize(
+    "given",
+    [
+        {"eps_min": 0.02, "eps_max": 0.06, "min_pts_min": 5, "min_pts_max": 12},
+        {"eps_min": 0.03},
+        {"eps_max": 0.05, "min_pts_max": 10},
+        {"min_pts_min": 12},
+    ],
+)
+def test_parameters_set_by_hand_are_used(planted, given):
+    trips, truth, _ = planted
+    found = find(trips, **given, **WEIGHTS)
+    parameters = found.summary["parameters"]
+    assert parameters | given | WEIGHTS == parameters
+    assert not set(parameters["automatic"]) & set(given | WEIGHTS)
+    assert adjusted_rand_score(truth, found.trips["pattern"]) > 0.9
+
+
+@pytest.mark.parametrize("line", [HIGH_STREET, [(0, 0), (0, 0)]])
+@pytest.mark.parametrize("count", [5, 100])
+def test_identical_trips_are_one_pattern(count, line):
+    found = find(trips_along([line] * count, 8))
+    assert found.trips["pattern"].eq(1).all()
+    assert found.summary["scores"]["silhouette"] is None
+
+
+def test_no_pattern_is_a_result_with_the_usual_columns(planted):
+    found = find(wandering(40, seed=0), eps_max=0.01, min_pts_min=30, baselines=True)
+    assert found.trips["role"].eq("noise").all()
+    assert found.patterns.dtypes.equals(planted[2].patterns.dtypes)
+    assert found.routes.empty
+
+
+def test_no_route_is_drawn_from_under_three_trips():
+    found = find(trips_along([HIGH_STREET] * 4 + [AVENUE], 8), eps_max=0.05, min_pts_max=1)
+    assert found.routes.geometry.isna().tolist() == [False, True]
+
+
+def test_without_times_route_and_direction_decide():
+    trips, truth = plant([c._replace(hour=np.nan) for c in CORRIDORS[:2]], noise=100)
+    found = find(trips)
+    assert adjusted_rand_score(truth, found.trips["pattern"]) >= 0.95
+    assert found.summary["parameters"]["time_weight"] == 0
+    assert any("not by time" in note for note in found.summary["notes"])
+    untimed = find(trips_along([HIGH_STREET] * 9))
+    assert untimed.hours.empty
+    assert untimed.durations.empty
+    assert untimed.patterns["hours"].isna().all()
+
+
+def test_trips_without_a_path_or_time_are_left_out_and_counted():
+    found = find(trips_along([[], HIGH_STREET] + [HIGH_STREET] * 8, [8, np.nan] + [8] * 8))
+    assert found.trips["pattern"].tolist() == [0, 0] + [1] * 8
+    assert found.trips["direction_deg"].isna().tolist() == [True] * 2 + [False] * 8
+    assert found.summary["counts"]["analysed"] == 8
+
+
+def test_refusals_name_the_cause():
+    with pytest.raises(UnsuitableTripsError, match="no paths"):
+        find(trips_along([[]] * 20))
+    with pytest.raises(UnsuitableTripsError, match="at least 5"):
+        find(trips_along([HIGH_STREET] * 4))
+    with pytest.raises(OptionError, match="--eps-min must be at most --eps-max"):
+        PatternOptions(eps_min=0.2, eps_max=0.1)
+    with pytest.raises(OptionError, match="patterns, and the limit"):
+        find(plant([], noise=5100)[0], eps_max=1e-4, min_pts_max=1, **WEIGHTS)
+
+
+def test_porto_has_directed_patterns_within_the_guards(real_data):
+    found = find(ts.read_trips(real_data / "formats" / "porto-polylines.csv", quiet=True))
+    assert found.summary["scores"]["within_guards"]
+    assert len(found.patterns) >= 4
+    assert found.patterns["direction_spread_deg"].max() < 35
+
+
+def test_san_francisco_has_one_pattern_each_way_to_the_airport(real_data):
+    logs = sorted((real_data / "san-francisco" / "cabs").iterdir())[:8]
+    trips = ts.read_trips(logs, columns=["lat", "lon", "status", "time"], quiet=True)
+    found = find(trips)
+    assert found.summary["scores"]["within_guards"]
+    airport = shapely.box(-122.40, 37.605, -122.37, 37.63)
+    to, back = (
+        found.trips["pattern"][shapely.contains_xy(airport, *end)]
+        for end in (trips.destinations, trips.origins)
+    )
+    outbound, inbound = to.mode()[0], back.mode()[0]
+    assert min((to == outbound).mean(), (back == inbound).mean()) > 0.5
+    assert found.patterns.set_index("pattern")["opposite"][outbound] == inbound
