@@ -88,7 +88,7 @@ def movingpandas():
 
 
 def many_fixes():
-    """Ten fleets like San Francisco's, in one CSV of 5.7 GB."""
+    """Ten fleets like San Francisco's, in one CSV."""
     growth("11 million to 112 million fixes", one_csv(), cached("sf-tenfold.csv", write_tenfold))
 
 
@@ -145,6 +145,7 @@ def cabs(count=None) -> pa.Table:
         log = pd.read_csv(path, sep=" ", names=["Lat", "Lng", "OpenStatus", "Time"])
         instants = pd.to_datetime(log["Time"], unit="s", utc=True)
         log["Time"] = instants.dt.tz_convert("America/Los_Angeles").dt.tz_localize(None)
+        log["Time"] = log["Time"].dt.as_unit("s")
         log["VehicleNum"] = path.name.removeprefix("new_").split(".")[0]
         tables.append(pa.Table.from_pandas(log[COLUMNS]))
     return pa.concat_tables(tables)

@@ -134,6 +134,10 @@ def test_whole_number_ids_become_trip_ids():
     assert trips.table["start"].is_monotonic_decreasing
 
 
+def test_a_bare_id_that_repeats_is_the_vehicle():
+    assert read(trip_table().assign(id=[5, 5, 6, 6])).table["vehicle"].tolist() == list("5566")
+
+
 @pytest.fixture
 def saved(tmp_path):
     trips = read(fleet(step_s=15), min_duration_s=0, timezone="Asia/Tokyo", holidays="2018-09-14")

@@ -11,6 +11,7 @@ from tripshed.core.options import Options
 from tripshed.core.progress import log
 from tripshed.reading.ledger import Ledger
 from tripshed.reading.localtime import OPEN_SEA, parse_timezone, zone_at
+from tripshed.reading.sources import printable
 from tripshed.reading.survey import Survey
 from tripshed.trips.cleaning import distances_m
 from tripshed.trips.paths import Paths
@@ -117,7 +118,7 @@ def account_of(survey: Survey, ledger: Ledger, zone: str | None) -> dict[str, An
     """Return what the account of any table has. See `Trips.account` for the keys."""
     return {
         "kind": survey.kind,
-        "folders": survey.sources.folders,
+        "folders": [printable(folder) for folder in survey.sources.folders],
         "files": len(survey.tables),
         "files_skipped": survey.sources.skipped,
         "columns": mappings_of(survey),
@@ -144,7 +145,7 @@ def rejected_rows(survey: Survey, ledger: Ledger) -> pd.DataFrame:
     reasons = np.repeat(np.arange(len(ledger.places)), [len(p) for p in ledger.places.values()])
     order = np.argsort(places)
     parts, lines = survey.locate(places[order], ledger)
-    files = pd.array([_printable(part.table.file.name) for part in survey.parts], "str")
+    files = pd.array([printable(part.table.file.name) for part in survey.parts], "str")
     names = pd.array(list(ledger.places), "str")
     return pd.DataFrame({"file": files[parts], "line": lines, "reason": names[reasons[order]]})
 
@@ -155,8 +156,3 @@ def _plain(value: Any) -> Any:
     if isinstance(value, list | tuple | set):
         return ",".join(map(str, value))
     return value if type(value) in (int, float, str) else str(value)
-
-
-def _printable(name: str) -> str:
-    """A file's name need not be valid Unicode."""
-    return name.encode(errors="replace").decode()

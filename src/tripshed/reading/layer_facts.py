@@ -19,7 +19,6 @@ from tripshed.reading.sources import LAYER_SUFFIXES, holds_layer
 OSM_SUFFIXES = (".pbf", ".osm", ".osm.gz", ".osm.bz2")
 READ_WHOLE_BYTES = 32 * 2**20
 SAMPLED_NODES = 20_000
-SHAPES = ("points", "lines", "polygons")
 
 
 def is_layer(path: Path) -> bool:
@@ -76,11 +75,12 @@ def extent_of(lon: Floats, lat: Floats) -> list[float] | None:
 def _frame_facts(source: Any, options: ReadOptions) -> dict[str, Any]:
     import shapely
 
+    from tripshed.reading.gis_files import SHAPES
     from tripshed.reading.layers import read_layer
 
     layer = read_layer(source, crs=options.crs, datum=options.datum, encoding=options.encoding)
     return {
-        "kind": SHAPES[np.bincount(shapely.get_dimensions(layer.geometry)).argmax()],
+        "kind": SHAPES[np.bincount(shapely.get_dimensions(layer.geometry)).argmax()] + "s",
         "attributes": [str(name) for name in layer.columns if name != "geometry"],
         "rows": layer.attrs["account"]["rows"],
         "crs": layer.attrs["account"]["crs"],
@@ -91,7 +91,7 @@ def _frame_facts(source: Any, options: ReadOptions) -> dict[str, Any]:
 def _header_facts(files: list[Path], options: ReadOptions) -> dict[str, Any]:
     import pyogrio
 
-    from tripshed.reading.gis_files import layers_in
+    from tripshed.reading.gis_files import SHAPES, layers_in
 
     indexed = [file for file in files if file.suffix.lower() in (".shp", ".gpkg")]
     with TemporaryDirectory(prefix="tripshed-") as scratch:
@@ -100,7 +100,7 @@ def _header_facts(files: list[Path], options: ReadOptions) -> dict[str, Any]:
             return {"kind": "GIS layer", "format": "too large to describe without reading it all"}
         first = layers[0]
         info = pyogrio.read_info(first.path, layer=None if len(layers) == 1 else first.name)
-    kinds = [shape for shape in SHAPES if shape[:-1] in first.geometry_type.lower()]
+    kinds = [shape + "s" for shape in SHAPES if shape in first.geometry_type.lower()]
     facts = {
         "kind": kinds[0] if kinds else "GIS layer",
         "format": f"layers {', '.join(layer.name for layer in layers)}" if layers[1:] else None,

@@ -1,7 +1,5 @@
 """The stated limits on input, each well above real use."""
 
-from pathlib import Path
-
 from tripshed.core.errors import InputError
 
 MAX_LINE_BYTES = 8 * 2**20
@@ -10,12 +8,12 @@ MAX_PATH_POINTS = 200_000
 MAX_SHEET_CELLS = 50_000_000
 # Real logs unpack to between 3 and 30 times their size.
 MAX_UNPACKING_RATIO = 200
-ALWAYS_UNPACKED_BYTES = 64 * 2**20
+ALWAYS_UNPACKED_BYTES = 16 * 2**20
 
 
-def require_sane_unpacking(name: str, packed: Path, unpacked_bytes: int) -> None:
+def require_sane_unpacking(name: str, packed_bytes: int, unpacked_bytes: int) -> None:
     """Refuse a file that unpacks to far more than any table would."""
-    if unpacked_bytes > max(ALWAYS_UNPACKED_BYTES, MAX_UNPACKING_RATIO * packed.stat().st_size):
+    if unpacked_bytes > max(ALWAYS_UNPACKED_BYTES, MAX_UNPACKING_RATIO * packed_bytes):
         raise InputError(
             f"{name} unpacks to over {MAX_UNPACKING_RATIO} times its size, which is the limit. "
             "If it is sound, unpack it and pass what it holds."

@@ -21,7 +21,7 @@ from tripshed.reading.fields import Faults, Style, read_position, read_times
 from tripshed.reading.headers import roles_of
 from tripshed.reading.ledger import MAX_STATUS_CODES, Ledger
 from tripshed.reading.localtime import NAT, in_zone, to_utc
-from tripshed.reading.sources import TableFile
+from tripshed.reading.sources import LAYER_SUFFIXES, TABLE_SUFFIXES, TableFile, printable
 from tripshed.reading.survey import Survey
 from tripshed.reading.tables import Part, Rows, read_rows
 from tripshed.reading.times import SECOND_US, Shape
@@ -59,7 +59,9 @@ def read_logs(survey: Survey, cutting: CuttingOptions, workers: Workers) -> Read
         files = [spill for written, _ in results for spill in written]
         plan = spills.plan_shards(files, survey.name, workers)
         shards, dropped = [], Counter[str]()
-        for shard in workers.stream(_cut_shard, plan, scratch, zone, cutting):
+        for shard in workers.stream(
+            _cut_shard, plan, [str(each.path) for each in files], scratch, zone, cutting
+        ):
             ledger.add(shard.ledger)
             dropped.update(shard.dropped)
             shards.append(shard._replace(ledger=Ledger()))
@@ -103,14 +105,16 @@ def _named_by_folder(survey: Survey) -> bool:
 
 
 def _stem(file: TableFile) -> str:
-    name = re.sub(r"(\.[a-zA-Z][a-zA-Z\d]{0,6})+$", "", file.original.name) or file.original.name
-    return name.encode(errors="replace").decode()
+    path = file.original
+    while path.suffix and path.suffix.lower() in TABLE_SUFFIXES + LAYER_SUFFIXES:
+        path = path.with_suffix("")
+    return printable(path.name)
 
 
 def _read_vehicles(rows: Rows, by_folder: bool) -> tuple[Labels, Faults]:
     if "vehicle" not in rows.values:
         file = rows.table.file
-        folder = file.original.parent.name.encode(errors="replace").decode()
+        folder = printable(file.original.parent.name)
         return Labels(
             np.zeros(len(rows), np.int32), pa.array([folder if by_folder else _stem(file)])
         ), {}
@@ -164,8 +168,10 @@ def _spill_fixes(
     return (written, names), ledger
 
 
-def _cut_shard(scratch: Path, zone: str, options: CuttingOptions, shard: spills.Shard) -> _Shard:
-    records, ledger = spills.read_shard(shard), Ledger()
+def _cut_shard(
+    files: list[str], scratch: Path, zone: str, options: CuttingOptions, shard: spills.Shard
+) -> _Shard:
+    records, ledger = spills.read_shard(files, shard), Ledger()
     marks = records["marks"].copy()
     time_us, later_us = to_utc(records["time_us"], marks & spills.ON_LOCAL_CLOCK > 0, zone)
     occupied, places = marks & spills.OCCUPIED > 0, marks >> spills.FLAG_BITS

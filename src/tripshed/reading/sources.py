@@ -174,7 +174,9 @@ class Sources:
                 return
             if not tables or any(each.flag_bits & 1 for each in tables):
                 raise InputError(f"{name} holds no table, or needs a password. Unpack it first.")
-            require_sane_unpacking(name, path, sum(each.file_size for each in tables))
+            require_sane_unpacking(
+                name, path.stat().st_size, sum(each.file_size for each in tables)
+            )
             self.skipped += len(members) - len(tables)
             largest = max(each.file_size for each in tables)
             self.glanced |= self.glance and (
@@ -196,16 +198,16 @@ class Sources:
 
 
 @contextmanager
-def opened(path: Path) -> Iterator[tuple[IO[bytes], bool]]:
-    """Open a text file, unpacking it on the way if it is packed, and tell whether it is."""
+def opened(path: Path) -> Iterator[tuple[IO[bytes], IO[bytes]]]:
+    """Open a text file: return its text, unpacked on the way if need be, and the file itself."""
     with path.open("rb") as file:
         magic = file.peek(8)
         opener: Any = next((PACKED[start] for start in PACKED if magic.startswith(start)), None)
         if opener is None:
-            yield file, False
+            yield file, file
         else:
             with opener(file) as stream:
-                yield cast(IO[bytes], stream), True
+                yield cast(IO[bytes], stream), file
 
 
 @contextmanager
@@ -213,12 +215,19 @@ def damage_reported(name: str) -> Iterator[None]:
     """Turn the failure to read or unpack a file into an `InputError`."""
     try:
         yield
+    except UnicodeError as error:
+        raise InputError(f"{name} is not in that --encoding ({error}). Name another.") from None
     except (*DAMAGE, NotImplementedError) as error:
         if isinstance(error, MemoryError) or is_disk_full(error):
             raise
         raise InputError(
             f"{name} cannot be read ({error}). Copy or export it again, or leave it out."
         ) from None
+
+
+def printable(name: str) -> str:
+    """Return a file's name as valid Unicode, which on some systems it need not be."""
+    return name.encode(errors="replace").decode()
 
 
 def holds_layer(names: Iterable[str]) -> bool:

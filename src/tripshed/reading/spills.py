@@ -1,6 +1,6 @@
 """Fixes on disk, grouped so that all of a vehicle's can be read back without the others."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from itertools import pairwise
 from pathlib import Path
 from typing import NamedTuple
@@ -23,6 +23,7 @@ OCCUPIED, ON_LOCAL_CLOCK, FLAG_BITS = 1, 2, 2
 BUCKETS = 4096
 FIXES_PER_SPILL = 400_000
 FIXES_PER_SHARD = 250_000
+MAX_SHARDS = 256
 CUTTING_BYTES_PER_FIX = 200
 
 
@@ -34,10 +35,11 @@ class Spill(NamedTuple):
 
 
 class Shard(NamedTuple):
-    """All the fixes of some vehicles: each file that has any, with the first and the count."""
+    """All the fixes of some vehicles: the records `starts[k]:stops[k]` of each spill `k`."""
 
     number: int
-    pieces: list[tuple[str, int, int]]
+    starts: Ints
+    stops: Ints
 
 
 def write_spills(batches: Iterable[NDArray[np.void]], stem: Path) -> list[Spill]:
@@ -64,31 +66,25 @@ def plan_shards(spills: list[Spill], name: str, workers: Workers) -> list[Shard]
             f"{workers.memory:g}. If it holds several, name their column: --columns vehicle=NAME.",
             "columns",
         )
-    size = min(FIXES_PER_SHARD, affordable // workers.thread_count // 2 + 1)
+    # Every shard is read from every spill, so their number must not grow with the input.
+    size = max(FIXES_PER_SHARD, totals[-1] // MAX_SHARDS)
+    size = min(size, affordable // workers.thread_count // 2 + 1)
     edges = np.unique([*np.searchsorted(totals, np.arange(0, totals[-1], size)), BUCKETS])
-    bounds = np.array([spill.offsets[edges] for spill in spills]).T.tolist()
-    paths = [str(spill.path) for spill in spills]
-    pieces = [
-        [(path, a, b - a) for path, a, b in zip(paths, starts, stops, strict=True) if b > a]
-        for starts, stops in pairwise(bounds)
-    ]
-    return [Shard(number, each) for number, each in enumerate(pieces) if each]
+    bounds = np.array([spill.offsets[edges] for spill in spills]).T
+    return [Shard(n, a, b) for n, (a, b) in enumerate(pairwise(bounds)) if (b > a).any()]
 
 
-def read_shard(shard: Shard) -> NDArray[np.void]:
+def read_shard(spills: Sequence[str], shard: Shard) -> NDArray[np.void]:
     """Return the fixes of a shard, each vehicle's in the order that they were read."""
-    fixes = np.empty(sum(count for _, _, count in shard.pieces), FIX)
-    filled = 0
-    for path, first, count in shard.pieces:
-        with Path(path).open("rb") as file:
-            file.seek(first * FIX.itemsize)
-            if (
-                file.readinto(fixes[filled : filled + count].view(np.uint8).data)
-                < count * FIX.itemsize
-            ):
-                raise InputError(f"The temporary file {path} was cut short. Run again.")
-        filled += count
-    return fixes
+    sizes = (shard.stops - shard.starts).astype(np.int64) * FIX.itemsize
+    content = np.empty(sizes.sum(), np.uint8)
+    for path, start, size, end in zip(spills, shard.starts, sizes, np.cumsum(sizes), strict=True):
+        if size:
+            with Path(path).open("rb") as file:
+                file.seek(int(start) * FIX.itemsize)
+                if file.readinto(content[end - size : end].data) < size:
+                    raise InputError(f"The temporary file {path} was cut short. Run again.")
+    return content.view(FIX)
 
 
 def _write(batches: list[NDArray[np.void]], path: Path) -> Spill:

@@ -17,7 +17,12 @@ from tripshed.core.errors import InputError
 from tripshed.reading import ledger
 from tripshed.reading.headers import plain
 from tripshed.reading.layout import MAX_LINES_IN_A_ROW, Layout, count_names, count_values, records
-from tripshed.reading.limits import MAX_LINE_BYTES, line_too_long, require_sane_unpacking
+from tripshed.reading.limits import (
+    MAX_LINE_BYTES,
+    MAX_UNPACKING_RATIO,
+    line_too_long,
+    require_sane_unpacking,
+)
 from tripshed.reading.sources import TableFile, opened
 
 HEAD_BYTES, HEAD_LINES = 2**15, 60
@@ -62,8 +67,11 @@ class Block(NamedTuple):
 
 def read_head(file: TableFile, encoding: str | None) -> tuple[TextFile, list[str]]:
     """Find out how a file is stored, and return its first lines."""
-    with opened(file.path) as (stream, packed):
-        head = stream.read(HEAD_BYTES)
+    with opened(file.path) as (stream, raw):
+        head, packed = stream.read(HEAD_BYTES), stream is not raw
+        if packed and _claims_too_much(file):
+            while stream.read(2**20):
+                require_sane_unpacking(file.name, raw.tell(), stream.tell())
     if len(head) == HEAD_BYTES and b"\0" not in head[:100]:
         # The last letter may have been cut in two.
         head = head.rstrip(bytes(range(64, 256)))
@@ -84,10 +92,10 @@ def blocks(
 ) -> Iterator[bytes]:
     """Yield whole rows as UTF-8, from the first row boundary after `start` to that after `stop`."""
     unpacked = 0
-    with _lines_of(text) as stream:
+    with _lines_of(text) as (stream, raw):
         for block in _raw_blocks(stream, text, layout, start, stop, size):
             first, unpacked = not (start or unpacked), unpacked + len(block)
-            require_sane_unpacking(text.file.name, text.file.path, unpacked)
+            require_sane_unpacking(text.file.name, raw.tell(), unpacked)
             block = block if text.recoded else _as_utf8(block, text.encoding)
             if b"\r" in block:
                 block = block.replace(b"\r\n", b"\n").replace(b"\r\n", b"\n").replace(b"\r", b"\n")
@@ -109,8 +117,10 @@ def parse_block(block: bytes, layout: Layout, wanted: Sequence[int]) -> Block:
     if fields is None:
         mended, lines, rejected = _mended(block, layout)
         fields = _parse(mended, layout, wanted, len(lines)) or []
-    keep = np.ones(len(lines), bool)
-    for row in _rows_without_numbers(fields):
+    keep = (np.diff(ends, prepend=-1) > 1)[lines]
+    rejected.setdefault(ledger.EMPTY, []).extend(lines[~keep].tolist())
+    doubtful = _rows_without_numbers(fields)
+    for row in doubtful[keep[doubtful]]:
         line = lines[row]
         text = block[ends[line - 1] + 1 if line else 0 : ends[line]].decode()
         if reason := _not_a_row(next(records([text], layout.delimiter))[1], layout):
@@ -122,6 +132,13 @@ def parse_block(block: bytes, layout: Layout, wanted: Sequence[int]) -> Block:
     if not keep.all():
         fields, lines = [field.filter(keep) for field in fields], lines[keep]
     return Block(fields, lines, rejected, len(ends))
+
+
+def _claims_too_much(file: TableFile) -> bool:
+    """A gzip file ends with its unpacked size, which tells what is worth checking at once."""
+    with file.path.open("rb") as packed:
+        size = packed.seek(-min(4, file.path.stat().st_size), io.SEEK_END)
+        return int.from_bytes(packed.read(), "little") > MAX_UNPACKING_RATIO * size
 
 
 class _Recoded(io.BytesIO):
@@ -138,13 +155,13 @@ class _Recoded(io.BytesIO):
 
 
 @contextmanager
-def _lines_of(text: TextFile) -> Iterator[IO[bytes]]:
-    with opened(text.file.path) as (stream, _):
+def _lines_of(text: TextFile) -> Iterator[tuple[IO[bytes], IO[bytes]]]:
+    with opened(text.file.path) as (stream, raw):
         if not text.recoded:
-            yield stream
+            yield stream, raw
             return
         with io.TextIOWrapper(stream, text.encoding or "utf-8", "replace") as decoded:
-            yield _Recoded(decoded)
+            yield _Recoded(decoded), raw
 
 
 def _raw_blocks(

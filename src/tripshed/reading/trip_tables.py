@@ -15,6 +15,7 @@ from tripshed.reading import ledger as why
 from tripshed.reading.account import Reading, city_zone, far_from_city, writable
 from tripshed.reading.columns import ENDS, ZONES
 from tripshed.reading.fields import Style
+from tripshed.reading.headers import roles_of
 from tripshed.reading.ledger import Ledger
 from tripshed.reading.localtime import NAT, in_zone, to_utc
 from tripshed.reading.survey import Survey
@@ -57,13 +58,12 @@ def read_trip_tables(survey: Survey, cutting: CuttingOptions, workers: Workers) 
         paths = Paths.joined([paths for batches in results for _, paths in batches])
         del results
         zone = _zone(survey, ledger, table)
-        rows_kept = _in_own_order(table, _settle_times(table, zone), ledger)
+        table = table.take(_in_own_order(table, _settle_times(table, zone), ledger))
         require_sound_rows(survey, ledger)
-        table = table.take(rows_kept).reset_index(drop=True)
         keep, dropped = _within_limits(survey, table, cutting, ledger)
         require_sound_trips(survey, int(keep.sum()), dropped, ledger)
-        table, paths = table[keep].reset_index(drop=True), paths.take(rows_kept[keep])
-        table, paths = _with_own_ids(table, paths)
+        table = _with_own_ids(survey, table[keep])
+        table, paths = table.reset_index(drop=True), paths.take(table.index.to_numpy())
         _note_assumptions(survey, table)
         return Reading(_finished(table, zone), paths, zone, ledger, dropped, {})
 
@@ -183,16 +183,20 @@ def _within_limits(
     return keep, Counter({reason: int(mask.sum()) for reason, mask in dropped.items()})
 
 
-def _with_own_ids(table: pd.DataFrame, paths: Paths) -> tuple[pd.DataFrame, Paths]:
-    """Keep the table's ids as `trip_id` if they are distinct whole numbers, else as `source_id`."""
+def _with_own_ids(survey: Survey, table: pd.DataFrame) -> pd.DataFrame:
+    """Keep the table's ids as `trip_id` if they are distinct whole numbers, else as `source_id`.
+
+    A column that is only called "id" and whose values repeat names vehicles.
+    """
     if "trip_id" not in table:
-        return table, paths
-    ids = table.pop("trip_id")
-    if ids.str.fullmatch("0|[1-9][0-9]{0,17}").all() and ids.is_unique:
-        table["trip_id"] = ids.astype(np.int64)
-        order = np.argsort(table["trip_id"].to_numpy())
-        return table.take(order).reset_index(drop=True), paths.take(order)
-    return table if "source_id" in table else table.assign(source_id=ids), paths
+        return table
+    ids, table = table["trip_id"], table.drop(columns="trip_id")
+    if ids.is_unique and ids.str.fullmatch("0|[1-9][0-9]{0,17}").all():
+        return table.assign(trip_id=ids.astype(np.int64)).sort_values("trip_id")
+    is_bare = "id" in roles_of(survey.tables[0].columns.names.get("trip_id", ""))
+    if is_bare and "vehicle" not in table and not ids.is_unique:
+        return table.assign(vehicle=ids)
+    return table if "source_id" in table else table.assign(source_id=ids)
 
 
 def _note_assumptions(survey: Survey, table: pd.DataFrame) -> None:

@@ -70,7 +70,7 @@ def try_cast(values: pa.Array, kind: pa.DataType) -> pa.Array | None:
 def as_text(values: pa.Array) -> pa.Array:
     """Return any column as text with no padding, and null where it is blank."""
     if pa.types.is_floating(values.type):
-        values = pc.if_else(pc.is_nan(values), None, values)
+        values = pc.if_else(pc.is_nan(values), None, values.cast(pa.float64()))
         values = try_cast(values, pa.int64()) if _is_exact(values) else values
     text = try_cast(values, pa.string())
     if text is None:

@@ -50,7 +50,8 @@ def _text(value: object) -> str:
 def _require_sane_size(path: Path, name: str) -> None:
     """A sheet is loaded as a full rectangle, so one far cell can take all the memory there is."""
     with zipfile.ZipFile(path) as book:
-        require_sane_unpacking(name, path, sum(each.file_size for each in book.infolist()))
+        unpacked_bytes = sum(each.file_size for each in book.infolist())
+        require_sane_unpacking(name, path.stat().st_size, unpacked_bytes)
         for member in book.namelist():
             if "worksheets/" not in member:
                 continue
