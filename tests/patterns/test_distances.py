@@ -108,4 +108,4 @@ def test_refusals_name_the_cause():
     with pytest.raises(UnsuitableTripsError, match="counts"):
         distances(replace(trips, table=trips.table.assign(count=3)))
     with pytest.raises(InputError, match="--memory"):
-        trip_distances(trips_along([EAST] * 12_000), DistanceOptions(), Workers(memory=0.5))
+        trip_distances(trips_along([EAST] * 16_000), DistanceOptions(), Workers(memory=1))

@@ -21,7 +21,7 @@ _SCALE_SAMPLE = 1000
 _OUTLIERS = 32
 # Where nearly all trips share one route, a percentile would measure GPS noise.
 _LEAST_SCALE_M = 2000.0
-_PAIRS_A_TASK = 2**22
+_PAIRS_A_TASK = 2**20
 
 
 def trip_distances(trips: Trips, options: DistanceOptions, workers: Workers) -> Floats:

@@ -131,4 +131,4 @@ def _core_count(clusters: list[Cluster]) -> int:
 
 def _spaced(slots: Ints, most: int) -> Ints:
     """Return a sample that is spread evenly over the tree."""
-    return slots[:: len(slots) // most + 1]
+    return slots[:: len(slots) // most + 1].copy()
