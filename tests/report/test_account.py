@@ -11,12 +11,17 @@ def test_the_account_adds_up_and_names_no_file(tmp_path):
     table.loc[:6, ["origin_lon", "origin_lat"]] = 0.0
     (tmp_path / "cabs").mkdir()
     for number, rows in enumerate(np.array_split(table.index, 3)):
-        table.loc[rows].to_csv(tmp_path / "cabs" / f"PLATE{number}.csv", index=False)
+        table.loc[rows].rename(columns={"origin_lon": "x"}).to_csv(
+            tmp_path / "cabs" / f"PLATE{number}.csv", index=False
+        )
     files = sorted((tmp_path / "cabs").iterdir())
-    result = ts.find_districts(files, hours="7-19", district_votes=0, district_resamples=0)
+    result = ts.find_districts(
+        files, columns="origin_lon=x", hours="7-19", district_votes=0, district_resamples=0
+    )
     page = Page(result)
     assert "PLATE" not in page.html + repr(result) + result._repr_html_()
     assert "2,500 rows of a trip table in 3 files" in page.text
     assert "0,0 7 0.28% Kept 2,493 99.72%" in page.text
+    assert "origin lon = x" in page.text
     selected = pd.Series(table["start"][7:]).dt.hour.between(7, 18).sum()
     assert f"From {selected:,} taxi trips (hours 07-19)" in page.text

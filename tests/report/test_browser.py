@@ -154,6 +154,9 @@ def test_nothing_spills_over_the_edge_of_a_phone(page):
     page.set_viewport_size({"width": 360, "height": 700})
     assert coloured(picture(atlas(page, "districts"))) > 0.1
     assert page.evaluate("document.documentElement.scrollWidth") == 360
+    expect(atlas(page, "districts").locator(".badge")).to_have_count(
+        len(full_run().districts.districts)
+    )
 
 
 class RedTiles(BaseHTTPRequestHandler):

@@ -51,6 +51,16 @@ def test_trust_follows_the_score(score, trust):
     assert Trust.of(score, fair=0.1, solid=0.3) == trust
 
 
+def test_a_finding_is_no_firmer_than_what_it_rests_on():
+    found = full_run().districts
+    scores = found.summary["scores"] | {"halves_adjusted_rand": 0.1}
+    text = Page(replace(found, summary=found.summary | {"scores": scores})).text
+    assert re.findall(r"(\w+) evidence\. [A-Z]", text)[:3] == ["Weak"] * 3
+    patterns = full_run().patterns
+    assert "Weak evidence" not in repr(patterns)
+    assert repr(replace(patterns, patterns=patterns.patterns.assign(trips=9))).count("Weak") > 1
+
+
 def test_the_sweeps_and_baselines_of_the_papers_are_there(page):
     for words in ("Consensus threshold", "Grid Scleiden", "Hard c-means", "AGNES", "MinPts max"):
         assert words in page.text

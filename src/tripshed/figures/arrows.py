@@ -6,12 +6,16 @@ import numpy as np
 import shapely
 
 from tripshed.core.arrays import Floats
-from tripshed.figures.maps import Layer
+from tripshed.figures.maps import Bounds, Layer
 from tripshed.figures.palette import PAPER, Shapes
 
 _ALONG = np.linspace(0, 1, 7)
 _SAME_ROAD = 1.5
 _MOST_LANES = 3
+_STEADYING = 3
+# Shares of the way along a route, the best for a number first.
+_SPOTS = np.array([0.5, 0.4, 0.6, 0.3, 0.7, 0.2, 0.8, 0.1, 0.9, 0.0])
+_ROOM = 0.08
 _BEND = 0.16
 _CURVE = np.linspace(0.07, 0.9, 17)[:, None, None]
 
@@ -51,11 +55,25 @@ def in_lanes(routes: Shapes, widths_deg: Floats) -> Shapes:
     moved = []
     for route, shift, squeeze in zip(routes, shifts, _squeeze(spots[:, 0]), strict=True):
         line = shapely.get_coordinates(route)
-        east, north = np.gradient(line, axis=0).T
+        # Headings span several points, or the jitter at a route's ends would curl it.
+        padded = np.pad(line, ((_STEADYING, _STEADYING), (0, 0)), mode="edge")
+        east, north = (padded[2 * _STEADYING :] - padded[: -2 * _STEADYING]).T
         right = np.column_stack([north / squeeze, -east * squeeze])
         length = np.maximum(np.hypot(east * squeeze, north), 1e-12)
         moved.append(shapely.linestrings(line + shift * right / length[:, None]))
     return np.array(moved)
+
+
+def spots_apart(routes: Shapes, bounds: Bounds) -> Shapes:
+    """Find a place on each route for its number: in view, mid-way and clear of earlier ones."""
+    spots = shapely.line_interpolate_point(routes[:, None], _SPOTS, normalized=True)
+    points = shapely.get_coordinates(spots).reshape(len(routes), len(_SPOTS), 2)
+    in_view = shapely.contains(shapely.box(*bounds), spots)
+    room_deg, chosen = _ROOM * bounds.span_deg, np.zeros(len(routes), int)
+    for row in range(len(routes)):
+        apart_deg = np.linalg.norm(points[row, :, None] - points[range(row), chosen[:row]], axis=-1)
+        chosen[row] = (apart_deg.min(axis=1, initial=room_deg) * in_view[row]).argmax()
+    return np.asarray(spots[range(len(routes)), chosen])
 
 
 def widths(trips: Floats, widest: float) -> Floats:

@@ -16,7 +16,6 @@ _SIZES_DEG = 0.00025 * 2.0 ** np.arange(5)
 _BITS = 21
 _MOST_POINTS = 1_500_000
 _REACH_DEG = 0.4
-_DARKEST = 150
 
 
 class Raster(NamedTuple):
@@ -43,7 +42,7 @@ def path_density(paths: Shapes) -> pd.DataFrame:
     return _busy_squares(*shapely.get_coordinates(paths[rows], return_index=True))
 
 
-def shade(squares: pd.DataFrame | None) -> Raster | None:
+def shade(squares: pd.DataFrame | None, darkest: int = 150) -> Raster | None:
     """Shade squares by their trips per area, leaving out any far from the busiest."""
     if squares is None or squares.empty:
         return None
@@ -52,7 +51,7 @@ def shade(squares: pd.DataFrame | None) -> Raster | None:
     squares = squares[(np.abs(centres - busiest) < _REACH_DEG).all(axis=1)]
     centres, size_deg = squares[["lon", "lat"]].to_numpy(), squares["size_deg"].to_numpy()
     density = np.log(squares["trips"].to_numpy() / size_deg**2)
-    opacity = np.interp(density, (density.min() - 1, np.quantile(density, 0.99)), (0, _DARKEST))
+    opacity = np.interp(density, (density.min() - 1, np.quantile(density, 0.99)), (0, darkest))
     largest_deg, pixel_deg = size_deg.max(), size_deg.min()
     corner = np.floor(centres.min(axis=0) / largest_deg) * largest_deg
     columns, rows = ((centres.max(axis=0) - corner) // largest_deg).astype(int) + 1

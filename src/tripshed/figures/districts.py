@@ -89,7 +89,7 @@ def district_map(found: Districts) -> Map:
     cells = Layer(
         mark="area",
         shapes=found.cells.geometry.to_numpy(),
-        opacity=np.where(labels > 0, 0.55, 0.35),
+        opacity=np.where(labels > 0, 0.48, 0.3),
         link=LINK,
         groups=labels,
         facts={
@@ -131,7 +131,7 @@ def district_map(found: Districts) -> Map:
             Legend("", [(INK, "District border")], "line", {COLOUR: [PLAN]}),
             Legend("", [(palette.WINE, "Planned border")], "line", {OVERLAY: [ON]}),
         ]
-    if (density := shade(found.density)) is not None:
+    if (density := shade(found.density, darkest=255)) is not None:
         legends.append(Legend("", [(STREET, "Where trips start and end")]))
     return Map(
         title="Districts",

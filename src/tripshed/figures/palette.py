@@ -7,7 +7,7 @@ import numpy as np
 import shapely
 from numpy.typing import ArrayLike, NDArray
 
-from tripshed.core.arrays import Floats
+from tripshed.core.arrays import Floats, Ints
 
 Texts: TypeAlias = NDArray[np.str_] | NDArray[np.object_]
 Shapes: TypeAlias = NDArray[np.object_]
@@ -87,32 +87,39 @@ def text_colour(background: str) -> str:
     return INK if channels([background])[0] @ (0.299, 0.587, 0.114) > 0.5 else PAPER
 
 
-def colours_apart(neighbours: Sequence[Sequence[int]]) -> Texts:
+def colours_apart(
+    neighbours: Sequence[Sequence[int]], nearby: Sequence[Sequence[int]] | None = None
+) -> Texts:
     """Colour items so that neighbours differ plainly, repeating no colour without need.
 
-    `neighbours[i]` lists those of item `i`. Earlier items choose first.
+    `neighbours[i]` lists those of item `i`. Items `nearby` differ too while colours last.
+    Earlier items choose first.
     """
     apart = np.minimum(differences(CATEGORIES), _PLAINLY_DIFFERENT)
-    chosen, uses = np.full(len(neighbours), -1), np.zeros(len(CATEGORIES))
+    chosen = np.full(len(neighbours), -1)
+    uses = np.zeros(len(CATEGORIES))
+
+    def taken_by(items: Sequence[int]) -> Ints:
+        return np.bincount(chosen[np.asarray(items, int)] + 1, minlength=len(CATEGORIES) + 1)[1:]
+
     for item, others in enumerate(neighbours):
-        taken = chosen[np.asarray(others, int)]
-        taken = taken[taken >= 0]
-        nearest = apart[:, taken].min(axis=1, initial=_PLAINLY_DIFFERENT)
-        clashes = np.bincount(taken, minlength=len(CATEGORIES))
-        chosen[item] = np.lexsort((uses, -nearest, clashes, uses > 0))[0]
+        clashes, echoes = taken_by(others), taken_by((nearby or neighbours)[item])
+        nearest = apart[:, clashes > 0].min(axis=1, initial=_PLAINLY_DIFFERENT)
+        chosen[item] = np.lexsort((uses, -nearest, echoes, clashes, uses > 0))[0]
         uses[chosen[item]] += 1
     return np.array([CATEGORIES[index] for index in chosen], str)
 
 
-def touching(shapes: Shapes) -> list[list[int]]:
-    """List for each WGS84 shape those within about 100 m of it."""
-    rough = shapely.simplify(shapes, _TOUCHING_DEG / 4)
+def touching(shapes: Shapes, reach_deg: float = _TOUCHING_DEG) -> list[list[int]]:
+    """List for each WGS84 shape those within reach of it, which is about 100 m."""
+    rough = shapely.simplify(shapes, reach_deg / 4)
     neighbours: list[list[int]] = [[] for _ in shapes]
-    for one, other in shapely.STRtree(rough).query(rough, "dwithin", _TOUCHING_DEG).T.tolist():
+    for one, other in shapely.STRtree(rough).query(rough, "dwithin", reach_deg).T.tolist():
         neighbours[one].append(other)
     return neighbours
 
 
 def label_colours(shapes: Shapes) -> Texts:
     """Return a table from label to colour, for the shapes of labels 1, 2, 3...; 0 is grey."""
-    return np.append(UNASSIGNED, colours_apart(touching(shapes)))
+    reach_deg = np.sqrt(np.median(shapely.area(shapes))) / 2
+    return np.append(UNASSIGNED, colours_apart(touching(shapes), touching(shapes, reach_deg)))

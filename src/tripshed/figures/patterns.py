@@ -272,9 +272,7 @@ def _routes(
         when={_VIEW: [view], SHOW: [ROUTES]},
     )
     with_trips = {_VIEW: [view], SHOW: [MEMBERS, DEGREES]}
-    # Numbers stand at different shares of the way, so that routes side by side each show theirs.
-    along = 0.05 + 0.75 * (labels * 0.618 % 1)
-    spots = shapely.line_interpolate_point(lines, along, normalized=True)
+    spots = arrows.spots_apart(lines, bounds)
     return [
         *arrows.arrows(routes),
         *arrows.arrows(replace(routes, colour=INK, size=2.5, chosen_only=True, when=with_trips)),

@@ -13,6 +13,7 @@ from tripshed.report.overview import selection_in_words
 
 _NAMES = {"checkins": "check-ins", "exclude": "excluded areas", "crs": "coordinates"}
 _UNITS = {"m": "m", "km": "km", "s": "s", "kmh": "km/h"}
+_IN_TABLES = ("rows", "trips", "mended", "options")
 _LEDGER = (Column("what", ""), Column("count", "Count", COUNT), Column("share", "Share", "{:.2%}"))
 
 
@@ -36,15 +37,8 @@ def describe(summary: Mapping[str, Any]) -> Account:
     """Lay out the accounts of a result's inputs."""
     inputs = {role: told for role, told in summary.get("inputs", {}).items() if told}
     trips = inputs.get("trips", {})
-    shown_above = ("rows", "trips", "mended", "notes", "options", "read_with")
-    facts = [
-        Facts(
-            _label(role),
-            _flat(told, shown_above if role == "trips" else ("notes",)),
-        )
-        for role, told in inputs.items()
-    ]
-    facts.append(Facts("Rules for reading trips", _flat(trips.get("options", {}))))
+    facts = [_input(role, told) for role, told in inputs.items()]
+    facts.append(_facts("Rules for reading trips", trips.get("options", {})))
     return Account(
         _sentence(trips),
         list(_ledgers(trips)),
@@ -56,7 +50,8 @@ def describe(summary: Mapping[str, Any]) -> Account:
 def parameters(found: Findings) -> Facts:
     """List every setting of an analysis under the name of its option."""
     used = found.summary.get("parameters", {})
-    return Facts(chapter(found.kind).TITLE, {name: _text(value) for name, value in used.items()})
+    values = {name: _text(value, grouping="") for name, value in used.items()}
+    return Facts(chapter(found.kind).TITLE, values)
 
 
 def _sentence(trips: Mapping[str, Any]) -> str:
@@ -81,25 +76,28 @@ def _ledgers(trips: Mapping[str, Any]) -> Iterator[Table]:
         yield Table("Mended without loss", pd.DataFrame(mended, columns=["what", "count"]), _LEDGER)
 
 
-def _flat(told: Mapping[str, Any], without: tuple[str, ...] = ()) -> dict[str, str]:
-    values = {name: value for name, value in told.items() if name not in without}
-    if "columns" in values:
-        values["columns"] = [
-            ", ".join(f"{_words(role)} = {column}" for role, column in each["roles"].items())
-            + f" ({counted(each['files'], 'file')})" * (len(told["columns"]) > 1)
-            for each in told["columns"]
-        ]
-    if "selections" in values:
-        values["selections"] = [
-            f"{selection_in_words(each)}: {each['after']:,} of {each['before']:,} trips"
-            for each in values["selections"]
-        ]
-    return {
-        _label(name): _text(value) for name, value in values.items() if value not in (None, [], {})
-    }
+def _input(role: str, told: Mapping[str, Any]) -> Facts:
+    elsewhere = ("notes", "read_with", *(_IN_TABLES if role == "trips" else ()))
+    values = {name: value for name, value in told.items() if name not in elsewhere}
+    mappings = told.get("columns", [])
+    values["columns"] = [
+        ", ".join(f"{_words(part)} = {column}" for part, column in each["roles"].items())
+        + f" ({counted(each['files'], 'file')})" * (len(mappings) > 1)
+        for each in mappings
+    ]
+    values["selections"] = [
+        f"{selection_in_words(each)}: {each['after']:,} of {each['before']:,} trips"
+        for each in told.get("selections", [])
+    ]
+    return _facts(_label(role), values)
 
 
-def _text(value: Any) -> str:
+def _facts(title: str, values: Mapping[str, Any]) -> Facts:
+    given = {name: value for name, value in values.items() if value not in (None, [], {})}
+    return Facts(title, {_label(name): _text(value) for name, value in given.items()})
+
+
+def _text(value: Any, grouping: str = ",") -> str:
     if isinstance(value, Mapping):
         parts = [f"{_words(name)}: {_text(inner)}" for name, inner in value.items() if inner]
         return ", ".join(parts) or "none"
@@ -108,7 +106,7 @@ def _text(value: Any) -> str:
     if isinstance(value, bool):
         return "yes" if value else "no"
     if isinstance(value, int | float):
-        return f"{value:,}" if isinstance(value, int) else f"{value:,.6g}"
+        return format(value, grouping + ("d" if isinstance(value, int) else ".6g"))
     return "none" if value is None else str(value)
 
 

@@ -35,6 +35,13 @@ class Statement(NamedTuple):
     trust: Trust
     because: str
 
+    def at_most(self, trust: Trust, why: str) -> "Statement":
+        """Lower the trust to that of what this rests on, and say why if it was higher."""
+        order = list(Trust)
+        if order.index(self.trust) >= order.index(trust):
+            return self
+        return Statement(self.sentence, trust, f"{self.because} {why}")
+
 
 class Column(NamedTuple):
     """A column of a frame, its heading, how its values are written, and what it means."""

@@ -58,7 +58,8 @@ def statements(found: Districts) -> list[Statement]:
     """Say how the city clusters, how that matches the plan, and which needs are met nearby."""
     main = _on_districts(found)
     second = _on_magnet(found) if found.plan is None else _on_plan(found, main.trust)
-    return [main, *second, *_on_needs(found)]
+    why = "But it is no firmer than the districts are."
+    return [main, *(said.at_most(main.trust, why) for said in (*second, *_on_needs(found)))]
 
 
 def section(found: Districts) -> Section:

@@ -61,22 +61,17 @@ def statements(found: Patterns) -> list[Statement]:
     """Say how many trips follow a pattern, and describe the largest and the longest."""
     counts, scores, shown = found.summary["counts"], found.summary["scores"], figures.drawn(found)
     if not counts["patterns"]:
-        because = "There may be none, or too few trips to find one."
-        return [
-            Statement("No route is shared by enough trips to be a pattern.", Trust.WEAK, because)
-        ]
-    said = [
-        Statement(
-            f"{scores['coverage']:.0%} of trips fall into {counted(counts['patterns'], 'pattern')}"
-            f"{'; the rest are scattered' * bool(counts['noise'])}.",
-            *_graded(scores["silhouette"], "Their"),
-        )
-    ]
+        sentence = "No route is shared by enough trips to be a pattern."
+        return [Statement(sentence, Trust.WEAK, "There may be none, or too few trips to find one.")]
+    sentence = (
+        f"{scores['coverage']:.0%} of trips fall into {counted(counts['patterns'], 'pattern')}"
+        f"{'; the rest are scattered' * bool(counts['noise'])}."
+    )
+    said = [_graded(sentence, scores["silhouette"], found.patterns["trips"].mean())]
     if not shown.empty:
-        largest, longest = shown.iloc[0], shown.iloc[shown["distance_m"].fillna(0).argmax()]
-        said.append(_portrait("largest", largest))
-        if longest["pattern"] != largest["pattern"]:
-            said.append(_portrait("longest", longest))
+        longest = int(shown["distance_m"].fillna(0).argmax())
+        said.append(_portrait("largest", shown.iloc[0]))
+        said += [_portrait("longest", shown.iloc[longest])] if longest else []
     return said
 
 
@@ -120,11 +115,12 @@ def section(found: Patterns) -> Section:
     )
 
 
-def _graded(silhouette: float | None, whose: str) -> tuple[Trust, str]:
+def _graded(sentence: str, silhouette: float | None, trips_each: float) -> Statement:
     if silhouette is None or np.isnan(silhouette):
-        return Trust.WEAK, "There is no other pattern in the scored sample to set it against."
-    because = f"{whose} silhouette is {silhouette:.2f}: 0 is a blur, and from {_SOLID} is distinct."
-    return Trust.of(silhouette, fair=_FAIR, solid=_SOLID), because
+        return Statement(sentence, Trust.WEAK, "The scored sample has no two patterns to compare.")
+    because = f"The silhouette is {silhouette:.2f}: 0 is a blur, and from {_SOLID} is distinct."
+    by_score = Statement(sentence, Trust.of(silhouette, fair=_FAIR, solid=_SOLID), because)
+    return by_score.at_most(Trust.of(trips_each, fair=30, solid=100), "But it rests on few trips.")
 
 
 def _portrait(which: str, pattern: Any) -> Statement:
@@ -136,7 +132,7 @@ def _portrait(which: str, pattern: Any) -> Statement:
     if pd.notna(pattern["hours"]):
         sentence += "; half start between {} and {}".format(*pattern["hours"].split("–"))
     back = f" Pattern {pattern['opposite']} runs the other way." * bool(pattern["opposite"])
-    return Statement(f"{sentence}.{back}", *_graded(pattern["silhouette"], "Its"))
+    return _graded(f"{sentence}.{back}", pattern["silhouette"], pattern["trips"])
 
 
 def _thinned(found: Patterns, shown: pd.DataFrame) -> list[str]:

@@ -56,7 +56,7 @@ class Camera {
 
   resize() {
     if (!this.element.clientWidth || matchMedia("print").matches) return;
-    const wasHome = this.view === this.home;
+    const wasHome = Object.entries(this.home).every(([key, at]) => Math.abs(this.view[key] - at) < 1e-6);
     this.home = this.fitted(this.bounds);
     this.show(wasHome ? this.home : this.view);
   }
