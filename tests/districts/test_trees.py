@@ -141,6 +141,13 @@ def test_regrouping_returns_strays_to_their_block_and_leaves_loners_out(seed):
     assert np.array_equal(voting._regroup(labels, agreement[pool], pool, 0.5), truth)
 
 
+def test_a_contested_sliver_is_dissolved_but_a_small_place_apart_is_not():
+    labels = np.repeat([1, 2, 3, 4], [20, 20, 4, 4])
+    between = np.array([[9, 1, 4, 1], [1, 9, 4, 0], [4, 4, 9, 0], [1, 0, 0, 9]]) / 10
+    kept = voting._without_slivers(labels, between[np.ix_(labels - 1, labels - 1)], np.arange(48))
+    assert np.array_equal(kept, labels * (labels != 3))
+
+
 def test_thinned_flows_keep_each_origins_share():
     rng = np.random.default_rng(0)
     origin, trips = np.repeat(np.arange(10), 500), rng.geometric(0.3, 5000).astype(float)

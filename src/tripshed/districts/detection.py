@@ -12,7 +12,7 @@ from tripshed.districts.ellipses import Ellipses, fit_ellipses, usual_loan
 from tripshed.districts.jaccard import jaccard
 from tripshed.districts.linkage import Tree, link_all
 from tripshed.districts.options import DistrictOptions
-from tripshed.districts.stopping import Rule, cut_tree, least_cells
+from tripshed.districts.stopping import Rule, cut_tree, small_cells
 from tripshed.districts.travel import Sums
 from tripshed.districts.voting import Seed, unless_emptied, vote
 
@@ -52,6 +52,6 @@ def detect(sums: Sums, options: DistrictOptions, workers: Workers, draw: Seed = 
 
 def _without_quiet(labels: Ints, trips: Floats) -> Ints:
     """Set aside small districts where fewer trips start than in one mean cell."""
-    small = np.bincount(labels) < 3 * least_cells(len(labels))
+    small = np.bincount(labels) < small_cells(len(labels))
     quiet = small & (np.bincount(labels, trips) < trips.mean())
     return np.where(quiet[labels], 0, labels) if not quiet[1:].all() else labels

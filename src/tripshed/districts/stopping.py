@@ -36,6 +36,11 @@ def least_cells(cells: int) -> int:
     return min(cells, max(2, round(math.sqrt(cells) / 5)))
 
 
+def small_cells(cells: int) -> int:
+    """Return the size below which a district must show that it is more than chance."""
+    return 3 * least_cells(cells)
+
+
 def without_outliers(clusters: Ints, min_cells: int) -> Ints:
     """Turn clusters from 0 into districts from 1, with 0 for the cells of tiny clusters."""
     large = np.bincount(clusters) >= min_cells

@@ -17,7 +17,15 @@ from tripshed.districts.ellipses import Ellipses
 from tripshed.districts.jaccard import jaccard
 from tripshed.districts.linkage import Tree, link_sample
 from tripshed.districts.options import DistrictOptions
-from tripshed.districts.stopping import Cut, Rule, cut_into, cut_tree, least_cells, without_outliers
+from tripshed.districts.stopping import (
+    Cut,
+    Rule,
+    cut_into,
+    cut_tree,
+    least_cells,
+    small_cells,
+    without_outliers,
+)
 from tripshed.districts.travel import Flows
 
 MAJORITY = 0.5
@@ -29,6 +37,8 @@ MAX_POOL = 4000
 _LEAST_PAIRS, _PAIRS_PER_CELL = 60_000, 20
 _LEAST_SAMPLE, _USUAL_SAMPLE, _SAMPLED_PER_DISTRICT = 40, 250, 7
 _VOTERS_PER_TASK = 10
+# The share of votes that put a sliver with one larger district.
+_CONTESTED = 1 / 3
 _MAX_PASSES = 30
 _NO_AGREEMENT = 0.001
 
@@ -91,14 +101,24 @@ def _tally(votes: Ints, rule: Rule, agreement: Floats, pool: Ints) -> tuple[Tree
         return tree, Cut(unless_emptied(_regroup(labels, agreement, pool, 1.0), labels), rule)
     merges = int(np.sum(tree.similarity > MAJORITY))
     labels = without_outliers(tree.clusters(merges), min_cells)
-    # The second round finds a home for the cells of any district that dwindled in the first.
-    for _ in range(2):
-        labels = _regroup(labels, agreement, pool, MAJORITY)
-        labels[(votes == 0).mean(axis=0) > MAJORITY] = 0
-        labels[np.bincount(labels)[labels] < min_cells] = 0
+    labels = _regroup(labels, agreement, pool, MAJORITY)
+    labels = _regroup(_without_slivers(labels, agreement, pool), agreement, pool, MAJORITY)
+    labels[(votes == 0).mean(axis=0) > MAJORITY] = 0
+    labels[np.bincount(labels)[labels] < min_cells] = 0
     if not labels.any():
         labels = cut_into(tree, int(np.median(votes.max(axis=1)))).labels
     return tree, Cut(labels, rule)
+
+
+def _without_slivers(labels: Ints, agreement: Floats, pool: Ints) -> Ints:
+    """Dissolve small districts that are only the ground contested between larger ones."""
+    size = np.bincount(labels)
+    small = size < small_cells(len(labels))
+    dissolved = size < least_cells(len(labels))
+    for district in np.unique(labels[pool][small[labels[pool]]]):
+        shared = np.bincount(labels, agreement[labels[pool] == district].mean(axis=0))
+        dissolved[district] |= (shared > _CONTESTED * size)[1:][~small[1:]].any()
+    return np.where(dissolved[labels], 0, labels)
 
 
 def unless_emptied(moved: Ints, labels: Ints) -> Ints:
