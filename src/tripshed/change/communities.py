@@ -18,16 +18,7 @@ _SAME_DEGREES = 1e-5
 class CommunitySeries(TerritorySeries[Communities]):
     """Communities of one network, compared segment by segment."""
 
-    settings = (
-        "published",
-        "resolution",
-        "min_segments",
-        "max_snap_m",
-        "patches",
-        "boundary_cost",
-        "contiguity",
-        "split_test",
-    )
+    free_parameters = frozenset({"seed", "levels", "runs", "baselines", "sweep"})
 
     def __init__(self, found: Mapping[str, Communities]) -> None:
         super().__init__(found)

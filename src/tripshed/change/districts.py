@@ -20,7 +20,7 @@ _SURE_TRIPS = 12
 class DistrictSeries(TerritorySeries[Districts]):
     """Districts on one grid, compared cell by cell."""
 
-    settings = ("published", "districts", "distance_floor", "district_votes")
+    free_parameters = frozenset({"seed", "borrowed_trips", "district_resamples", "plan_name"})
 
     def __init__(self, found: Mapping[str, Districts]) -> None:
         super().__init__(found)

@@ -113,10 +113,7 @@ class TripOverlay(Overlay):
 
 
 class PatternSeries(Series[Patterns]):
-    """Patterns of one city, compared trip by trip."""
-
-    # Other settings draw other patterns, but the verdicts rest on the trips alone.
-    settings = ()
+    """Patterns of one city, compared trip by trip, whatever the settings that found them."""
 
     def __init__(self, found: Mapping[str, Patterns]) -> None:
         super().__init__(found)

@@ -3,14 +3,13 @@
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import ClassVar, Generic, TypeVar
+from typing import Generic, TypeVar
 
 import geopandas as gpd
 
 from tripshed.change.matching import Event, Overlaps
 from tripshed.change.verdicts import Evidence
 from tripshed.core.findings import Findings
-from tripshed.core.options import flag
 
 F = TypeVar("F", bound=Findings)
 
@@ -32,9 +31,6 @@ class Overlay(ABC):
 
 class Series(ABC, Generic[F]):
     """The findings of one analysis by period. Construction refuses those that do not compare."""
-
-    # The options under which the same trips would give other groups.
-    settings: ClassVar[tuple[str, ...]]
 
     def __init__(self, found: Mapping[str, F]) -> None:
         self.found = dict(found)
@@ -59,6 +55,4 @@ class Series(ABC, Generic[F]):
 
     def doubt(self, before: str, after: str) -> str | None:
         """Give a reason, if there is one, why two periods could differ though the city does not."""
-        one, other = (self.found[period].summary["parameters"] for period in (before, after))
-        unlike = [flag(name) for name in self.settings if one.get(name) != other.get(name)]
-        return f"They were found with different settings ({', '.join(unlike)})." if unlike else None
+        return None

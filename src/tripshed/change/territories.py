@@ -4,7 +4,7 @@ import math
 from abc import abstractmethod
 from dataclasses import dataclass
 from itertools import combinations
-from typing import Self
+from typing import ClassVar, Self
 
 import numpy as np
 
@@ -12,6 +12,7 @@ from tripshed.change.matching import Event, Overlaps
 from tripshed.change.series import F, Overlay, Series
 from tripshed.change.verdicts import Evidence
 from tripshed.core.arrays import Floats, Ints
+from tripshed.core.options import flag
 from tripshed.districts.stability import overlaps as count_pairs
 
 # The label of a place about which a period, or a half, has too few trips to say anything.
@@ -94,12 +95,18 @@ class TerritoryOverlay(Overlay):
             (_LOCAL_MARGIN, _LOCAL_FLOOR) if event else (_OVERALL_MARGIN, _OVERALL_FLOOR)
         )
         margin += _MARGIN_PER_DOUBLING * self.doublings
-        threshold = np.minimum(margin * noise + floor + _CHANCE_PLACES / places.sum(), 1)
-        return Evidence(float(self.apart[places].mean()), noise, float(threshold))
+        threshold = margin * noise + floor + _CHANCE_PLACES / int(places.sum())
+        if threshold >= 1:
+            # No difference could pass. For one group that is mere noise; for all, it is no test.
+            threshold = 1.0 if event else np.nan
+        return Evidence(float(self.apart[places].mean()), noise, threshold)
 
 
 class TerritorySeries(Series[F]):
     """An analysis that divides places among its groups."""
+
+    # The parameters that may differ between periods. Under any other, groups are not alike.
+    free_parameters: ClassVar[frozenset[str]]
 
     @abstractmethod
     def labels(self, before: str, after: str) -> tuple[Ints, Ints]:
@@ -110,7 +117,11 @@ class TerritorySeries(Series[F]):
         return TerritoryOverlay.of(*self.labels(before, after), ratio)
 
     def doubt(self, before: str, after: str) -> str | None:
-        """Add that more trips resolve more groups, which no halves of a small period can show."""
+        """Doubt other settings, and finer groups from far more trips, which halves cannot show."""
+        one, other = (self.found[period].summary["parameters"] for period in (before, after))
+        names = sorted((one.keys() & other.keys()) - self.free_parameters)
+        if unlike := [flag(name) for name in names if one[name] != other[name]]:
+            return f"They were found with different settings ({', '.join(unlike)})."
         small, large = sorted((before, after), key=self.trips)
         ratio, kind = self.trips(large) / self.trips(small), self.found[before].kind
         few, many = (self.found[period].summary["counts"][kind] for period in (small, large))
@@ -119,4 +130,4 @@ class TerritorySeries(Series[F]):
                 f"There are {ratio:.0f} times as many trips in {large} as in {small}, and more "
                 f"trips alone bring out more {kind}."
             )
-        return super().doubt(before, after)
+        return None

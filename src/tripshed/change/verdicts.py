@@ -22,13 +22,13 @@ class Verdict(StrEnum):
         """Return what made this verdict unclear, if it is."""
         if self is not Verdict.UNCLEAR:
             return None
-        return doubt or "They have too little in common, or too few trips, to measure the noise."
+        return doubt or "The noise is too great, or the trips too few, for any change to show."
 
 
 class Evidence(NamedTuple):
     """A difference between periods, that between halves of one, and the most that is no change.
 
-    `noise` and `threshold` are NaN where there is nothing to measure noise by.
+    `threshold` is NaN where the noise is unknown, or so great that nothing could exceed it.
     """
 
     difference: float

@@ -8,14 +8,14 @@ from tripshed.change.findings import Comparison
 from tripshed.figures.catalogue import Catalogue
 from tripshed.figures.change_alluvial import alluvial
 from tripshed.figures.change_history import histories
-from tripshed.figures.change_maps import small_multiples
+from tripshed.figures.change_maps import around_short_routes, small_multiples
 from tripshed.figures.change_noise import against_noise, conformance
 
 _MOST_PANES = 6
 
 
 def figures(found: Comparison) -> Catalogue:
-    """List `map`, `alluvial` and `noise`, then each analysis's own, down to a map a period."""
+    """List each analysis's figures. `map` and `alluvial` are those of the first."""
     each = histories(found)
     named: Catalogue = {}
     for history in each:
@@ -23,12 +23,14 @@ def figures(found: Comparison) -> Catalogue:
         spread = np.linspace(0, last, min(last + 1, _MOST_PANES)).round().astype(int)
         periods = [history.periods[place] for place in spread]
         named[history.kind] = partial(small_multiples, found, history, periods)
-        named[f"{history.kind}-alluvial"] = partial(alluvial, history)
+        if history.kind == "patterns" and (centre := around_short_routes(history)):
+            named["patterns-centre"] = partial(small_multiples, found, history, periods, centre)
+        if not history.groups.empty:
+            named.setdefault("alluvial", partial(alluvial, history))
+            named[f"{history.kind}-alluvial"] = partial(alluvial, history)
         labels = found.periods.loc[found.periods["analysis"] == history.kind, "period"]
         for label, period in zip(labels, history.periods, strict=True):
             named[f"{history.kind}-{label}"] = partial(small_multiples, found, history, [period])
         if history.progress is not None and "conformance" in history.progress:
             named["conformance"] = partial(conformance, history.progress)
-    first = each[0].kind
-    leading = {"map": named[first], "alluvial": named[f"{first}-alluvial"]}
-    return {**leading, "noise": partial(against_noise, each), **named}
+    return {"map": named[each[0].kind], "noise": partial(against_noise, each), **named}

@@ -137,7 +137,7 @@ def rectangle(left: float, right: float, top: float, bottom: float) -> Floats:
 def period_names(periods: list[str], x: Floats, y: float) -> list[Note]:
     """Name as many of the evenly spaced periods as there is room for."""
     names = [shortened(period).removesuffix(" h" * (len(periods) > 16)) for period in periods]
-    needed = _LETTER * max(map(len, names)) + 6
+    needed = _LETTER * max(map(len, names)) + 12
     every = math.ceil(needed / (x[1] - x[0]))
     centres = np.clip(x, needed / 2, WIDTH - needed / 2).tolist()
     return [Note(at, y, name) for at, name in zip(centres, names, strict=True)][::every]

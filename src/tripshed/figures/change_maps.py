@@ -38,10 +38,10 @@ def base_density(periods: Mapping[str, Mapping[str, Findings]]) -> pd.DataFrame 
     )
 
 
-def period_map(found: Comparison, history: History) -> Map:
+def period_map(found: Comparison, history: History, bounds: Bounds | None = None) -> Map:
     """Map the slider's period, and on its right the next one, or the first after the last."""
     periods, routes = history.periods, history.kind == "patterns"
-    bounds, streets = _bounds(found, history), _streets(found, history)
+    bounds, streets = bounds or _bounds(found, history), _streets(found, history)
     density = None if streets else shade(found.density)
     legends = [Legend("", [(STREET, "Where there are many trips")])] * (density is not None)
     layers = [streets] if streets else []
@@ -71,10 +71,20 @@ def period_map(found: Comparison, history: History) -> Map:
     )
 
 
-def small_multiples(found: Comparison, history: History, periods: list[str]) -> Map:
+def small_multiples(
+    found: Comparison, history: History, periods: list[str], bounds: Bounds | None = None
+) -> Map:
     """Map these periods, each in a pane of its own."""
     panes = {period: {_SIDE: _LEFT, PERIOD: period} for period in periods}
-    return replace(period_map(found, history), panes=panes)
+    return replace(period_map(found, history, bounds), panes=panes)
+
+
+def around_short_routes(history: History) -> Bounds | None:
+    """Frame a city's centre, which a route to its airport would shrink to a knot."""
+    routes = pd.concat(map(history.drawn, history.periods))["geometry"].to_numpy()
+    if not len(routes):
+        return None
+    return Bounds.around(routes[shapely.length(routes) <= 2 * np.median(shapely.length(routes))])
 
 
 def _streets(found: Comparison, history: History) -> Layer | None:

@@ -14,8 +14,9 @@ from tripshed.figures.charts import Note, Panels, Patch, Sketch
 from tripshed.figures.palette import INK, MUTED, ORANGE, PAPER, RULE, UNASSIGNED, VERMILION
 from tripshed.figures.words import shortened
 
-_MOST_STEPS, _MOST_EVENTS, _MOST_VALUES_WRITTEN = 40, 9, 24
-_PANEL, _ROW, _LETTER, _VERDICT, _PLOT_HEIGHT = 380.0, 19.0, 6.2, 84.0, 200.0
+_MOST_STEPS, _MOST_EVENTS, _MOST_VALUES_WRITTEN = 40, 9, 12
+_PANEL, _ROW, _LETTER, _VERDICT, _PLOT_HEIGHT = 340.0, 18.0, 6.4, 58.0, 190.0
+_FEW_PERIODS, _AXIS = 5, 44.0
 _MARGIN_COLOUR = "#e6e9ed"
 _TURN = np.linspace(0, 2 * np.pi, 16, endpoint=False)
 _DOT = 4.2 * np.column_stack([np.cos(_TURN), np.sin(_TURN)])
@@ -26,34 +27,44 @@ def against_noise(histories: Sequence[History]) -> Panels:
     """Show each step's difference beside its noise; with one step, that of each event as well."""
     caption = (
         "The dot is how much two periods differ. The dark band is the noise, measured on the "
-        "halves of one period, and the pale band is the margin that a change must clear."
+        "halves of one period, and the pale band is the margin that a change must clear. "
+        "A hollow dot is no change."
     )
     most = max(len(history.steps) for history in histories)
     if most > 1:
         caption += " A step has also changed if any one group in it has."
     if most > _MOST_STEPS:
         caption += f" The {_MOST_STEPS} largest differences are shown."
-    charts = [_differences(history) for history in histories]
+    rows = [_named_rows(history) for history in histories]
+    height = _ROW * max(map(len, rows)) + 44
+    charts = [
+        _differences(history.title, own, height)
+        for history, own in zip(histories, rows, strict=True)
+    ]
     return Panels("Each difference against the noise", caption, charts, max(len(charts), 2))
 
 
 def conformance(progress: pd.DataFrame) -> Panels:
     """Show the conformance ratio of each period with its interval."""
-    margin = max(70, WIDTH / (2 * len(progress)))
-    x = np.linspace(margin + 20, WIDTH - margin, len(progress))
-    ticks, half = _ticks(progress.filter(["conformance", "conformance_high"])), (x[1] - x[0]) / 6
+    across = 2 if len(progress) <= _FEW_PERIODS else 1
+    width = WIDTH / across
+    edges = np.linspace(_AXIS, width, len(progress) + 1)
+    x, half = (edges[:-1] + edges[1:]) / 2, min((edges[1] - edges[0]) / 4, 5)
+    ticks = _ticks(progress[["conformance", "conformance_high"]])
 
     def up(share: float) -> float:
         return float(16 + _PLOT_HEIGHT * (1 - share / ticks[-1]))
 
-    patches = [Patch(rectangle(44, WIDTH, up(tick) - 0.4, up(tick) + 0.4), RULE) for tick in ticks]
-    notes = [Note(38, up(tick), f"{tick:.0%}", "end", MUTED) for tick in ticks]
+    patches = [_line([(_AXIS, up(tick)), (width, up(tick))], RULE) for tick in ticks]
+    notes = [Note(_AXIS - 6, up(tick), f"{tick:.0%}", "end", MUTED) for tick in ticks]
     notes += period_names(list(progress["period"]), x, up(0) + 14)
-    for row in progress.assign(x=x).dropna(subset="conformance").to_dict("records"):
+    measured = progress.assign(x=x).dropna(subset="conformance")
+    patches.append(_line([(row.x, up(row.conformance)) for row in records(measured)], MUTED))
+    for row in measured.to_dict("records"):
         at, value, verdict = row["x"], row["conformance"], row.get("conformance_verdict")
         low, high = np.nan_to_num([row["conformance_low"], row["conformance_high"]], nan=value)
         tip = f"{row['period']}: {value:.1%}" + f", {verdict}" * isinstance(verdict, str)
-        band = rectangle(at - min(half, 5), at + min(half, 5), up(high), up(low))
+        band = rectangle(at - half, at + half, up(high), up(low))
         patches += [Patch(band, UNASSIGNED, tip=tip), _dot(at, up(value), verdict, tip)]
         if len(progress) <= _MOST_VALUES_WRITTEN:
             notes.append(Note(at, min(up(high), up(value) - 4) - 9, f"{value:.1%}"))
@@ -62,19 +73,18 @@ def conformance(progress: pd.DataFrame) -> Panels:
         "interval. A red dot differs from the one before by more than the noise, and an orange one "
         "may owe that to something other than the city."
     )
-    sketch = Sketch("", WIDTH, up(0) + 26, patches, notes)
-    return Panels("Conformance with the plan", caption, [sketch], across=1)
+    sketch = Sketch("", width, up(0) + 26, patches, notes)
+    return Panels("Conformance with the plan", caption, [sketch], across)
 
 
-def _differences(history: History) -> Sketch:
-    rows = _named_rows(history).dropna(subset="difference")
+def _differences(title: str, rows: pd.DataFrame, height: float) -> Sketch:
     left, right = _LETTER * max(map(len, rows["name"]), default=0) + 12, _PANEL - _VERDICT
     ticks, bottom = _ticks(rows[["difference", "threshold"]]), _ROW * len(rows) + 4
 
     def at(share: float) -> float:
         return float(left + (right - left) * share / ticks[-1])
 
-    patches = [Patch(rectangle(at(tick) - 0.4, at(tick) + 0.4, 0, bottom), RULE) for tick in ticks]
+    patches = [_line([(at(tick), 0), (at(tick), bottom)], RULE) for tick in ticks]
     notes = [Note(at(tick), bottom + 10, f"{tick:.0%}", colour=MUTED) for tick in ticks]
     for place, row in enumerate(rows.fillna({"noise": 0, "threshold": 0}).to_dict("records")):
         y, verdict = _ROW * (place + 0.5) + 2, row["verdict"]
@@ -84,11 +94,18 @@ def _differences(history: History) -> Sketch:
             Patch(rectangle(left, at(row["noise"]), y - 5, y + 5), UNASSIGNED, tip=tip),
             _dot(at(row["difference"]), y, verdict, tip),
         ]
-        notes += [
-            Note(left - 10, y, row["name"], "end"),
-            Note(right + 10, y, verdict, "start", INK if verdict == Verdict.CHANGED else MUTED),
-        ]
-    return Sketch(history.title, _PANEL, bottom + 20, patches, notes)
+        notes.append(Note(left - 10, y, row["name"], "end"))
+        if verdict in _FILLS:
+            notes.append(Note(right + 8, y, verdict, "start"))
+    y = bottom + 30
+    patches += [
+        _dot(44, y, None, ""),
+        Patch(rectangle(132, 146, y - 5, y + 5), UNASSIGNED),
+        Patch(rectangle(200, 214, y - 5, y + 5), _MARGIN_COLOUR),
+    ]
+    key = (53, "difference"), (151, "noise"), (219, "margin")
+    notes += [Note(x, y, meaning, "start", MUTED) for x, meaning in key]
+    return Sketch(title, _PANEL, height, patches, notes)
 
 
 def _named_rows(history: History) -> pd.DataFrame:
@@ -102,15 +119,21 @@ def _named_rows(history: History) -> pd.DataFrame:
     else:
         rows = history.steps.nlargest(_MOST_STEPS, "difference").sort_index()
         rows["name"] = ("to " + rows["after"]).where(rows["consecutive"], "first to last")
-    return rows.assign(name=[shortened(name, 27) for name in rows["name"]])
+    rows["name"] = [shortened(name, 27) for name in rows["name"]]
+    return rows.dropna(subset="difference")
 
 
 def _ticks(shares: pd.DataFrame) -> Floats:
-    """Return up to five round shares, from 0 to past the largest."""
+    """Return up to four round shares, from 0 to past the largest."""
     largest = np.nanmax([0.05, *shares.to_numpy(float).ravel()]) - 1e-9
-    step = next(each for each in (0.02, 0.05, 0.1, 0.2, 0.25) if 4 * each >= largest)
+    step = next(each for each in (0.02, 0.05, 0.1, 0.2, 0.25, 0.5) if 3 * each >= largest)
     return np.asarray(np.arange(np.ceil(largest / step) + 1) * step)
 
 
 def _dot(x: float, y: float, verdict: Any, tip: str) -> Patch:
     return Patch(np.add(_DOT, (x, y)), _FILLS.get(verdict, PAPER), INK, tip=tip)
+
+
+def _line(points: Sequence[tuple[float, float]], colour: str) -> Patch:
+    """Draw a line as a polygon that goes out and comes back."""
+    return Patch(np.array([*points, *reversed(points)]), stroke=colour)

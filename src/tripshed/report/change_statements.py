@@ -22,6 +22,10 @@ def statements(found: Comparison) -> list[Statement]:
     """Say for each analysis whether it changed, and name its greatest change."""
     said = []
     for history in histories(found):
+        if history.groups.empty:
+            because = "There may be none, or too few trips to find them."
+            said.append(Statement(f"No period has any {history.kind}.", Trust.WEAK, because))
+            continue
         *steps, overall = records(history.steps)
         said.append(_on_steps(history, steps) if steps else _on_step(history, overall))
         said += _on_greatest(history)
@@ -36,7 +40,7 @@ def _on_step(history: History, step: Any) -> Statement:
     span = f"from {step.before} {'to' if step.consecutive else 'through to'} {step.after}"
     events = between(history.events, step.before, step.after)
     if step.verdict == Verdict.UNCLEAR:
-        sentence = f"{history.title} differ {span}, but it is unclear whether the city changed."
+        sentence = f"{history.title} may or may not have changed {span}."
         return Statement(sentence, Trust.WEAK, step.reason)
     because = f"The periods differ by {_against(step)}."
     if step.verdict == Verdict.WITHIN_NOISE:
@@ -62,15 +66,16 @@ def _on_steps(history: History, steps: list[Any]) -> Statement:
     if not changed:
         usual = pd.DataFrame(steps)[["difference", "noise", "threshold"]].median()
         because = f"In a typical step the periods differ by {_against(usual)}." * bool(
-            usual.notna().all()
+            usual[["difference", "noise"]].notna().all()
         )
         sentence = f"{history.title} show no {'clear ' * (unclear > 0)}change in any of {span}."
         if 2 * unclear >= len(steps):
             return Statement(sentence, Trust.WEAK, (because + doubts).strip())
         return _of_no_change(sentence, because + doubts, usual["threshold"])
+    how_many = len(changed) if len(changed) < len(steps) else "each"
     most = max(changed, key=lambda step: step.difference - step.noise)
     sentence = (
-        f"{history.title} changed in {len(changed)} of {span}"
+        f"{history.title} changed in {how_many} of {span}"
         f"{', most of all' if len(changed) > 1 else ':'} from {most.before} to {most.after}."
     )
     trust = _of_change([*changed, *records(history.events[history.events["changed"]])])
@@ -107,7 +112,8 @@ def _on_conformance(progress: pd.DataFrame, step: Any) -> Statement:
     else:
         sentence = f"Conformance with the plan {'rose' if change > 0 else 'fell'} {values}."
         trust = Trust.of(abs(change) / threshold, fair=1, solid=_SOLID_MULTIPLE)
-    return Statement(sentence, trust, because)
+    limit = Trust.WEAK if step.verdict == Verdict.UNCLEAR else Trust.SOLID
+    return Statement(sentence, trust, because).at_most(limit, "But the districts are uncertain.")
 
 
 def _tally(events: pd.DataFrame) -> str:
