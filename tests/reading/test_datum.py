@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tripshed.core.errors import OptionError
-from tripshed.reading.datum import to_wgs84
+from tripshed.reading.geography.datum import to_wgs84
 from tripshed.roads.datums import change_datum
 
 

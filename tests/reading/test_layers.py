@@ -12,8 +12,8 @@ from hypothesis import strategies as st
 
 from tests.roads.drawing import layer, squares
 from tripshed.core.errors import InputError, OptionError
-from tripshed.reading import gis_files
-from tripshed.reading.layers import read_layer
+from tripshed.reading.geography import gis_files
+from tripshed.reading.geography.layers import read_layer
 from tripshed.reading.roads import read_roads
 from tripshed.roads.datums import change_datum
 

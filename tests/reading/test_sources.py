@@ -25,7 +25,8 @@ from tests.reading.table_samples import (
     write,
 )
 from tripshed.core.errors import InputError, OutputError
-from tripshed.reading import limits, spills
+from tripshed.reading.assembly import spills
+from tripshed.reading.tables import limits
 from tripshed.trips.store import write_trips
 
 LOG = fleet()

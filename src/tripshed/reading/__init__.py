@@ -1,1 +1,5 @@
-"""Users' files and tables in, checked trips, roads, places and polygons out."""
+"""From users' files to checked tables.
+
+The modules here are the entry points. Below them, imports flow one way:
+assembly, accounting, values, tables, geography.
+"""

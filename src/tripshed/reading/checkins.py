@@ -8,18 +8,18 @@ import pandas as pd
 
 from tripshed.core.projection import WGS84
 from tripshed.core.workers import Workers
-from tripshed.reading import account
-from tripshed.reading import ledger as why
-from tripshed.reading.fields import Style, read_position, read_times
-from tripshed.reading.ledger import Ledger
-from tripshed.reading.localtime import NAT, in_zone
+from tripshed.reading.accounting import account
+from tripshed.reading.accounting.survey import Survey, check_options, scratch_folder, survey_sources
+from tripshed.reading.accounting.verdict import require_sound_rows
 from tripshed.reading.options import ReadOptions
-from tripshed.reading.sources import Sources
-from tripshed.reading.survey import Survey, check_options, scratch_folder, survey_sources
-from tripshed.reading.tables import Part, Rows, read_rows
-from tripshed.reading.times import DAY_US, Shape, Stamps
-from tripshed.reading.values import read_labels
-from tripshed.reading.verdict import require_sound_rows
+from tripshed.reading.tables import ledger as why
+from tripshed.reading.tables.ledger import Ledger
+from tripshed.reading.tables.rows import Part, Rows, read_rows
+from tripshed.reading.tables.sources import Sources
+from tripshed.reading.values.cells import read_labels
+from tripshed.reading.values.fields import Style, read_position, read_times
+from tripshed.reading.values.localtime import NAT, in_zone
+from tripshed.reading.values.times import DAY_US, Shape, Stamps
 
 if TYPE_CHECKING:
     import geopandas as gpd

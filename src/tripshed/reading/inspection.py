@@ -1,6 +1,7 @@
 """What tripshed takes a file to be, from a sample, without reading all of it."""
 
 import os
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -11,18 +12,8 @@ import pandas as pd
 
 from tripshed.core.errors import InputError
 from tripshed.core.workers import Workers
-from tripshed.reading import account
-from tripshed.reading.checkins import read_point_rows
-from tripshed.reading.columns import LOG, TRIP_TABLE, ZONES
-from tripshed.reading.layer_facts import extent_of, is_layer, layer_facts
-from tripshed.reading.ledger import Ledger
-from tripshed.reading.localtime import NAT, in_zone, to_utc, zone_at
-from tripshed.reading.logs import read_fixes
-from tripshed.reading.options import ReadOptions
-from tripshed.reading.remedies import TRIPS_ROLE, OptionNeededError, spelled
-from tripshed.reading.sources import Sources
-from tripshed.reading.spills import ON_LOCAL_CLOCK
-from tripshed.reading.survey import (
+from tripshed.reading.accounting import account
+from tripshed.reading.accounting.survey import (
     SAMPLED_FILES,
     Survey,
     check_options,
@@ -30,10 +21,20 @@ from tripshed.reading.survey import (
     spread,
     survey_sources,
 )
-from tripshed.reading.tables import Rows, read_rows
-from tripshed.reading.times import SECOND_US, Shape
-from tripshed.reading.trip_rows import read_trip_rows
-from tripshed.reading.verdict import complaints
+from tripshed.reading.accounting.verdict import complaints
+from tripshed.reading.assembly.logs import read_fixes
+from tripshed.reading.assembly.spills import ON_LOCAL_CLOCK
+from tripshed.reading.assembly.trip_rows import read_trip_rows
+from tripshed.reading.checkins import read_point_rows
+from tripshed.reading.layer_facts import extent_of, is_layer, layer_facts
+from tripshed.reading.options import ReadOptions
+from tripshed.reading.remedies import TRIPS_ROLE, OptionNeededError, spelled
+from tripshed.reading.tables.columns import LOG, TRIP_TABLE, ZONES
+from tripshed.reading.tables.ledger import Ledger
+from tripshed.reading.tables.rows import Rows, read_rows
+from tripshed.reading.tables.sources import Sources
+from tripshed.reading.values.localtime import NAT, in_zone, to_utc, zone_at
+from tripshed.reading.values.times import SECOND_US, Shape
 from tripshed.trips.options import CuttingOptions
 from tripshed.trips.store import describe_saved
 
@@ -180,6 +181,7 @@ def _layout_facts(survey: Survey) -> dict[str, Any]:
 
 def _add_value_facts(facts: dict[str, Any], survey: Survey) -> Ledger:
     ledger = Ledger()
+    batches: Iterator[Rows]
     if sum(part.weight for part in survey.parts) <= READ_WHOLE_BYTES:
         batches = (rows for part in survey.parts for rows in read_rows(part, ledger))
     else:

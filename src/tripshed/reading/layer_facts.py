@@ -11,10 +11,10 @@ import pyarrow.parquet as pq
 
 from tripshed.core.arrays import Floats
 from tripshed.core.errors import InputError
-from tripshed.reading.datum import parse_crs, to_wgs84
-from tripshed.reading.headers import roles_of
+from tripshed.reading.geography.datum import parse_crs, to_wgs84
 from tripshed.reading.options import ReadOptions
-from tripshed.reading.sources import LAYER_SUFFIXES, holds_layer
+from tripshed.reading.tables.headers import roles_of
+from tripshed.reading.tables.sources import LAYER_SUFFIXES, holds_layer
 
 OSM_SUFFIXES = (".pbf", ".osm", ".osm.gz", ".osm.bz2")
 READ_WHOLE_BYTES = 32 * 2**20
@@ -44,7 +44,7 @@ def is_layer(path: Path) -> bool:
 
 def layer_facts(path: Path, options: ReadOptions) -> dict[str, Any]:
     """Return fields of an `Inspection`. A large file is described by its header alone."""
-    from tripshed.reading.gis_files import damage_reported
+    from tripshed.reading.geography.gis_files import damage_reported
 
     name = path.name.lower()
     files = [each for each in (path.iterdir() if path.is_dir() else [path]) if each.is_file()]
@@ -54,7 +54,7 @@ def layer_facts(path: Path, options: ReadOptions) -> dict[str, Any]:
             if name.endswith(OSM_SUFFIXES):
                 return _osm_facts(path)
             if name.endswith(".graphml"):
-                from tripshed.reading.graphml import read_graphml
+                from tripshed.reading.geography.graphml import read_graphml
 
                 lines = {} if large else _frame_facts(read_graphml(path), options)
                 return lines | {"kind": "OSMnx graph"}
@@ -75,8 +75,8 @@ def extent_of(lon: Floats, lat: Floats) -> list[float] | None:
 def _frame_facts(source: Any, options: ReadOptions) -> dict[str, Any]:
     import shapely
 
-    from tripshed.reading.gis_files import SHAPES
-    from tripshed.reading.layers import read_layer
+    from tripshed.reading.geography.gis_files import SHAPES
+    from tripshed.reading.geography.layers import read_layer
 
     layer = read_layer(source, crs=options.crs, datum=options.datum, encoding=options.encoding)
     return {
@@ -91,7 +91,7 @@ def _frame_facts(source: Any, options: ReadOptions) -> dict[str, Any]:
 def _header_facts(files: list[Path], options: ReadOptions) -> dict[str, Any]:
     import pyogrio
 
-    from tripshed.reading.gis_files import SHAPES, layers_in
+    from tripshed.reading.geography.gis_files import SHAPES, layers_in
 
     indexed = [file for file in files if file.suffix.lower() in (".shp", ".gpkg")]
     with TemporaryDirectory(prefix="tripshed-") as scratch:

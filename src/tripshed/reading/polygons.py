@@ -6,7 +6,7 @@ import geopandas as gpd
 import shapely
 
 from tripshed.core.errors import InputError
-from tripshed.reading.layers import read_layer
+from tripshed.reading.geography.layers import read_layer
 from tripshed.roads.zones import Zones
 
 

@@ -5,9 +5,9 @@ from typing import Any
 
 import geopandas as gpd
 
-from tripshed.reading import graphml, osm
-from tripshed.reading.gis_files import damage_reported, local_path
-from tripshed.reading.layers import read_layer
+from tripshed.reading.geography import graphml, osm
+from tripshed.reading.geography.gis_files import damage_reported, local_path
+from tripshed.reading.geography.layers import read_layer
 from tripshed.roads.roads import Roads
 
 

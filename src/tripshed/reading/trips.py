@@ -6,15 +6,15 @@ from typing import Any
 import numpy as np
 
 from tripshed.core.workers import Workers
-from tripshed.reading import account
-from tripshed.reading.columns import LOG
-from tripshed.reading.datum import parse_datum
-from tripshed.reading.logs import read_logs
+from tripshed.reading.accounting import account
+from tripshed.reading.accounting.survey import Survey, check_options, scratch_folder, survey_sources
+from tripshed.reading.assembly.logs import read_logs
+from tripshed.reading.assembly.trip_tables import read_trip_tables
+from tripshed.reading.geography.datum import parse_datum
 from tripshed.reading.options import ReadOptions
 from tripshed.reading.remedies import TRIPS_ROLE
-from tripshed.reading.sources import Sources
-from tripshed.reading.survey import Survey, check_options, scratch_folder, survey_sources
-from tripshed.reading.trip_tables import read_trip_tables
+from tripshed.reading.tables.columns import LOG
+from tripshed.reading.tables.sources import Sources
 from tripshed.trips.calendar import parse_holidays
 from tripshed.trips.options import CuttingOptions
 from tripshed.trips.store import describe_saved, load_trips

@@ -1,6 +1,7 @@
 """One set of trips for each period that `--by` names."""
 
 import re
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -33,41 +34,34 @@ def split_periods(trips: Trips, by: str) -> dict[str, Trips]:
     if by == "hour":
         require_times(trips, "--by hour", dated=False)
         hours = np.floor(trips.hours())
-        return _by_hours(trips, [calendar.Hours(h, h + 1) for h in range(24) if h in hours])
+        return _by_ranges(
+            trips, "hours", [calendar.Hours(h, h + 1) for h in range(24) if h in hours]
+        )
     if by in CALENDAR_UNITS:
         require_times(trips, f"--by {by}", dated=True)
         units = np.unique(trips.dates().dropna().to_numpy(f"datetime64[{CALENDAR_UNITS[by]}]"))
         return {str(unit): trips.select(dates=str(unit)) for unit in units}
     if re.search(r"\d{4}", by):
-        return _by_dates(trips, calendar.parse_dates(by, "--by"))
+        return _by_ranges(trips, "dates", calendar.parse_dates(by, "--by"))
     if by[:1].isdigit():
-        return _by_hours(trips, calendar.parse_hours(by, "--by"))
+        return _by_ranges(trips, "hours", calendar.parse_hours(by, "--by"))
     raise OptionError(
         "--by takes day-type, hour, day, month, year, hours such as 7-9,16-19 or dates such as "
         f"2024-03-01..2024-03-31,2024-04-01..2024-04-30, not {by!r}."
     )
 
 
-def _by_hours(trips: Trips, ranges: list[calendar.Hours]) -> dict[str, Trips]:
-    require_times(trips, "--by", dated=False)
-    hours = trips.hours()
-    for each in ranges:
-        if not each.holds(hours).any():
-            raise _empty(trips, each)
-    return {str(each).replace(":", ""): trips.select(hours=each) for each in sorted(ranges)}
-
-
-def _by_dates(trips: Trips, ranges: list[calendar.Dates]) -> dict[str, Trips]:
-    require_times(trips, "--by", dated=True)
-    dates = trips.dates()
-    for each in ranges:
-        if not each.holds(dates).any():
-            raise _empty(trips, each)
-    return {
-        str(each).replace("..", "_to_").strip("_"): trips.select(dates=each)
-        for each in sorted(ranges)
-    }
-
-
-def _empty(trips: Trips, period: object) -> InputError:
-    return InputError(f"No trip falls in the period {period} of --by. There are {trips}.")
+def _by_ranges(
+    trips: Trips, condition: str, ranges: Sequence[calendar.Hours] | Sequence[calendar.Dates]
+) -> dict[str, Trips]:
+    require_times(trips, "--by", dated=condition == "dates")
+    periods = {}
+    for each in sorted(ranges):
+        label = str(each).replace(":", "").replace("..", "_to_").strip("_")
+        try:
+            periods[label] = trips.select(**{condition: each})
+        except InputError:
+            raise InputError(
+                f"No trip falls in the period {each} of --by. There are {trips}."
+            ) from None
+    return periods

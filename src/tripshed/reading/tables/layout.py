@@ -5,9 +5,10 @@ import re
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from statistics import median_low, mode
+from typing import NamedTuple
 
-from tripshed.reading.headers import plain, roles_of
-from tripshed.reading.limits import MAX_LINE_BYTES
+from tripshed.reading.tables.headers import plain, roles_of
+from tripshed.reading.tables.limits import MAX_LINE_BYTES
 
 DELIMITERS = ",;\t|"
 MAX_LINES_IN_A_ROW = 20
@@ -42,9 +43,7 @@ def find_layout(lines: Sequence[str], named: Collection[str]) -> tuple[Layout, l
 
     `named` holds the column names that the user gave, in `plain` form.
     """
-    delimiter, numbered = _split(lines, named)
-    rows = [cells for _, cells in numbered]
-    values = [count_values(cells) for cells in rows]
+    delimiter, numbers, rows, values = _best_split(lines, named)
     usual = median_low([count for count in values if count] or [0])
     first = next((n for n, count in enumerate(values) if count and count >= usual), len(rows))
     # A table of names alone, such as zone to zone, has no row that is plainly data.
@@ -54,9 +53,9 @@ def find_layout(lines: Sequence[str], named: Collection[str]) -> tuple[Layout, l
     filled = max((_filled(cells) for cells in data if len(cells) == width), default=0)
     if top is None:
         start = next((n for n, cells in enumerate(rows) if values[n] and len(cells) == width), 0)
-        return Layout(None, width, filled, delimiter, numbered[start][0]), data
+        return Layout(None, width, filled, delimiter, numbers[start]), data
     header = tuple(name.strip() for name in rows[top][: max(filled, _filled(rows[top]))])
-    skip = numbered[top + 1][0] if top + 1 < len(rows) else len(lines)
+    skip = numbers[top + 1] if top + 1 < len(rows) else len(lines)
     return Layout(header, width, max(filled, min(len(header), width)), delimiter, skip), data
 
 
@@ -110,23 +109,35 @@ def _across_lines(lines: Sequence[str], delimiter: str, usual: int) -> tuple[lis
     return _fields(lines[0].replace('"', ""), delimiter) or [], 1
 
 
-def _split(lines: Sequence[str], named: Collection[str]) -> tuple[str, list[tuple[int, list[str]]]]:
+class _Split(NamedTuple):
+    """Lines split one way: each row's first line, its fields, and how many of them are values."""
+
+    delimiter: str
+    numbers: list[int]
+    rows: list[list[str]]
+    values: list[int]
+
+    @classmethod
+    def of(cls, lines: Sequence[str], delimiter: str) -> "_Split":
+        numbers, rows = zip(*records(lines, delimiter), strict=True)
+        return cls(delimiter, list(numbers), list(rows), list(map(count_values, rows)))
+
+    def merit(self, named: Collection[str]) -> tuple[bool, int, int]:
+        """Return whether the rows look like data, the names in the header, and all the values."""
+        is_data = sum(count >= 2 for count in self.values) * 3 >= sum(map(any, self.rows))
+        above = self.rows[: max(1, self.values.count(0))]
+        return is_data, max(count_names(cells, named) for cells in above), sum(self.values)
+
+
+def _best_split(lines: Sequence[str], named: Collection[str]) -> _Split:
     """Choose the delimiter that gives the most values. Spaces come last, since times hold them."""
-
-    def merit(delimiter: str) -> tuple[bool, int, int]:
-        rows = [cells for _, cells in split[delimiter]]
-        values = [count_values(cells) for cells in rows]
-        names = max(count_names(cells, named) for cells in rows[: max(1, values.count(0))])
-        return sum(count >= 2 for count in values) * 3 >= sum(map(any, rows)), names, sum(values)
-
     text = "".join(lines)
-    split = {each: list(records(lines, each)) for each in DELIMITERS if each in text or each == ","}
-    merits = {each: merit(each) for each in split}
-    best = max(merits, key=merits.__getitem__)
-    if not merits[best][0] and merits[best][1] < 2:
-        split[" "] = list(records(lines, " "))
-        best = " " if merit(" ") > merits[best] else best
-    return best, split[best]
+    splits = [_Split.of(lines, each) for each in DELIMITERS if each in text or each == ","]
+    best = max(splits, key=lambda split: split.merit(named))
+    is_data, names, _ = best.merit(named)
+    if is_data or names >= 2:
+        return best
+    return max(best, _Split.of(lines, " "), key=lambda split: split.merit(named))
 
 
 def _header_row(above: Sequence[list[str]], named: Collection[str]) -> int | None:
@@ -143,4 +154,5 @@ def _header_row(above: Sequence[list[str]], named: Collection[str]) -> int | Non
 
 
 def _filled(cells: Sequence[str]) -> int:
-    return max((number for number, cell in enumerate(cells, 1) if cell.strip()), default=0)
+    """Count the fields up to the last that is not blank."""
+    return next((number for number in range(len(cells), 0, -1) if cells[number - 1].strip()), 0)

@@ -6,7 +6,7 @@ import pyarrow.compute as pc
 import shapely
 
 from tripshed.core.arrays import Bools
-from tripshed.reading.values import matches, read_numbers
+from tripshed.reading.values.cells import matches, read_numbers
 from tripshed.trips.paths import Paths
 
 NUMBER = r"[-+\d.eE]+"

@@ -16,17 +16,25 @@ from tripshed.core.arrays import Ints
 from tripshed.core.errors import InputError, OptionError, OutputError
 from tripshed.core.progress import log
 from tripshed.core.workers import Workers
-from tripshed.reading.columns import LOG, Given
-from tripshed.reading.dates import EPOCH
-from tripshed.reading.datum import parse_crs, parse_datum
-from tripshed.reading.fields import DATE_OF, Style, raw_stamps
-from tripshed.reading.ledger import AMBIGUOUS_DATE, LINE_BITS, Ledger
-from tripshed.reading.localtime import parse_timezone
+from tripshed.reading.geography.datum import parse_crs, parse_datum
 from tripshed.reading.options import ReadOptions
 from tripshed.reading.remedies import OptionNeededError
-from tripshed.reading.sources import Sources, TableFile, is_disk_full
-from tripshed.reading.tables import PART_BYTES, Part, Rows, Table, open_table, parts_of, read_rows
-from tripshed.reading.times import Shape, Spelling
+from tripshed.reading.tables.columns import LOG, Given
+from tripshed.reading.tables.ledger import AMBIGUOUS_DATE, LINE_BITS, Ledger
+from tripshed.reading.tables.rows import (
+    PART_BYTES,
+    Part,
+    Rows,
+    Table,
+    open_table,
+    parts_of,
+    read_rows,
+)
+from tripshed.reading.tables.sources import Sources, TableFile, is_disk_full
+from tripshed.reading.values.dates import EPOCH
+from tripshed.reading.values.fields import DATE_OF, Style, raw_stamps
+from tripshed.reading.values.localtime import parse_timezone
+from tripshed.reading.values.times import Shape, Spelling
 from tripshed.trips.calendar import parse_date, parse_holidays
 
 R = TypeVar("R")

@@ -14,22 +14,25 @@ import pyarrow.csv
 
 from tripshed.core.arrays import Bools, Ints
 from tripshed.core.errors import InputError
-from tripshed.reading import ledger
-from tripshed.reading.headers import plain
-from tripshed.reading.layout import MAX_LINES_IN_A_ROW, Layout, count_names, count_values, records
-from tripshed.reading.limits import (
+from tripshed.reading.encoding import detect_encoding
+from tripshed.reading.tables import ledger
+from tripshed.reading.tables.headers import plain
+from tripshed.reading.tables.layout import (
+    MAX_LINES_IN_A_ROW,
+    Layout,
+    count_names,
+    count_values,
+    records,
+)
+from tripshed.reading.tables.limits import (
     MAX_LINE_BYTES,
     MAX_UNPACKING_RATIO,
     line_too_long,
     require_sane_unpacking,
 )
-from tripshed.reading.sources import TableFile, opened
+from tripshed.reading.tables.sources import TableFile, opened
 
 HEAD_BYTES, HEAD_LINES = 2**15, 60
-ASCII = bytes(range(128))
-ENCODINGS = ["gb18030", "cp1252", "utf_16", "utf_16_le"]
-# In GBK, the plates of Shandong (鲁) and Henan (豫) happen to be valid UTF-8 as well.
-GBK_PLATE = re.compile(rb"(?<![\x80-\xff])(?:\xc2\xb3|\xd4\xa5)[A-Z]")
 BLANKS = ["", "NA", "N/A", "n/a", "#N/A", "NULL", "null", "None", "NaN", "nan", "NaT", "\\N"]
 NEWLINE = 10
 
@@ -72,12 +75,9 @@ def read_head(file: TableFile, encoding: str | None) -> tuple[TextFile, list[str
         if packed and _claims_too_much(file):
             while stream.read(2**20):
                 require_sane_unpacking(file.name, raw.tell(), stream.tell())
-    if len(head) == HEAD_BYTES and b"\0" not in head[:100]:
-        # The last letter may have been cut in two.
-        head = head.rstrip(bytes(range(64, 256)))
-    encoding = encoding or _detected_encoding(head)
-    wide = "\n".encode(encoding or "ascii")[-2:] not in (b"\n", b"\xbf\n")
-    text = TextFile(file, encoding, wide or (b"\r" in head and b"\n" not in head), packed)
+    encoding = encoding or detect_encoding(head)
+    recoded = b"\0" in "\n".encode(encoding) or (b"\r" in head and b"\n" not in head)
+    text = TextFile(file, None if encoding == "ascii" else encoding, recoded, packed)
     start = next(blocks(text, Layout(None, 1, 1), 0, None, HEAD_BYTES), b"").decode()
     if start.count("\0") > len(start) / 20 or start[257:262] == "ustar":
         raise InputError(
@@ -207,30 +207,10 @@ def _rest_of_row(stream: IO[bytes], text: TextFile, layout: Layout) -> bytes:
     return b"".join(lines)
 
 
-def _detected_encoding(data: bytes) -> str | None:
-    """Name the encoding, or return None for ASCII."""
-    if b"\0" not in data[:100]:
-        # A table is mostly digits, and its few letters are all that tells encodings apart.
-        data = b"\n".join([line for line in data.splitlines() if not line.isascii()][:1000])
-        if not data:
-            return None
-        if not GBK_PLATE.search(data) and _is_mostly_utf8(data):
-            return "utf-8"
-    import charset_normalizer
-
-    match = charset_normalizer.from_bytes(data, cp_isolation=ENCODINGS, threshold=1).best()
-    return match.encoding if match else None
-
-
-def _is_mostly_utf8(data: bytes) -> bool:
-    """The detector goes by language, and on so few letters it often ranks UTF-8 second."""
-    return data.decode(errors="replace").count("\ufffd") * 10 < len(data.translate(None, ASCII))
-
-
 def _as_utf8(block: bytes, encoding: str | None) -> bytes:
     if block.isascii():
         return block
-    return block.decode(encoding or _detected_encoding(block) or "utf-8", "replace").encode()
+    return block.decode(encoding or detect_encoding(block), "replace").encode()
 
 
 def _single_spaced(block: bytes) -> bytes:

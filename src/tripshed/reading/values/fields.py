@@ -7,13 +7,20 @@ from dataclasses import dataclass
 import numpy as np
 
 from tripshed.core.arrays import Bools, Floats
-from tripshed.reading import ledger
-from tripshed.reading.datum import parse_crs, to_wgs84
+from tripshed.reading.geography.datum import parse_crs, to_wgs84
 from tripshed.reading.options import ReadOptions
 from tripshed.reading.remedies import OptionNeededError, spelled
-from tripshed.reading.tables import Rows
-from tripshed.reading.times import DAY_US, Shape, Spelling, Stamps, read_split_stamps, read_stamps
-from tripshed.reading.values import read_numbers
+from tripshed.reading.tables import ledger
+from tripshed.reading.tables.rows import Rows
+from tripshed.reading.values.cells import read_numbers
+from tripshed.reading.values.times import (
+    DAY_US,
+    Shape,
+    Spelling,
+    Stamps,
+    read_split_stamps,
+    read_stamps,
+)
 
 Faults = Mapping[str, Bools]
 DATE_OF = {"time": "date", "start": "start_date", "end": "end_date"}

@@ -12,8 +12,8 @@ from numpy.typing import NDArray
 from tripshed.core.errors import InputError, OptionError
 from tripshed.core.progress import log
 from tripshed.core.projection import WGS84
-from tripshed.reading.datum import parse_crs, parse_datum, to_wgs84
-from tripshed.reading.gis_files import SHAPES, Wanted, read_gis_file
+from tripshed.reading.geography.datum import parse_crs, parse_datum, to_wgs84
+from tripshed.reading.geography.gis_files import SHAPES, Wanted, read_gis_file
 from tripshed.roads.attributes import attributes_of
 
 

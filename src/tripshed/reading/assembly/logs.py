@@ -13,20 +13,24 @@ from numpy.typing import NDArray
 
 from tripshed.core.arrays import Bools, Floats, Ints
 from tripshed.core.workers import Workers
-from tripshed.reading import ledger as why
-from tripshed.reading import spills
-from tripshed.reading.account import Reading, city_zone, far_from_city
-from tripshed.reading.columns import ENDS
-from tripshed.reading.fields import Faults, Style, read_position, read_times
-from tripshed.reading.headers import roles_of
-from tripshed.reading.ledger import MAX_STATUS_CODES, Ledger
-from tripshed.reading.localtime import NAT, in_zone, to_utc
-from tripshed.reading.sources import LAYER_SUFFIXES, TABLE_SUFFIXES, TableFile, printable
-from tripshed.reading.survey import Survey
-from tripshed.reading.tables import Part, Rows, read_rows
-from tripshed.reading.times import SECOND_US, Shape
-from tripshed.reading.values import Labels, is_occupied, read_labels, status_code
-from tripshed.reading.verdict import require_readable, require_sound_rows, require_sound_trips
+from tripshed.reading.accounting.account import Reading, city_zone, far_from_city
+from tripshed.reading.accounting.survey import Survey
+from tripshed.reading.accounting.verdict import (
+    require_readable,
+    require_sound_rows,
+    require_sound_trips,
+)
+from tripshed.reading.assembly import spills
+from tripshed.reading.tables import ledger as why
+from tripshed.reading.tables.columns import ENDS
+from tripshed.reading.tables.headers import roles_of
+from tripshed.reading.tables.ledger import MAX_STATUS_CODES, Ledger
+from tripshed.reading.tables.rows import Part, Rows, read_rows
+from tripshed.reading.tables.sources import LAYER_SUFFIXES, TABLE_SUFFIXES, TableFile, printable
+from tripshed.reading.values.cells import Labels, is_occupied, read_labels, status_code
+from tripshed.reading.values.fields import Faults, Style, read_position, read_times
+from tripshed.reading.values.localtime import NAT, in_zone, to_utc
+from tripshed.reading.values.times import SECOND_US, Shape
 from tripshed.trips.calendar import listed
 from tripshed.trips.cutting import Fixes, cut_trips
 from tripshed.trips.options import CuttingOptions

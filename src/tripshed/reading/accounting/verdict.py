@@ -7,13 +7,13 @@ from dataclasses import replace
 import numpy as np
 
 from tripshed.core.errors import InputError
-from tripshed.reading import ledger as why
-from tripshed.reading.columns import LOG
-from tripshed.reading.ledger import Ledger
-from tripshed.reading.limits import MAX_PATH_POINTS
+from tripshed.reading.accounting.survey import Survey
 from tripshed.reading.remedies import OptionNeededError, spelled
-from tripshed.reading.survey import Survey
-from tripshed.reading.values import status_code
+from tripshed.reading.tables import ledger as why
+from tripshed.reading.tables.columns import LOG
+from tripshed.reading.tables.ledger import Ledger
+from tripshed.reading.tables.limits import MAX_PATH_POINTS
+from tripshed.reading.values.cells import status_code
 from tripshed.trips import cutting
 from tripshed.trips.calendar import listed
 
@@ -45,7 +45,11 @@ SEVERAL_VEHICLES = (
 # For a reason: the likely cause, and the option that mends it with an example.
 CAUSES = {
     why.WRONG_WIDTH: ("Check for tables joined by hand, or delimiters in unquoted text.", "", ""),
-    why.BAD_TEXT: ("Name the file's encoding, as in", "encoding", "gbk"),
+    why.BAD_TEXT: (
+        "Name the file's encoding, such as gbk or, for Western text,",
+        "encoding",
+        "cp1252",
+    ),
     why.BAD_POSITION: (
         "Coordinates must be plain numbers. Name their columns with",
         "columns",

@@ -17,7 +17,6 @@ from pathlib import Path, PurePosixPath
 from tempfile import TemporaryDirectory, mkdtemp
 from typing import Any, NamedTuple
 
-import charset_normalizer
 import geopandas as gpd
 import pandas as pd
 import pyogrio
@@ -26,7 +25,8 @@ import shapely
 from tripshed.core.errors import InputError, OptionError, TripshedError
 from tripshed.core.progress import log
 from tripshed.core.projection import WGS84
-from tripshed.reading.datum import parse_crs
+from tripshed.reading.encoding import detect_encoding
+from tripshed.reading.geography.datum import parse_crs
 
 SHAPES = ("point", "line", "polygon")
 MAX_UNPACKED_BYTES = 4 * 2**30
@@ -231,14 +231,10 @@ def _undeclared_encoding(path: Path) -> str | None:
     raw = pyogrio.read_dataframe(path, encoding="ISO-8859-1", read_geometry=False)
     texts = {*raw.columns, *pd.unique(raw.select_dtypes(["str", "object"]).to_numpy().ravel())}
     sample = " ".join(sorted(t for t in texts if isinstance(t, str) and not t.isascii()))
-    match = charset_normalizer.from_bytes(
-        sample.encode("latin-1"), cp_isolation=["utf_8", "gb18030", "cp1252"]
-    ).best()
-    if match is None:
-        raise UnicodeError
+    encoding = detect_encoding(sample.encode("latin-1"), "cp1252")
     if sample:
-        log.info("%s names no encoding; its text is read as %s.", path.name, match.encoding)
-    return codecs.lookup(match.encoding).name
+        log.info("%s names no encoding; its text is read as %s.", path.name, encoding)
+    return encoding
 
 
 def _sidecar(path: Path, suffix: str) -> Path | None:

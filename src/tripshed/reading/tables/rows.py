@@ -11,12 +11,12 @@ import pyarrow.parquet as pq
 
 from tripshed.core.arrays import Bools, Ints
 from tripshed.core.errors import InputError
-from tripshed.reading.columns import Columns, Given, Heading, map_columns
-from tripshed.reading.layout import Layout, find_layout
-from tripshed.reading.ledger import LINE_BITS, Ledger
-from tripshed.reading.limits import MAX_COLUMNS
-from tripshed.reading.sources import TableFile, damage_reported
-from tripshed.reading.text import HEAD_LINES, TextFile, blocks, parse_block, read_head
+from tripshed.reading.tables.columns import Columns, Given, Heading, map_columns
+from tripshed.reading.tables.layout import Layout, find_layout
+from tripshed.reading.tables.ledger import LINE_BITS, Ledger
+from tripshed.reading.tables.limits import MAX_COLUMNS
+from tripshed.reading.tables.sources import TableFile, damage_reported
+from tripshed.reading.tables.text import HEAD_LINES, TextFile, blocks, parse_block, read_head
 
 BLOCK_BYTES = 4 * 2**20
 PART_BYTES = 16 * 2**20

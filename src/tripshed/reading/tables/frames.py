@@ -83,8 +83,8 @@ def _has_shapes(frame: Any) -> bool:
 
 def _flattened(source: Any, name: str, options: ReadOptions, role: str) -> pd.DataFrame:
     """Replace points by two columns and lines by WKB; a polygon stands for a point within it."""
-    from tripshed.reading.gis_files import Wanted, read_gis_file
-    from tripshed.reading.layers import read_layer
+    from tripshed.reading.geography.gis_files import Wanted, read_gis_file
+    from tripshed.reading.geography.layers import read_layer
 
     if isinstance(source, Path):
         source = read_gis_file(source, Wanted(role, None, options.encoding))

@@ -6,11 +6,11 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from tripshed.core.errors import InputError, OptionError
-from tripshed.reading.frames import POINT_COLUMNS
-from tripshed.reading.guessing import guess_roles
-from tripshed.reading.headers import plain, roles_of
-from tripshed.reading.layout import PATH, Layout
 from tripshed.reading.remedies import TRIPS_ROLE, OptionNeededError, spelled
+from tripshed.reading.tables.frames import POINT_COLUMNS
+from tripshed.reading.tables.guessing import guess_roles
+from tripshed.reading.tables.headers import plain, roles_of
+from tripshed.reading.tables.layout import PATH, Layout
 from tripshed.trips.calendar import listed
 
 LOG, TRIP_TABLE, CHECKINS, LANDMARKS = "GPS log", "trip table", "check-ins", "landmarks"
@@ -165,8 +165,8 @@ class _Finder:
 
     def find(self, role: str, sorts: Sequence[str]) -> int | None:
         found = self.candidates(sorts)
-        alike = len({tuple(self.heading.values(position)) for position in found}) == 1
-        if len(found) > 1 and role not in INTERCHANGEABLE and not alike:
+        rivals = found if len(found) > 1 and role not in INTERCHANGEABLE else []
+        if len({tuple(self.heading.values(position)) for position in rivals}) > 1:
             first, second = (self.names[position] for position in found[:2])
             raise self.heading.needs(
                 f"has two columns that could be the {role}: {first} and {second}. Choose one by "

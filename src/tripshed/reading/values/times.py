@@ -13,8 +13,8 @@ import pyarrow.compute as pc
 
 from tripshed.core.arrays import Floats, Ints
 from tripshed.core.errors import OptionError
-from tripshed.reading.dates import Day, read_day
-from tripshed.reading.values import as_text, matches, read_numbers, try_cast
+from tripshed.reading.values.cells import as_text, matches, read_numbers, try_cast
+from tripshed.reading.values.dates import Day, read_day
 
 SECOND_US = 1_000_000
 DAY_US = 86_400 * SECOND_US

@@ -9,10 +9,10 @@ import pandas as pd
 from tripshed.core.arrays import Bools, Floats
 from tripshed.core.options import Options
 from tripshed.core.progress import log
-from tripshed.reading.ledger import Ledger
-from tripshed.reading.localtime import OPEN_SEA, parse_timezone, zone_at
-from tripshed.reading.sources import printable
-from tripshed.reading.survey import Survey
+from tripshed.reading.accounting.survey import Survey
+from tripshed.reading.tables.ledger import Ledger
+from tripshed.reading.tables.sources import printable
+from tripshed.reading.values.localtime import OPEN_SEA, parse_timezone, zone_at
 from tripshed.trips.cleaning import distances_m
 from tripshed.trips.paths import Paths
 
@@ -96,8 +96,8 @@ def announce_columns(survey: Survey) -> None:
         files = mapping["files"]
         log.info("%s (%s file%s): %s", survey.kind, f"{files:,}", "s" * (files > 1), roles)
     encodings = {table.text.encoding for table in survey.tables if table.text}
-    for encoding in sorted(encodings & {"gb18030", "cp1252"} - {survey.style.options.encoding}):
-        survey.note(f"Text is read as {encoding}. If names look wrong, give --encoding.")
+    if "gb18030" in encodings and survey.style.options.encoding is None:
+        survey.note("Text is read as GBK (Chinese). If names look wrong, give --encoding.")
     if survey.sources.skipped:
         survey.note(f"Files or sheets skipped as empty or not data: {survey.sources.skipped:,}.")
 

@@ -20,10 +20,10 @@ from typing import IO, Any, cast
 import pyarrow as pa
 
 from tripshed.core.errors import InputError
-from tripshed.reading import frames, workbooks
-from tripshed.reading.limits import require_sane_unpacking
 from tripshed.reading.options import ReadOptions
 from tripshed.reading.remedies import TRIPS_ROLE
+from tripshed.reading.tables import frames, workbooks
+from tripshed.reading.tables.limits import require_sane_unpacking
 from tripshed.trips.store import is_trips_file
 
 PACKED = {b"\x1f\x8b": gzip.open, b"BZh": bz2.open, b"\xfd7zXZ": lzma.open}

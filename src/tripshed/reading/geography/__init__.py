@@ -1,0 +1,1 @@
+"""Shapes from GIS, OpenStreetMap and GraphML files, brought to WGS84."""
