@@ -140,6 +140,14 @@ def test_the_scale_bar_is_true_through_zoom_and_pan(page):
     assert (spots() - before)[:, 0].min() > 25
     figure.get_by_label("Show everything").click()
     assert apart_px() == pytest.approx(at_home, rel=0.01)
+    page.mouse.move(*middle(figure.locator(".map")))
+    # The wheel scrolls the page for a moment after any scrolling.
+    page.wait_for_timeout(1000)
+    bar = figure.locator(".scale-bar").get_attribute("style")
+    page.mouse.wheel(0, 100)
+    expect(figure.locator(".scale-bar")).not_to_have_attribute("style", bar)
+    assert apart_px() < 0.9 * at_home
+    figure.get_by_label("Show everything").click()
 
 
 def test_each_map_is_copied_for_print(page):
@@ -188,3 +196,12 @@ def test_a_notebook_s_frame_draws_and_asks_for_tiles_alone(browser, tile_server,
     assert visit.errors == []
     assert len(visit.requests) > 1
     assert all(re.fullmatch(rf"{tile_server}(/\d+){{3}}\.png", url) for url in visit.requests[1:])
+
+
+def test_without_webgl_the_maps_say_so_and_the_tables_still_sort(browser, tmp_path):
+    page = browser.new_page()
+    page.add_init_script("HTMLCanvasElement.prototype.getContext = () => null")
+    page.goto(full_run().districts.save(tmp_path / "out").as_uri())
+    expect(page.locator(".map")).to_contain_text("needs JavaScript and WebGL")
+    page.locator(".beside").get_by_label("Sort by Trips").click()
+    expect(page.locator("th[aria-sort]")).to_have_text("Trips")

@@ -116,7 +116,7 @@ def test_a_tiny_pattern_is_withheld_and_the_page_says_so():
     assert {int(each["data-group"]) for _, each in page.tags if "data-group" in each} == {
         *range(1, last)
     }
-    assert "Patterns of under 5 trips are withheld: 1." in page.text
+    assert re.search(r"Patterns of under 5 trips.* are left out: 1\.", page.text)
 
 
 def test_a_saved_run_draws_each_section_once_and_loads_to_the_same_page(tmp_path, monkeypatch):

@@ -12,7 +12,7 @@ from tripshed.communities.findings import Communities, level_column
 from tripshed.core.arrays import Floats, Ints
 from tripshed.figures import arrows
 from tripshed.figures.catalogue import Catalogue
-from tripshed.figures.charts import Axis, Bars, Panels, Plot, Series
+from tripshed.figures.charts import Axis, Panels, Plot, Series
 from tripshed.figures.maps import (
     OFF,
     ON,
@@ -25,7 +25,6 @@ from tripshed.figures.maps import (
     label_legend,
 )
 from tripshed.figures.palette import (
-    BLUE,
     CERTAINTY,
     INK,
     ORANGE,
@@ -38,11 +37,12 @@ from tripshed.figures.palette import (
     label_colours,
 )
 from tripshed.figures.privacy import FEWEST_TRIPS, trips_in_words
+from tripshed.figures.rivals import rival_scores
 from tripshed.figures.words import COUNT, PERCENT, SCORE, TENTHS, spell_all
 
 LEVEL, COLOUR, FLOWS, LANDMARKS = "Level", "Colour by", "Flows", "Landmarks"
 COMMUNITY, CONFIDENCE = "Community", "Confidence"
-_MOST_FLOWS = 24
+_MOST_FLOWS = 20
 _SIMPLIFIED_DEG = 0.00002
 _NAME_COLUMNS = ("name", "street", "zone", "名称")
 _SWEPT = {
@@ -144,7 +144,7 @@ def community_map(found: Communities) -> Map:
         caption=f"Each colour is a connected set of {noun}s"
         + ", and busier roads are drawn wider" * (noun == "segment")
         + f". Confidence is the share of independent runs that put a {noun} with its top-level "
-        f"community. Flows are the {_MOST_FLOWS} strongest at most.",
+        f"community. Flows are the strongest from each community, {_MOST_FLOWS} at most.",
         bounds=network.bounds,
         layers=layers,
         legends=legends,
@@ -226,20 +226,16 @@ def sweep(table: pd.DataFrame) -> Panels:
 
 def baseline_scores(table: pd.DataFrame) -> Panels:
     """Compare the methods at the top level."""
-    top = table[table["level"] == 1]
-    colours = [BLUE if method == "tripshed" else UNASSIGNED for method in top["method"]]
-    return Panels(
-        "Against the rival methods",
+    return rival_scores(
+        table[table["level"] == 1],
+        "tripshed",
+        {
+            "unseen_modularity": ("Modularity on unseen trips", SCORE),
+            "modularity": ("Fitted modularity", SCORE),
+            "af_mean": ("Mean AF index", TENTHS),
+        },
         "Higher is better. Fitted modularity can be raised by chasing single trips, so the score "
         "on unseen trips is the one to go by.",
-        [
-            Bars(title, list(top["method"]), top[column].to_numpy(float), colours, form)
-            for title, column, form in (
-                ("Modularity on unseen trips", "unseen_modularity", SCORE),
-                ("Fitted modularity", "modularity", SCORE),
-                ("Mean AF index", "af_mean", TENTHS),
-            )
-        ],
     )
 
 
@@ -281,11 +277,12 @@ def _hearts(found: Communities, labels: Ints) -> Shapes:
 
 
 def _strongest(flows: pd.DataFrame) -> pd.DataFrame:
+    """Take each community's strongest flows in turn, or the centre would have them all."""
     between = flows[(flows["origin"] != flows["destination"]) & (flows["trips"] >= FEWEST_TRIPS)]
+    falling = between.sort_values("trips", ascending=False, kind="stable")
+    turn = falling.groupby(["level", "origin"]).cumcount()
     return (
-        between.sort_values("trips", ascending=False, kind="stable")
-        .groupby("level")
-        .head(_MOST_FLOWS)
+        falling.iloc[np.argsort(turn.to_numpy(), kind="stable")].groupby("level").head(_MOST_FLOWS)
     )
 
 

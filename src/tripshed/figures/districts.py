@@ -137,7 +137,7 @@ def district_map(found: Districts) -> Map:
         title="Districts",
         caption=f"Squares of {found.summary['grid']['cell_m']:g} m, grouped by where their trips "
         "go. Click one for the ellipse in which its trips mostly end.",
-        bounds=Bounds.around(cells.shapes[labels > 0], 0.02),
+        bounds=Bounds.around(cells.shapes[labels > 0], 0.005),
         layers=layers,
         legends=legends,
         switches=switches,

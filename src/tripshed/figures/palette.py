@@ -73,12 +73,15 @@ def channels(colours: Sequence[str]) -> Floats:
     return np.array([[byte / 255 for byte in bytes.fromhex(colour[1:])] for colour in colours])
 
 
-def differences(colours: Sequence[str]) -> Floats:
-    """Return the Oklab distance between each two colours, for the reader who sees it least."""
+def differences(colours: Sequence[str], lightness: float = 1.0) -> Floats:
+    """Return the Oklab distance between each two colours, for the reader who sees it least.
+
+    `lightness` is the weight that lightness has in it.
+    """
     srgb = channels(colours)
     linear = np.where(srgb <= 0.04045, srgb / 12.92, ((srgb + 0.055) / 1.055) ** 2.4)
     seen = np.clip(linear @ _VISIONS.transpose(0, 2, 1), 0, 1)
-    oklab = np.cbrt(seen @ _TO_CONES.T) @ _TO_OKLAB.T
+    oklab = np.cbrt(seen @ _TO_CONES.T) @ _TO_OKLAB.T * (lightness, 1, 1)
     return np.asarray(np.linalg.norm(oklab[:, :, None] - oklab[:, None], axis=-1).min(axis=0))
 
 
@@ -95,7 +98,8 @@ def colours_apart(
     `neighbours[i]` lists those of item `i`. Items `nearby` differ too while colours last.
     Earlier items choose first.
     """
-    apart = np.minimum(differences(CATEGORIES), _PLAINLY_DIFFERENT)
+    # Lightness alone sets roads little apart: a thin dark line looks like a thick light one.
+    apart = np.minimum(differences(CATEGORIES, lightness=0.3), _PLAINLY_DIFFERENT)
     chosen = np.full(len(neighbours), -1)
     uses = np.zeros(len(CATEGORIES))
 

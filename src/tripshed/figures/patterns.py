@@ -9,7 +9,7 @@ import shapely
 
 from tripshed.figures import arrows, roses
 from tripshed.figures.catalogue import Catalogue
-from tripshed.figures.charts import Axis, Bars, Panels, Plot, Series, Sketch
+from tripshed.figures.charts import Axis, Panels, Plot, Series, Sketch
 from tripshed.figures.density import path_density, shade
 from tripshed.figures.maps import Bounds, Layer, Legend, Map, Switch, badges
 from tripshed.figures.palette import (
@@ -25,12 +25,14 @@ from tripshed.figures.palette import (
     touching,
 )
 from tripshed.figures.privacy import FEWEST_TRIPS, HIDDEN_END_M, without_ends
+from tripshed.figures.rivals import rival_scores
 from tripshed.figures.words import COUNT, PERCENT, TEXT, counted, spell_all
 from tripshed.patterns.findings import Patterns
 
 LINK = "patterns"
 SHOW, ROUTES, MEMBERS, DEGREES = "Show", "Typical routes", "Trips", "Trips by degree"
 _MOST_MEMBERS = 6000
+MOST_DRAWN = 500
 MOST_ROSES = 120
 _MOST_MEMBERS_EACH = 300
 _WIDEST_PX = 6.5
@@ -60,15 +62,16 @@ def figures(found: Patterns) -> Catalogue:
 
 
 def drawn(found: Patterns) -> pd.DataFrame:
-    """Return the patterns that have trips enough to be shown, each with its route."""
+    """Return the patterns that are shown, each with its route: the largest, and no tiny ones."""
     table = found.patterns.merge(found.routes[["pattern", "geometry"]])
-    return table[(table["trips"] >= FEWEST_TRIPS) & table["geometry"].notna()]
+    return table[(table["trips"] >= FEWEST_TRIPS) & table["geometry"].notna()].head(MOST_DRAWN)
 
 
 def pattern_colours(found: Patterns) -> Texts:
     """Return the table from label to colour. Routes that meet get different ones where they can."""
     routes = found.routes.sort_values("pattern").geometry.to_numpy()
-    return np.append(UNASSIGNED, colours_apart(touching(routes)))
+    first = colours_apart(touching(routes[:MOST_DRAWN]))
+    return np.append(UNASSIGNED, np.resize(first, len(routes)))
 
 
 def members_drawn(shown: pd.DataFrame) -> int:
@@ -213,20 +216,16 @@ def tuning(found: Patterns) -> Panels:
 
 def baseline_scores(table: pd.DataFrame) -> Panels:
     """Compare the methods on the paper's three scores, at like coverage."""
-    like = table[table["comparison"] == "like coverage"]
-    colours = [BLUE if method == "TC-FDBSCAN" else UNASSIGNED for method in like["method"]]
-    return Panels(
-        "Against the rival methods",
+    return rival_scores(
+        table[table["comparison"] == "like coverage"],
+        "TC-FDBSCAN",
+        {
+            "silhouette": ("Silhouette ↑", "{:.2f}"),
+            "davies_bouldin": ("Davies-Bouldin ↓", "{:.2f}"),
+            "calinski_harabasz": ("Calinski-Harabasz ↑", COUNT),
+        },
         "One sample and one distance, with each method tuned or trimmed to cluster about the same "
         "share of the trips. Arrows point to the better end.",
-        [
-            Bars(title, list(like["method"]), like[column].to_numpy(float), colours, form)
-            for title, column, form in (
-                ("Silhouette ↑", "silhouette", "{:.2f}"),
-                ("Davies-Bouldin ↓", "davies_bouldin", "{:.2f}"),
-                ("Calinski-Harabasz ↑", "calinski_harabasz", COUNT),
-            )
-        ],
     )
 
 

@@ -25,6 +25,7 @@ from tripshed.figures.privacy import METRES_PER_DEGREE
 
 _POINTS_PER_PIXEL = 0.62
 _MOST_LABELS = 150
+_LEGEND_LETTERS = 105
 _RISES_PT = {"badge": (0,), "label": (7, -7, 13, -13)}
 _HEAD = Path([(0.47, 0), (-0.38, 0.4), (-0.19, 0), (-0.38, -0.4), (0.47, 0)], closed=True)
 _HALO = [patheffects.withStroke(linewidth=2, foreground=PAPER)]
@@ -174,8 +175,13 @@ def _legend(figure: Figure, legends: Sequence[Legend]) -> float:
                 handles.append(Line2D([], [], color=colour, label=meaning))
                 handles[-1].set(**style)
     title = next((legend.title for legend in legends if legend.title), "")
-    longest = max((len(str(handle.get_label())) for handle in handles), default=0)
-    across = max(105 // (longest + 7), 1)
+    letters = [len(str(handle.get_label())) + 7 for handle in handles]
+    fitting = (
+        count
+        for count in range(1, len(handles) + 1)
+        if sum(map(max, np.array_split(letters, count))) <= _LEGEND_LETTERS
+    )
+    across = max(fitting, default=1)
     figure.legend(
         handles=handles, title=title, loc="outside lower center", ncols=across, handlelength=1.2
     )

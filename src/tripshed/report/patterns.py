@@ -137,9 +137,10 @@ def _portrait(which: str, pattern: Any) -> Statement:
 
 def _thinned(found: Patterns, shown: pd.DataFrame) -> list[str]:
     sentences = {
-        f"The map draws a sample of at most {figures.members_drawn(shown):,} of the "
-        f"{shown['trips'].sum():,} trips in patterns, without ends or times.": not shown.empty,
-        f"Patterns of under {FEWEST_TRIPS} trips are withheld: "
+        f"The map draws at most {figures.members_drawn(shown):,} of the patterns' "
+        f"{shown['trips'].sum():,} trips, without their ends or times.": not shown.empty,
+        f"Patterns of under {FEWEST_TRIPS} trips, or past the largest {figures.MOST_DRAWN}, are "
+        "left out: "
         f"{len(found.patterns) - len(shown):,}.": len(shown) < len(found.patterns),
         f"Only the {figures.MOST_ROSES} largest have roses.": len(shown) > figures.MOST_ROSES,
         f"The grey base leaves out places with under {FEWEST_TRIPS} trips.": True,
