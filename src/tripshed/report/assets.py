@@ -2,7 +2,6 @@
 
 import base64
 import hashlib
-import re
 from functools import cache
 from importlib.util import find_spec
 from pathlib import Path
@@ -10,10 +9,9 @@ from typing import NamedTuple
 
 from markupsafe import Markup
 
-from tripshed.core.errors import OptionError
+from tripshed.core.tiles import tile_server
 
 STATIC = Path(__file__).parent / "static"
-_TILE_SERVER = re.compile(r"https?://[a-z0-9.-]+(:\d+)?(?=/)", re.IGNORECASE)
 
 
 class Script(NamedTuple):
@@ -44,15 +42,6 @@ def styles() -> Markup:
     """Return the page's styles, with those for print last."""
     order = sorted(STATIC.glob("*.css"), key=lambda css: (css.stem == "print", css))
     return Markup(_joined(order))
-
-
-def tile_server(tiles: str | None) -> str:
-    """Return the one server that the page may ask for anything, or empty text."""
-    if not tiles:
-        return ""
-    if server := _TILE_SERVER.match(tiles):
-        return server.group()
-    raise OptionError(f"--tiles must start with https:// or http:// and one host's name: {tiles}")
 
 
 def policy(tiles: str | None) -> str:

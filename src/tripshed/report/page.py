@@ -7,6 +7,7 @@ from weakref import WeakKeyDictionary
 from markupsafe import Markup
 
 from tripshed.core.findings import Findings
+from tripshed.core.tiles import tile_server
 from tripshed.report import account, assets
 from tripshed.report.blocks import Atlas
 from tripshed.report.chapters import analyses, chapter
@@ -54,7 +55,7 @@ def render_report(
         parameters=[account.parameters(found) for found in analyses(findings, parts)],
         pieces={name: text for section in sections for name, text in section.pieces.items()},
         streets=next((section.streets for section in sections if section.streets), None),
-        tiles=tiles and as_script({"url": tiles, "server": assets.tile_server(tiles)}),
+        tiles=tiles and as_script({"url": tiles, "server": tile_server(tiles)}),
         folders=list(parts) if saved and findings.kind != "run" else [],
         policy=policy,
         assets=assets,

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from tripshed.core.errors import OptionError
 from tripshed.core.options import Options, option
+from tripshed.core.tiles import tile_server
 
 FORMATS = ("gpkg", "geojson", "shp", "xlsx")
 
@@ -33,8 +34,7 @@ class SaveOptions(OverwriteOptions):
         super().__post_init__()
         if unknown := [name for name in self.formats if name not in FORMATS]:
             raise OptionError(f"--format must be among {', '.join(FORMATS)}, not {unknown[0]}.")
-        if self.tiles and not all(part in self.tiles for part in ("{z}", "{x}", "{y}")):
-            raise OptionError(f"--tiles must be a URL with {{z}}, {{x}} and {{y}}: {self.tiles}")
+        tile_server(self.tiles)
 
     @property
     def formats(self) -> list[str]:
