@@ -14,9 +14,10 @@ from tripshed.communities.absorbing import absorb_small
 from tripshed.communities.area import Area
 from tripshed.communities.consensus import agree
 from tripshed.communities.graph import pieces
-from tripshed.communities.hierarchy import Split, split_if_fitted, subdivide
+from tripshed.communities.hierarchy import Level, Split, split_if_fitted, subdivide
 from tripshed.communities.options import CommunityOptions
 from tripshed.communities.scores import describe_level, modularity
+from tripshed.communities.tables import by_level, label_table
 from tripshed.core.arrays import Ints
 from tripshed.core.errors import OptionError
 from tripshed.core.workers import Workers
@@ -87,15 +88,16 @@ class Scleiden:
 
 def compare(
     area: Area, network: Network, options: CommunityOptions, workers: Workers
-) -> tuple[list[dict[str, object]], list[Ints]]:
+) -> tuple[list[dict[str, object]], pd.DataFrame]:
     """Score each rival at two levels.
 
     Returns:
-        A row for each method and level, and the two levels of Scleiden+.
+        A row for each method and level, and the labels of Scleiden+ by segment.
     """
     plain, grid = Scleiden.on(network, options), Scleiden.on(network, options, grid=True)
     count = min(options.runs, _PAPER.runs)
-    areas = area, *area.halves()
+    one, other = area.halves()
+    areas = area, one, other
     runs = [plain.runs(each, count) for each in areas]
     agreed = [[plain.consensus(*pair, workers)] for pair in zip(areas, runs, strict=True)]
 
@@ -115,16 +117,16 @@ def compare(
         finer = [
             subdivide(area, run, partial(_split, method), plain.min_segments)[0] for run in top
         ]
-        unseen = [modularity(areas[2].ends, run) for run in of_one]
-        unseen += [modularity(areas[1].ends, run) for run in of_other]
+        unseen = [modularity(other.ends, run) for run in of_one]
+        unseen += [modularity(one.ends, run) for run in of_other]
         rows += _rows(name, area, [top, finer], float(np.mean(unseen)))
         levels[name] = [top[0], finer[0]]
-    return rows, levels["Scleiden+"]
+    return rows, label_table(network, area, by_level(levels["Scleiden+"]))
 
 
-def own_rows(area: Area, levels: Sequence[Ints], unseen: float) -> list[dict[str, object]]:
+def own_rows(area: Area, levels: Sequence[Level], unseen: float) -> list[dict[str, object]]:
     """Return tripshed's rows. Where nothing split, its second level is its first."""
-    return _rows("tripshed", area, [[levels[0]], [levels[:2][-1]]], unseen)
+    return _rows("tripshed", area, [[levels[0].labels], [levels[:2][-1].labels]], unseen)
 
 
 def _rows(

@@ -13,6 +13,9 @@ from tripshed.communities.scores import modularity
 from tripshed.core.arrays import Bools, Floats, Ints
 from tripshed.core.workers import Workers
 
+# Structure within a community is weaker, so its borders wander unless they cost more.
+_DEEPER_COST_FACTOR = 2
+
 Split = tuple[Ints | None, float]
 """The parts of a community, or None if it stays whole, and the modularity that decided it."""
 
@@ -27,7 +30,8 @@ class Level:
 
 def nest(area: Area, top: Ints, options: CommunityOptions, workers: Workers) -> list[Level]:
     """Split each community by its own trips, level by level, for as long as a split holds."""
-    split = partial(_split, replace(options, resolution=1.0), workers)
+    cost = _DEEPER_COST_FACTOR * options.boundary_cost
+    split = partial(_split, replace(options, resolution=1.0, boundary_cost=cost), workers)
     levels: list[Level] = []
     labels = top
     whole = np.zeros(len(area), bool)

@@ -90,16 +90,17 @@ def flow_table(area: Area, levels: Sequence[Ints]) -> pd.DataFrame:
 
 
 def landmark_layer(
-    landmarks: gpd.GeoDataFrame, network: Network, labels: pd.DataFrame
+    landmarks: gpd.GeoDataFrame, network: Network, segments: gpd.GeoDataFrame
 ) -> gpd.GeoDataFrame:
     """Give each landmark the labels of the nearest segment that has any, or 0 if none is near."""
+    labels = segments.filter(regex=r"^community(_\d+)?$")
     labelled = np.flatnonzero(labels["community"])
     shapes = in_metres(network.segments.geometry.to_numpy()[labelled], network.projection)
     points = in_metres(landmarks.geometry.to_numpy(), network.projection)
     landmark, nearest = shapely.STRtree(shapes).query_nearest(
         points, max_distance=LANDMARK_REACH_M, all_matches=False
     )
-    found = labels.drop(columns="segment_id").iloc[labelled[nearest]].set_axis(landmark)
+    found = labels.iloc[labelled[nearest]].set_axis(landmark)
     found = found.reindex(range(len(landmarks)), fill_value=0)
     found.insert(0, "name", landmarks["name"].to_numpy())
     layer = gpd.GeoDataFrame(found, geometry=landmarks.geometry.to_numpy(), crs=landmarks.crs)
