@@ -34,6 +34,7 @@ _GAP_CONTRAST = 2.5
 _GAP_RATIO = 1.4
 _EARLY_GAP_RATIO = 2.0
 _LEAST_BELOW_GAP = 0.08
+_INTO_GAP = 0.2  # further in, the borders take in more of the background
 
 
 class Probes:
@@ -110,7 +111,7 @@ def _complete(low: float | None, high: float | None, ratio: float) -> tuple[floa
 
 
 def _gap(radii: Floats) -> float | None:
-    """Return the radius in the middle of a clear gap in the core radii, if there is one.
+    """Return a radius just inside a clear gap in the core radii, if there is one.
 
     Routes that stand out from a thin background leave such a gap. Most cities have none.
     """
@@ -125,7 +126,7 @@ def _gap(radii: Floats) -> float | None:
     if not gaps.any():
         return None
     gap = np.where(gaps, climb, 0).argmax()
-    return float(np.exp(logs[gap] + climb[gap] / 2))
+    return float(np.exp(logs[gap] + climb[gap] * _INTO_GAP))
 
 
 def _bends(densities: Floats) -> tuple[float, float]:
