@@ -93,6 +93,11 @@ def test_porto_polylines(tmp_path):
     assert set((trips.table["end"] - trips.table["start"]).dt.total_seconds()) == {90}
 
 
+def test_what_is_no_line_is_an_unreadable_path():
+    others = ["POINT (1 2)", "CIRCULARSTRING (0 0, 1 1, 2 0)", "[[1, 2], [3]]", "LINESTRING (1"]
+    assert dropped(read(pd.DataFrame({"wkt": [WKT, *others]}))) == {"unreadable path": 4}
+
+
 def test_a_path_past_the_limit_is_refused(monkeypatch):
     monkeypatch.setattr(trip_rows, "MAX_PATH_POINTS", 5)
     with pytest.raises(InputError, match="points, which is the limit"):

@@ -1,9 +1,13 @@
 """Paths from a column of WKT, WKB or lists of points."""
 
+from collections.abc import Callable
+from typing import Any
+
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 import shapely
+from numpy.typing import NDArray
 
 from tripshed.core.arrays import Bools
 from tripshed.reading.values.cells import matches, read_numbers
@@ -24,21 +28,26 @@ def read_paths(values: pa.Array) -> tuple[Paths, Bools, Bools]:
     if not pa.types.is_string(values.type):
         is_binary = pa.types.is_binary(values.type)
         wkb = values.to_numpy(zero_copy_only=False) if is_binary else np.full(len(values), None)
-        paths, unreadable = _from_shapes(shapely.from_wkb(wkb, on_invalid="ignore"))
+        paths, unreadable = _from_shapes(shapely.from_wkb, wkb)
         return paths, unreadable & ~blank, np.zeros(len(values), bool)
     values = pc.utf8_trim(values, ' "')
     is_list = matches(values, r"^\[")
     lists, bad_lists = _from_lists(values.filter(is_list))
     wkt = pc.replace_substring_regex(values.filter(~is_list), r"^SRID=\d+;", "")
-    with np.errstate(all="ignore"):
-        shapes = shapely.from_wkt(wkt.to_numpy(zero_copy_only=False), on_invalid="ignore")
-    lines, bad_lines = _from_shapes(shapes)
+    wkt = pc.if_else(matches(wkt, "(?i)^(MULTI)?LINESTRING"), wkt, None)
+    lines, bad_lines = _from_shapes(shapely.from_wkt, wkt.to_numpy(zero_copy_only=False))
     order = np.argsort(np.argsort(~is_list, kind="stable"))
     unreadable = np.concatenate([bad_lists, bad_lines])[order] & ~blank
     return Paths.joined([lists, lines]).take(order), unreadable, is_list
 
 
-def _from_shapes(shapes: np.ndarray) -> tuple[Paths, Bools]:
+def _from_shapes(parse: Callable[..., Any], written: NDArray[np.object_]) -> tuple[Paths, Bools]:
+    try:
+        with np.errstate(all="ignore"):
+            shapes = parse(written, on_invalid="ignore")
+    except NotImplementedError:
+        # Shapely refuses the whole batch over one curve.
+        shapes = np.full(len(written), None)
     is_line = np.isin(shapely.get_type_id(shapes), LINES)
     lines = np.where(is_line, shapes, np.array(None))
     x, y = shapely.get_coordinates(lines).T
