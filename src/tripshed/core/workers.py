@@ -4,7 +4,7 @@ import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property, partial
 from pathlib import Path
@@ -13,12 +13,15 @@ from typing import Any, TypeVar
 
 from tripshed.core import progress
 from tripshed.core.cluster import Cluster
-from tripshed.core.errors import OutputError
+from tripshed.core.errors import OptionError, OutputError
 from tripshed.core.options import Options, option
 
 R = TypeVar("R")
 
 TASKS_AHEAD_PER_THREAD = 3
+USUAL_MEMORY_GB = 3.0
+LIBRARIES_GB = 0.6
+GB_PER_THREAD = 0.15
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -28,7 +31,12 @@ class Workers(Options):
     threads: int | None = option(
         None, "Threads to use. Default: one for each core.", at_least=1, at_most=1024
     )
-    memory: float = option(3.0, "Memory to stay within, in GB.", at_least=1, metavar="GB")
+    memory: float | None = option(
+        None,
+        "Most memory for this process, in GB. Work is cut to fit, and a job that cannot fit stops.",
+        at_least=1,
+        metavar="GB",
+    )
     scheduler: str | Any | None = option(
         None, "Run on the Dask cluster at this address.", metavar="ADDRESS"
     )
@@ -42,16 +50,27 @@ class Workers(Options):
     @property
     def thread_count(self) -> int:
         """The number of tasks that run at once on this machine."""
-        return self.threads or os.cpu_count() or 1
+        wanted = self.threads or os.cpu_count() or 1
+        if self.memory is None:
+            return wanted
+        return min(wanted, int((self.memory - LIBRARIES_GB) / GB_PER_THREAD))
+
+    @property
+    def memory_gb(self) -> float:
+        """The memory that work is sized for, whether or not it is a cap."""
+        return self.memory or USUAL_MEMORY_GB
 
     @cached_property
     def cluster(self) -> Cluster | None:
         """The cluster behind `scheduler`, an address or a Dask client, connected on first use."""
         return None if self.scheduler is None else Cluster(self.scheduler)
 
-    def stage(self, label: str) -> AbstractContextManager[object]:
+    @contextmanager
+    def stage(self, label: str) -> Iterator[None]:
         """Show a named step of the job while it runs, and log how long it took."""
-        return progress.stage(label, quiet=self.quiet)
+        with progress.stage(label, quiet=self.quiet):
+            yield
+        self._hold_to_memory()
 
     @contextmanager
     def scratch(self) -> Iterator[Path]:
@@ -84,7 +103,21 @@ class Workers(Options):
         executor = self.cluster or _Threads(self.thread_count)
         with executor.submitter(partial(task, *shared)) as submit:
             results = _in_order(submit, items, TASKS_AHEAD_PER_THREAD * executor.threads)
-            yield from progress.counted(results, len(items))
+            for result in progress.counted(results, len(items)):
+                self._hold_to_memory()
+                yield result
+
+    def _hold_to_memory(self) -> None:
+        """Stop a job whose trips and results, which cannot spill to disk, have passed the cap."""
+        if self.memory is None:
+            return
+        import psutil
+
+        if psutil.Process().memory_info().rss > self.memory * 1e9:
+            raise OptionError(
+                f"This job needs more than --memory {self.memory:g}. Raise that, or select fewer "
+                "trips with --dates, --days, --hours or --area."
+            )
 
 
 @dataclass(frozen=True)

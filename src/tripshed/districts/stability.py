@@ -92,7 +92,7 @@ def _within_memory(workers: Workers, travel: Travel, options: DistrictOptions) -
     cells = len(travel.keys)
     compared = min(cells, MAX_POOL) if options.district_votes else cells
     bytes_each = 4 * compared * (cells + min(cells, MAX_POOL)) + 40 * len(travel.counts)
-    at_once = max(1, int(workers.memory * 0.5e9 // bytes_each))
+    at_once = max(1, int(workers.memory_gb * 0.5e9 // bytes_each))
     if workers.scheduler is None and at_once < workers.thread_count:
         return replace(workers, threads=at_once)
     return workers

@@ -31,10 +31,10 @@ def trip_distances(trips: Trips, options: DistanceOptions, workers: Workers) -> 
     part alone. Rows and columns of trips with no path, or no time among timed trips, are NaN.
 
     Raises:
-        InputError: The array would not fit in `workers.memory`.
+        InputError: The array would not fit in `workers.memory_gb`.
     """
     needed_gb = 4 * len(trips) ** 2 / 1e9
-    if needed_gb > workers.memory:
+    if needed_gb > workers.memory_gb:
         raise InputError(
             f"The distances between {len(trips):,} trips need {needed_gb:,.1f} GB. "
             "Select fewer trips, or raise --memory."

@@ -59,11 +59,12 @@ def write_spills(batches: Iterable[NDArray[np.void]], stem: Path) -> list[Spill]
 def plan_shards(spills: list[Spill], name: str, workers: Workers) -> list[Shard]:
     """Join neighbouring buckets into shards, of a size that all threads together can hold."""
     totals = np.array([spill.offsets for spill in spills]).sum(axis=0, dtype=np.int64)
-    affordable = int(workers.memory * 1e9 / 2 / CUTTING_BYTES_PER_FIX)
+    affordable = int(workers.memory_gb * 1e9 / 2 / CUTTING_BYTES_PER_FIX)
     if (largest := np.diff(totals).max()) > affordable:
         raise OptionNeededError(
             f"{name} has {largest:,} fixes for one vehicle, more than can be cut within --memory "
-            f"{workers.memory:g}. If it holds several, name their column: --columns vehicle=NAME.",
+            f"{workers.memory_gb:g}. If it holds several, name their column: "
+            "--columns vehicle=NAME.",
             "columns",
         )
     # Every shard is read from every spill, so their number must not grow with the input.
