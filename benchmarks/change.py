@@ -16,7 +16,7 @@ SEEDS = range(10, 20)
 SIZES = (2000, 2000, 5000, 5000, 12_000, 12_000, 30_000, 30_000, 80_000, 80_000, 160_000)
 FEW_HOURS_SIZES = (3000,) * 4 + (7000,) * 5
 MOST_FOR_PATTERNS = 30_000
-QUIET = {"quiet": True}
+QUIET = {"quiet": True, "threads": 1}
 
 
 def samples(trips, sizes, seed):

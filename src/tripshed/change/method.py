@@ -86,7 +86,8 @@ def _follow(series: Series[Any]) -> _Tables:
 
 def _stacked(tables: Mapping[Any, pd.DataFrame], *keys: str) -> pd.DataFrame:
     """Put tables under one another, with their keys as the first columns."""
-    return pd.concat(tables, names=list(keys)).reset_index(keys).reset_index(drop=True)
+    stacked: pd.DataFrame = pd.concat(tables, names=list(keys))
+    return stacked.reset_index(list(keys)).reset_index(drop=True)
 
 
 def _shapes(groups: gpd.GeoDataFrame, chosen: "pd.Series[bool]") -> gpd.GeoDataFrame | None:

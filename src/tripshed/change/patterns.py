@@ -68,7 +68,7 @@ class _Sample(NamedTuple):
 
 @dataclass(frozen=True)
 class TripOverlay(Overlay):
-    """How two periods' trips spread over the pairs of labels that hold any, in row-major order.
+    """How two periods' trips spread over the `pairs` of labels.
 
     Attributes:
         periods: The share of each period's trips in each pair, as (before or after, pair).
@@ -91,12 +91,12 @@ class TripOverlay(Overlay):
 
     def shares(self, event: Event) -> tuple[float, float]:
         """Return the share of each period's trips that follow any of the event's patterns."""
-        before, after = self.periods[:, self._pairs(event)].sum(axis=1)
+        before, after = self.periods[:, self.pairs(event)].sum(axis=1)
         return float(before), float(after)
 
     def evidence(self, event: Event | None) -> Evidence:
         """Measure a change of size by the trips' share, and any other by how they spread."""
-        pairs = self._pairs(event)
+        pairs = self.pairs(event)
         periods, halves = self.periods[:, pairs], self.halves[:, :, pairs]
         if event and event.kind in _TREND:
             difference = max(_TREND[event.kind] * float(_growth(periods)), 0.0)
@@ -106,10 +106,6 @@ class TripOverlay(Overlay):
         floor = _LOCAL_FLOOR if event else _OVERALL_FLOOR
         threshold = np.clip(chance.mean() + _DEVIATIONS * chance.std(), floor, 1)
         return Evidence(difference, float(chance.mean()), float(threshold))
-
-    def _pairs(self, event: Event | None) -> Ints:
-        held = self.overlaps.shared > 0
-        return np.flatnonzero((self.overlaps.region(event) if event else held)[held])
 
 
 class PatternSeries(Series[Patterns]):

@@ -9,6 +9,7 @@ import geopandas as gpd
 
 from tripshed.change.matching import Event, Overlaps
 from tripshed.change.verdicts import Evidence
+from tripshed.core.arrays import Bools
 from tripshed.core.findings import Findings
 
 F = TypeVar("F", bound=Findings)
@@ -19,6 +20,11 @@ class Overlay(ABC):
     """The groups of two periods, laid over each other."""
 
     overlaps: Overlaps
+
+    def pairs(self, event: Event | None) -> Bools:
+        """Mark which of the pairs of labels that share anything, row by row, an event touches."""
+        held = self.overlaps.shared > 0
+        return (self.overlaps.region(event) if event else held)[held]
 
     @abstractmethod
     def shares(self, event: Event) -> tuple[float, float]:

@@ -18,7 +18,7 @@ from tripshed.districts.stability import overlaps as count_pairs
 # The label of a place about which a period, or a half, has too few trips to say anything.
 UNKNOWN = -1
 # Up to this ratio of trips, the halves of the larger period are about the size of the smaller.
-UNEQUAL_RATIO = 3.0
+_UNEQUAL_RATIO = 3.0
 
 # Noise is measured on one pair of halves a period, so change has to clear it by a margin: a
 # multiple of it, plus a floor. A single group needs more, being one of many that are tried.
@@ -44,18 +44,17 @@ def disagreement(one: Ints, other: Ints) -> Floats:
 
 @dataclass(frozen=True)
 class TerritoryOverlay(Overlay):
-    """Two divisions of the places that both periods know.
+    """Two divisions of the places that both periods know, summed over the `pairs` of labels.
 
     Attributes:
-        labels: Each place's label before, and after.
-        apart: Its `disagreement` between the periods.
-        chance: A row of the same for every two of a period's whole and halves, in both periods.
+        apart: The `disagreement` of each pair's places. The first row is between the periods, and
+            the rest are between every two of a period's whole and halves.
+        known: The number of places behind each sum.
         doublings: How many times the smaller period's trips must double to match the larger's.
     """
 
-    labels: tuple[Ints, Ints]
     apart: Floats
-    chance: Floats
+    known: Floats
     doublings: float
 
     @classmethod
@@ -65,12 +64,14 @@ class TerritoryOverlay(Overlay):
         kept = (before[0] != UNKNOWN) & (after[0] != UNKNOWN) & (before[0] + after[0] > 0)
         before, after = before[:, kept], after[:, kept]
         np.add.at(shared, (before[0], after[0]), 1 / max(kept.sum(), 1))
-        pairs = [*combinations(before, 2), *combinations(after, 2)]
-        halved = min(len(before), len(after)) > 1
-        chance = np.array([disagreement(*pair) for pair in pairs if halved])
-        labels = before[0], after[0]
-        doublings = abs(math.log2(trips_ratio))
-        return cls(Overlaps(shared), labels, disagreement(*labels), chance, doublings)
+        compared = [(before[0], after[0])]
+        if min(len(before), len(after)) > 1:
+            compared += [*combinations(before, 2), *combinations(after, 2)]
+        rows = [disagreement(*labels) for labels in compared]
+        _, pair = np.unique(before[0] * shared.shape[1] + after[0], return_inverse=True)
+        apart = np.array([np.bincount(pair, np.nan_to_num(row)) for row in rows], float)
+        known = np.array([np.bincount(pair, ~np.isnan(row)) for row in rows], float)
+        return cls(Overlaps(shared), apart, known, abs(math.log2(trips_ratio)))
 
     def shares(self, event: Event) -> tuple[float, float]:
         """Return the share of the places in the sources, and in the targets."""
@@ -79,27 +80,26 @@ class TerritoryOverlay(Overlay):
 
     def evidence(self, event: Event | None) -> Evidence:
         """Set the mean disagreement against the greatest that one period shows within itself."""
-        everywhere = np.ones(len(self.apart), bool)
-        places = self.overlaps.region(event)[self.labels] if event else everywhere
-        if not places.any():
+        places = float(self.known[0, self.pairs(event)].sum())
+        if not places:
             return Evidence(np.nan, np.nan, np.nan)
+        difference, *chance = self._means(event)
         # Where halves disagree widely, they agree on any one spot mostly by luck.
-        means = [
-            row[known].mean()
-            for row in self.chance
-            for scope in (places, everywhere)
-            if (known := scope & ~np.isnan(row)).any()
-        ]
-        noise = float(max(means, default=np.nan))
+        noise = max(chance + self._means(None)[1:], default=np.nan)
         margin, floor = (
             (_LOCAL_MARGIN, _LOCAL_FLOOR) if event else (_OVERALL_MARGIN, _OVERALL_FLOOR)
         )
         margin += _MARGIN_PER_DOUBLING * self.doublings
-        threshold = margin * noise + floor + _CHANCE_PLACES / int(places.sum())
+        threshold = margin * noise + floor + _CHANCE_PLACES / places
         if threshold >= 1:
             # No difference could pass. For one group that is mere noise; for all, it is no test.
             threshold = 1.0 if event else np.nan
-        return Evidence(float(self.apart[places].mean()), noise, threshold)
+        return Evidence(difference, noise, threshold)
+
+    def _means(self, event: Event | None) -> list[float]:
+        """Return the mean of each row that knows any of an event's places."""
+        apart, known = (each[:, self.pairs(event)].sum(axis=1) for each in (self.apart, self.known))
+        return [float(mean) for mean in apart[known > 0] / known[known > 0]]
 
 
 class TerritorySeries(Series[F]):
@@ -125,7 +125,7 @@ class TerritorySeries(Series[F]):
         small, large = sorted((before, after), key=self.trips)
         ratio, kind = self.trips(large) / self.trips(small), self.found[before].kind
         few, many = (self.found[period].summary["counts"][kind] for period in (small, large))
-        if ratio > UNEQUAL_RATIO and many > few:
+        if ratio > _UNEQUAL_RATIO and many > few:
             return (
                 f"There are {ratio:.0f} times as many trips in {large} as in {small}, and more "
                 f"trips alone bring out more {kind}."

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator
+from dataclasses import replace
 from itertools import pairwise
 from typing import Any
 
@@ -9,8 +10,8 @@ import numpy as np
 import pandas as pd
 
 from tripshed.core.arrays import Floats
-from tripshed.figures.change_history import History, between, records
-from tripshed.figures.charts import Note, Panels, Patch, Sketch
+from tripshed.figures.change_history import History, between, event_name, records
+from tripshed.figures.charts import Bars, Note, Panels, Patch, Sketch
 from tripshed.figures.palette import INK, text_colour
 from tripshed.figures.words import shortened
 
@@ -18,6 +19,8 @@ WIDTH = 1000.0
 _TOP, _GAP, _LINE, _LETTER = 26.0, 4.0, 13.0, 6.4
 # With few periods there is room for more groups, and for their names.
 _FEW_PERIODS, _MOST_NAMED, _MOST_NUMBERED = 4, 24, 10
+_NAME_LETTERS = 20
+_FEWEST_BARS, _MOST_BARS = 4, 14
 _LEAST_RIBBON = 0.08
 _STRONG, _PALE = 0.75, 0.2
 _ALONG = np.linspace(0, 1, 15)
@@ -29,8 +32,9 @@ def alluvial(history: History) -> Panels:
     named = len(history.periods) <= _FEW_PERIODS
     most = _MOST_NAMED if named else _MOST_NUMBERED
     groups = history.groups[history.groups["label"] <= most]
-    margin = 200.0 if named else 30.0
-    x = np.linspace(margin, WIDTH - margin, len(history.periods))
+    across = 2 if len(history.periods) == 2 else 1
+    margin = _LETTER * _NAME_LETTERS + 20 if named else 30.0
+    x = np.linspace(margin, WIDTH / across - margin, len(history.periods))
     half = min(9, 0.21 * (x[1] - x[0]))
     bars = _stack(history, groups, _LINE if named else _GAP)
     bars["x"] = bars["period"].map(dict(zip(history.periods, x, strict=True)))
@@ -50,8 +54,27 @@ def alluvial(history: History) -> Panels:
     )
     if len(groups) < len(history.groups):
         caption += f" The {most} largest of each period are shown."
-    sketch = Sketch("", WIDTH, bars["bottom"].max() + 4, patches, notes, history.link)
-    return Panels(f"How the {history.kind} carry over", caption, [sketch], across=1)
+    sketch = Sketch("", WIDTH / across, bars["bottom"].max() + 4, patches, notes, history.link)
+    return Panels(f"How the {history.kind} carry over", caption, [sketch], across)
+
+
+def alluvial_and_gains(history: History) -> Panels:
+    """Where the diagram leaves room, rank the greatest events beside it by what they gain."""
+    panels = alluvial(history)
+    if panels.across == 1 or len(history.events) < _FEWEST_BARS:
+        return panels
+    events = history.events.head(_MOST_BARS)
+    events = events.assign(gain=events["share_after"] - events["share_before"])
+    rows = records(events.sort_values("gain", ascending=False, kind="stable"))
+    gains = Bars(
+        f"Change in the share of {history.whole}, points",
+        [event_name(row) for row in rows],
+        np.array([100 * row.gain for row in rows]),
+        [history.colours[(row.sources or row.targets)[0] * row.changed] for row in rows],
+        "{:+.1f}",
+    )
+    caption = f"{panels.caption} Grey gains and losses are not shown to be change."
+    return replace(panels, caption=caption, charts=[*panels.charts, gains])
 
 
 def _stack(history: History, groups: pd.DataFrame, least_slot: float) -> pd.DataFrame:
@@ -149,7 +172,7 @@ def _bar_names(history: History, bars: pd.DataFrame, half: float, *, named: bool
     for bar in records(bars):
         y = bar.top + bar.height / 2
         if side := sides.get(bar.period):
-            name = shortened(history.name(bar.period, bar.lineage), 28)
+            name = shortened(history.name(bar.period, bar.lineage), _NAME_LETTERS)
             text = name if name != str(bar.lineage) else f"{history.noun.capitalize()} {name}"
             yield Note(bar.x + side * (half + 6), y, text, "start" if side > 0 else "end")
         elif bar.height >= _LINE - 2 and 2 * half >= _LETTER * len(str(bar.lineage)):

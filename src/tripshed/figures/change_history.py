@@ -142,6 +142,11 @@ def between(table: pd.DataFrame, before: str, after: str) -> pd.DataFrame:
     return table[(table["before"] == before) & (table["after"] == after)]
 
 
+def event_name(event: Any) -> str:
+    """Write "No. 2 split" or "No. 5, 7 merged"."""
+    return f"No. {', '.join(map(str, event.sources or event.targets))} {event.event}"
+
+
 def records(table: pd.DataFrame) -> list[Any]:
     """Return the rows, with their columns as attributes."""
     return list(table.itertuples(index=False))

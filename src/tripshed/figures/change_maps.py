@@ -59,8 +59,8 @@ def period_map(found: Comparison, history: History, bounds: Bounds | None = None
     key = f"A {history.noun}; it keeps its number and colour"
     return Map(
         title=f"{history.title} by period",
-        caption="The two maps move together. The slider sets the period on the left, and the next "
-        "one is on the right." + " Wider arrows carry more of their period's trips." * routes,
+        caption="The slider sets the period of the first map, and the second shows the next. They "
+        "move together." + " Wider arrows carry more of their period's trips." * routes,
         bounds=bounds,
         layers=layers,
         legends=[Legend("", [(BLUE, key)], "line" if routes else "area"), *legends],

@@ -9,7 +9,7 @@ import pandas as pd
 from tripshed.change.verdicts import Verdict
 from tripshed.core.arrays import Floats
 from tripshed.figures.change_alluvial import WIDTH, period_names, rectangle
-from tripshed.figures.change_history import History, records
+from tripshed.figures.change_history import History, event_name, records
 from tripshed.figures.charts import Note, Panels, Patch, Sketch
 from tripshed.figures.palette import INK, MUTED, ORANGE, PAPER, RULE, UNASSIGNED, VERMILION
 from tripshed.figures.words import shortened
@@ -111,10 +111,7 @@ def _differences(title: str, rows: pd.DataFrame, height: float) -> Sketch:
 def _named_rows(history: History) -> pd.DataFrame:
     if len(history.steps) == 1:
         events = history.events.head(_MOST_EVENTS)
-        names = [
-            f"No. {', '.join(map(str, event.sources or event.targets))} {event.event}"
-            for event in records(events)
-        ]
+        names = map(event_name, records(events))
         rows = pd.concat([history.steps, events]).assign(name=["As a whole", *names])
     else:
         rows = history.steps.nlargest(_MOST_STEPS, "difference").sort_index()

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import pandas as pd
 
 from tripshed.change.findings import Comparison
-from tripshed.figures.change_alluvial import alluvial
+from tripshed.figures.change_alluvial import alluvial_and_gains
 from tripshed.figures.change_history import History, between, histories, records
 from tripshed.figures.change_maps import PERIOD, period_map
 from tripshed.figures.change_noise import against_noise, conformance
@@ -25,11 +25,11 @@ _NOISE = (
     Column("difference", "Difference", PERCENT),
     Column("noise", "Noise", PERCENT, "the difference within one period, measured on its halves"),
     Column("threshold", "Threshold", PERCENT, "the least difference that counts as change"),
-    Column("verdict", "Verdict"),
 )
 _STEPS = (
     Column("before", "From"),
     Column("after", "To"),
+    Column("verdict", "Verdict"),
     *_NOISE,
     Column("changes", "Groups that changed", COUNT),
     Column("reason", "Why unclear"),
@@ -62,7 +62,7 @@ def section(found: Comparison) -> Section:
     for history in each:
         blocks += [Heading(history.title)] * (len(each) > 1)
         blocks.append(Atlas(period_map(found, history), list(_event_tables(history))))
-        blocks += [alluvial(history)] * (not history.groups.empty)
+        blocks += [] if history.groups.empty else [alluvial_and_gains(history)]
         blocks += [_step_table(history)] * (len(history.steps) > 1)
         if history.progress is not None:
             blocks += _progress(history.progress)
@@ -80,6 +80,7 @@ def _event_tables(history: History) -> Iterator[Table]:
     columns = (
         Column("subject", history.noun.capitalize()),
         Column("event", "What happened"),
+        Column("verdict", "Verdict"),
         Column("share_before", "Before", _SHARE, f"the share {shares}"),
         Column("share_after", "After", _SHARE),
         Column("overlap", "Overlap", PERCENT, "what is in both, over what is in either"),
