@@ -8,7 +8,7 @@ from sklearn.metrics import adjusted_rand_score
 
 from tripshed.districts import voting
 from tripshed.districts.linkage import link_all, link_sample
-from tripshed.districts.stability import ABSENT, Repeats, adjusted_rand
+from tripshed.districts.stability import ABSENT, Repeats
 from tripshed.districts.stopping import Rule, cut_into, least_cells, stop
 from tripshed.districts.tables import tree_table
 from tripshed.districts.travel import Flows
@@ -157,12 +157,6 @@ def test_thinned_flows_keep_each_origins_share():
         np.bincount(origin, trips), rel=0.02
     )
     assert thin.weight == pytest.approx(thin.trips / 2)
-
-
-@given(seeds, st.integers(1, 6))
-def test_adjusted_rand_matches_scikit_learn(seed, labels):
-    one, other = np.random.default_rng(seed).integers(0, labels, (2, 25))
-    assert adjusted_rand(one, other) == pytest.approx(adjusted_rand_score(one, other))
 
 
 def test_confidence_is_the_share_of_resamples_that_keep_a_cell_with_its_district():

@@ -9,8 +9,8 @@ import pandas as pd
 from tripshed.change.districts import HALVES, DistrictSeries
 from tripshed.change.territories import UNKNOWN
 from tripshed.change.verdicts import Evidence
+from tripshed.core.partitions import contingency
 from tripshed.districts.findings import Districts
-from tripshed.districts.stability import overlaps as count_pairs
 
 _CONFIDENCE = 0.99
 _CHANCE_CELLS = 2
@@ -102,5 +102,5 @@ def _conforming(cells: pd.DataFrame, labels: str) -> int:
     """Count the cells that lie in their cluster's district, under the best one-to-one matching."""
     from scipy.optimize import linear_sum_assignment
 
-    shared = count_pairs(*cells[["planned", labels]].clip(lower=0).to_numpy().T)[1:, 1:]
+    shared = contingency(*cells[["planned", labels]].clip(lower=0).to_numpy().T)[1:, 1:]
     return int(shared[linear_sum_assignment(shared, maximize=True)].sum())

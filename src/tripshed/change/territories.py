@@ -13,7 +13,7 @@ from tripshed.change.series import F, Overlay, Series
 from tripshed.change.verdicts import Evidence
 from tripshed.core.arrays import Floats, Ints
 from tripshed.core.options import flag
-from tripshed.districts.stability import overlaps as count_pairs
+from tripshed.core.partitions import contingency
 
 # The label of a place about which a period, or a half, has too few trips to say anything.
 UNKNOWN = -1
@@ -34,7 +34,7 @@ def disagreement(one: Ints, other: Ints) -> Floats:
     A place in no group agrees only with being in none.
     """
     known = (one != UNKNOWN) & (other != UNKNOWN)
-    agreement = Overlaps(count_pairs(one[known], other[known]).astype(float)).jaccard
+    agreement = Overlaps(contingency(one[known], other[known]).astype(float)).jaccard
     agreement[0] = agreement[:, 0] = 0
     agreement[0, 0] = 1
     apart = np.full(len(one), np.nan)

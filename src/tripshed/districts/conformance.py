@@ -6,8 +6,9 @@ import numpy as np
 import pandas as pd
 
 from tripshed.core.arrays import Bools, Floats, Ints
+from tripshed.core.partitions import best_matching, contingency
+from tripshed.core.shares import ratio
 from tripshed.districts.grid import Grid, Points, positions
-from tripshed.districts.indices import ratio
 from tripshed.districts.plan import Plan, locate
 from tripshed.districts.stability import Repeats
 
@@ -39,13 +40,11 @@ class Overlay(NamedTuple):
 
         Return each planned cluster's district, or 0, and the cells that the two share.
         """
-        from scipy.optimize import linear_sum_assignment
-
-        shared = np.zeros((len(self.plan.names) + 1, labels.max(initial=0) + 1), np.int64)
-        np.add.at(shared, (self.planned, np.maximum(labels, 0)), 1)
-        clusters, districts = linear_sum_assignment(shared[1:, 1:], maximize=True)
+        shape = len(self.plan.names) + 1, labels.max(initial=0) + 1
+        shared = contingency(self.planned, np.maximum(labels, 0), shape=shape)
+        clusters, districts = best_matching(shared)
         district, overlap = np.zeros((2, len(self.plan.names)), np.int64)
-        district[clusters], overlap[clusters] = districts + 1, shared[clusters + 1, districts + 1]
+        district[clusters - 1], overlap[clusters - 1] = districts, shared[clusters, districts]
         return district * (overlap > 0), overlap
 
     def conformance_ratio(self, labels: Ints) -> float:

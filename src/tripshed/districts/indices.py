@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from tripshed.core.arrays import Floats, Ints
+from tripshed.core.shares import ratio
 from tripshed.districts.categories import ACTIVITIES
 from tripshed.districts.purposes import Purposes
 from tripshed.trips.trips import Trips
@@ -75,11 +76,6 @@ def measure_indices(demand: Demand, origin: Ints, destination: Ints, areas: int)
         _commuting(commutes),
         None if by_activity is None else _fulfilled_demand(np.array(by_activity)),
     )
-
-
-def ratio(part: Floats | Ints, whole: Floats | Ints) -> Floats:
-    """Divide, giving NaN where there is nothing to divide."""
-    return np.asarray(part / np.where(whole > 0, whole, np.nan))
 
 
 def _cross_regional(trips: Floats) -> pd.DataFrame:

@@ -5,7 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from tripshed.core.arrays import Floats, Ints
-from tripshed.core.kernels import inlined, kernel
+from tripshed.core.components import root
+from tripshed.core.kernels import kernel
 
 
 class Tree(NamedTuple):
@@ -118,15 +119,6 @@ def _average(similarity: Floats, a: int, b: int, share_of_b: float, alive: Ints)
         if alive[j] & (row_a[j] != row_b[j]):
             row_a[j] += share_of_b * (row_b[j] - row_a[j])
             similarity[j, a] = row_a[j]
-
-
-@inlined
-def root(parent: Ints, item: int) -> int:
-    """Return the item that stands for a set, halving the path to it."""
-    while parent[item] != item:
-        parent[item] = parent[parent[item]]
-        item = parent[item]
-    return item
 
 
 @kernel

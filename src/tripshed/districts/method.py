@@ -13,16 +13,17 @@ from tripshed.core.arrays import Floats
 from tripshed.core.errors import OptionError, UnsuitableTripsError
 from tripshed.core.projection import Projection
 from tripshed.core.workers import Workers
+from tripshed.districts.detected import Detected
 from tripshed.districts.detection import detect
-from tripshed.districts.evaluation import Study, describe, with_plan, with_purposes
+from tripshed.districts.evaluation import describe, with_plan, with_purposes
 from tripshed.districts.findings import Districts
 from tripshed.districts.grid import Cells, Grid, Points
-from tripshed.districts.indices import Demand
-from tripshed.districts.notes import write_notes
+from tripshed.districts.indices import Demand, measure_indices
 from tripshed.districts.options import DistrictOptions
 from tripshed.districts.plan import Plan
 from tripshed.districts.purposes import Evidence, infer_purposes
 from tripshed.districts.stability import repeat
+from tripshed.districts.summary import write_notes
 from tripshed.districts.travel import Travel
 from tripshed.trips.trips import Trips
 
@@ -55,11 +56,7 @@ def find_districts(
         UnsuitableTripsError: The trips have no coordinates, or too few start in any one cell.
         InputError: There are too many cells, or another input does not fit the trips.
     """
-    if not trips.table["origin_lon"].notna().any():
-        raise UnsuitableTripsError(
-            "Districts need the coordinates of pick-ups and drop-offs, and these trips have none. "
-            "Trips between zones suit `communities --zones`."
-        )
+    _require_coordinates(trips)
     grid = Grid(projection or trips.projection, options.cell_m)
     planned = None if plan is None else Plan.of(plan, exclude, options.plan_name, trips, grid)
     evidence = None if checkins is None else Evidence.of(checkins, categories, trips, grid)
@@ -71,17 +68,17 @@ def find_districts(
     with workers.stage("Resampling districts"):
         repeats = repeat(travel, options, workers)
     with workers.stage("Evaluating districts"):
-        study = Study(trips, options, grid, cells, travel, sums, found, repeats)
+        detected = Detected(trips, options, grid, cells, travel, sums, found, repeats)
         purposes = infer_purposes(evidence, trips, *cells.end_keys) if evidence else None
         demand = Demand.of(trips, purposes)
-        districts = describe(study, demand)
+        indices = measure_indices(demand, *detected.end_districts(), detected.districts)
+        districts = describe(detected, demand, indices)
         if evidence and purposes:
-            districts = with_purposes(districts, study, evidence, purposes)
+            districts = with_purposes(districts, detected, evidence, purposes)
         if planned:
-            districts = with_plan(districts, study, demand, planned, workers)
+            districts = with_plan(districts, detected, demand, planned, workers)
     given = {"--exclude": exclude, "--plan-name": options.plan_name, "--categories": categories}
-    notes = write_notes(districts, [flag for flag, value in given.items() if value is not None])
-    return replace(districts, summary=districts.summary | {"notes": notes})
+    return replace(districts, summary=districts.summary | {"notes": write_notes(districts, given)})
 
 
 def lay_grid(
@@ -96,6 +93,14 @@ def lay_grid(
             "Ask for fewer, or use a smaller --cell-m."
         )
     return cells, Travel.of(grid, cells, (starts, ends), trips.counts, options.distance_floor)
+
+
+def _require_coordinates(trips: Trips) -> None:
+    if not trips.table["origin_lon"].notna().any():
+        raise UnsuitableTripsError(
+            "Districts need the coordinates of pick-ups and drop-offs, and these trips have none. "
+            "Trips between zones suit `communities --zones`."
+        )
 
 
 def _placed(grid: Grid, points: tuple[Floats, Floats]) -> Points:

@@ -10,9 +10,11 @@ import shapely
 from numpy.typing import NDArray
 
 from tripshed.core.arrays import Floats, Ints
+from tripshed.core.batches import slices
 from tripshed.core.errors import InputError, OptionError
+from tripshed.core.layers import named, place_of
+from tripshed.core.places import Place, require_same_city
 from tripshed.districts.grid import Grid, Points
-from tripshed.districts.inputs import require_near_trips, source_of
 from tripshed.trips.trips import Trips
 
 MAX_CLUSTERS = 1000
@@ -48,12 +50,11 @@ class Plan:
         grid: Grid,
     ) -> Self:
         """Join the polygons that share a name, and lay them on the grid."""
-        source = source_of(layer, "the plan")
+        source = named("the plan", layer)
         excluded = np.empty(0, object) if exclude is None else exclude.geometry.to_numpy()
         for each, role in ((layer, "the plan"), (exclude, "the excluded areas")):
             if each is not None:
-                lon, lat = shapely.get_coordinates(each.geometry.to_numpy()).T
-                require_near_trips(source_of(each, role), lon, lat, trips)
+                require_same_city(place_of(role, each), Place("the trips", *trips.origins))
         names, polygons = _clusters(layer, name_column, source)
         keys = _cells_around(polygons, grid, source)
         centres = grid.to_degrees(Points.centres(keys))
@@ -77,8 +78,8 @@ def locate(polygons: Polygons, lon: Floats, lat: Floats) -> Ints:
     found = np.zeros(len(lon), np.int32)
     parts, owners = shapely.get_parts(polygons, return_index=True)
     shapely.prepare(parts)
-    for start in range(0, len(lon), _POINTS_AT_ONCE):
-        order = start + np.argsort(lon[start : start + _POINTS_AT_ONCE])
+    for block in slices(len(lon), _POINTS_AT_ONCE):
+        order = block.start + np.argsort(lon[block])
         x, y = lon[order], lat[order]
         for part, owner, (west, south, east, north) in zip(
             parts, owners, shapely.bounds(parts), strict=True
@@ -113,8 +114,8 @@ def _clusters(
     order = np.lexsort((*shapely.bounds(polygons).T, -shapely.area(polygons)))
     keys = list(groups)
     ranked = [keys[i] for i in order]
-    named = [key if isinstance(key, str) else f"Planned {i}" for i, key in enumerate(ranked, 1)]
-    return named, polygons[order]
+    titles = [key if isinstance(key, str) else f"Planned {i}" for i, key in enumerate(ranked, 1)]
+    return titles, polygons[order]
 
 
 def _name_column(table: pd.DataFrame) -> str | None:

@@ -8,11 +8,13 @@ import numpy as np
 import pandas as pd
 
 from tripshed.core.arrays import Bools, Floats, Ints
+from tripshed.core.batches import slices
 from tripshed.core.errors import InputError
+from tripshed.core.layers import named
+from tripshed.core.places import Place, require_same_city
 from tripshed.districts.bayes import Classifier, Features
 from tripshed.districts.categories import ACTIVITIES, HOME, UNMAPPED, WORK, map_categories
 from tripshed.districts.grid import OFF_GRID, Grid, positions
-from tripshed.districts.inputs import require_near_trips, source_of
 from tripshed.trips.calendar import weekend_flags
 from tripshed.trips.trips import End, Trips
 
@@ -35,10 +37,11 @@ class Evidence:
         cls, checkins: pd.DataFrame, categories: Mapping[str, str] | None, trips: Trips, grid: Grid
     ) -> Self:
         """Map the categories, and place the check-ins on the grid."""
-        name = source_of(checkins, "the check-ins")
-        require_near_trips(name, checkins["lon"].to_numpy(), checkins["lat"].to_numpy(), trips)
+        name = named("the check-ins", checkins)
+        lon, lat = checkins["lon"].to_numpy(), checkins["lat"].to_numpy()
+        require_same_city(Place(name, lon, lat), Place("the trips", *trips.origins))
         activity = map_categories(checkins["category"], categories)
-        cell = grid.place(checkins["lon"].to_numpy(), checkins["lat"].to_numpy()).keys()
+        cell = grid.place(lon, lat).keys()
         unmapped = checkins["category"][activity == UNMAPPED].dropna().astype(str).str.strip()
         commonest = unmapped[unmapped != ""].value_counts().sort_index()
         commonest = commonest.sort_values(ascending=False, kind="stable").head(10)
@@ -147,8 +150,7 @@ def _features(trips: Trips, cell: Ints, end: End) -> Features:
 def _infer(classifier: Classifier, features: Features, commuting_activity: int) -> Inferred:
     trips = len(features.cell)
     activity, (probability, commuting) = np.empty(trips, np.int8), np.empty((2, trips), np.float32)
-    for start in range(0, trips, _TRIPS_AT_ONCE):
-        rows = slice(start, start + _TRIPS_AT_ONCE)
+    for rows in slices(trips, _TRIPS_AT_ONCE):
         each = classifier.probabilities(features.take(rows))
         activity[rows], probability[rows] = each.argmax(axis=1), each.max(axis=1)
         commuting[rows] = each[:, commuting_activity]

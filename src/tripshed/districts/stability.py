@@ -5,6 +5,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from tripshed.core.arrays import Floats, Ints
+from tripshed.core.partitions import adjusted_rand, contingency
+from tripshed.core.shares import ratio
 from tripshed.core.workers import Workers
 from tripshed.districts.detection import detect
 from tripshed.districts.grid import positions
@@ -37,10 +39,10 @@ class Repeats:
         """
         kept = np.zeros(len(labels))
         for again in self.resamples:
-            counterpart = overlaps(again + 1, labels).argmax(axis=1)
+            counterpart = contingency(again + 1, labels).argmax(axis=1)
             kept += (again > 0) & (labels > 0) & (counterpart[again + 1] == labels)
         drawn = (self.resamples != ABSENT).sum(axis=0)
-        return np.asarray(kept / np.where(drawn, drawn, np.nan))
+        return ratio(kept, drawn)
 
 
 def repeat(travel: Travel, options: DistrictOptions, workers: Workers) -> Repeats:
@@ -50,25 +52,6 @@ def repeat(travel: Travel, options: DistrictOptions, workers: Workers) -> Repeat
     labels = _within_memory(workers, travel, options).map(_detect_in, draws, travel, options)
     rows = np.array(labels, np.int32).reshape(len(draws), len(travel.keys))
     return Repeats(rows[:2], rows[2:])
-
-
-def overlaps(one: Ints, other: Ints) -> Ints:
-    """Count the cells that have each pair of labels, neither of them negative."""
-    table = np.zeros((one.max(initial=0) + 1, other.max(initial=0) + 1), np.int64)
-    np.add.at(table, (one, other), 1)
-    return table
-
-
-def adjusted_rand(one: Ints, other: Ints) -> float:
-    """Return Hubert and Arabie's index, sparing each run the import of scikit-learn."""
-    table = overlaps(one, other)
-    both, first, second, every = (
-        float(np.sum(count * (count - 1)))
-        for count in (table, table.sum(axis=1), table.sum(axis=0), table.sum())
-    )
-    by_chance = first * second / every
-    room = (first + second) / 2 - by_chance
-    return (both - by_chance) / room if room else 1.0
 
 
 def _detect_in(travel: Travel, options: DistrictOptions, draw: tuple[int, int]) -> Ints:

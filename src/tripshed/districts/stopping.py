@@ -7,8 +7,9 @@ from typing import NamedTuple
 import numpy as np
 
 from tripshed.core.arrays import Bools, Floats, Ints
+from tripshed.core.components import root
 from tripshed.core.kernels import kernel
-from tripshed.districts.linkage import Tree, root
+from tripshed.districts.linkage import Tree
 from tripshed.districts.travel import Flows
 
 # An airport always sends more than it keeps. It should not merge the rest of the city.

@@ -11,6 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from tripshed.core.arrays import Floats, Ints
+from tripshed.core.batches import slices
 from tripshed.core.kernels import inlined, kernel
 from tripshed.core.workers import Workers
 from tripshed.districts.ellipses import Ellipses
@@ -82,7 +83,7 @@ def vote(
     similarity = jaccard(ellipses, pool)
     flows = flows.thinned(max(_LEAST_PAIRS, _PAIRS_PER_CELL * cells))
     voters = [(*seed, voter) for voter in range(options.district_votes)]
-    batches = [voters[i : i + _VOTERS_PER_TASK] for i in range(0, len(voters), _VOTERS_PER_TASK)]
+    batches = [voters[rows] for rows in slices(len(voters), _VOTERS_PER_TASK)]
     electorate = _Electorate(similarity, pool, flows, options.districts)
     size = electorate.sample_size(voters[:3])
     cuts = list(chain(*workers.map(_Electorate.cast, batches, electorate, size)))

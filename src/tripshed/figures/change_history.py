@@ -12,9 +12,10 @@ import pandas as pd
 from tripshed.change.findings import Comparison
 from tripshed.change.matching import SLIVER
 from tripshed.change.verdicts import Verdict
+from tripshed.core.words import listed
 from tripshed.figures.palette import UNASSIGNED, Texts, colours_apart, touching
 from tripshed.figures.privacy import FEWEST_TRIPS
-from tripshed.figures.words import listed, shortened
+from tripshed.figures.words import shortened
 
 # Each analysis's title, its word for a group, and what the shares of its groups are shares of.
 _WORDS = {

@@ -90,9 +90,8 @@ def _busy_squares(points: Floats, trip: Ints) -> pd.DataFrame:
         visits = visits[np.diff(visits, prepend=-1) != 0]
         squares, trips = np.unique(visits >> _BITS, return_counts=True)
         busy = trips >= FEWEST_TRIPS
-        lon, lat = ((np.array(np.divmod(squares[busy], 1 << _BITS)) + 0.5) * size_deg - 180).round(
-            6
-        )
+        middles = np.array(np.divmod(squares[busy], 1 << _BITS)) + 0.5
+        lon, lat = (middles * size_deg - 180).round(6)
         tables.append(
             pd.DataFrame({"lon": lon, "lat": lat, "size_deg": size_deg, "trips": trips[busy]})
         )

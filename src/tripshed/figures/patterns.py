@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 import shapely
 
+from tripshed.core.words import counted
 from tripshed.figures import arrows, roses
 from tripshed.figures.catalogue import Catalogue
 from tripshed.figures.charts import Axis, Panels, Plot, Series, Sketch
@@ -26,7 +27,7 @@ from tripshed.figures.palette import (
 )
 from tripshed.figures.privacy import FEWEST_TRIPS, HIDDEN_END_M, without_ends
 from tripshed.figures.rivals import rival_scores
-from tripshed.figures.words import COUNT, PERCENT, TEXT, counted, spell_all
+from tripshed.figures.words import COUNT, PERCENT, TEXT, spell_all
 from tripshed.patterns.findings import Patterns
 
 LINK = "patterns"
@@ -170,9 +171,14 @@ def histograms(found: Patterns) -> Panels:
     return Panels("The trips", "The last step of time and length holds all longer trips.", charts)
 
 
+def numbered_weightings(found: Patterns) -> pd.DataFrame:
+    """Give each weighting the `number` by which its chart and its table know it."""
+    return found.weightings.assign(number=np.arange(len(found.weightings)) + 1)
+
+
 def tuning(found: Patterns) -> Panels:
     """Show how the weights and the least density of a core were chosen."""
-    tried = found.weightings.assign(number=np.arange(len(found.weightings)) + 1)
+    tried = numbered_weightings(found)
     groups = (
         ("Usable", tried[tried["within_guards"] & ~tried["chosen"]], BLUE),
         (

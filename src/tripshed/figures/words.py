@@ -1,6 +1,5 @@
-"""Numbers and lists as a reader would write them."""
+"""Values as tables, tooltips and labels write them."""
 
-from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -25,18 +24,6 @@ def spell_all(values: Any, form: str) -> Texts:
     """Format a column, at the cost of its distinct values only."""
     codes, distinct = pd.factorize(np.asarray(values))
     return np.array([*(spell(value, form) for value in distinct), MISSING], object)[codes]
-
-
-def counted(count: float, noun: str) -> str:
-    """Write "1 trip", "1,200 trips" or "3 communities"."""
-    plural = f"{noun[:-1]}ies" if noun.endswith("y") else f"{noun}s"
-    return f"{count:,.0f} {noun if count == 1 else plural}"
-
-
-def listed(items: Iterable[object]) -> str:
-    """Write "a, b and c"."""
-    *most, last = map(str, items)
-    return f"{', '.join(most)} and {last}" if most else last
 
 
 def shortened(name: object, letters: int = 28) -> str:

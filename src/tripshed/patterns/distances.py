@@ -3,6 +3,7 @@
 import numpy as np
 
 from tripshed.core.arrays import Bools, Floats
+from tripshed.core.batches import slices
 from tripshed.core.errors import InputError, OptionError, UnsuitableTripsError
 from tripshed.core.workers import Workers
 from tripshed.patterns.metric import Metric, Weights, metres_apart
@@ -92,7 +93,7 @@ def distance_matrix(tracks: Floats, metric: Metric, workers: Workers) -> Floats:
     """Return the distance between every two tracks."""
     distances = np.empty((len(tracks), len(tracks)), np.float32)
     step = max(_PAIRS_A_TASK // max(len(tracks), 1), 1)
-    bands = [slice(first, first + step) for first in range(0, len(tracks), step)]
+    bands = slices(len(tracks), step)
     for rows, found in zip(bands, workers.stream(_onwards, bands, tracks, metric), strict=True):
         distances[rows, rows.start :] = found
         distances[rows.start :, rows] = found.T

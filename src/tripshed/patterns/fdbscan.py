@@ -8,10 +8,10 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
-from scipy import sparse
-from scipy.sparse.csgraph import connected_components
 
 from tripshed.core.arrays import Floats, Ints
+from tripshed.core.batches import slices
+from tripshed.core.components import components
 from tripshed.core.workers import Workers
 from tripshed.patterns import search
 from tripshed.patterns.search import MIXED, NONE, Band, Cores, Groups
@@ -127,8 +127,7 @@ def _join(
     pairs = np.concatenate(
         workers.map(search.links, _tasks(slots), tree, eps_max, groups, patience)
     )
-    graph = sparse.coo_array((np.ones(len(pairs)), pairs.T), shape=(groups.total, groups.total))
-    _, merged = connected_components(graph, directed=False)
+    merged = components(pairs[:, 0], pairs[:, 1], groups.total)
     return np.where(of_slot == NONE, NONE, merged[of_slot]).astype(np.int64)
 
 
@@ -140,4 +139,4 @@ def _over_tree(of_slot: Ints) -> Groups:
 
 
 def _tasks(slots: Ints) -> list[Ints]:
-    return [slots[first : first + _TRIPS_A_TASK] for first in range(0, len(slots), _TRIPS_A_TASK)]
+    return [slots[rows] for rows in slices(len(slots), _TRIPS_A_TASK)]

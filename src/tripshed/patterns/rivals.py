@@ -5,9 +5,9 @@ from typing import Self
 
 import numpy as np
 from scipy import sparse
-from scipy.sparse.csgraph import connected_components
 
 from tripshed.core.arrays import Floats, Ints
+from tripshed.core.components import components
 
 _STARTS = 3
 _ROUNDS = 30
@@ -53,9 +53,8 @@ class DensityTree:
 
     def cut(self, radius: float) -> Ints:
         """Return the clusters at a radius, with 0 for noise."""
-        joined, count = np.flatnonzero(self.heights <= radius), len(self.parents)
-        edges = np.ones(len(joined)), (joined, self.parents[joined])
-        _, groups = connected_components(sparse.coo_array(edges, (count, count)), directed=False)
+        joined = np.flatnonzero(self.heights <= radius)
+        groups = components(joined, self.parents[joined], len(self.parents))
         return np.where(self.reached <= radius, groups[self.hosts] + 1, 0)
 
 

@@ -5,21 +5,20 @@ Trips are named by their slot in the tree. Each kernel unpacks the tree once: ta
 of it counts a reference, and threads that do so in their inner loops stall each other.
 """
 
-from heapq import heappop, heappush
-from typing import Any, NamedTuple, TypeAlias
+from heapq import heappop
+from typing import NamedTuple
 
 import numpy as np
 
 from tripshed.core.arrays import Floats, Ints
+from tripshed.core.components import root
 from tripshed.core.kernels import inlined, kernel
 from tripshed.patterns.lanes import LANES
 from tripshed.patterns.metric import bound, measure
 from tripshed.patterns.tree import Tree
+from tripshed.patterns.walking import filled_lanes, queue_children, start_walk
 
 NONE, MIXED = -1, -2
-
-# A heap of the nodes still to visit, each after the least distance to any track in it.
-Walk: TypeAlias = list[tuple[Any, int]]
 
 
 class Band(NamedTuple):
@@ -44,23 +43,6 @@ def _nearness(distance: float, band: Band) -> float:
     return max(0.0, (band.eps_max - distance) / (band.eps_max - band.eps_min))
 
 
-@inlined
-def _filled(trips: int, leaf: int) -> int:
-    return min(LANES, trips - leaf * LANES)
-
-
-@inlined
-def _from_root(leaves: int, branches: int) -> Walk:
-    return [(0.0, leaves + branches - 1)]
-
-
-@kernel
-def _queue(walk: Walk, first: int, end: int, bounds: Floats, reach: float) -> None:
-    for child in range(first, end):
-        if bounds[child - first] <= reach:
-            heappush(walk, (np.float64(bounds[child - first]), child))
-
-
 @kernel
 def densities(tree: Tree, bands: Floats, enough: float, slots: Ints) -> Floats:
     """Return each trip's sum of nearness under each of some widening bands, up to `enough`."""
@@ -72,7 +54,7 @@ def densities(tree: Tree, bands: Floats, enough: float, slots: Ints) -> Floats:
     for place in range(len(slots)):
         slot, widest = slots[place], len(bands) - 1
         sums[:] = 0
-        walk = _from_root(len(leaves), len(boxes))
+        walk = start_walk(len(leaves), len(boxes))
         while walk and widest >= 0:
             nearest, node = heappop(walk)
             reach = bands[widest, 1]
@@ -81,11 +63,11 @@ def densities(tree: Tree, bands: Floats, enough: float, slots: Ints) -> Floats:
             if node >= len(leaves):
                 branch = node - len(leaves)
                 bound(tracks, slot, boxes, branch, constants, lanes)
-                _queue(walk, children[branch], children[branch + 1], lanes, reach)
+                queue_children(walk, children[branch], children[branch + 1], lanes, reach)
                 continue
             measure(tracks, slot, leaves, node, constants, lanes)
             count = 0
-            for lane in range(_filled(len(tracks), node)):
+            for lane in range(filled_lanes(len(tracks), node)):
                 near[count] = lanes[lane]
                 count += lanes[lane] <= reach
             for band in range(widest, -1, -1):
@@ -102,14 +84,6 @@ def densities(tree: Tree, bands: Floats, enough: float, slots: Ints) -> Floats:
     return found
 
 
-@inlined
-def _root(parents: Ints, group: int) -> int:
-    while parents[group] != group:
-        parents[group] = parents[parents[group]]
-        group = parents[group]
-    return group
-
-
 @kernel
 def links(tree: Tree, eps_max: float, groups: Groups, patience: int, slots: Ints) -> Ints:
     """Return pairs of groups that these cores join, each looking into `patience` leaves at most."""
@@ -119,24 +93,24 @@ def links(tree: Tree, eps_max: float, groups: Groups, patience: int, slots: Ints
     _, tracks, leaves, boxes, children, constants = tree
     lanes = np.empty(LANES, np.float32)
     for slot in slots:
-        mine, looks = _root(parents, groups.of_slot[slot]), 0
-        walk = _from_root(len(leaves), len(boxes))
+        mine, looks = root(parents, groups.of_slot[slot]), 0
+        walk = start_walk(len(leaves), len(boxes))
         while walk and looks < patience:
             _, node = heappop(walk)
             group = groups.of_node[node]
-            if group == NONE or (group != MIXED and _root(parents, group) == mine):
+            if group == NONE or (group != MIXED and root(parents, group) == mine):
                 continue
             if node >= len(leaves):
                 branch = node - len(leaves)
                 bound(tracks, slot, boxes, branch, constants, lanes)
-                _queue(walk, children[branch], children[branch + 1], lanes, eps_max)
+                queue_children(walk, children[branch], children[branch + 1], lanes, eps_max)
                 continue
             looks += 1
             measure(tracks, slot, leaves, node, constants, lanes)
-            for lane in range(_filled(len(tracks), node)):
+            for lane in range(filled_lanes(len(tracks), node)):
                 group = groups.of_slot[node * LANES + lane]
                 if group != NONE and lanes[lane] <= eps_max:
-                    theirs = _root(parents, group)
+                    theirs = root(parents, group)
                     if theirs != mine:
                         parents[theirs] = mine
                         joined[joins, 0], joined[joins, 1] = mine, theirs
@@ -167,7 +141,7 @@ def borders(
     lanes = np.empty(LANES, np.float32)
     for slot in slots:
         meetings = 0
-        walk = _from_root(len(leaves), len(boxes))
+        walk = start_walk(len(leaves), len(boxes))
         while walk:
             nearest, node = heappop(walk)
             group = groups.of_node[node]
@@ -177,10 +151,10 @@ def borders(
             if node >= len(leaves):
                 branch = node - len(leaves)
                 bound(tracks, slot, boxes, branch, constants, lanes)
-                _queue(walk, children[branch], children[branch + 1], lanes, band.eps_max)
+                queue_children(walk, children[branch], children[branch + 1], lanes, band.eps_max)
                 continue
             measure(tracks, slot, leaves, node, constants, lanes)
-            for lane in range(_filled(len(tracks), node)):
+            for lane in range(filled_lanes(len(tracks), node)):
                 core = node * LANES + lane
                 degree = min(cores.of_slot[core], _nearness(lanes[lane], band))
                 if degree > 0:

@@ -6,7 +6,8 @@ from typing import Any, NamedTuple
 import pandas as pd
 
 from tripshed.core.findings import Findings
-from tripshed.figures.words import COUNT, counted
+from tripshed.core.words import counted
+from tripshed.figures.words import COUNT
 from tripshed.report.blocks import Column, Table
 from tripshed.report.chapters import chapter
 from tripshed.report.overview import selection_in_words

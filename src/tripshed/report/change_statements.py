@@ -8,8 +8,8 @@ import pandas as pd
 from tripshed.change.findings import Comparison
 from tripshed.change.matching import Kind
 from tripshed.change.verdicts import Verdict
+from tripshed.core.words import counted, listed
 from tripshed.figures.change_history import History, between, histories, records
-from tripshed.figures.words import counted, listed
 from tripshed.report.blocks import Statement, Trust
 
 # A change is solid at this many times its threshold. No change is as sure as its threshold is low.

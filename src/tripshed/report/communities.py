@@ -3,9 +3,10 @@
 import pandas as pd
 
 from tripshed.communities.findings import Communities, level_column
+from tripshed.core.words import counted, listed
 from tripshed.figures import communities as figures
 from tripshed.figures.privacy import FEWEST_TRIPS
-from tripshed.figures.words import COUNT, PERCENT, SCORE, TENTHS, counted, listed, spell
+from tripshed.figures.words import COUNT, PERCENT, SCORE, TENTHS, spell
 from tripshed.report.blocks import Atlas, Block, Column, Section, Statement, Table, Trust
 
 TITLE = "Road communities"

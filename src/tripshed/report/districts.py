@@ -5,10 +5,11 @@ from typing import Any
 
 import pandas as pd
 
+from tripshed.core.words import counted, listed
 from tripshed.districts.findings import Districts
 from tripshed.figures import districts as figures
 from tripshed.figures.privacy import FEWEST_TRIPS
-from tripshed.figures.words import COUNT, PERCENT, TENTHS, counted, listed
+from tripshed.figures.words import COUNT, PERCENT, TENTHS
 from tripshed.report.blocks import Atlas, Block, Column, Folded, Section, Statement, Table, Trust
 
 TITLE = "Districts"

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 from tripshed.core.findings import Findings
-from tripshed.figures.words import counted, listed
+from tripshed.core.words import counted, listed
 from tripshed.report.blocks import Statement
 from tripshed.report.chapters import analyses, chapter
 from tripshed.trips.trips import Trips

@@ -5,9 +5,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from tripshed.core.words import counted
 from tripshed.figures import patterns as figures
 from tripshed.figures.privacy import FEWEST_TRIPS
-from tripshed.figures.words import COUNT, PERCENT, SCORE, TENTHS, counted
+from tripshed.figures.words import COUNT, PERCENT, SCORE, TENTHS
 from tripshed.patterns.findings import Patterns
 from tripshed.report.blocks import Atlas, Block, Column, Section, Statement, Table, Trust
 
@@ -93,7 +94,7 @@ def section(found: Patterns) -> Section:
             figures.rose_cards(found),
             Table("More on each pattern", table, _DETAILS, folded=True),
         ]
-    tried = found.weightings.assign(number=np.arange(len(found.weightings)) + 1)
+    tried = figures.numbered_weightings(found)
     blocks += [
         figures.histograms(found),
         figures.tuning(found),

@@ -1,14 +1,20 @@
-"""The sentences that a reader of the districts must see."""
+"""The parameters, counts, scores and notes that head a result."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
+from dataclasses import asdict
+from typing import Any
 
 import pandas as pd
 
+from tripshed.core.words import listed
+from tripshed.districts.detected import Detected
+from tripshed.districts.ellipses import CONVENTION
 from tripshed.districts.findings import Districts
-from tripshed.districts.indices import BY_MORNING, LEAST_COMMUTES, MORNING_H
+from tripshed.districts.indices import BY_MORNING, LEAST_COMMUTES, MORNING_H, Demand, Indices
 from tripshed.districts.stopping import Rule
 
 _SHAKY_AGREEMENT = 0.6
+_MOST_NAMED = 12
 _NO_CUT = "The paper's stopping rule found no useful cut"
 _RULES = {
     Rule.PAPER: "The paper's stopping rule decided the number of districts.",
@@ -19,15 +25,45 @@ _RULES = {
 }
 
 
-def write_notes(found: Districts, flags: list[str]) -> list[str]:
-    """Say what decided the result, where not to trust it, and which of these flags were idle."""
+def summarise(
+    detected: Detected, demand: Demand, indices: Indices, cells: pd.DataFrame
+) -> dict[str, Any]:
+    """Return what `Districts` describes of the `summary` that needs only trips, but its notes."""
+    grid, found, flows = detected.grid, detected.found, indices.cross_regional
+    between = flows["trips"].sum()
+    kept = flows["trips"][flows["origin"] == flows["destination"]].sum()
+    confidence = cells["confidence"][found.labels > 0].dropna()
+    return {
+        "parameters": asdict(detected.options) | {"borrowed_trips": found.borrowed_trips},
+        "grid": {"epsg": grid.projection.epsg, "cell_m": grid.cell_m, "ellipses": CONVENTION},
+        "rule": found.rule.value,
+        "commuting_basis": demand.basis,
+        "counts": {
+            "trips": int(demand.counts.sum()),
+            "trips_between_districts": int(between),
+            "trips_too_long": detected.travel.too_long,
+            "cells": len(cells),
+            "outlier_cells": int((found.labels == 0).sum()),
+            "districts": detected.districts,
+        },
+        "scores": {
+            "self_containment": float(kept / between) if between else None,
+            "confidence": float(confidence.mean()) if len(confidence) else None,
+            "halves_adjusted_rand": detected.repeats.agreement_of_halves(),
+        },
+    }
+
+
+def write_notes(found: Districts, given: Mapping[str, object]) -> list[str]:
+    """Say what decided the result, where not to trust it, and which given flags were idle."""
     topics = _on_detection, _on_purposes, _on_commuting, _on_plan
     notes = [note for topic in topics for note in topic(found)]
-    for flag in flags:
-        needed, made = ("--plan", found.plan)
-        if flag == "--categories":
-            needed, made = ("--checkins", found.purposes)
-        if made is None:
+    for flag, needed, made in (
+        ("--exclude", "--plan", found.plan),
+        ("--plan-name", "--plan", found.plan),
+        ("--categories", "--checkins", found.purposes),
+    ):
+        if given[flag] is not None and made is None:
             notes.append(f"{flag} had no effect without {needed}.")
     return notes
 
@@ -40,7 +76,7 @@ def _on_detection(found: Districts) -> Iterator[str]:
         ("keeps_most_weighted", "distance-weighted trips"),
     ):
         if not districts[column].all():
-            short = _listed(districts["name"][~districts[column]])
+            short = listed(districts["name"][~districts[column]], _MOST_NAMED)
             yield f"These keep no more {what} than they send to one other district: {short}."
     agreement = found.summary["scores"]["halves_adjusted_rand"]
     if agreement is not None and agreement < _SHAKY_AGREEMENT:
@@ -103,8 +139,3 @@ def _on_plan(found: Districts) -> Iterator[str]:
             "trips to take part, and the rest count against the conformance ratio. Leave out "
             "lakes, parks and railways with --exclude."
         )
-
-
-def _listed(names: "pd.Series[str]", most: int = 12) -> str:
-    rest = f" and {len(names) - most} more" if len(names) > most else ""
-    return ", ".join(names.head(most)) + rest

@@ -1,11 +1,41 @@
-"""Trips counted by hour, direction, time and length, from a table of their facts and pattern."""
+"""The tables of trips: one by one, and counted by hour, direction, time and length.
 
+`facts` has a row for each clustered track, and its index is the position in `trips`.
+"""
+
+import geopandas as gpd
 import numpy as np
 import pandas as pd
 
 from tripshed.core.arrays import Floats
+from tripshed.core.projection import WGS84
+from tripshed.patterns.clustering import Clustering
+from tripshed.trips.trips import Trips
 
 _SECTORS = 16
+
+
+def by_trip(
+    trips: Trips, facts: pd.DataFrame, clustering: Clustering
+) -> tuple[gpd.GeoDataFrame, pd.DataFrame]:
+    """Return the layer of all trips and the table of all memberships."""
+    pairs = clustering.memberships
+    memberships = pd.DataFrame(
+        {
+            "trip_id": facts["trip_id"].to_numpy()[pairs["row"]],
+            "pattern": pairs["pattern"].to_numpy(),
+            "role": np.where(pairs["core"], "core", "border"),
+            "membership": pairs["membership"].to_numpy(),
+        }
+    ).sort_values("trip_id", kind="stable", ignore_index=True)
+    table = (
+        trips.table[["trip_id"]]
+        .merge(memberships.drop_duplicates("trip_id"), how="left")
+        .fillna({"pattern": 0, "role": "noise", "membership": 0})
+        .astype({"pattern": np.int32})
+        .assign(start_hour=trips.hours(), direction_deg=facts["direction_deg"])
+    )
+    return gpd.GeoDataFrame(table, geometry=trips.paths.to_lines(), crs=WGS84), memberships
 
 
 def by_hour(facts: pd.DataFrame) -> pd.DataFrame:
