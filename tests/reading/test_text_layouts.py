@@ -128,7 +128,9 @@ def test_rejected_rows_are_listed_by_file_line_and_reason(tmp_path):
     ]
 
 
-@pytest.mark.parametrize("encoding", ["gbk", "utf-8", "utf-8-sig", "utf-16", "utf-16-le"])
+@pytest.mark.parametrize(
+    "encoding", ["gbk", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be"]
+)
 @pytest.mark.parametrize("plates", [["粤B1", "粤B2"], ["京A1", "沪B2"]])
 def test_plates_survive_any_encoding(tmp_path, encoding, plates):
     trips = read(write(tmp_path, fleet(plates), encoding=encoding))
@@ -136,13 +138,15 @@ def test_plates_survive_any_encoding(tmp_path, encoding, plates):
     assert trips.account["rows"]["kept"] == 24
 
 
-def test_accents_survive_in_utf8_and_ask_in_a_western_code_page(tmp_path):
-    log = fleet(["Zoë Müller"])
-    path = write(tmp_path, log, "western.csv", "cp1252")
-    with pytest.raises(InputError, match="--encoding cp1252"):
-        read(path)
-    for trips in (read(write(tmp_path, log)), read(path, encoding="cp1252")):
-        assert set(trips.table["vehicle"]) == {"Zoë Müller"}
+@pytest.mark.parametrize("encoding", ["utf-8", "cp1252"])
+@pytest.mark.parametrize("name", ["Zoë Müller", "São", "Café", "Ñuñoa", "Doctor\u2019s"])
+def test_accents_survive(tmp_path, name, encoding):
+    assert set(read(write(tmp_path, fleet([name]), encoding=encoding)).table["vehicle"]) == {name}
+
+
+def test_plates_full_of_letters_are_not_taken_for_western_words(tmp_path):
+    plates = [f"粤{city}{letter}X9Q" for city in "ABCDEFGHJK" for letter in "TUVW"]
+    assert set(read(write(tmp_path, fleet(plates), encoding="gbk")).table["vehicle"]) == set(plates)
 
 
 def test_chinese_text_may_begin_far_down_the_file(tmp_path):

@@ -67,6 +67,13 @@ def test_another_city_is_refused(roads):
         roads.locate(trips_at(np.array([116.4]), np.array([39.9])), WORKERS)
 
 
+def test_the_advised_area_holds_all_the_roads(roads):
+    with pytest.raises(InputError) as refusal:
+        located(roads, "name", (0, 0), (3000, 0), (0, 3000))
+    box = np.array(str(refusal.value).split("--area=")[1].split()[0].split(","), float)
+    assert ((box - roads.segments.total_bounds) * [-1, -1, 1, 1] > 0).all()
+
+
 def test_roads_of_a_small_part_of_town_ask_for_an_area(roads):
     with pytest.raises(InputError, match=r"Only 33.3% .* --area=114\.\d+,22\."):
         located(roads, "name", (0, 0), (3000, 0), (0, 3000))

@@ -71,7 +71,9 @@ class Network(ABC):
         if share >= MIN_MATCHED_SHARE:
             return
         require_same_city(ends, Place(self.name, *self.projection.to_degrees(*self.centres)))
-        box = ",".join(f"{degrees:.4f}" for degrees in self.segments.total_bounds)
+        # Rounded outwards, the box keeps the ends on the outermost roads, and is never a line.
+        bounds = self.segments.total_bounds + np.array([-1e-4, -1e-4, 1e-4, 1e-4])
+        box = ",".join(f"{degrees:.4f}" for degrees in bounds)
         raise InputError(
             f"Only {share:.1%} of trip ends lie within {max_snap_m:g} m of {self.name}, so a "
             f"result would mislead. If these {self.noun} cover only part of the city, keep to "

@@ -27,7 +27,7 @@ def chosen(trips: "Trips", selection: Selection) -> tuple[Bools, dict[str, str]]
             keep &= met
     if written and not keep.any():
         asked = " ".join(f"--{name} {text}" for name, text in written.items())
-        raise InputError(f"No trip matches {asked}. Widen the selection: there are {trips}.")
+        raise InputError(f"No trip matches {asked}. Widen the selection: the input has {trips}.")
     return keep, written
 
 

@@ -10,6 +10,7 @@ from tripshed.core.arrays import Bools, Floats
 from tripshed.core.options import Options
 from tripshed.core.progress import log
 from tripshed.reading.accounting.survey import Survey
+from tripshed.reading.remedies import spelled
 from tripshed.reading.tables.ledger import Ledger
 from tripshed.reading.tables.sources import printable
 from tripshed.reading.values.localtime import OPEN_SEA, parse_timezone, zone_at
@@ -17,6 +18,7 @@ from tripshed.trips.cleaning import distances_m
 from tripshed.trips.paths import Paths
 
 SHOWN_MAPPINGS = 5
+UNSURE_ENCODINGS = {"gb18030": "GBK (Chinese)", "cp1252": "Windows-1252 (Western)"}
 
 
 class Reading(NamedTuple):
@@ -54,11 +56,9 @@ def city_zone(survey: Survey, ledger: Ledger) -> str | None:
             raise style.needs(
                 f"{survey.name} lies around longitude {lon:.2f}, latitude {lat:.2f}, in the open "
                 "sea: the two look swapped. If they are not, give the zone with --timezone. "
-                "Otherwise say which column is which, as in",
+                "Otherwise exchange them with",
                 "columns",
-                "lon=NAME,lat=NAME"
-                if "lon" in survey.tables[0].columns.names
-                else "origin_lon=NAME",
+                survey.tables[0].columns.swapped or "lon=NAME,lat=NAME",
             )
     return found
 
@@ -96,8 +96,10 @@ def announce_columns(survey: Survey) -> None:
         files = mapping["files"]
         log.info("%s (%s file%s): %s", survey.kind, f"{files:,}", "s" * (files > 1), roles)
     encodings = {table.text.encoding for table in survey.tables if table.text}
-    if "gb18030" in encodings and survey.style.options.encoding is None:
-        survey.note("Text is read as GBK (Chinese). If names look wrong, give --encoding.")
+    for encoding, name in UNSURE_ENCODINGS.items():
+        if encoding in encodings and survey.style.options.encoding is None:
+            remedy = spelled("encoding", "NAME", survey.style.role)
+            survey.note(f"Text is read as {name}. If names look wrong, give {remedy}.")
     if survey.sources.skipped:
         survey.note(f"Files or sheets skipped as empty or not data: {survey.sources.skipped:,}.")
 

@@ -19,7 +19,7 @@ from tripshed.core.workers import Workers
 from tripshed.reading.geography.datum import parse_crs, parse_datum
 from tripshed.reading.options import ReadOptions
 from tripshed.reading.remedies import OptionNeededError
-from tripshed.reading.tables.columns import LOG, Given
+from tripshed.reading.tables.columns import ENDS, LOG, Given
 from tripshed.reading.tables.ledger import AMBIGUOUS_DATE, LINE_BITS, Ledger
 from tripshed.reading.tables.rows import (
     PART_BYTES,
@@ -31,7 +31,8 @@ from tripshed.reading.tables.rows import (
     read_rows,
 )
 from tripshed.reading.tables.sources import Sources, TableFile, is_disk_full
-from tripshed.reading.values.dates import EPOCH
+from tripshed.reading.values.cells import read_numbers
+from tripshed.reading.values.dates import EPOCH, day_in_name
 from tripshed.reading.values.fields import DATE_OF, Style, raw_stamps
 from tripshed.reading.values.localtime import parse_timezone
 from tripshed.reading.values.times import Shape, Spelling
@@ -40,6 +41,7 @@ from tripshed.trips.calendar import parse_date, parse_holidays
 R = TypeVar("R")
 
 FILES_PER_TASK = 64
+MAX_ZONE_NUMBER = 10_000
 SAMPLED_FILES, SAMPLE_BYTES = 8, 2**16
 
 
@@ -170,6 +172,7 @@ def survey_sources(sources: Sources, workers: Workers) -> Survey:
     survey = Survey(sources, tables, style)
     sources.skipped += len(files) - len(tables)
     _require_datum(survey)
+    _require_coordinates(survey)
     survey.style = _with_time_style(survey)
     return survey
 
@@ -239,6 +242,26 @@ def _require_datum(survey: Survey) -> None:
                 raise survey.style.needs(cause, "datum", "gcj02" if "gcj" in hint else "bd09", True)
 
 
+def _require_coordinates(survey: Survey) -> None:
+    """Small whole numbers could pass for degrees, but are zones under the wrong heading."""
+    names = survey.tables[0].columns.names
+    if survey.style.options.crs is not None or not names.keys() >= set(ENDS):
+        return
+    sample = [rows.values for rows in survey.sample(Ledger())]
+    ends = [read_numbers(values[role])[0] for values in sample for role in ENDS if role in values]
+    numbers = np.concatenate([np.empty(0), *ends])
+    numbers = numbers[np.isfinite(numbers) & (numbers != 0)]
+    if len(numbers) and np.isin(numbers, np.arange(MAX_ZONE_NUMBER)).all():
+        raise survey.style.needs(
+            f"{survey.name} has small whole numbers for coordinates, which look like zone numbers. "
+            "If they are, pass the zones' polygons with --zones, and name the two columns, as in",
+            "columns",
+            f"origin_zone={names['origin_lon']},dest_zone={names['dest_lon']}".replace(
+                "=column ", "="
+            ),
+        )
+
+
 def _with_time_style(survey: Survey) -> Style:
     style, ledger, shapes = survey.style, Ledger(), Counter[int]()
     for rows in survey.sample(ledger):
@@ -252,7 +275,11 @@ def _with_time_style(survey: Survey) -> Style:
     if style.options.date is not None:
         style = replace(style, day=(parse_date(style.options.date) - EPOCH).days)
     elif shapes[Shape.CLOCK] > with_date:
-        style = replace(style, day=0)
+        days = {day_in_name(table.file.original) for table in survey.tables}
+        named = len(days) > 1 and None not in days
+        style = replace(style, day=None if named else 0, named_days=named)
+        if named:
+            survey.note("The times have no date, so each file's day is taken from its name.")
     if shapes[Shape.DATE] > with_clock + shapes[Shape.CLOCK]:
         style = replace(style, dates_only=True)
         if survey.kind == LOG:

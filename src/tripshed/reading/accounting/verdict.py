@@ -56,7 +56,8 @@ CAUSES = {
         "lon=NAME,lat=NAME",
     ),
     why.OUT_OF_RANGE: (
-        "These are not degrees, or are swapped. If they are projected, name their system, as in",
+        "These are not degrees, or are swapped. If they are millionths of a degree, divide them "
+        "first. If they are projected, name their system, as in",
         "crs",
         "EPSG:4547",
     ),

@@ -1,6 +1,5 @@
 """GPS logs of any size: read in parts, spilled to disk by vehicle, and cut a shard at a time."""
 
-import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -27,7 +26,14 @@ from tripshed.reading.tables.headers import roles_of
 from tripshed.reading.tables.ledger import MAX_STATUS_CODES, Ledger
 from tripshed.reading.tables.rows import Part, Rows, read_rows
 from tripshed.reading.tables.sources import LAYER_SUFFIXES, TABLE_SUFFIXES, TableFile, printable
-from tripshed.reading.values.cells import Labels, is_occupied, read_labels, status_code
+from tripshed.reading.values.cells import (
+    Labels,
+    is_occupied,
+    read_labels,
+    reverses_flags,
+    status_code,
+)
+from tripshed.reading.values.dates import DATE_LIKE
 from tripshed.reading.values.fields import Faults, Style, read_position, read_times
 from tripshed.reading.values.localtime import NAT, in_zone, to_utc
 from tripshed.reading.values.times import SECOND_US, Shape
@@ -37,7 +43,6 @@ from tripshed.trips.options import CuttingOptions
 from tripshed.trips.paths import Paths, runs
 
 FLICKER = "meter flicker"
-DATE_LIKE = re.compile(r"(19|20)\d\d[-_.]?[01]\d[-_.]?[0-3]\d")
 
 
 class _Shard(NamedTuple):
@@ -135,11 +140,10 @@ def _read_status(rows: Rows, style: Style) -> tuple[Bools, Faults]:
     labels = read_labels(rows.values["status"])
     given = style.options.occupied
     occupied = set(map(status_code, listed([] if given is None else given)))
-    named = roles_of(rows.table.columns.names["status"])
+    header = rows.table.columns.names["status"]
+    trusted = "vacant" not in roles_of(header) and not reverses_flags(header)
     codes = [name and status_code(name) for name in labels.names.tolist()]
-    meanings = [
-        code and is_occupied(code, occupied, trust_flags="vacant" not in named) for code in codes
-    ]
+    meanings = [code and is_occupied(code, occupied, trust_flags=trusted) for code in codes]
     counts = np.bincount(labels.codes, minlength=len(codes))
     for number in np.argsort(-counts)[:MAX_STATUS_CODES]:
         if codes[number]:

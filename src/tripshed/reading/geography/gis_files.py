@@ -231,7 +231,7 @@ def _undeclared_encoding(path: Path) -> str | None:
     raw = pyogrio.read_dataframe(path, encoding="ISO-8859-1", read_geometry=False)
     texts = {*raw.columns, *pd.unique(raw.select_dtypes(["str", "object"]).to_numpy().ravel())}
     sample = " ".join(sorted(t for t in texts if isinstance(t, str) and not t.isascii()))
-    encoding = detect_encoding(sample.encode("latin-1"), "cp1252")
+    encoding = detect_encoding(sample.encode("latin-1"))
     if sample:
         log.info("%s names no encoding; its text is read as %s.", path.name, encoding)
     return encoding

@@ -8,9 +8,9 @@ from dataclasses import dataclass
 from tripshed.core.errors import InputError, OptionError
 from tripshed.reading.remedies import TRIPS_ROLE, OptionNeededError, spelled
 from tripshed.reading.tables.frames import POINT_COLUMNS
-from tripshed.reading.tables.guessing import guess_roles
+from tripshed.reading.tables.guessing import guess_roles, lacks_dates
 from tripshed.reading.tables.headers import plain, roles_of
-from tripshed.reading.tables.layout import PATH, Layout
+from tripshed.reading.tables.layout import PATH, POINT, Layout
 from tripshed.trips.calendar import listed
 
 LOG, TRIP_TABLE, CHECKINS, LANDMARKS = "GPS log", "trip table", "check-ins", "landmarks"
@@ -26,15 +26,15 @@ TRIP_DETAILS = {
     "end_date": ("end_date",),
     "trip_id": ("trip_id", "id"),
 } | {role: (role,) for role in ("source_id", "count", "duration_s", "distance_m")}
-POINT = {role: (role,) for role in ("lon", "lat")}
+PLACE = {role: (role,) for role in ("lon", "lat")}
 TIMES = {role: (role,) for role in ("time", "date")}
 ROLES: dict[str, Mapping[str, tuple[str, ...]]] = {
-    LOG: POINT | TIMES | {"vehicle": ("vehicle", "id"), "status": ("status", "vacant")},
+    LOG: PLACE | TIMES | {"vehicle": ("vehicle", "id"), "status": ("status", "vacant")},
     TRIP_TABLE: {role: (role,) for role in (*ENDS, *ZONES, "path")}
     | {"origin_lon": ("origin_lon", "lon"), "origin_lat": ("origin_lat", "lat")}
     | TRIP_DETAILS,
-    CHECKINS: POINT | TIMES | {"category": ("category",)},
-    LANDMARKS: POINT | {"name": ("name",)},
+    CHECKINS: PLACE | TIMES | {"category": ("category",)},
+    LANDMARKS: PLACE | {"name": ("name",)},
 }
 ALL_ROLES = {role for roles in ROLES.values() for role in roles}
 REQUIRED = {
@@ -88,6 +88,16 @@ class Columns:
     positions: dict[str, int]
     names: dict[str, str]
 
+    @property
+    def swapped(self) -> str:
+        """The `--columns` that would exchange every longitude with its latitude."""
+        other = {"lon": "lat", "lat": "lon"}
+        return ",".join(
+            f"{role}={self.names[partner].removeprefix('column ')}"
+            for role in (*PLACE, *ENDS)
+            if role in self.names and (partner := role[:-3] + other[role[-3:]]) in self.names
+        )
+
 
 @dataclass(frozen=True)
 class Heading:
@@ -122,6 +132,8 @@ def map_columns(heading: Heading, given: Given) -> Columns:
     for time, date in (("time", "date"), ("start", "start_date"), ("end", "end_date")):
         if date in positions and time not in positions:
             positions[time] = positions.pop(date)
+        elif time in positions and time != "end" and date not in {*positions, *chosen}:
+            _require_no_stray_dates(heading, names, positions[time], date)
     if not ({"path"} <= positions.keys() or set(ZONES) <= positions.keys()):
         _require_roles(heading, names, kind, positions)
     labels = heading.layout.header or ()
@@ -154,7 +166,14 @@ class _Finder:
                 tiers = {position: tier for position, tier in tiers.items() if self.paths(position)}
             if tiers:
                 return [position for position in tiers if tiers[position] == min(tiers.values())]
-        return []
+        return self.points(sorts[0][:-3] + "point") if sorts[0].endswith(("lon", "lat")) else []
+
+    def points(self, sort: str) -> list[int]:
+        """Return the columns of this sort that hold both coordinates in one value."""
+        named = (position for position, name in enumerate(self.names) if sort in roles_of(name))
+        return [
+            position for position in named if any(map(POINT.match, self.heading.values(position)))
+        ]
 
     def has(self, *sorts: str) -> bool:
         return all(self.candidates([sort]) for sort in sorts)
@@ -270,6 +289,21 @@ def _require_roles(
             f"To read it as {'a ' * (kind in (LOG, TRIP_TABLE))}{kind}, name them with",
             example,
         )
+
+
+def _require_no_stray_dates(heading: Heading, names: Sequence[str], time: int, role: str) -> None:
+    """Clock times without the dates beside them would fold many days into one."""
+    for position, name in enumerate(names):
+        if (
+            not roles_of(name)
+            and name != "_"
+            and lacks_dates(heading.values(time), heading.values(position))
+        ):
+            raise heading.needs(
+                f"has clock times, and dates in column {position + 1}. If the two do not belong "
+                f"together, say {role}= (nothing after the sign). If they do, pass",
+                f"{role}={name or position + 1}",
+            )
 
 
 def _listing(names: Sequence[str]) -> str:

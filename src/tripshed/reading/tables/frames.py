@@ -1,6 +1,7 @@
 """Tables in memory and GIS layers as Parquet, so that they go through the same checks as files."""
 
 import json
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -109,19 +110,19 @@ def _from_pandas(frame: pd.DataFrame) -> pa.Table:
         each for each in frame.index.names if each is not None and each not in frame
     ]
     columns += [(level, frame.index.get_level_values(level).to_series()) for level in levels]
-    arrays = []
-    for _, values in columns:
-        try:
-            arrays.append(pa.array(values, from_pandas=True))
-        except (pa.ArrowException, OverflowError, TypeError):
-            arrays.append(
-                pa.array(
-                    values.astype(object).map(str, na_action="ignore"),
-                    pa.string(),
-                    from_pandas=True,
-                )
-            )
+    arrays = [_as_array(values) for _, values in columns]
     return pa.table(arrays, names=[str(name) for name, _ in columns])
+
+
+def _as_array(values: "pd.Series[Any]") -> pa.Array:
+    """Periods, bins, shapes and mappings are their text: Arrow would keep only their innards."""
+    with suppress(pa.ArrowException, OverflowError, TypeError):
+        array = pa.array(values, from_pandas=True)
+        kind = array.type.value_type if pa.types.is_dictionary(array.type) else array.type
+        if not isinstance(kind, pa.BaseExtensionType | pa.StructType):
+            return array
+    text = values.astype(object).map(str, na_action="ignore")
+    return pa.array(text, pa.string(), from_pandas=True)
 
 
 def _without_views(column: pa.ChunkedArray) -> pa.ChunkedArray:

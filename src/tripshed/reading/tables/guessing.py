@@ -4,7 +4,8 @@ import re
 from collections.abc import Sequence
 
 TIME = re.compile(r".*\d:\d\d.*|\d{10}(\.\d+)?|\d{13,14}")
-DATE = re.compile(r"\d+[-/.]\d+[-/.]\d+")
+CLOCK = re.compile(r"\d\d?:\d\d.*")
+DATE = re.compile(r"\d+([-/.])\d\d?\1\d+( 00:00:00)?|20[0-4]\d[01]\d[0-3]\d")
 DEGREES = re.compile(r"-?\d{1,3}[.,]\d{3,}")
 
 
@@ -16,8 +17,8 @@ def guess_roles(columns: Sequence[Sequence[str]]) -> str | None:
     )
     if len(degrees) not in (2, 4):
         return None
-    # Only a longitude passes 90. Where neither does, most files put it first.
-    wide = any(abs(_number(value)) > 90 for value in columns[degrees[1]])
+    # No city's latitude lies outside these bounds. Where both fit, most files put it second.
+    wide = any(not -60 <= _number(value) <= 90 for value in columns[degrees[1]])
     axes = ["lat", "lon"] if wide else ["lon", "lat"]
     if len(degrees) == 4:
         roles = dict(zip(times, ("start", "end"), strict=False))
@@ -32,6 +33,11 @@ def guess_roles(columns: Sequence[Sequence[str]]) -> str | None:
     roles |= dict(zip(degrees, names, strict=True))
     roles.setdefault(0, "vehicle")
     return ",".join(roles.get(n, "_") for n in range(len(columns)))
+
+
+def lacks_dates(times: Sequence[str], other: Sequence[str]) -> bool:
+    """Tell whether a column has bare clock times, and another has dates."""
+    return _mostly(CLOCK, times) and _mostly(DATE, other)
 
 
 def _mostly(pattern: re.Pattern[str], values: Sequence[str]) -> bool:

@@ -8,7 +8,8 @@ LON = "lon|lng|long|longitude|longtitude|经度|經度|jd|jingdu"
 LAT = "lat|latitude|lattitude|纬度|緯度|wd|weidu"
 X = "x|xcoord|coordx|pointx|easting|x坐标"
 Y = "y|ycoord|coordy|pointy|northing|y坐标"
-TIME = "time|datetime|timestamp|ts|dt|unixtime|epoch|时间|時間|日期时间|时间戳|时刻"
+TIME = "time|date(?:and)?time|timestamp|ts|dt|unixtime|epoch|时间|時間|日期时间|时间戳|时刻"
+POINT = "point|position|location|coordinates?|coords?|(?:the)?geom|geometry|wkt|坐标|位置|经纬度"
 DATE = "date|日期"
 ZONE = (
     "(?:taxi)?(?:zone|taz|location|area|communityarea|region|区域|小区|交通小区|分区)(?:id|编号)?"
@@ -18,14 +19,14 @@ ORIGIN = (
     "上车|上客|起点|起始|出发|开始"
 )
 DESTINATION = (
-    "dest|destination|des|d|e|end|ending|ended|dropoff|do|to|target|dst|off|getoff|arrival|"
+    "dest|destination|des|d|e|end|ending|ended|dropoff|do|to|target|dst|off|getoff|arrival|arrive|"
     "下车|下客|终点|目的|到达|结束"
 )
 
 
 def _of_end(end: str, what: str, number: int | None = None) -> str:
     """Match a name such as `pickup_longitude`, `lng_start` or `lon1`."""
-    before = f"(?:trip|[tl]pep)?(?:{end})(?:centroid|point|location|点|地|位置)?(?:{what})"
+    before = f"(?:trip|[tl]pep)?(?:{end})(?:centroid|point|location|点|地|位置|计费)?(?:{what})"
     return f"{before}|(?:{what})(?:{end}{f'|{number}' if number else ''})"
 
 
@@ -53,8 +54,8 @@ NAMES: dict[str, tuple[str, ...]] = {
     "date": (f"(?:checkin|签到|定位)?(?:{DATE})",),
     "status": (
         "(?:is)?(?:occupied|hired|loaded)|occupancy|(?:open|passenger|load|meter|occupancy)"
-        "(?:status|state|flag)|(?:has|with)passengers?|(?:是否)?(?:载客|重车)(?:状态)?|"
-        "空重(?:车)?(?:状态)?",
+        "(?:status|state|flag)|(?:has|with|is)passengers?|"
+        "(?:是否)?(?:载客|载人|重车|空重车?)(?:状态|标志|标识)?",
         "(?:taxi|cab|car|vehicle)?(?:status|state)|(?:车辆|营运|运营)?状态|狀態",
         "occ|load|busy|passenger|passengers",
     ),
@@ -66,6 +67,9 @@ NAMES: dict[str, tuple[str, ...]] = {
     "origin_lat": (_of_end(ORIGIN, LAT, 1), _of_end(ORIGIN, Y, 1)),
     "dest_lon": (_of_end(DESTINATION, LON, 2), _of_end(DESTINATION, X, 2)),
     "dest_lat": (_of_end(DESTINATION, LAT, 2), _of_end(DESTINATION, Y, 2)),
+    "point": (POINT,),
+    "origin_point": (_of_end(ORIGIN, f"{POINT}|"),),
+    "dest_point": (_of_end(DESTINATION, f"{POINT}|"),),
     "start": (_of_end(ORIGIN, f"{TIME}|at"), "start"),
     "end": (_of_end(DESTINATION, f"{TIME}|at"), "end"),
     "start_date": (_of_end(ORIGIN, DATE),),
@@ -106,7 +110,8 @@ def plain(name: str) -> str:
 def roles_of(name: str) -> dict[str, int]:
     """Return each role that a column of this name could have, with 0 for the surest."""
     bare = re.sub(r"\(.*?\)|\[.*?\]", "", unicodedata.normalize("NFKC", name[:100]))
-    key = re.sub("^gps|utc|gmt|^local|local$|wgs(?:84)?|deg$", "", plain(bare))
+    # A "GPS status" says whether the receiver had a fix, and nothing of passengers.
+    key = re.sub("^gps(?!stat|状态)|utc|gmt|^local|local$|wgs(?:84)?|deg$", "", plain(bare))
     tiers = {
         role: [number for number, tier in enumerate(patterns) if tier.fullmatch(key)]
         for role, patterns in PATTERNS.items()

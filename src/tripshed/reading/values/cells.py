@@ -1,6 +1,7 @@
 """Numbers, names and status codes from columns of any type."""
 
 import math
+import re
 from collections.abc import Collection
 from typing import NamedTuple
 
@@ -15,6 +16,7 @@ PADDING = " \t\0\"'\u00a0\u3000\ufeff\u200b"
 NUMBER = r"^[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?$"
 GROUPED = r"^[-+]?[1-9]\d{0,2}(,\d{3})+(\.\d+)?$"
 EUROPEAN = r"^[-+]?[1-9]\d{0,2}(( \d{3})+(,\d+)?|(\.\d{3})+,\d+)$"
+PAIR = r"^(?:SRID=\d+;)?[A-Za-z (\[]*(-?[\d.]+)[, ]+(-?[\d.]+)[-\d. )\]]*$"
 ROUNDED = r"^\d(\.\d+)?[eE]\+\d+$"
 OCCUPIED_WORDS = (
     "occupied hired busy loaded engaged full pob 重车 重 载客 载人 有客 已载客 重载 載客 重車"
@@ -107,6 +109,12 @@ def read_numbers(values: pa.Array, *, grouped: bool = False) -> tuple[Floats, Bo
     return result, unreadable
 
 
+def split_points(values: pa.Array) -> list[pa.Array]:
+    """Return the two numbers of each `POINT (x y)` or `x,y`. Other values stay as they are."""
+    text = as_text(values)
+    return [pc.replace_substring_regex(text, PAIR, part) for part in (r"\1", r"\2")]
+
+
 def read_labels(values: pa.Array) -> Labels:
     """Read names or ids as text, so that `007` is not `7`. But `7.0`, as pandas writes it, is."""
     encoded = values.dictionary_encode()
@@ -124,6 +132,14 @@ def status_code(value: object) -> str:
     except ValueError:
         return FLAGS.get(text, text)
     return str(int(number)) if math.isfinite(number) and number.is_integer() else text
+
+
+def reverses_flags(header: str) -> bool:
+    """Tell whether a header's legend, as in `status (0=hired, 1=free)`, has 1 for vacant."""
+    legend = re.split(r"[(（\[]", header.casefold(), maxsplit=1)[1:]
+    words = re.findall("|".join(sorted(WORDS, key=len, reverse=True)), "".join(legend))
+    pairs = zip(re.findall(r"\d", "".join(legend)), words, strict=False)
+    return any(WORDS[word] == (code == "0") for code, word in pairs if code in "01")
 
 
 def is_occupied(code: str, occupied: Collection[str], *, trust_flags: bool) -> bool | None:

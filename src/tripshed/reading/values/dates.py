@@ -3,6 +3,7 @@
 import re
 from datetime import date
 from functools import lru_cache
+from pathlib import PurePath
 from typing import NamedTuple
 
 MONTHS = "jan feb mar apr may jun jul aug sep oct nov dec".split()  # noqa: SIM905
@@ -12,6 +13,7 @@ OFFSET = re.compile(r"\s*(?:(?:utc|gmt)?\s*([-+])(\d\d?):?(\d\d)?|z|utc|gmt)(?![
 WEEKDAY = re.compile(r"\b(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*|(?:星期|周).")
 YEAR_FIRST = re.compile(r"(\d{4})(?:[-/. ](\d\d?)[-/. ](\d\d?)|(\d\d)(\d\d))")
 YEAR_LAST = re.compile(r"(\d\d?)[-/.](\d\d?)[-/.](\d{4})")
+DATE_LIKE = re.compile(r"(?<!\d)((?:19|20)\d\d)[-_.]?([01]\d)[-_.]?([0-3]\d)")
 NAMED_MONTH = re.compile(r"(?:(\d\d?)[-/ ]?([a-z]{3,9})|([a-z]{3,9})[-/ ](\d\d?))[-/ ]?(\d{4})")
 
 
@@ -53,6 +55,13 @@ def read_day(before: str, after: str, day_first: bool) -> Day | None:
     except ValueError:
         return None
     return day._replace(half=half, offset_s=offset_s)
+
+
+def day_in_name(path: PurePath) -> int | None:
+    """Return the day that a file, or else its folder, is named for."""
+    found = DATE_LIKE.search(path.name) or DATE_LIKE.search(path.parent.name)
+    day = read_day("".join(found.groups()), "", True) if found else None
+    return day.number if day else None
 
 
 def _calendar_day(text: str, day_first: bool) -> Day:

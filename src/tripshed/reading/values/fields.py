@@ -12,7 +12,8 @@ from tripshed.reading.options import ReadOptions
 from tripshed.reading.remedies import OptionNeededError, spelled
 from tripshed.reading.tables import ledger
 from tripshed.reading.tables.rows import Rows
-from tripshed.reading.values.cells import read_numbers
+from tripshed.reading.values.cells import read_numbers, split_points
+from tripshed.reading.values.dates import day_in_name
 from tripshed.reading.values.times import (
     DAY_US,
     Shape,
@@ -41,6 +42,7 @@ class Style:
         spelling: How times are written.
         day: The day, counted from 1970, that bare clock times lie on; None to reject them.
         dates_only: Whether the times are dates with no clock.
+        named_days: Whether bare clock times lie on the day that their file is named for.
     """
 
     options: ReadOptions
@@ -48,6 +50,7 @@ class Style:
     spelling: Spelling
     day: int | None = None
     dates_only: bool = False
+    named_days: bool = False
 
     @property
     def dated(self) -> bool:
@@ -81,8 +84,9 @@ def read_times(
         us[follows] = after.us[follows] + (us[follows] - after.us[follows]) % DAY_US
         shape[follows] = Shape.LOCAL
         clock &= ~follows
-    us[clock] += (style.day or 0) * DAY_US
-    shape[clock] = Shape.UNREADABLE if style.day is None else Shape.LOCAL
+    day = day_in_name(rows.table.file.original) if style.named_days else style.day
+    us[clock] += (day or 0) * DAY_US
+    shape[clock] = Shape.UNREADABLE if day is None else Shape.LOCAL
     if not style.dates_only:
         # Spreadsheets leave out the clock at midnight.
         shape[shape == Shape.DATE] = Shape.LOCAL
@@ -102,10 +106,11 @@ def read_position(
     rows: Rows, roles: tuple[str, str], style: Style
 ) -> tuple[Floats, Floats, Faults]:
     """Read a pair of coordinate columns as WGS84 degrees."""
-    (x, bad_x), (y, bad_y) = (read_numbers(rows.values[role]) for role in roles)
-    names = [rows.table.columns.names[role] for role in roles]
-    swap = f"{roles[0]}={names[1]},{roles[1]}={names[0]}".replace("=column ", "=")
-    converted = rows.table.file.in_degrees and names[0].startswith("geometry")
+    columns, values = rows.table.columns, [rows.values[role] for role in roles]
+    is_point = columns.positions[roles[0]] == columns.positions[roles[1]]
+    (x, bad_x), (y, bad_y) = map(read_numbers, split_points(values[0]) if is_point else values)
+    swap = None if is_point else columns.swapped
+    converted = rows.table.file.in_degrees and columns.names[roles[0]].startswith("geometry")
     lon, lat, faults = to_degrees(rows, x, y, style, swap, converted)
     unreadable = {ledger.BAD_POSITION: bad_x | bad_y}
     rows.faults(roles[1] if bad_y.any() and not bad_x.any() else roles[0], unreadable)
@@ -156,8 +161,8 @@ def _require_order(rows: Rows, x: Floats, y: Floats, style: Style, swap: str | N
         "where no city is: the two look swapped."
     )
     if swap is None:
-        raise OptionNeededError(f"{found} Write the paths with the longitude first.")
-    if "lon=" in swap and rows.table.columns.names.get("lon", "").startswith("column "):
+        raise OptionNeededError(f"{found} Write each point with its longitude first.")
+    if rows.table.columns.names.get("lon", "").startswith("column "):
         raise OptionNeededError(f"{found} Exchange lon and lat in --columns.", "columns")
     raise style.needs(f"{found} Exchange them with", "columns", swap)
 

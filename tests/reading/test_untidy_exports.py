@@ -1,0 +1,121 @@
+"""Exports that could be misread in silence, and advice that must work as it is written."""
+
+import re
+
+import geopandas as gpd
+import pandas as pd
+import pytest
+
+from tests.reading.table_samples import NEW_YORK, assert_same, csv, fleet, read, trip_table, write
+from tripshed.core.errors import InputError
+from tripshed.reading.checkins import read_checkins
+from tripshed.reading.options import ReadOptions
+
+
+def advised_columns(source, **given):
+    with pytest.raises(InputError) as refusal:
+        read(source, **given)
+    return re.findall(r'--columns "?([^" ]+?)"?\.$', str(refusal.value))[0]
+
+
+@pytest.mark.parametrize("header", ["载客状态(0重车1空车)", "status (vacant=1; hired=0)"])
+def test_a_legend_that_reverses_the_status_is_not_ignored(header):
+    log = fleet().assign(status=lambda log: 1 - log["status"]).rename(columns={"status": header})
+    with pytest.raises(InputError, match="--occupied"):
+        read(log)
+    assert_same(read(log, occupied=0), read(fleet()))
+
+
+@pytest.mark.parametrize(
+    "header", ["载客状态(0空车1重车)", "状态(1重0空)", "status (0=unoccupied)"]
+)
+def test_a_legend_that_agrees_asks_nothing(header):
+    assert_same(read(fleet().rename(columns={"status": header})), read(fleet()))
+
+
+@pytest.mark.parametrize("header", ["gps_status", "GPS状态"])
+def test_the_receivers_status_is_not_the_meters(header):
+    assert_same(read(fleet().assign(**{header: 1})), read(fleet()))
+    with pytest.raises(InputError, match="no status column"):
+        read(fleet().rename(columns={"status": header}))
+
+
+def test_dates_under_an_unknown_name_are_not_passed_over(tmp_path):
+    log = fleet()
+    path = write(tmp_path, log.assign(rq=log["time"].dt.date, time=log["time"].dt.time))
+    assert_same(read(path, columns=advised_columns(path)), read(log))
+    assert not read(path, columns="date=").dated
+
+
+@pytest.mark.parametrize("name", ["gps_{:%Y%m%d}.csv", "{:%Y-%m-%d}/gps.csv"])
+def test_files_named_for_days_date_their_clock_times(tmp_path, name):
+    days = [fleet(start=start) for start in ("2018-09-14 08:00:07", "2018-09-15 08:00:09")]
+    for log in days:
+        write(tmp_path, log.assign(time=log["time"].dt.time), name.format(log["time"][0]))
+    assert_same(read(tmp_path), read(pd.concat(days)))
+
+
+def test_billing_times_are_the_trips_times():
+    table = trip_table().rename(columns={"start": "开始计费时间", "end": "结束计费时间"})
+    assert_same(read(table), read(trip_table()))
+
+
+def test_points_in_one_column(tmp_path):
+    log = fleet()
+    shapes = gpd.points_from_xy(log.pop("lon"), log.pop("lat"))
+    table = log.assign(geometry=shapes)
+    for source in (table, write(tmp_path, table)):
+        assert_same(read(source), read(fleet()))
+
+
+@pytest.mark.parametrize("spelling", ["POINT ({} {})", "{},{}"])
+def test_trip_ends_as_points_are_not_zones(tmp_path, spelling):
+    clean = trip_table(at=(114.05, 22.54))
+    table = clean[["start", "end"]].copy()
+    for end in ("origin", "dest"):
+        table[end] = list(map(spelling.format, clean[f"{end}_lon"], clean[f"{end}_lat"]))
+    assert_same(read(write(tmp_path, table)), read(clean))
+
+
+def test_a_pair_is_a_point_only_where_its_order_is_plain(tmp_path):
+    places = 'type,location\npark,"{}"\n'
+    found = read_checkins(write(tmp_path, places.format("116.39,39.9")), ReadOptions())
+    assert found[["lon", "lat"]].to_numpy().tolist() == [[116.39, 39.9]]
+    with pytest.raises(InputError, match="plainly the lon"):
+        read_checkins(write(tmp_path, places.format("41.88,12.48")), ReadOptions())
+
+
+def test_zone_numbers_under_the_heading_of_coordinates():
+    table = trip_table(2).assign(origin_lon=[161, 4], origin_lat=43, dest_lon=12, dest_lat=48)
+    assert set(read(table, columns=advised_columns(table)).table["origin_zone"]) == {"161", "4"}
+
+
+@pytest.mark.parametrize("city", [NEW_YORK, (-43.2, -22.9)])
+def test_one_piece_of_advice_unswaps_both_ends(city):
+    clean = trip_table(at=city)
+    swapped = clean.set_axis(
+        ["start", "end", "origin_lat", "origin_lon", "dest_lat", "dest_lon"], axis=1
+    )
+    assert_same(read(swapped, columns=advised_columns(swapped)), read(clean))
+
+
+def test_the_guess_for_a_headerless_file_knows_new_york(tmp_path):
+    log = fleet(at=NEW_YORK)
+    path = write(tmp_path, csv(log[["vehicle", "time", "lat", "lon", "status"]], header=False))
+    assert_same(read(path, columns=advised_columns(path)), read(log))
+
+
+def test_one_name_cut_in_mid_letter_leaves_the_others_chinese(tmp_path):
+    kinds = [f"{first}{second}店" for first in "餐饮书花酒药鞋" for second in "大小新老东西"]
+    rows = [f"114.05,22.54,{kind}\n".encode("gbk") for kind in kinds * 2]
+    rows.insert(3, b"114.05,22.54,\xb2\xcd\xd2\n")
+    found = read_checkins(write(tmp_path, b"lon,lat,type\n" + b"".join(rows)), ReadOptions())
+    assert set(found["category"]) == set(kinds)
+
+
+def test_pandas_periods_bins_and_mappings():
+    log = fleet()
+    odd = log.assign(
+        time=log["time"].dt.to_period("s"), band=pd.cut(log["lon"], 2), tags=[{}] * len(log)
+    )
+    assert_same(read(odd), read(log))
