@@ -32,6 +32,7 @@ DEPARTURES = {
     "Default": {},
     "`--patches 0`": {"patches": 0},
     "`--boundary-cost 0`": {"boundary_cost": 0.0},
+    "Both of those": {"patches": 0, "boundary_cost": 0.0},
     "`--settling-rounds 0`": {"settling_rounds": 0},
     "`--consensus-share 1`": {"consensus_share": 1.0},
     "`--runs 20 --perturbations 20`": {"runs": 20, "perturbations": 20},
