@@ -119,3 +119,18 @@ def test_pandas_periods_bins_and_mappings():
         time=log["time"].dt.to_period("s"), band=pd.cut(log["lon"], 2), tags=[{}] * len(log)
     )
     assert_same(read(odd), read(log))
+
+
+def test_a_lone_number_is_no_point():
+    log = fleet()
+    log["wkt"] = list(map("POINT ({} {})".format, log.pop("lon"), log.pop("lat")))
+    log.loc[0, "wkt"] = "22.54"
+    assert read(log).account["rows"]["dropped"] == {"unreadable position": 1}
+
+
+def test_a_doubtful_date_in_its_own_column_is_the_one_shown(tmp_path):
+    log = fleet(start="2018-09-03 08:00:07")
+    path = write(tmp_path, log.assign(date="03.09.2018", time=log["time"].dt.time))
+    with pytest.raises(InputError, match=r"'03\.09\.2018'.*--time-format \"%d\.%m\.%Y\" or"):
+        read(path)
+    assert_same(read(path, time_format="%d.%m.%Y"), read(log))

@@ -110,8 +110,9 @@ def read_numbers(values: pa.Array, *, grouped: bool = False) -> tuple[Floats, Bo
 
 
 def split_points(values: pa.Array) -> list[pa.Array]:
-    """Return the two numbers of each `POINT (x y)` or `x,y`. Other values stay as they are."""
+    """Return the two numbers of each `POINT (x y)` or `x,y`, and "?" for any other value."""
     text = as_text(values)
+    text = pc.if_else(pc.match_substring_regex(text, PAIR), text, "?")
     return [pc.replace_substring_regex(text, PAIR, part) for part in (r"\1", r"\2")]
 
 

@@ -95,11 +95,11 @@ def read_times(
         says_utc and not re.match(r"\s*[-+]\s*0?[1-9]", says_utc.string[says_utc.end() :])
     ):
         shape[shape == Shape.LOCAL] = Shape.UTC
-    faults = {
-        ledger.BAD_TIME: shape == Shape.UNREADABLE,
-        ledger.AMBIGUOUS_DATE: shape == Shape.AMBIGUOUS,
+    dates = DATE_OF[role] if DATE_OF[role] in rows.values else role
+    return stamps, {
+        **rows.faults(role, {ledger.BAD_TIME: shape == Shape.UNREADABLE}),
+        **rows.faults(dates, {ledger.AMBIGUOUS_DATE: shape == Shape.AMBIGUOUS}),
     }
-    return stamps, rows.faults(role, faults)
 
 
 def read_position(
