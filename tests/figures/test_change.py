@@ -5,9 +5,9 @@ import pytest
 
 from tests.report.change_results import three_periods, two_periods
 from tripshed.figures.catalogue import catalogue
-from tripshed.figures.change_alluvial import alluvial
-from tripshed.figures.change_history import History, histories
-from tripshed.figures.change_maps import period_map
+from tripshed.figures.change.alluvial import alluvial
+from tripshed.figures.change.history import History, histories
+from tripshed.figures.change.maps import period_map
 from tripshed.figures.palette import touching
 
 

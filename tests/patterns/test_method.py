@@ -204,7 +204,7 @@ def test_trips_without_a_path_or_time_are_left_out_and_counted():
     found = find(trips_along([[], HIGH_STREET] + [HIGH_STREET] * 8, [8, np.nan] + [8] * 8))
     assert found.trips["pattern"].tolist() == [0, 0] + [1] * 8
     assert found.trips["direction_deg"].isna().tolist() == [True] * 2 + [False] * 8
-    assert found.summary["counts"]["analysed"] == 8
+    assert found.summary["counts"]["trips_used"] == 8
 
 
 def test_refusals_name_the_cause():

@@ -25,3 +25,16 @@ def test_the_account_adds_up_and_names_no_file(tmp_path):
     assert "origin lon = x" in page.text
     selected = pd.Series(table["start"][7:]).dt.hour.between(7, 18).sum()
     assert f"From {selected:,} taxi trips (hours 07-19)" in page.text
+
+
+def test_a_comparison_tells_where_each_result_came_from():
+    table = city().trips.table.drop(columns=["trip_id", "vehicle", "distance_m", "duration_s"])
+    results = {
+        period: ts.find_districts(table, hours=hours, district_votes=0, district_resamples=0)
+        for period, hours in (("early", "0-13"), ("late", "13-24"))
+    }
+    text = Page(ts.compare(results)).text.partition("accounts for its rows in full")[2]
+    for period, result in results.items():
+        assert f"{period} Trips 2,500 rows of a trip table" in text
+        assert f"{result.summary['counts']['trips']:,} of 2,500 trips" in text
+        assert result.summary["command"] in text

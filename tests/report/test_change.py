@@ -5,7 +5,7 @@ from tests.change import samples
 from tests.report.browser import Visit, changed, coloured, middle, picture, settle
 from tests.report.change_results import PERIODS, three_periods, two_periods
 from tests.report.results import HOSTILE
-from tripshed.report.change import statements
+from tripshed.report.change.statements import statements
 
 
 def sentences(comparison):

@@ -15,7 +15,7 @@ from tripshed.change.method import compare_periods
 from tripshed.core.errors import InputError, OptionError, UnsuitableTripsError
 from tripshed.core.options import takes
 from tripshed.core.progress import log
-from tripshed.figures.change_maps import base_density
+from tripshed.figures.change.maps import base_density
 from tripshed.results.folder import earlier_files
 from tripshed.results.kinds import ComparisonResult, RunResult, load
 from tripshed.results.result import Result

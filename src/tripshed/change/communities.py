@@ -41,10 +41,6 @@ class CommunitySeries(TerritorySeries[Communities]):
             share=top["segments"] / top["segments"].sum(),
         )
 
-    def trips(self, period: str) -> int:
-        """Count only the trips that lie on the network."""
-        return int(self.found[period].summary["counts"]["trips_used"])
-
     def labels(self, before: str, after: str) -> tuple[Ints, Ints]:
         """Return the labels of the segments that are in a community in both periods."""
         one, other = (

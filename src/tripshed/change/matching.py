@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from tripshed.core.arrays import Bools, Floats
+from tripshed.core.shares import ratio
 
 # Two groups are the same one if they overlap this much, or if one lies mostly in the other and is
 # more than a sliver of it.
@@ -48,18 +49,18 @@ class Overlaps:
     @cached_property
     def of_source(self) -> Floats:
         """The share of each earlier group that lies in each later one."""
-        return ratio(self.shared, self.shared.sum(axis=1, keepdims=True))
+        return ratio(self.shared, self.shared.sum(axis=1, keepdims=True), of_nothing=0)
 
     @cached_property
     def of_target(self) -> Floats:
         """The share of each later group that lies in each earlier one."""
-        return ratio(self.shared, self.shared.sum(axis=0))
+        return ratio(self.shared, self.shared.sum(axis=0), of_nothing=0)
 
     @cached_property
     def jaccard(self) -> Floats:
         """What two groups share, over what either covers."""
         both = self.shared.sum(axis=1, keepdims=True) + self.shared.sum(axis=0)
-        return ratio(self.shared, both - self.shared)
+        return ratio(self.shared, both - self.shared, of_nothing=0)
 
     def region(self, event: Event) -> Bools:
         """Mark the pairs of labels that an event touches."""
@@ -108,11 +109,6 @@ def resized(event: Event, before: float, after: float) -> Event:
     if event.kind is Kind.CONTINUED and max(before, after) > GROWTH * min(before, after):
         return event._replace(kind=Kind.GREW if after > before else Kind.SHRANK)
     return event
-
-
-def ratio(part: Floats, whole: Floats) -> Floats:
-    """Divide, taking a part of nothing for 0."""
-    return np.asarray(part / np.where(whole > 0, whole, 1))
 
 
 def _divisions(of_whole: Floats, of_part: Floats) -> Iterator[tuple[int, tuple[int, ...]]]:

@@ -15,14 +15,16 @@ import numpy as np
 import pandas as pd
 import shapely
 
-from tripshed.change.matching import Event, Kind, Overlaps, ratio
-from tripshed.change.nearest import nearest_tracks
+from tripshed.change.matching import Event, Kind, Overlaps
 from tripshed.change.series import Overlay, Series
 from tripshed.change.verdicts import Evidence
 from tripshed.core.arrays import Bools, Floats, Ints
+from tripshed.core.partitions import contingency
 from tripshed.core.projection import Projection
+from tripshed.core.shares import ratio
 from tripshed.patterns.findings import Patterns
 from tripshed.patterns.metric import Metric, Weights
+from tripshed.patterns.nearest import nearest_tracks
 from tripshed.patterns.tracks import (
     DIRECTION,
     END,
@@ -127,10 +129,6 @@ class PatternSeries(Series[Patterns]):
         ]
         return table.assign(label=table["pattern"], name=pd.array(name, "str"), size=table["trips"])
 
-    def trips(self, period: str) -> int:
-        """Count only the trips that could be compared."""
-        return int(self.found[period].summary["counts"]["analysed"])
-
     def _lay_over(self, before: str, after: str) -> Overlay:
         one, other = self._samples[before], self._samples[after]
         points = np.concatenate([one.points, other.points])
@@ -144,9 +142,7 @@ class PatternSeries(Series[Patterns]):
             for which, (name, sample) in enumerate([(before, one), (after, other)])
         ]
         sizes = [len(self.found[name].patterns) + 1 for name in (before, after)]
-        counts = np.zeros((2, *sizes), np.int64)
-        np.add.at(counts, (period, *labels), 1)
-        return TripOverlay.of(counts)
+        return TripOverlay.of(contingency(period, *labels, shape=(2, *sizes)))
 
 
 def _metric(found: Patterns, *, timed: bool) -> Metric:
@@ -165,10 +161,10 @@ def _extend(labels: Ints, tracks: Floats, own: Bools, metric: Metric) -> Ints:
 def _growth(shares: Floats) -> Floats:
     """Return (after - before) / (after + before), from -1 for vanished to 1 for new."""
     before, after = shares.sum(axis=-1)
-    return ratio(after - before, after + before)
+    return ratio(after - before, after + before, of_nothing=0)
 
 
 def _total_variation(shares: Floats) -> Floats:
     """Return the share of one side's trips that must move for it to spread as the other."""
-    before, after = ratio(shares, shares.sum(axis=-1, keepdims=True))
+    before, after = ratio(shares, shares.sum(axis=-1, keepdims=True), of_nothing=0)
     return np.asarray(np.abs(after - before).sum(axis=-1) / 2)

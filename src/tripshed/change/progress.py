@@ -9,7 +9,7 @@ import pandas as pd
 from tripshed.change.districts import HALVES, DistrictSeries
 from tripshed.change.territories import UNKNOWN
 from tripshed.change.verdicts import Evidence
-from tripshed.core.partitions import contingency
+from tripshed.core.partitions import best_matching, contingency
 from tripshed.districts.findings import Districts
 
 _CONFIDENCE = 0.99
@@ -100,7 +100,5 @@ def _cells_gained(series: DistrictSeries, before: str, after: str) -> float:
 
 def _conforming(cells: pd.DataFrame, labels: str) -> int:
     """Count the cells that lie in their cluster's district, under the best one-to-one matching."""
-    from scipy.optimize import linear_sum_assignment
-
-    shared = contingency(*cells[["planned", labels]].clip(lower=0).to_numpy().T)[1:, 1:]
-    return int(shared[linear_sum_assignment(shared, maximize=True)].sum())
+    shared = contingency(*cells[["planned", labels]].clip(lower=0).to_numpy().T)
+    return int(shared[best_matching(shared)].sum())

@@ -18,16 +18,15 @@ MODULES = {
     "communities": "communities",
     "patterns": "patterns",
     "districts": "districts",
-    "comparison": "change",
+    "comparison": "change.chapter",
 }
 
 
 def catalogue(findings: Findings, parts: Mapping[str, Findings]) -> Catalogue:
     """List the figures. A run has those of its parts: `patterns`, `patterns-roses` and so on."""
     if findings.kind != "run":
-        own: Catalogue = import_module(f"tripshed.figures.{MODULES[findings.kind]}").figures(
-            findings
-        )
+        module = import_module(f"tripshed.figures.{MODULES[findings.kind]}")
+        own: Catalogue = module.figures(findings)
         return own
     named: Catalogue = {
         kind if name == "map" else f"{kind}-{name}": partial(_on_streets, make, kind, parts)

@@ -22,7 +22,7 @@ class Patterns(Findings):
         memberships: `trip_id`, `pattern`, `role` and `membership` for every pair with a degree
             above 0. A border trip can have several.
         patterns: One row a pattern.
-            Size: `pattern`, `trips`, `share` (of the trips analysed), `cores`, and `shared`
+            Size: `pattern`, `trips`, `share` (of the trips used), `cores`, and `shared`
             (its trips that also border another pattern).
             When: `hours` (as text, the shortest run of whole hours in which half its trips start),
             the same as `from_hour` and `to_hour` (excluded; the lesser across midnight),
@@ -51,7 +51,7 @@ class Patterns(Findings):
         summary: `parameters` has every option as used, so the weights, `space_scale_m` and
             `time_distance` define the distance. `eps_min` and `eps_max` are the widest tried.
             Its `automatic` names those chosen from the trips: leave them unset to repeat the run.
-            `counts` has `trips`, `analysed`, `patterns`, `core`, `border`, `noise` and `shared`.
+            `counts` has `trips`, `trips_used`, `patterns`, `core`, `border`, `noise` and `shared`.
             `scores` has the score columns, `scored_trips` and `sampled`.
 
     The score columns are `patterns`, `noise` (trips), `coverage` (the share in a pattern),

@@ -45,7 +45,7 @@ def summarise(
         "parameters": asdict(options) | fitted | {"automatic": automatic},
         "counts": {
             "trips": trips,
-            "analysed": clustered + scores.noise,
+            "trips_used": clustered + scores.noise,
             "patterns": scores.patterns,
             "core": cores,
             "border": clustered - cores,

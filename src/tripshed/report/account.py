@@ -37,6 +37,8 @@ class Account(NamedTuple):
 def describe(summary: Mapping[str, Any]) -> Account:
     """Lay out the accounts of a result's inputs."""
     inputs = {role: told for role, told in summary.get("inputs", {}).items() if told}
+    if "results" in inputs:
+        return _of_periods(summary["sources"])
     trips = inputs.get("trips", {})
     facts = [_input(role, told) for role, told in inputs.items()]
     facts.append(_facts("Rules for reading trips", trips.get("options", {})))
@@ -55,14 +57,35 @@ def parameters(found: Findings) -> Facts:
     return Facts(chapter(found.kind).TITLE, values)
 
 
+def _of_periods(sources: Mapping[str, Any]) -> Account:
+    """Sum up the inputs of results that were made apart, each of which has its own account."""
+    facts, notes = [], []
+    for period, source in sources.items():
+        inputs = {role: told for role, told in source["inputs"].items() if told}
+        trips = inputs.get("trips", {})
+        files = {role: told.get("source") for role, told in inputs.items()}
+        values = files | {"trips": _rows_to_trips(trips), "selections": _selections(trips)}
+        facts.append(_facts(period, values | {"command": source["command"]}))
+        notes += [f"{period}: {note}" for told in inputs.values() for note in told.get("notes", [])]
+    return Account("The report of each result accounts for its rows in full.", [], facts, notes)
+
+
 def _sentence(trips: Mapping[str, Any]) -> str:
-    if "rows" not in trips:
+    if (outcome := _rows_to_trips(trips)) is None:
         return ""
+    return (
+        f"{outcome}. Every row and every candidate trip that was dropped is counted here under "
+        "its reason."
+    )
+
+
+def _rows_to_trips(trips: Mapping[str, Any]) -> str | None:
+    if "rows" not in trips:
+        return None
     source = f" in {counted(trips['files'], 'file')}" if trips.get("files") else ""
     return (
         f"{counted(trips['rows']['read'], 'row')} of a {trips['kind']}{source} gave "
-        f"{counted(trips['trips']['kept'], 'trip')}. Every row and every candidate trip that was "
-        "dropped is counted here under its reason."
+        f"{counted(trips['trips']['kept'], 'trip')}"
     )
 
 
@@ -86,11 +109,15 @@ def _input(role: str, told: Mapping[str, Any]) -> Facts:
         + f" ({counted(each['files'], 'file')})" * (len(mappings) > 1)
         for each in mappings
     ]
-    values["selections"] = [
+    values["selections"] = _selections(told)
+    return _facts(_label(role), values)
+
+
+def _selections(told: Mapping[str, Any]) -> list[str]:
+    return [
         f"{selection_in_words(each)}: {each['after']:,} of {each['before']:,} trips"
         for each in told.get("selections", [])
     ]
-    return _facts(_label(role), values)
 
 
 def _facts(title: str, values: Mapping[str, Any]) -> Facts:

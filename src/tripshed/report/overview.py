@@ -39,7 +39,7 @@ def overview(findings: Findings, parts: Mapping[str, Findings]) -> Overview:
         )
         for found in analyses(findings, parts)
     ]
-    title = listed(topic.title.lower() for topic in topics) if topics else "taxi trips"
+    title = listed(topic.title.lower() for topic in topics) or "taxi trips"
     skipped = findings.summary.get("skipped", {})
     return Overview(
         title.capitalize(),

@@ -6,10 +6,10 @@ import numpy as np
 
 from tripshed.change.findings import Comparison
 from tripshed.figures.catalogue import Catalogue
-from tripshed.figures.change_alluvial import alluvial
-from tripshed.figures.change_history import histories
-from tripshed.figures.change_maps import around_short_routes, small_multiples
-from tripshed.figures.change_noise import against_noise, conformance
+from tripshed.figures.change.alluvial import alluvial
+from tripshed.figures.change.history import histories
+from tripshed.figures.change.maps import around_short_routes, small_multiples
+from tripshed.figures.change.noise import against_noise, conformance
 
 _MOST_PANES = 6
 

@@ -10,7 +10,7 @@ import shapely
 from tripshed.change.findings import Comparison
 from tripshed.core.findings import Findings
 from tripshed.figures import arrows
-from tripshed.figures.change_history import History
+from tripshed.figures.change.history import History
 from tripshed.figures.density import path_density, shade
 from tripshed.figures.maps import ON, Bounds, Layer, Legend, Map, Switch, badges, inner_points
 from tripshed.figures.palette import BLUE, INK, STREET, WINE

@@ -1,6 +1,6 @@
-"""Each trip's nearest neighbour among other trips, by the distance of travel patterns."""
+"""Each trip's nearest neighbour among other trips, which lets patterns be compared over time."""
 
-from heapq import heappop, heappush
+from heapq import heappop
 
 import numpy as np
 
@@ -9,6 +9,7 @@ from tripshed.core.kernels import kernel
 from tripshed.patterns.lanes import LANES
 from tripshed.patterns.metric import Metric, bound, measure
 from tripshed.patterns.tree import Tree, build_tree
+from tripshed.patterns.walking import filled_lanes, queue_children, start_walk
 
 
 def nearest_tracks(probes: Floats, tracks: Floats, metric: Metric) -> tuple[Ints, Floats]:
@@ -26,18 +27,16 @@ def _nearest(tree: Tree, probes: Floats) -> tuple[Ints, Floats]:
     lanes = np.empty(LANES, np.float32)
     for probe in range(len(probes)):
         best, met_itself = np.inf, False
-        walk = [(0.0, len(leaves) + len(boxes) - 1)]
+        walk = start_walk(len(leaves), len(boxes))
         while walk and walk[0][0] < best:
             node = heappop(walk)[1]
             branch = node - len(leaves)
             if branch >= 0:
                 bound(probes, probe, boxes, branch, constants, lanes)
-                for lane in range(children[branch + 1] - children[branch]):
-                    if lanes[lane] < best:
-                        heappush(walk, (np.float64(lanes[lane]), children[branch] + lane))
+                queue_children(walk, children[branch], children[branch + 1], lanes, best)
                 continue
             measure(probes, probe, leaves, node, constants, lanes)
-            for lane in range(min(LANES, len(order) - node * LANES)):
+            for lane in range(filled_lanes(len(order), node)):
                 if lanes[lane] == 0 and not met_itself:
                     met_itself = True
                 elif lanes[lane] < best:

@@ -8,14 +8,14 @@ import pandas as pd
 
 from tripshed.change.verdicts import Verdict
 from tripshed.core.arrays import Floats
-from tripshed.figures.change_alluvial import WIDTH, period_names, rectangle
-from tripshed.figures.change_history import History, event_name, records
+from tripshed.figures.change.history import History, event_name, records
+from tripshed.figures.change.sketches import LETTER, WIDTH, period_names, rectangle
 from tripshed.figures.charts import Note, Panels, Patch, Sketch
 from tripshed.figures.palette import INK, MUTED, ORANGE, PAPER, RULE, UNASSIGNED, VERMILION
 from tripshed.figures.words import shortened
 
 _MOST_STEPS, _MOST_EVENTS, _MOST_VALUES_WRITTEN = 40, 9, 12
-_PANEL, _ROW, _LETTER, _VERDICT, _PLOT_HEIGHT = 340.0, 18.0, 6.4, 58.0, 190.0
+_PANEL, _ROW, _VERDICT, _PLOT_HEIGHT = 340.0, 18.0, 58.0, 190.0
 _FEW_PERIODS, _AXIS = 5, 44.0
 _MARGIN_COLOUR = "#e6e9ed"
 _TURN = np.linspace(0, 2 * np.pi, 16, endpoint=False)
@@ -78,7 +78,7 @@ def conformance(progress: pd.DataFrame) -> Panels:
 
 
 def _differences(title: str, rows: pd.DataFrame, height: float) -> Sketch:
-    left, right = _LETTER * max(map(len, rows["name"]), default=0) + 12, _PANEL - _VERDICT
+    left, right = LETTER * max(map(len, rows["name"]), default=0) + 12, _PANEL - _VERDICT
     ticks, bottom = _ticks(rows[["difference", "threshold"]]), _ROW * len(rows) + 4
 
     def at(share: float) -> float:

@@ -1,6 +1,5 @@
 """The alluvial diagram: a column of groups for each period, and ribbons for what they share."""
 
-import math
 from collections.abc import Iterator
 from dataclasses import replace
 from itertools import pairwise
@@ -10,13 +9,13 @@ import numpy as np
 import pandas as pd
 
 from tripshed.core.arrays import Floats
-from tripshed.figures.change_history import History, between, event_name, records
+from tripshed.figures.change.history import History, between, event_name, records
+from tripshed.figures.change.sketches import LETTER, WIDTH, period_names, rectangle
 from tripshed.figures.charts import Bars, Note, Panels, Patch, Sketch
 from tripshed.figures.palette import INK, text_colour
 from tripshed.figures.words import shortened
 
-WIDTH = 1000.0
-_TOP, _GAP, _LINE, _LETTER = 26.0, 4.0, 13.0, 6.4
+_TOP, _GAP, _LINE = 26.0, 4.0, 13.0
 # With few periods there is room for more groups, and for their names.
 _FEW_PERIODS, _MOST_NAMED, _MOST_NUMBERED = 4, 24, 10
 _NAME_LETTERS = 20
@@ -33,7 +32,7 @@ def alluvial(history: History) -> Panels:
     most = _MOST_NAMED if named else _MOST_NUMBERED
     groups = history.groups[history.groups["label"] <= most]
     across = 2 if len(history.periods) == 2 else 1
-    margin = _LETTER * _NAME_LETTERS + 20 if named else 30.0
+    margin = LETTER * _NAME_LETTERS + 20 if named else 30.0
     x = np.linspace(margin, WIDTH / across - margin, len(history.periods))
     half = min(9, 0.21 * (x[1] - x[0]))
     bars = _stack(history, groups, _LINE if named else _GAP)
@@ -152,20 +151,6 @@ def _bar(history: History, bar: Any, half: float) -> Patch:
     )
 
 
-def rectangle(left: float, right: float, top: float, bottom: float) -> Floats:
-    """Return the corners of an upright rectangle."""
-    return np.array([(left, top), (right, top), (right, bottom), (left, bottom)])
-
-
-def period_names(periods: list[str], x: Floats, y: float) -> list[Note]:
-    """Name as many of the evenly spaced periods as there is room for."""
-    names = [shortened(period).removesuffix(" h" * (len(periods) > 16)) for period in periods]
-    needed = _LETTER * max(map(len, names)) + 12
-    every = math.ceil(needed / (x[1] - x[0]))
-    centres = np.clip(x, needed / 2, WIDTH - needed / 2).tolist()
-    return [Note(at, y, name) for at, name in zip(centres, names, strict=True)][::every]
-
-
 def _bar_names(history: History, bars: pd.DataFrame, half: float, *, named: bool) -> Iterator[Note]:
     """Number the bars that have room, and with few periods name the first and last beside them."""
     sides = {history.periods[0]: -1, history.periods[-1]: 1} if named else {}
@@ -175,5 +160,5 @@ def _bar_names(history: History, bars: pd.DataFrame, half: float, *, named: bool
             name = shortened(history.name(bar.period, bar.lineage), _NAME_LETTERS)
             text = name if name != str(bar.lineage) else f"{history.noun.capitalize()} {name}"
             yield Note(bar.x + side * (half + 6), y, text, "start" if side > 0 else "end")
-        elif bar.height >= _LINE - 2 and 2 * half >= _LETTER * len(str(bar.lineage)):
+        elif bar.height >= _LINE - 2 and 2 * half >= LETTER * len(str(bar.lineage)):
             yield Note(bar.x, y, str(bar.lineage), colour=text_colour(history.colours[bar.lineage]))

@@ -6,14 +6,14 @@ import pandas as pd
 
 from tripshed.change.findings import Comparison
 from tripshed.core.words import listed
-from tripshed.figures.change_alluvial import alluvial_and_gains
-from tripshed.figures.change_history import History, between, histories, records
-from tripshed.figures.change_maps import PERIOD, period_map
-from tripshed.figures.change_noise import against_noise, conformance
+from tripshed.figures.change.alluvial import alluvial_and_gains
+from tripshed.figures.change.history import History, between, histories, records
+from tripshed.figures.change.maps import PERIOD, period_map
+from tripshed.figures.change.noise import against_noise, conformance
 from tripshed.figures.privacy import FEWEST_TRIPS
 from tripshed.figures.words import COUNT, MISSING, PERCENT
 from tripshed.report.blocks import Atlas, Block, Column, Heading, Section, Table
-from tripshed.report.change_statements import statements
+from tripshed.report.change.statements import statements
 
 __all__ = ["QUESTION", "TITLE", "section", "statements"]
 

@@ -9,7 +9,7 @@ from tripshed.change.findings import Comparison
 from tripshed.change.matching import Kind
 from tripshed.change.verdicts import Verdict
 from tripshed.core.words import counted, listed
-from tripshed.figures.change_history import History, between, histories, records
+from tripshed.figures.change.history import History, between, histories, records
 from tripshed.report.blocks import Statement, Trust
 
 # A change is solid at this many times its threshold. No change is as sure as its threshold is low.
@@ -117,8 +117,7 @@ def _on_conformance(progress: pd.DataFrame, step: Any) -> Statement:
 
 
 def _tally(events: pd.DataFrame) -> str:
-    counts = [f"{count} {kind}" for kind, count in events["event"].value_counts().items()]
-    return listed(counts) if counts else ""
+    return listed(f"{count} {kind}" for kind, count in events["event"].value_counts().items())
 
 
 def _against(row: Any) -> str:

@@ -2,8 +2,8 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tripshed.change.nearest import nearest_tracks
 from tripshed.patterns.metric import Metric, Weights
+from tripshed.patterns.nearest import nearest_tracks
 from tripshed.patterns.tracks import DIRECTION, END, POINTS, START, outline_tracks
 
 

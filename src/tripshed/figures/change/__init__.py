@@ -1,0 +1,1 @@
+"""The figures of a comparison of periods. `chapter` lists them."""

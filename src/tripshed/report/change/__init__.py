@@ -1,0 +1,1 @@
+"""A comparison of periods in the report. `chapter` lays it out."""
