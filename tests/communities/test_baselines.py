@@ -33,5 +33,5 @@ def test_on_roads_the_rivals_are_connected_and_no_better_on_unseen_trips(city, r
 
 def test_without_igraph_the_message_says_what_to_install(city, roads, monkeypatch):
     monkeypatch.setattr(baselines, "find_spec", lambda name: None)
-    with pytest.raises(OptionError, match=r"tripshed\[baselines\]"):
+    with pytest.raises(OptionError, match="pip install igraph"):
         find(city.trip_ends, roads, baselines=True)

@@ -33,8 +33,7 @@ def require_igraph() -> None:
     """Refuse before any work is done if the baselines cannot run."""
     if find_spec("igraph") is None:
         raise OptionError(
-            "--baselines needs igraph for its Leiden algorithm. "
-            "Install it with: pip install 'tripshed[baselines]'"
+            "--baselines needs igraph for its Leiden algorithm. Install it with: pip install igraph"
         )
 
 

@@ -19,6 +19,7 @@ MIN_STANDARD_ERRORS = 3.0
 _PATCHES_PER_ROOT_TRIP = 2.0
 _TRIPS_SHARE_OF_MASS = 0.7
 _LIGHT_RUNS = 6
+_FULL_COST_SEGMENTS = 20_000
 
 
 @dataclass(frozen=True)
@@ -93,8 +94,11 @@ def _prepare(area: Area, options: CommunityOptions) -> Search:
         patches = math.ceil(
             _PATCHES_PER_ROOT_TRIP * math.sqrt(area.trips * max(options.resolution, 1))
         )
+    # The larger the area, the less modularity gains by keeping two neighbours apart, until the
+    # cost of their border would merge them.
+    cost = options.boundary_cost * min(1, math.sqrt(_FULL_COST_SEGMENTS / len(area)))
     return Search(
-        graph=area.graph(options.resolution, options.boundary_cost),
+        graph=area.graph(options.resolution, cost),
         mass=_TRIPS_SHARE_OF_MASS * busy + 1 - _TRIPS_SHARE_OF_MASS,
         patches=patches or len(area),
         min_segments=options.min_segments or 1,
