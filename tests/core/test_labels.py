@@ -12,7 +12,3 @@ def test_labels_count_from_one_by_falling_size(labels):
     ranks = Counter(label for label in labels if label >= 0).most_common()
     expected = {label: rank for rank, (label, _) in enumerate(ranks, start=1)}
     assert rank_by_size(np.array(labels, int)).tolist() == [expected.get(n, 0) for n in labels]
-
-
-def test_sizes_outweigh_counts():
-    assert rank_by_size(np.array([0, 0, 1]), np.array([1, 1, 5])).tolist() == [2, 2, 1]

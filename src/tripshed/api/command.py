@@ -7,7 +7,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from tripshed.api.options import INPUTS, PER_INPUT, Groups, by_input
+from tripshed.api.options import INPUTS, PER_INPUT, Groups, by_input, is_path
 from tripshed.core.options import flag
 from tripshed.reading.options import ReadOptions
 from tripshed.trips.options import CuttingOptions, Selection
@@ -23,7 +23,7 @@ def command(name: str, trips: Trips, groups: Groups, given: Mapping[str, Any]) -
         options[each] = roles["trips"] if list(roles) == ["trips"] else roles or None
     for selection in trips.account.get("selections", []):
         options |= {key: selection[key] for key in Selection.declarations() if key in selection}
-    if isinstance(given.get("area"), str | os.PathLike):
+    if is_path(given.get("area")):
         options["area"] = given["area"]
     options |= _given_in(groups, given) | {"by": given.get("by")}
     words = [word for key, value in options.items() for word in _words(key, value)]
@@ -41,7 +41,7 @@ def reading_words(sources: Sequence[Any], trips: Trips, given: Mapping[str, Any]
 
 
 def _public_name(source: Any, trips: Trips, *, alone: bool) -> str:
-    if not isinstance(source, str | os.PathLike):
+    if not is_path(source):
         return "TRIPS"
     path = Path(source)
     # One file can be named after a vehicle only if it holds no more than one.
@@ -58,7 +58,7 @@ def _words(name: str, value: Any) -> list[str]:
         return []
     if isinstance(value, bool):
         return [flag(name if value else f"no_{name}")]
-    if name in INPUTS and not isinstance(value, str | os.PathLike):
+    if name in INPUTS and not is_path(value):
         return [flag(name), _file_behind(value) or name.upper()]
     text = _text(value)
     return [f"{flag(name)}={text}"] if text.startswith("-") else [flag(name), text]

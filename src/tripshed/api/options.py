@@ -1,9 +1,10 @@
 """Which options each public function and its command take. Nothing heavy is imported here."""
 
+import os
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeGuard
 
 from tripshed.communities.options import CommunityOptions
 from tripshed.core.errors import OptionError
@@ -90,6 +91,11 @@ INPUTS = (
 )
 PER_INPUT = ("crs", "datum", "encoding", "time_format")
 _INPUT_NAME = re.compile(r"(?:^|,)\s*([a-z]+)\s*=", re.IGNORECASE)
+
+
+def is_path(value: object) -> TypeGuard[str | os.PathLike[str]]:
+    """Tell a name on disk from a table in memory."""
+    return isinstance(value, str | os.PathLike)
 
 
 def declared_for(role: str, given: Mapping[str, Any]) -> dict[str, Any]:

@@ -7,9 +7,9 @@ from pathlib import Path
 from typing import Any
 
 from tripshed.api.command import joined
-from tripshed.api.options import GROUPS, READING
+from tripshed.api.options import GROUPS, READING, is_path
 from tripshed.api.study import Study, stamped
-from tripshed.api.trip_inputs import is_path, listed
+from tripshed.api.trip_inputs import as_list
 from tripshed.change.findings import Comparison
 from tripshed.change.method import compare_periods
 from tripshed.core.errors import InputError, OptionError, UnsuitableTripsError
@@ -40,7 +40,7 @@ def over_time(trips: Any, by: str, analysis: str = "run", **options: Any) -> Com
     if len(periods) < 2:
         raise InputError(
             f"--by {by} gives only the period {next(iter(periods))}, so there is nothing to "
-            f"compare. Choose shorter periods: there are {study.inputs.trips}."
+            f"compare. Choose shorter periods: the input has {study.inputs.trips}."
         )
     parts, notes = {}, []
     for label, period in periods.items():
@@ -64,11 +64,11 @@ def compare(*results: Any) -> ComparisonResult:
     if len(results) == 1 and isinstance(results[0], Mapping):
         named = {str(label): result for label, result in results[0].items()}
     else:
-        given = [result for each in results for result in listed(each)]
+        given = [result for each in results for result in as_list(each)]
         named = dict(zip(_labels(given), given, strict=True))
     if len(named) < 2:
         raise InputError("A comparison needs two results or more.")
-    loaded = {label: load(each) if is_path(each) else each for label, each in named.items()}
+    loaded = {label: load(Path(each)) if is_path(each) else each for label, each in named.items()}
     folders = [Path(each) for each in named.values() if is_path(each)]
     names = [str(each) if is_path(each) else "RESULT" for each in named.values()]
     record = {

@@ -6,10 +6,10 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeGuard
+from typing import TYPE_CHECKING, Any
 
 from tripshed.api.command import reading_words
-from tripshed.api.options import INPUTS, declared_for
+from tripshed.api.options import INPUTS, declared_for, is_path
 from tripshed.core.workers import Workers
 from tripshed.reading.options import ReadOptions
 from tripshed.reading.trips import read_trips
@@ -43,7 +43,7 @@ class TripInputs:
     @property
     def files(self) -> tuple[Path, ...]:
         """Every file that is named, directly or by its folder or a pattern."""
-        named = [*listed(self.source), *(self.given.get(role) for role in INPUTS)]
+        named = [*as_list(self.source), *(self.given.get(role) for role in INPUTS)]
         return tuple(file for path in named if is_path(path) for file in _files_at(path))
 
     def _all_trips(self) -> Trips:
@@ -51,7 +51,7 @@ class TripInputs:
         trips = read_trips(self.source, reading, CuttingOptions.among(self.given), self.workers)
         if isinstance(self.source, Trips):
             return trips
-        words = reading_words(listed(self.source), trips, self.given)
+        words = reading_words(as_list(self.source), trips, self.given)
         return replace(trips, account=trips.account | {"read_with": words})
 
     def _polygons(self, role: str) -> "gpd.GeoDataFrame":
@@ -65,12 +65,7 @@ class TripInputs:
         return {name: declared[name] for name in ("crs", "datum", "encoding")}
 
 
-def is_path(value: object) -> TypeGuard[str | os.PathLike[str]]:
-    """Tell a name on disk from a table in memory."""
-    return isinstance(value, str | os.PathLike)
-
-
-def listed(source: Any) -> list[Any]:
+def as_list(source: Any) -> list[Any]:
     """Return one source, or several, as a list."""
     return list(source) if isinstance(source, list | tuple) else [source]
 

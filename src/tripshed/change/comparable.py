@@ -10,6 +10,7 @@ from tripshed.change.series import Series
 from tripshed.core.errors import InputError
 from tripshed.core.findings import Findings
 from tripshed.core.places import Place, require_same_city
+from tripshed.core.words import listed
 
 # Each analysis with its series, and the layer that shows where it is.
 _ANALYSES: dict[str, tuple[type[Series[Any]], str]] = {
@@ -32,7 +33,7 @@ def comparable_series(periods: Mapping[str, Mapping[str, Findings]]) -> dict[str
     }
     by_kind = {kind: found for kind, found in by_kind.items() if len(found) > 1}
     if not by_kind or any(found and not by_kind.keys() & found for found in periods.values()):
-        held = (f"{name} has {_listed(found)}" for name, found in periods.items())
+        held = (f"{name} has {_held(found)}" for name, found in periods.items())
         raise InputError(
             "A comparison needs results of one kind (communities, patterns or districts) for two "
             f"periods or more, but {'; '.join(held) or 'none were given'}. "
@@ -47,9 +48,9 @@ def comparable_series(periods: Mapping[str, Mapping[str, Findings]]) -> dict[str
     return {kind: _ANALYSES[kind][0](found) for kind, found in by_kind.items()}
 
 
-def _listed(found: Mapping[str, Findings]) -> str:
+def _held(found: Mapping[str, Findings]) -> str:
     names = (kind if kind in _ANALYSES else f"a {kind}" for kind in found)
-    return " and ".join(names) or "no analysis"
+    return listed(names) or "no analysis"
 
 
 def _place(period: str, found: Findings, layer: str) -> Place:

@@ -10,6 +10,8 @@ import pyproj
 from tripshed.core.arrays import Floats
 
 WGS84 = 4326
+# Of latitude, or of longitude at the equator. For rough work only.
+METRES_PER_DEGREE = 111_320.0
 
 
 @dataclass(frozen=True)

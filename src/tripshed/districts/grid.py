@@ -7,9 +7,8 @@ from typing import NamedTuple, Self
 import numpy as np
 import pandas as pd
 import shapely
-from numpy.typing import NDArray
 
-from tripshed.core.arrays import Floats, Ints
+from tripshed.core.arrays import Floats, Ints, Shapes
 from tripshed.core.errors import InputError, UnsuitableTripsError
 from tripshed.core.projection import Projection
 
@@ -71,7 +70,7 @@ class Grid:
         """Return WGS84 longitudes and latitudes."""
         return self.projection.to_degrees(points.x * self.cell_m, points.y * self.cell_m)
 
-    def squares(self, keys: Ints) -> NDArray[np.object_]:
+    def squares(self, keys: Ints) -> Shapes:
         """Return each cell as a polygon in WGS84. Neighbours share their corners exactly."""
         column, row = (each[:, None] for each in columns_and_rows(keys))
         east, north = np.array([[0.0, 1.0, 1.0, 0.0], [0.0, 0.0, 1.0, 1.0]])

@@ -7,9 +7,8 @@ import geopandas as gpd
 import numpy as np
 import pandas as pd
 import shapely
-from numpy.typing import NDArray
 
-from tripshed.core.arrays import Floats, Ints
+from tripshed.core.arrays import Floats, Ints, Shapes
 from tripshed.core.batches import slices
 from tripshed.core.errors import InputError, OptionError
 from tripshed.core.layers import named, place_of
@@ -20,8 +19,6 @@ from tripshed.trips.trips import Trips
 MAX_CLUSTERS = 1000
 MAX_PLANNED_CELLS = 4_000_000
 _POINTS_AT_ONCE = 1_000_000
-
-Polygons = NDArray[np.object_]
 
 
 @dataclass(frozen=True)
@@ -35,10 +32,10 @@ class Plan:
     """
 
     names: list[str]
-    polygons: Polygons
+    polygons: Shapes
     keys: Ints
     labels: Ints
-    excluded: Polygons
+    excluded: Shapes
 
     @classmethod
     def of(
@@ -73,7 +70,7 @@ class Plan:
         return np.bincount(self.labels, minlength=len(self.names) + 1)[1:]
 
 
-def locate(polygons: Polygons, lon: Floats, lat: Floats) -> Ints:
+def locate(polygons: Shapes, lon: Floats, lat: Floats) -> Ints:
     """Return the last polygon that each point lies in, counted from 1, or 0."""
     found = np.zeros(len(lon), np.int32)
     parts, owners = shapely.get_parts(polygons, return_index=True)
@@ -90,9 +87,7 @@ def locate(polygons: Polygons, lon: Floats, lat: Floats) -> Ints:
     return found
 
 
-def _clusters(
-    layer: gpd.GeoDataFrame, column: str | None, source: str
-) -> tuple[list[str], Polygons]:
+def _clusters(layer: gpd.GeoDataFrame, column: str | None, source: str) -> tuple[list[str], Shapes]:
     """Return names and polygons, in an order that does not depend on the file's."""
     table = pd.DataFrame(layer.drop(columns=layer.geometry.name))
     if column is not None and column not in table:
@@ -138,7 +133,7 @@ def _name_column(table: pd.DataFrame) -> str | None:
     return max(telling, key=likeness, default=None)
 
 
-def _cells_around(polygons: Polygons, grid: Grid, source: str) -> Ints:
+def _cells_around(polygons: Shapes, grid: Grid, source: str) -> Ints:
     """Return the keys of the cells in the bounding boxes of the polygons' parts."""
     boxes = []
     for part in shapely.get_parts(polygons):

@@ -6,7 +6,7 @@ from typing import Any
 
 import pandas as pd
 
-from tripshed.core.words import listed
+from tripshed.core.words import listed, only
 from tripshed.districts.detected import Detected
 from tripshed.districts.ellipses import CONVENTION
 from tripshed.districts.findings import Districts
@@ -86,7 +86,7 @@ def _on_detection(found: Districts) -> Iterator[str]:
         )
     if 2 * counts["trips_between_districts"] < counts["trips"]:
         yield (
-            f"Only {counts['trips_between_districts']:,} of {counts['trips']:,} trips start and "
+            f"{only(counts['trips_between_districts'] / counts['trips'])} of the trips start and "
             "end in a district. A larger --cell-m takes in more."
         )
 
@@ -135,7 +135,7 @@ def _on_plan(found: Districts) -> Iterator[str]:
         )
     if scores["planned_cells_taking_part"] < 0.8:
         yield (
-            f"Only {scores['planned_cells_taking_part']:.0%} of the planned cells have enough "
+            f"{only(scores['planned_cells_taking_part'])} of the planned cells have enough "
             "trips to take part, and the rest count against the conformance ratio. Leave out "
             "lakes, parks and railways with --exclude."
         )

@@ -5,9 +5,9 @@ from dataclasses import replace
 import numpy as np
 import shapely
 
-from tripshed.core.arrays import Floats
+from tripshed.core.arrays import Floats, Shapes
 from tripshed.figures.maps import Bounds, Layer
-from tripshed.figures.palette import PAPER, Shapes
+from tripshed.figures.palette import PAPER
 
 _ALONG = np.linspace(0, 1, 7)
 _SAME_ROAD = 1.5

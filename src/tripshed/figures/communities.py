@@ -9,7 +9,7 @@ import pandas as pd
 import shapely
 
 from tripshed.communities.findings import Communities, level_column
-from tripshed.core.arrays import Floats, Ints
+from tripshed.core.arrays import Floats, Ints, Shapes
 from tripshed.figures import arrows
 from tripshed.figures.catalogue import Catalogue
 from tripshed.figures.charts import Axis, Panels, Plot, Series
@@ -31,7 +31,6 @@ from tripshed.figures.palette import (
     PAPER,
     STREET,
     UNASSIGNED,
-    Shapes,
     Texts,
     colours_apart,
     label_colours,

@@ -7,8 +7,7 @@ import pandas as pd
 import shapely
 from numpy.typing import NDArray
 
-from tripshed.core.arrays import Floats, Ints
-from tripshed.figures.palette import Shapes
+from tripshed.core.arrays import Floats, Ints, Shapes
 from tripshed.figures.privacy import FEWEST_TRIPS
 from tripshed.trips.trips import Trips
 

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 import shapely
 
+from tripshed.core.arrays import Shapes
 from tripshed.core.projection import Projection
 from tripshed.districts.findings import Districts
 from tripshed.figures import palette
@@ -24,7 +25,7 @@ from tripshed.figures.maps import (
     inner_points,
     label_legend,
 )
-from tripshed.figures.palette import BALANCE, CERTAINTY, INK, SHARE, STREET, Scale, Shapes, Texts
+from tripshed.figures.palette import BALANCE, CERTAINTY, INK, SHARE, STREET, Scale, Texts
 from tripshed.figures.privacy import FEWEST_TRIPS, trips_in_words
 from tripshed.figures.words import PERCENT, TEXT, shortened, spell_all
 

@@ -8,9 +8,9 @@ from typing import Literal, NamedTuple, Self, TypeAlias
 import numpy as np
 import shapely
 
-from tripshed.core.arrays import Floats, Ints
+from tripshed.core.arrays import Floats, Ints, Shapes
 from tripshed.figures.density import Raster
-from tripshed.figures.palette import INK, UNASSIGNED, Shapes, Texts
+from tripshed.figures.palette import INK, UNASSIGNED, Texts
 
 # The options of each switch under which something shows. Switches not named do not matter.
 When: TypeAlias = Mapping[str, Sequence[str]]

@@ -7,10 +7,9 @@ import numpy as np
 import shapely
 from numpy.typing import ArrayLike, NDArray
 
-from tripshed.core.arrays import Floats, Ints
+from tripshed.core.arrays import Floats, Ints, Shapes
 
 Texts: TypeAlias = NDArray[np.str_] | NDArray[np.object_]
-Shapes: TypeAlias = NDArray[np.object_]
 
 INK, MUTED, RULE, PAPER = "#1c2530", "#5d6875", "#d9dde2", "#ffffff"
 UNASSIGNED, STREET = "#b4bac1", "#8d959e"

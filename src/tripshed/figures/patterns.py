@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 import shapely
 
+from tripshed.core.arrays import Shapes
 from tripshed.core.words import counted
 from tripshed.figures import arrows, roses
 from tripshed.figures.catalogue import Catalogue
@@ -20,7 +21,6 @@ from tripshed.figures.palette import (
     STREET,
     UNASSIGNED,
     VERMILION,
-    Shapes,
     Texts,
     colours_apart,
     touching,

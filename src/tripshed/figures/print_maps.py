@@ -19,9 +19,9 @@ from matplotlib.path import Path
 from matplotlib.transforms import Affine2D
 
 from tripshed.core.arrays import Floats, Ints
+from tripshed.core.projection import METRES_PER_DEGREE
 from tripshed.figures.maps import Bounds, Layer, Legend, Map, applies, paths_of
 from tripshed.figures.palette import INK, PAPER, STREET
-from tripshed.figures.privacy import METRES_PER_DEGREE
 
 _POINTS_PER_PIXEL = 0.62
 _MOST_LABELS = 150

@@ -3,13 +3,13 @@
 import numpy as np
 import shapely
 
-from tripshed.core.arrays import Floats, Ints
-from tripshed.figures.palette import Shapes
+from tripshed.core.arrays import Floats, Ints, Shapes
+from tripshed.core.projection import METRES_PER_DEGREE
+from tripshed.figures.palette import Texts
 
 # No place, route or hour is shown that rests on fewer trips than this.
 FEWEST_TRIPS = 5
 HIDDEN_END_M = 250
-METRES_PER_DEGREE = 111_320.0
 _DECIMALS = 4
 
 
@@ -30,7 +30,7 @@ def without_ends(paths: Shapes) -> Shapes:
     return trimmed
 
 
-def trips_in_words(trips: Ints) -> Shapes:
+def trips_in_words(trips: Ints) -> Texts:
     """Write counts of trips at a place, with one word for all the small ones."""
     distinct, codes = np.unique(trips, return_inverse=True)
     words = [f"{n:,}" if n >= FEWEST_TRIPS else f"under {FEWEST_TRIPS}" for n in distinct]

@@ -72,7 +72,7 @@ def _shuffled_tracks(trips: Trips, usable: Bools, seed: int) -> tuple[Floats, pd
     """Return tracks whose first so many are a sample, and their facts by position in `trips`."""
     if usable.sum() < _FEWEST_TRIPS:
         raise UnsuitableTripsError(
-            f"Travel patterns need at least {_FEWEST_TRIPS} trips with paths, and there are "
+            f"Travel patterns need at least {_FEWEST_TRIPS} trips with paths, and the input has "
             f"{usable.sum()}. Give more trips, or widen --days, --hours, --dates or --area."
         )
     by_lot = np.argsort(trips.lots(seed)[usable])

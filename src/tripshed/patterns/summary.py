@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from tripshed.core.arrays import Floats, Ints
+from tripshed.core.words import only
 from tripshed.core.workers import Workers
 from tripshed.patterns.distances import distance_matrix
 from tripshed.patterns.metric import Metric
@@ -67,6 +68,6 @@ def _notes(left_out: int, scores: Scores, *, timed: bool, sampled: bool) -> Iter
     if sampled:
         yield f"The three scores come from a sample of {_MOST_SCORED:,} of the trips in patterns."
     if scores.coverage < LEAST_COVERAGE:
-        yield f"Only {scores.coverage:.0%} of the trips follow a pattern."
+        yield f"{only(scores.coverage)} of the trips follow a pattern."
     if scores.largest_share > LARGEST_SHARE:
         yield f"One pattern holds {scores.largest_share:.0%} of the trips that follow any."

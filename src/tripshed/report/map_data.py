@@ -10,9 +10,10 @@ import numpy as np
 import pandas as pd
 from markupsafe import Markup
 
+from tripshed.core.arrays import Shapes
 from tripshed.figures.density import Raster
 from tripshed.figures.maps import Layer, Map, paths_of
-from tripshed.figures.palette import STREET, Shapes
+from tripshed.figures.palette import STREET
 
 _STEPS_PER_DEGREE = 100_000
 _STYLES = ("colour", "size", "opacity", "angle_deg", "text", "groups")

@@ -6,9 +6,8 @@ from typing import Any
 import geopandas as gpd
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
-from tripshed.core.arrays import Ints
+from tripshed.core.arrays import Ints, Shapes
 from tripshed.core.projection import WGS84
 
 # Columns that results add or GeoPackage keeps for itself. GIS formats ignore case.
@@ -36,9 +35,7 @@ def rank_rows(attributes: pd.DataFrame) -> Ints:
     return groups.ngroup().to_numpy(np.int64)
 
 
-def as_segments(
-    attributes: pd.DataFrame, geometries: NDArray[np.object_]
-) -> tuple[gpd.GeoDataFrame, list[str]]:
+def as_segments(attributes: pd.DataFrame, geometries: Shapes) -> tuple[gpd.GeoDataFrame, list[str]]:
     """Put `segment_id` before the attributes, and return notes on any that had to be renamed.
 
     The user's own `segment_id` serves as long as it tells every segment apart.

@@ -9,6 +9,7 @@ from typing import TypeAlias
 import numpy as np
 
 from tripshed.core.arrays import Bools, Floats
+from tripshed.core.batches import slices
 
 Offset: TypeAlias = Callable[[Floats, Floats], tuple[Floats, Floats]]
 
@@ -30,9 +31,8 @@ def change_datum(lon: Floats, lat: Floats, source: str, target: str) -> tuple[Fl
     offsets = (_gcj02_offset, _bd09_offset)
     first, last = list(DATUMS).index(source), list(DATUMS).index(target)
     lon, lat = np.array(lon, np.float64), np.array(lat, np.float64)
-    for start in range(0, len(lon), _BLOCK):
-        block = slice(start, start + _BLOCK)
-        rows = start + np.flatnonzero(in_china(lon[block], lat[block]))
+    for block in slices(len(lon), _BLOCK):
+        rows = block.start + np.flatnonzero(in_china(lon[block], lat[block]))
         x: Floats = lon[rows]
         y: Floats = lat[rows]
         for offset in offsets[first:last]:

@@ -7,11 +7,10 @@ from typing import NamedTuple
 
 import numpy as np
 import shapely
-from numpy.typing import NDArray
 from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
-from tripshed.core.arrays import Bools, Floats, Ints
+from tripshed.core.arrays import Bools, Floats, Ints, Shapes
 
 # Lines that cross at a shared vertex are on different levels if their heights differ by more.
 CLEARANCE_M = 2.5
@@ -58,7 +57,7 @@ class Lines(NamedTuple):
         return self.take(np.arange(len(line)) + (first - _ends(line)[:, 0])[line], line)
 
 
-def find_nodes(geometries: NDArray[np.object_], source: Ints, lift_m: Floats) -> Lines:
+def find_nodes(geometries: Shapes, source: Ints, lift_m: Floats) -> Lines:
     """Give the vertices of WGS84 LineStrings their nodes, and drop lines with no length.
 
     Vertices in one spot are one node, unless all the lines pass through and some are higher,

@@ -8,10 +8,10 @@ from typing import Any, ClassVar
 import geopandas as gpd
 import numpy as np
 import shapely
-from numpy.typing import NDArray
 from scipy import sparse
 
-from tripshed.core.arrays import Bools, Floats, Ints
+from tripshed.core.arrays import Bools, Floats, Ints, Shapes
+from tripshed.core.batches import slices
 from tripshed.core.errors import InputError
 from tripshed.core.places import Place, require_same_city
 from tripshed.core.projection import Projection
@@ -100,14 +100,11 @@ def matched_share(rows: Ints, trips: Trips) -> float:
 
 def match_ends(task: Callable[..., Ints], ends: Place, workers: Workers, *shared: Any) -> Ints:
     """Join up `task(*shared, (lon, lat))` over blocks of the ends."""
-    blocks = [
-        (ends.lon[start : start + _ENDS_PER_TASK], ends.lat[start : start + _ENDS_PER_TASK])
-        for start in range(0, len(ends.lon), _ENDS_PER_TASK)
-    ]
+    blocks = [(ends.lon[rows], ends.lat[rows]) for rows in slices(len(ends.lon), _ENDS_PER_TASK)]
     return np.concatenate([np.empty(0, np.int64), *workers.map(task, blocks, *shared)])
 
 
-def project_around(geometries: NDArray[np.object_]) -> tuple[Projection, Bools]:
+def project_around(geometries: Shapes) -> tuple[Projection, Bools]:
     """Choose the projection for WGS84 shapes, and tell which stray too far, as to a point 0,0."""
     bounds = shapely.bounds(geometries)
     middle = np.nanquantile(bounds[:, :2], 0.5, axis=0, method="nearest")
@@ -120,7 +117,7 @@ def source_of(layer: gpd.GeoDataFrame) -> str:
     return str(layer.attrs.get("account", {}).get("source", "the given layer"))
 
 
-def in_metres(geometries: NDArray[np.object_], projection: Projection) -> NDArray[np.object_]:
+def in_metres(geometries: Shapes, projection: Projection) -> Shapes:
     """Project WGS84 shapes."""
     return np.asarray(shapely.transform(geometries, projection.to_metres, interleaved=False))
 

@@ -8,9 +8,8 @@ import geopandas as gpd
 import numpy as np
 import pandas as pd
 import shapely
-from numpy.typing import NDArray
 
-from tripshed.core.arrays import Floats, Ints
+from tripshed.core.arrays import Floats, Ints, Shapes
 from tripshed.core.errors import InputError
 from tripshed.core.projection import WGS84, Projection
 from tripshed.core.workers import Workers
@@ -103,7 +102,7 @@ class Roads(Network):
         return index_edges(*self.projection.to_metres(*points.T), line)
 
 
-def _stretches(geometries: NDArray[np.object_]) -> tuple[NDArray[np.object_], Ints]:
+def _stretches(geometries: Shapes) -> tuple[Shapes, Ints]:
     """Return each stretch of line that is drawn without a break, and the row it comes from."""
     several = shapely.get_num_geometries(geometries) > 1
     merged = shapely.line_merge(np.where(several, geometries, np.array(None)))
@@ -111,7 +110,7 @@ def _stretches(geometries: NDArray[np.object_]) -> tuple[NDArray[np.object_], In
     return parts, row
 
 
-def _midpoints(lines: NDArray[np.object_], projection: Projection) -> tuple[Floats, Floats]:
+def _midpoints(lines: Shapes, projection: Projection) -> tuple[Floats, Floats]:
     middles = shapely.line_interpolate_point(in_metres(lines, projection), 0.5, normalized=True)
     return shapely.get_x(middles), shapely.get_y(middles)
 

@@ -8,10 +8,9 @@ import geopandas as gpd
 import numpy as np
 import pandas as pd
 import shapely
-from numpy.typing import NDArray
 from scipy import sparse
 
-from tripshed.core.arrays import Floats, Ints
+from tripshed.core.arrays import Floats, Ints, Shapes
 from tripshed.core.errors import InputError
 from tripshed.core.projection import WGS84, Projection
 from tripshed.core.workers import Workers
@@ -112,8 +111,8 @@ class Zones(Network):
 
 
 def _unite(
-    polygons: NDArray[np.object_], attributes: pd.DataFrame, id_column: str | None
-) -> tuple[Ints, NDArray[np.object_]]:
+    polygons: Shapes, attributes: pd.DataFrame, id_column: str | None
+) -> tuple[Ints, Shapes]:
     """Return the zones from west to east: the row that speaks for each, and its whole shape."""
     order = np.lexsort((rank_rows(attributes), shapely.area(polygons), *_corners(polygons)))
     if id_column is None:
@@ -127,12 +126,12 @@ def _unite(
     return order[~repeats], zones[~repeats]
 
 
-def _corners(polygons: NDArray[np.object_]) -> Floats:
+def _corners(polygons: Shapes) -> Floats:
     """Return north, east, south and west: the last key of a sort counts most."""
     return np.asarray(shapely.bounds(polygons).T[::-1])
 
 
-def _share_a_border(polygons: NDArray[np.object_]) -> sparse.csr_array:
+def _share_a_border(polygons: Shapes) -> sparse.csr_array:
     """Pair the polygons that run alongside each other, across a small gap or overlap if need be."""
     gap_m = min(MAX_GAP_M, np.sqrt(np.median(shapely.area(polygons))) / 20)
     plain = shapely.simplify(polygons, gap_m / 10)
@@ -147,7 +146,7 @@ def _share_a_border(polygons: NDArray[np.object_]) -> sparse.csr_array:
 
 
 def _by_position(
-    polygons: NDArray[np.object_],
+    polygons: Shapes,
     borders: EdgeTree,
     projection: Projection,
     max_snap_m: float,

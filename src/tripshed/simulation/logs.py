@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from tripshed.core.arrays import Ints
+from tripshed.core.projection import METRES_PER_DEGREE
 from tripshed.simulation import demand
 from tripshed.simulation.city import City, drive
 from tripshed.simulation.streets import BLOCK_M, BRIDGE_EVERY
@@ -13,7 +14,6 @@ from tripshed.simulation.streets import BLOCK_M, BRIDGE_EVERY
 TRIPS_PER_LOG = 50_000
 BOARDING_S = 30
 GPS_NOISE_M = 6.0
-METRES_PER_DEGREE = 111_320.0
 SPIKE_SHARE = 0.001
 FLICKER_SHARE = 0.002
 NO_POSITION_SHARE = 0.0005

@@ -57,7 +57,7 @@ def weekend_flags(dates: "pd.Series[pd.Timestamp]", holidays: Iterable[str]) -> 
     return np.where(dates.isna(), np.nan, off)
 
 
-def listed(given: object) -> list[Any]:
+def items_in(given: object) -> list[Any]:
     """Split text at commas, and take any other collection or lone value as a list."""
     if isinstance(given, str):
         return [item.strip() for item in re.split("[,，]", given)]
@@ -67,7 +67,7 @@ def listed(given: object) -> list[Any]:
 def parse_days(given: object) -> list[str]:
     """Return day types and full day names; `mon-thu` is a range."""
     days = []
-    for item in listed(given):
+    for item in items_in(given):
         text = str(item).lower()
         if text.removesuffix("s") in DAY_TYPES:
             days.append(text.removesuffix("s"))
@@ -86,7 +86,7 @@ def _day_number(name: str, given: object) -> int:
 
 def parse_hours(given: object, flag: str = "--hours") -> list[Hours]:
     """Return the ranges in `7-9`, `7:30-9,16-19`, `(7, 9)` or `[(7, 9), (16, 19)]`."""
-    items = listed(given)
+    items = items_in(given)
     if len(items) == 2 and all(isinstance(item, Real) for item in items):
         items = [items]
     try:
@@ -115,7 +115,7 @@ def _hour(given: object) -> float:
 
 def parse_dates(given: object, flag: str = "--dates") -> list[Dates]:
     """Return the ranges in `A..B`, `A..`, `A,B..C` or the pair `(A, B)`; A may be a month."""
-    items = listed(given)
+    items = items_in(given)
     if not isinstance(given, str) and len(items) == 2 and all(map(_is_one_date, items)):
         items = [items]
     return [_date_range(item, flag) for item in items]
@@ -123,7 +123,7 @@ def parse_dates(given: object, flag: str = "--dates") -> list[Dates]:
 
 def parse_holidays(given: object) -> tuple[str, ...]:
     """Return every date of these dates and ranges in ISO form."""
-    ranges = [_date_range(item, "--holidays") for item in listed(given or [])]
+    ranges = [_date_range(item, "--holidays") for item in items_in(given or [])]
     if sum((last - first).days for first, last in ranges) > MAX_HOLIDAYS:
         raise OptionError(f"--holidays takes at most {MAX_HOLIDAYS:,} days.")
     days = {a + timedelta(step) for a, b in ranges for step in range((b - a).days + 1)}
@@ -143,7 +143,7 @@ def _is_one_date(item: object) -> bool:
 
 
 def _date_range(item: object, flag: str) -> Dates:
-    ends = item.split("..") if isinstance(item, str) else listed(item)
+    ends = item.split("..") if isinstance(item, str) else items_in(item)
     try:
         first = _span(ends[0]).first if ends[0] else date.min
         last = _span(ends[-1]).last if ends[-1] else date.max

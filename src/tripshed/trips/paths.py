@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 import shapely
 from numpy.typing import NDArray
 
-from tripshed.core.arrays import Bools, Floats, Ints
+from tripshed.core.arrays import Bools, Floats, Ints, Shapes
 
 # A little-endian WKB LineString is this header, then a pair of doubles for each point.
 WKB_HEADER = np.dtype([("byte_order", "u1"), ("kind", "<u4"), ("points", "<u4")])
@@ -98,7 +98,7 @@ class Paths(NamedTuple):
         )
         return pc.if_else(sizes > 0, lines, None)
 
-    def to_lines(self) -> NDArray[np.object_]:
+    def to_lines(self) -> Shapes:
         """Return a LineString for each trip, or None where it has no path."""
         lines = np.full(len(self.sizes), None, object)
         if len(self.lon):

@@ -25,7 +25,7 @@ def split_periods(trips: Trips, by: str) -> dict[str, Trips]:
         The periods in time order, under labels that any system takes as folder names: `weekday`,
         `07-09`, `2008-05-17`, `2008-05`, `2008-05-17_to_2008-05-23`.
     """
-    by = ",".join(map(str, calendar.listed(by))).lower().replace("_", "-")
+    by = ",".join(map(str, calendar.items_in(by))).lower().replace("_", "-")
     if by == "day-type":
         require_times(trips, "--by day-type", dated=True)
         weekend = trips.weekend()

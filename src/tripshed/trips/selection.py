@@ -92,7 +92,7 @@ def _polygon(given: Any) -> shapely.Geometry:
 
 def _box(given: object) -> shapely.Geometry:
     try:
-        west, south, east, north = map(float, calendar.listed(given))
+        west, south, east, north = map(float, calendar.items_in(given))
         if -180 <= west < east <= 180 and -90 <= south < north <= 90:
             return shapely.box(west, south, east, north)
     except (ValueError, TypeError):

@@ -9,6 +9,7 @@ import pandas as pd
 
 from tripshed.core.arrays import Bools, Floats, Ints
 from tripshed.core.projection import WGS84, Projection
+from tripshed.core.words import counted
 from tripshed.trips.calendar import weekend_flags
 from tripshed.trips.options import Selection
 from tripshed.trips.paths import Paths
@@ -68,9 +69,9 @@ class Trips:
         return f"<Trips: {self}>"
 
     def __str__(self) -> str:
-        text = f"{self.counts.sum():,} trip{'s' * int(self.counts.sum() != 1)}"
+        text = counted(self.counts.sum(), "trip")
         if vehicles := self.table["vehicle"].nunique():
-            text += f" by {vehicles:,} vehicle{'s' * (vehicles != 1)}"
+            text += f" by {counted(vehicles, 'vehicle')}"
         if self.paths.offsets[-1]:
             text += ", with paths"
         if (starts := self.table["start"]).notna().any():

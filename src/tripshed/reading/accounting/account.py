@@ -9,6 +9,7 @@ import pandas as pd
 from tripshed.core.arrays import Bools, Floats
 from tripshed.core.options import Options
 from tripshed.core.progress import log
+from tripshed.core.words import counted
 from tripshed.reading.accounting.survey import Survey
 from tripshed.reading.remedies import spelled
 from tripshed.reading.tables.ledger import Ledger
@@ -93,8 +94,7 @@ def announce_columns(survey: Survey) -> None:
     """Print the mapping used, so that a wrong one is seen."""
     for mapping in mappings_of(survey)[:SHOWN_MAPPINGS]:
         roles = ", ".join(f"{role}={name}" for role, name in mapping["roles"].items())
-        files = mapping["files"]
-        log.info("%s (%s file%s): %s", survey.kind, f"{files:,}", "s" * (files > 1), roles)
+        log.info("%s (%s): %s", survey.kind, counted(mapping["files"], "file"), roles)
     encodings = {table.text.encoding for table in survey.tables if table.text}
     for encoding, name in UNSURE_ENCODINGS.items():
         if encoding in encodings and survey.style.options.encoding is None:

@@ -13,6 +13,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 from tripshed.core.arrays import Ints
+from tripshed.core.batches import slices
 from tripshed.core.errors import InputError, OptionError, OutputError
 from tripshed.core.progress import log
 from tripshed.core.workers import Workers
@@ -165,7 +166,7 @@ def survey_sources(sources: Sources, workers: Workers) -> Survey:
     if workers.cluster and files:
         workers.cluster.check_reaches(files[0].path)
     given = Given.parse(options.columns)
-    groups = [files[n : n + FILES_PER_TASK] for n in range(0, len(files), FILES_PER_TASK)]
+    groups = [files[rows] for rows in slices(len(files), FILES_PER_TASK)]
     opened = workers.map(_open_tables, groups, given, options.encoding, sources.role)
     tables = _of_one_kind(files, [table for group in opened for table in group], given)
     style = Style(options, sources.role, Spelling.declared(options.time_format))

@@ -15,7 +15,7 @@ from tripshed.reading.tables.ledger import Ledger
 from tripshed.reading.tables.limits import MAX_PATH_POINTS
 from tripshed.reading.values.cells import status_code
 from tripshed.trips import cutting
-from tripshed.trips.calendar import listed
+from tripshed.trips.calendar import items_in
 
 MAX_UNUSABLE, MAX_UNREADABLE, MAX_DROPPED_TRIPS, MAX_UNKNOWN_STATUS = 0.25, 0.05, 2 / 3, 0.001
 # Shares of fewer rows than this say nothing.
@@ -242,7 +242,7 @@ def _require_known_status(survey: Survey, ledger: Ledger) -> None:
             "occupied",
         )
     met = ledger.statuses.keys()
-    if given is not None and met and not met & set(map(status_code, listed(given))):
+    if given is not None and met and not met & set(map(status_code, items_in(given))):
         raise OptionNeededError(
             f"No status in {survey.name} is among --occupied {given}. "
             f"Its codes are {_codes(ledger)}.",

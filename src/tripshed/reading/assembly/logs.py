@@ -37,7 +37,7 @@ from tripshed.reading.values.dates import DATE_LIKE
 from tripshed.reading.values.fields import Faults, Style, read_position, read_times
 from tripshed.reading.values.localtime import NAT, in_zone, to_utc
 from tripshed.reading.values.times import SECOND_US, Shape
-from tripshed.trips.calendar import listed
+from tripshed.trips.calendar import items_in
 from tripshed.trips.cutting import Fixes, cut_trips
 from tripshed.trips.options import CuttingOptions
 from tripshed.trips.paths import Paths, runs
@@ -139,7 +139,7 @@ def _read_vehicles(rows: Rows, by_folder: bool) -> tuple[Labels, Faults]:
 def _read_status(rows: Rows, style: Style) -> tuple[Bools, Faults]:
     labels = read_labels(rows.values["status"])
     given = style.options.occupied
-    occupied = set(map(status_code, listed([] if given is None else given)))
+    occupied = set(map(status_code, items_in([] if given is None else given)))
     header = rows.table.columns.names["status"]
     trusted = "vacant" not in roles_of(header) and not reverses_flags(header)
     codes = [name and status_code(name) for name in labels.names.tolist()]

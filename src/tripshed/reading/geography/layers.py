@@ -9,6 +9,7 @@ import pyproj
 import shapely
 from numpy.typing import NDArray
 
+from tripshed.core.arrays import Shapes
 from tripshed.core.errors import InputError, OptionError
 from tripshed.core.progress import log
 from tripshed.core.projection import WGS84
@@ -70,7 +71,7 @@ def read_layer(
     return result
 
 
-def keep_shape(geometries: NDArray[np.object_], shape: str) -> NDArray[np.object_]:
+def keep_shape(geometries: Shapes, shape: str) -> Shapes:
     """Return the parts of each geometry that are of this shape, None where there are none."""
     dimension = SHAPES.index(shape)
     kept = np.where(shapely.get_dimensions(geometries) == dimension, geometries, np.array(None))
@@ -98,7 +99,7 @@ def _open(source: Any, wanted: Wanted) -> tuple[str, gpd.GeoDataFrame]:
 
 
 def _coordinate_system(
-    name: str, role: str, given: object, stated: pyproj.CRS | None, geometries: NDArray[np.object_]
+    name: str, role: str, given: object, stated: pyproj.CRS | None, geometries: Shapes
 ) -> tuple[pyproj.CRS, list[str]]:
     """Return what the user declared, or else what the source says, or else degrees and a note."""
     if given is not None:
@@ -116,9 +117,7 @@ def _coordinate_system(
     return pyproj.CRS(WGS84), [note]
 
 
-def _to_wgs84(
-    geometries: NDArray[np.object_], system: pyproj.CRS, datum: str | None
-) -> NDArray[np.object_]:
+def _to_wgs84(geometries: Shapes, system: pyproj.CRS, datum: str | None) -> Shapes:
     if system.equals(WGS84, ignore_axis_order=True) and parse_datum(datum) == "wgs84":
         return geometries
 
@@ -130,9 +129,7 @@ def _to_wgs84(
     return np.asarray(shapely.transform(geometries, move, include_z=None))
 
 
-def _require_degrees(
-    name: str, role: str, system: pyproj.CRS, geometries: NDArray[np.object_]
-) -> None:
+def _require_degrees(name: str, role: str, system: pyproj.CRS, geometries: Shapes) -> None:
     points = shapely.get_coordinates(geometries)
     off_earth = ~(np.abs(points) <= (180, 90)).all(axis=1)
     if not off_earth.any():

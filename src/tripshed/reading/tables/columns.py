@@ -11,7 +11,7 @@ from tripshed.reading.tables.frames import POINT_COLUMNS
 from tripshed.reading.tables.guessing import guess_roles, lacks_dates
 from tripshed.reading.tables.headers import plain, roles_of
 from tripshed.reading.tables.layout import PATH, POINT, Layout
-from tripshed.trips.calendar import listed
+from tripshed.trips.calendar import items_in
 
 LOG, TRIP_TABLE, CHECKINS, LANDMARKS = "GPS log", "trip table", "check-ins", "landmarks"
 ENDS = ("origin_lon", "origin_lat", "dest_lon", "dest_lat")
@@ -60,7 +60,7 @@ class Given:
         if isinstance(columns, Mapping):
             items = [f"{role}={'' if name is None else name}" for role, name in columns.items()]
         else:
-            items = [str(item or "") for item in listed(columns or [])]
+            items = [str(item or "") for item in items_in(columns or [])]
         pairs = [item.split("=", 1) for item in items if "=" in item]
         if pairs and len(pairs) < len(items):
             raise OptionError(
