@@ -1,14 +1,11 @@
-from itertools import combinations
-
 import igraph
 import numpy as np
 import pytest
 from hypothesis import given
-from sklearn.metrics import normalized_mutual_info_score
 
 from tests.communities.cases import networks
 from tripshed.communities.area import Ends
-from tripshed.communities.scores import chance_variance, describe_communities, mean_nmi, modularity
+from tripshed.communities.scores import chance_variance, describe_communities, modularity
 
 
 def test_a_trip_within_one_segment_counts():
@@ -22,16 +19,6 @@ def test_modularity_is_igraphs(network):
     pairs, count = rng.integers(len(labels), size=(30, 2)), rng.integers(1, 9, size=30)
     expected = igraph.Graph(len(labels), pairs.tolist()).modularity(labels, count.tolist())
     assert modularity(Ends(*pairs.T, count), labels) == pytest.approx(expected, abs=1e-12)
-
-
-@given(networks())
-def test_nmi_is_scikit_learns(network):
-    *_, labels, rng = network
-    runs = np.array([labels, *rng.integers(3, size=(2, len(labels)))])
-    sizes = rng.integers(1, 4, size=len(labels))
-    pairs = combinations(np.repeat(runs, sizes, axis=1), 2)
-    expected = np.mean([normalized_mutual_info_score(*pair) for pair in pairs])
-    assert mean_nmi(runs, sizes) == pytest.approx(expected, abs=1e-9)
 
 
 def test_chance_variance_is_that_of_random_trips():

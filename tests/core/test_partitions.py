@@ -1,13 +1,13 @@
 from collections import Counter
-from itertools import permutations
+from itertools import combinations, permutations
 
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from sklearn.metrics import adjusted_rand_score
+from sklearn.metrics import adjusted_rand_score, normalized_mutual_info_score
 
-from tripshed.core.partitions import adjusted_rand, best_matching, contingency
+from tripshed.core.partitions import adjusted_rand, best_matching, contingency, mean_nmi
 
 seeds = st.integers(0, 2**31)
 
@@ -37,3 +37,12 @@ def test_no_other_matching_shares_more(seed):
 def test_adjusted_rand_matches_scikit_learn(seed, labels):
     one, other = np.random.default_rng(seed).integers(0, labels, (2, 25))
     assert adjusted_rand(one, other) == pytest.approx(adjusted_rand_score(one, other))
+
+
+@given(seeds, st.integers(1, 20), st.integers(1, 5))
+def test_nmi_matches_scikit_learn(seed, items, labels):
+    rng = np.random.default_rng(seed)
+    runs, sizes = rng.integers(labels, size=(3, items)), rng.integers(1, 4, size=items)
+    pairs = combinations(np.repeat(runs, sizes, axis=1), 2)
+    expected = np.mean([normalized_mutual_info_score(*pair) for pair in pairs])
+    assert mean_nmi(runs, sizes) == pytest.approx(expected, abs=1e-9)

@@ -85,7 +85,7 @@ class Scleiden:
         return absorb_small(graph, labels, self.min_segments)
 
 
-def compare(
+def compare_with_rivals(
     area: Area, network: Network, options: CommunityOptions, workers: Workers
 ) -> tuple[list[dict[str, object]], pd.DataFrame]:
     """Score each rival at two levels.

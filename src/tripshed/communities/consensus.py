@@ -18,9 +18,9 @@ from tripshed.communities.graph import (
     sum_by,
 )
 from tripshed.communities.options import CommunityOptions
-from tripshed.communities.scores import mean_nmi
 from tripshed.communities.search import merge_levels, quality
 from tripshed.core.arrays import Floats, Ints
+from tripshed.core.partitions import mean_nmi
 from tripshed.core.workers import Workers
 
 _MAX_PAIRS = 20_000

@@ -1,6 +1,7 @@
 """What the search for road communities returns."""
 
 from dataclasses import dataclass
+from typing import ClassVar
 
 import geopandas as gpd
 import pandas as pd
@@ -49,7 +50,7 @@ class Communities(Findings):
             mean `confidence` and `has_structure`. `parameters` has `network`: roads or zones.
     """
 
-    kind = "communities"
+    kind: ClassVar[str] = "communities"
     segments: gpd.GeoDataFrame
     outlines: gpd.GeoDataFrame
     communities: pd.DataFrame

@@ -5,7 +5,6 @@ from dataclasses import replace
 import geopandas as gpd
 import numpy as np
 import pandas as pd
-import shapely
 
 from tripshed.communities import baselines, tables
 from tripshed.communities.area import Area
@@ -17,6 +16,7 @@ from tripshed.communities.outlines import draw_outlines
 from tripshed.communities.summary import TopLevel, summarise
 from tripshed.communities.sweep import sweep
 from tripshed.core.errors import UnsuitableTripsError
+from tripshed.core.layers import place_of
 from tripshed.core.places import Place, require_same_city
 from tripshed.core.workers import Workers
 from tripshed.roads.network import Network
@@ -60,7 +60,7 @@ def find_communities(
         with workers.stage("Running the community baselines"):
             ours = baselines.own_rows(area, levels, top.trial.modularity)
             whole = _usable(matched.unconstrained(), network, options)
-            rivals, segments = baselines.compare(whole, network, options, workers)
+            rivals, segments = baselines.compare_with_rivals(whole, network, options, workers)
             found = replace(
                 found, baselines=pd.DataFrame(ours + rivals), baseline_segments=segments
             )
@@ -71,10 +71,8 @@ def _check(network: Network, options: CommunityOptions, landmarks: gpd.GeoDataFr
     if options.baselines:
         baselines.require_igraph()
     if landmarks is not None:
-        source = landmarks.attrs.get("account", {}).get("source")
-        name = f"the landmarks in {source}" if source else "the landmarks"
         require_same_city(
-            Place(name, *shapely.get_coordinates(landmarks.geometry).T),
+            place_of("the landmarks", landmarks),
             Place(network.name, *network.projection.to_degrees(*network.centres)),
         )
 

@@ -5,16 +5,14 @@ from collections.abc import Sequence
 import geopandas as gpd
 import numpy as np
 import shapely
-from numpy.typing import NDArray
 from scipy.spatial import KDTree
 
 from tripshed.communities.graph import carry
-from tripshed.core.arrays import Floats, Ints
+from tripshed.core.arrays import Floats, Ints, Shapes
 from tripshed.core.projection import WGS84
+from tripshed.core.shares import ratio
 from tripshed.roads.network import Network, in_metres
 from tripshed.roads.zones import MAX_GAP_M, Zones
-
-Shapes = NDArray[np.object_]
 
 _CELL_M = 100.0
 _CELLS_PER_SEGMENT = 20
@@ -36,7 +34,7 @@ def draw_outlines(network: Network, rows: Ints, levels: Sequence[Ints]) -> gpd.G
     columns = {
         "level": np.repeat(np.arange(len(levels)) + 1, [len(level) for level in by_level]),
         "community": np.concatenate([np.arange(len(level)) + 1 for level in by_level]),
-        "compactness": np.minimum(shapely.area(polygons) / np.where(hull_m2, hull_m2, np.nan), 1),
+        "compactness": np.minimum(ratio(shapely.area(polygons), hull_m2), 1),
     }
     in_degrees = shapely.transform(polygons, network.projection.to_degrees, interleaved=False)
     return gpd.GeoDataFrame(columns, geometry=_valid_polygons(in_degrees), crs=WGS84)

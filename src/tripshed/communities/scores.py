@@ -1,6 +1,4 @@
-"""Measures of a partition: modularity, the AF index, and agreement between partitions."""
-
-from itertools import combinations
+"""Measures of a partition: modularity, the AF index and self-containment."""
 
 import numpy as np
 import pandas as pd
@@ -27,26 +25,6 @@ def chance_variance(ends: Ends, labels: Ints) -> float:
     expected = np.square(shares).sum()
     spread = expected + expected**2 - 2 * np.power(shares, 3).sum()
     return float(max(spread, 0) / max(ends.trips.sum(), 1))
-
-
-def mean_nmi(runs: Ints, sizes: Floats) -> float:
-    """Return the normalised mutual information, averaged over all pairs of partitions.
-
-    Each row of `runs` labels the same vertices from 0, and each vertex counts for its size.
-    """
-    distinct: Ints = np.zeros(runs.shape[1], np.int64)
-    for run in runs:
-        distinct = _pairs(distinct, run)
-    # Vertices that are alike in every run need only be counted once.
-    first = np.unique(distinct, return_index=True)[1]
-    runs, shares = runs[:, first], np.bincount(distinct, sizes) / sizes.sum()
-    entropies = [_entropy(run, shares) for run in runs]
-    scores = []
-    for one, other in combinations(range(len(runs)), 2):
-        apart = entropies[one] + entropies[other]
-        joint = _entropy(_pairs(runs[one], runs[other]), shares)
-        scores.append(2 * (1 - joint / apart) if apart > 0 else 1.0)
-    return float(np.clip(np.round(np.mean(scores or [1.0]), 12), 0, 1))
 
 
 def describe_communities(ends: Ends, labels: Ints) -> pd.DataFrame:
@@ -89,14 +67,3 @@ def _shares(ends: Ends, labels: Ints) -> Floats:
     """Return each community's share of the trip ends."""
     strength = np.bincount(labels, ends.strength(len(labels)))
     return np.asarray(strength / max(strength.sum(), 1))
-
-
-def _pairs(one: Ints, other: Ints) -> Ints:
-    """Number the distinct pairs of labels in the order that they appear."""
-    return pd.factorize(one.astype(np.int64) * (int(other.max()) + 1) + other)[0]
-
-
-def _entropy(labels: Ints, shares: Floats) -> float:
-    totals = np.bincount(labels, shares)
-    totals = totals[totals > 0]
-    return float(-(totals * np.log(totals)).sum()) if len(totals) > 1 else 0.0

@@ -9,7 +9,7 @@ import pandas as pd
 from tripshed.communities.area import Area
 from tripshed.communities.fitting import Fit, Trial
 from tripshed.communities.options import CommunityOptions
-from tripshed.communities.scores import mean_nmi
+from tripshed.core.partitions import mean_nmi
 from tripshed.roads.network import Network
 from tripshed.trips.trips import Trips
 

@@ -4,10 +4,12 @@ scikit-learn has these scores too, and the tests hold them to it. Importing it w
 command about a second.
 """
 
+from itertools import combinations
 
 import numpy as np
+import pandas as pd
 
-from tripshed.core.arrays import Ints
+from tripshed.core.arrays import Floats, Ints
 
 
 def contingency(*labels: Ints, shape: tuple[int, ...] | None = None) -> Ints:
@@ -38,3 +40,34 @@ def adjusted_rand(one: Ints, other: Ints) -> float:
     by_chance = first * second / every
     room = (first + second) / 2 - by_chance
     return (both - by_chance) / room if room else 1.0
+
+
+def mean_nmi(runs: Ints, sizes: Floats) -> float:
+    """Return the normalised mutual information, averaged over all pairs of partitions.
+
+    Each row of `runs` labels the same vertices from 0, and each vertex counts for its size.
+    """
+    distinct: Ints = np.zeros(runs.shape[1], np.int64)
+    for run in runs:
+        distinct = _pairs(distinct, run)
+    # Vertices that are alike in every run need only be counted once.
+    first = np.unique(distinct, return_index=True)[1]
+    runs, shares = runs[:, first], np.bincount(distinct, sizes) / sizes.sum()
+    entropies = [_entropy(run, shares) for run in runs]
+    scores = []
+    for one, other in combinations(range(len(runs)), 2):
+        apart = entropies[one] + entropies[other]
+        joint = _entropy(_pairs(runs[one], runs[other]), shares)
+        scores.append(2 * (1 - joint / apart) if apart > 0 else 1.0)
+    return float(np.clip(np.round(np.mean(scores or [1.0]), 12), 0, 1))
+
+
+def _pairs(one: Ints, other: Ints) -> Ints:
+    """Number the distinct pairs of labels in the order that they appear."""
+    return pd.factorize(one.astype(np.int64) * (int(other.max()) + 1) + other)[0]
+
+
+def _entropy(labels: Ints, shares: Floats) -> float:
+    totals = np.bincount(labels, shares)
+    totals = totals[totals > 0]
+    return float(-(totals * np.log(totals)).sum()) if len(totals) > 1 else 0.0

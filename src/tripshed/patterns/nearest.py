@@ -1,6 +1,6 @@
 """Each trip's nearest neighbour among other trips, which lets patterns be compared over time."""
 
-from heapq import heappop
+from heapq import heappop, heappush
 
 import numpy as np
 
@@ -9,7 +9,7 @@ from tripshed.core.kernels import kernel
 from tripshed.patterns.lanes import LANES
 from tripshed.patterns.metric import Metric, bound, measure
 from tripshed.patterns.tree import Tree, build_tree
-from tripshed.patterns.walking import filled_lanes, queue_children, start_walk
+from tripshed.patterns.walking import filled_lanes, start_walk
 
 
 def nearest_tracks(probes: Floats, tracks: Floats, metric: Metric) -> tuple[Ints, Floats]:
@@ -33,7 +33,9 @@ def _nearest(tree: Tree, probes: Floats) -> tuple[Ints, Floats]:
             branch = node - len(leaves)
             if branch >= 0:
                 bound(probes, probe, boxes, branch, constants, lanes)
-                queue_children(walk, children[branch], children[branch + 1], lanes, best)
+                for lane in range(children[branch + 1] - children[branch]):
+                    if lanes[lane] < best:
+                        heappush(walk, (np.float64(lanes[lane]), children[branch] + lane))
                 continue
             measure(probes, probe, leaves, node, constants, lanes)
             for lane in range(filled_lanes(len(order), node)):
