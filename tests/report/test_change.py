@@ -12,6 +12,12 @@ def sentences(comparison):
     return [each.sentence for each in statements(comparison)]
 
 
+def test_the_source_of_a_run_is_the_run_and_not_its_first_analysis():
+    for source in three_periods().summary["sources"].values():
+        assert source["command"].startswith("tripshed run ")
+        assert "--plan" in source["command"]
+
+
 def test_a_split_is_told_in_plain_words():
     first, second = sentences(two_periods("communities", 2))
     assert first == "Road communities changed from then to now: 1 split."

@@ -85,7 +85,13 @@ def _compared(results: Mapping[str, Result]) -> Comparison:
         label: result.parts if isinstance(result, RunResult) else {result.kind: result}
         for label, result in results.items()
     }
-    return replace(compare_periods(periods), density=base_density(periods))
+    found = compare_periods(periods)
+    sources = {
+        label: {key: result.summary[key] for key in ("command", "inputs")}
+        for label, result in results.items()
+    }
+    summary = found.summary | {"sources": sources}
+    return replace(found, summary=summary, density=base_density(periods))
 
 
 def _labels(results: list[Any]) -> list[str]:

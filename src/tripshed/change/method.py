@@ -115,10 +115,6 @@ def _summary(
     verdicts = steps.groupby("analysis", sort=False)["verdict"]
     return {
         "periods": list(sources),
-        "sources": {
-            period: {key: found.summary.get(key) for key in ("command", "inputs")}
-            for period, found in sources.items()
-        },
         "parameters": {},
         "counts": {
             "periods": len(sources),
