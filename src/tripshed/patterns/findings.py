@@ -52,7 +52,8 @@ class Patterns(Findings):
             `time_distance` define the distance. `eps_min` and `eps_max` are the widest tried.
             Its `automatic` names those chosen from the trips: leave them unset to repeat the run.
             `counts` has `trips`, `trips_used`, `patterns`, `core`, `border`, `noise` and `shared`.
-            `scores` has the score columns, `scored_trips` and `sampled`.
+            `scores` has the score columns, `scored_trips`, `sampled`, and `coverage_guarded`:
+            whether borders were widened to reach the coverage, which then says little of the city.
 
     The score columns are `patterns`, `noise` (trips), `coverage` (the share in a pattern),
     `largest_share` (of those, in the largest), `within_guards`, `silhouette`, `davies_bouldin`

@@ -7,6 +7,7 @@ cluster is taken again at tighter radii. That sheds trips, so borders may then r
 from dataclasses import dataclass, replace
 
 import numpy as np
+import pandas as pd
 
 from tripshed.core.arrays import Floats, Ints
 from tripshed.core.workers import Workers
@@ -123,6 +124,12 @@ def widen_borders(
         cluster._replace(band=band_at(radius)) if radius > cluster.band.eps_max else cluster
         for cluster in clusters
     ]
+
+
+def sets_coverage(coverage: float, radii: pd.DataFrame) -> bool:
+    """Tell whether the share of trips in patterns is the one that `widen_borders` aims for."""
+    widened = (radii["border_eps_max"] > radii["eps_max"]).any()
+    return bool(widened and coverage < _HARDLY_NOISE)
 
 
 def _core_count(clusters: list[Cluster]) -> int:

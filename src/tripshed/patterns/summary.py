@@ -11,6 +11,7 @@ from tripshed.core.arrays import Floats, Ints
 from tripshed.core.words import only
 from tripshed.core.workers import Workers
 from tripshed.patterns.distances import distance_matrix
+from tripshed.patterns.guards import sets_coverage
 from tripshed.patterns.metric import Metric
 from tripshed.patterns.options import PatternOptions
 from tripshed.patterns.scores import LARGEST_SHARE, LEAST_COVERAGE, Scores, silhouette_by_pattern
@@ -53,7 +54,12 @@ def summarise(
             "noise": scores.noise,
             "shared": shared,
         },
-        "scores": known | {"scored_trips": min(clustered, _MOST_SCORED), "sampled": sampled},
+        "scores": known
+        | {
+            "scored_trips": min(clustered, _MOST_SCORED),
+            "sampled": sampled,
+            "coverage_guarded": sets_coverage(scores.coverage, patterns),
+        },
         "notes": list(
             _notes(trips - clustered - scores.noise, scores, timed=timed, sampled=sampled)
         ),

@@ -64,10 +64,15 @@ def statements(found: Patterns) -> list[Statement]:
     if not counts["patterns"]:
         sentence = "No route is shared by enough trips to be a pattern."
         return [Statement(sentence, Trust.WEAK, "There may be none, or too few trips to find one.")]
-    sentence = (
-        f"{scores['coverage']:.0%} of trips fall into {counted(counts['patterns'], 'pattern')}"
-        f"{'; the rest are scattered' * bool(counts['noise'])}."
-    )
+    patterns, coverage = counted(counts["patterns"], "pattern"), f"{scores['coverage']:.0%}"
+    if scores["coverage_guarded"]:
+        sentence = (
+            f"The trips show {patterns}. Most routes shade into one another, so the patterns are "
+            f"drawn to take in the closest {coverage} of trips."
+        )
+    else:
+        scattered = "; the rest are scattered" * bool(counts["noise"])
+        sentence = f"{coverage} of trips fall into {patterns}{scattered}."
     said = [_graded(sentence, scores["silhouette"], found.patterns["trips"].mean())]
     if not shown.empty:
         longest = int(shown["distance_m"].fillna(0).argmax())
