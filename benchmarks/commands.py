@@ -110,7 +110,7 @@ def real():
     }
     with tempfile.TemporaryDirectory() as folder:
         rows = [
-            [name, label, *both(name, source, Path(folder) / label, options)]
+            [name, label, *both(name, source, Path(folder) / f"{label}.parquet", options)]
             for label, (name, source, options) in jobs.items()
         ]
     table("Real inputs", ["Command", "Input", *BOTH], rows)

@@ -51,8 +51,6 @@ class Inputs(TripInputs):
         return {role: read(role) for role, read in given.items()}
 
     def _table(self, role: str) -> ReadOptions:
-        return ReadOptions(
-            **declared_for(role, self.given),
-            columns=self.given.get("checkin_columns") if role == "checkins" else None,
-            timezone=self.given.get("timezone"),
-        )
+        columns = self.given.get("checkin_columns") if role == "checkins" else None
+        shared = {key: self.given[key] for key in ("timezone", "max_rejected") if key in self.given}
+        return ReadOptions(**declared_for(role, self.given), **shared, columns=columns)

@@ -11,6 +11,7 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from tripshed.core.arrays import Bools, Floats, Ints
+from tripshed.core.kernels import kernel
 from tripshed.core.workers import Workers
 from tripshed.reading.accounting.account import Reading, city_zone, far_from_city
 from tripshed.reading.accounting.survey import Survey
@@ -40,7 +41,7 @@ from tripshed.reading.values.times import SECOND_US, Shape
 from tripshed.trips.calendar import items_in
 from tripshed.trips.cutting import Fixes, cut_trips
 from tripshed.trips.options import CuttingOptions
-from tripshed.trips.paths import Paths, runs
+from tripshed.trips.paths import Paths
 
 FLICKER = "meter flicker"
 
@@ -212,15 +213,13 @@ def _in_time_order(
     order = order[~far[order]]
     sizes = trips["points"].to_numpy()
     paths = Paths.of_sizes(sizes[order], np.empty(sizes[order].sum()), np.empty(sizes[order].sum()))
-    targets = np.zeros(len(trips), np.int64)
+    targets = np.full(len(trips), -1)
     targets[order] = paths.offsets[:-1]
     stop = 0
     for shard in shards:
         own = slice(stop, stop := stop + len(shard.table))
-        near = np.repeat(~far[own], sizes[own])
-        points = runs(targets[own], sizes[own])[near]
         lon, lat = np.fromfile(shard.points).reshape(2, -1)
-        paths.lon[points], paths.lat[points] = lon[near], lat[near]
+        _place_paths(Paths.of_sizes(sizes[own], lon, lat), targets[own], paths)
     start_us, end_us = (trips.pop(name).to_numpy()[order] for name in ("start_us", "end_us"))
     table = {
         "vehicle": vehicles["name"].array[rank[order]],
@@ -230,3 +229,13 @@ def _in_time_order(
         "duration_s": (end_us - start_us) / SECOND_US,
     }
     return pd.DataFrame(table, copy=False), paths
+
+
+@kernel
+def _place_paths(paths: Paths, targets: Ints, gathered: Paths) -> None:
+    """Copy each path to its target point in `gathered`, unless that is -1."""
+    for trip, target in enumerate(targets):
+        if target >= 0:
+            for step in range(paths.offsets[trip + 1] - paths.offsets[trip]):
+                gathered.lon[target + step] = paths.lon[paths.offsets[trip] + step]
+                gathered.lat[target + step] = paths.lat[paths.offsets[trip] + step]

@@ -273,12 +273,16 @@ def _mended(block: bytes, layout: Layout) -> tuple[bytes, Ints, dict[str, list[i
 def _rows_without_numbers(fields: Sequence[pa.Array]) -> Ints:
     """Find the few rows that could be empty or a header, trying the cheapest test first."""
     rows = np.arange(len(fields[0]))
-    for field in fields:
-        left = field if len(rows) == len(field) else field.take(rows)
-        rows = rows[_unless(pc.and_(pc.greater(left, "-"), pc.less(left, ":")))]
+    # A column of numbers rules out nearly every row at once, and one of names none.
+    for field in sorted(fields, key=lambda field: _unlike_numbers(field[:8]).sum()):
+        rows = rows[_unlike_numbers(field if len(rows) == len(field) else field.take(rows))]
     for field in fields:
         rows = rows[_unless(pc.match_substring_regex(field.take(rows), r"^[ \"'\[(+]*-?\d|\d\d"))]
     return rows
+
+
+def _unlike_numbers(field: pa.Array) -> Bools:
+    return _unless(pc.and_(pc.greater(field, "-"), pc.less(field, ":")))
 
 
 def _unless(flags: pa.Array) -> Bools:
