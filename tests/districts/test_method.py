@@ -240,3 +240,10 @@ def test_sparse_new_york_has_a_few_districts_that_part_the_boroughs(real_data):
 
 def test_the_keywords_cover_real_categories(real_data):
     assert all(cover >= 0.85 for cover in benchmark.keyword_cover(real_data).values())
+
+
+def test_a_region_of_hundreds_of_districts_is_not_blurred():
+    region = simulate_city(CityOptions(trips=1_000_000, segments=160_000))
+    options = DistrictOptions(seed=2, district_votes=40, district_resamples=0)
+    found = find_districts(region.trip_ends, options, Workers())
+    assert len(found.districts) == len(region.plan) == 240

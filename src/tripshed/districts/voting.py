@@ -37,6 +37,8 @@ MAX_POOL = 4000
 # Each voter adds up the flows again, and needs only enough of them to judge its districts.
 _LEAST_PAIRS, _PAIRS_PER_CELL = 60_000, 20
 _LEAST_SAMPLE, _USUAL_SAMPLE, _SAMPLED_PER_DISTRICT = 40, 250, 7
+# With fewer than one cell in so many, a voter blurs small districts and never learns of them.
+_SPARSEST_SAMPLE = 14
 _VOTERS_PER_TASK = 10
 # The share of votes that put a sliver with one larger district.
 _CONTESTED = 1 / 3
@@ -65,7 +67,9 @@ class _Electorate(NamedTuple):
         """Start from a share of the cells, and take more while these voters see many districts."""
         cells = self.similarity.shape[1]
         most = min(cells, max(len(self.pool) // 2, _LEAST_SAMPLE))
-        size = min(most, max(_LEAST_SAMPLE, min(cells // 3, _USUAL_SAMPLE)))
+        size = min(
+            most, max(_LEAST_SAMPLE, min(cells // 3, _USUAL_SAMPLE), cells // _SPARSEST_SAMPLE)
+        )
         while size < most:
             districts = np.median([cut.labels.max() for cut in self.cast(size, voters)])
             if size >= _SAMPLED_PER_DISTRICT * districts:
