@@ -26,6 +26,8 @@ from tripshed.core.errors import InputError, UnsuitableTripsError
 from tripshed.core.workers import Workers
 from tripshed.reading.roads import read_roads
 from tripshed.roads.roads import Roads
+from tripshed.simulation.city import simulate_city
+from tripshed.simulation.options import CityOptions
 
 
 def assert_sound(found, network):
@@ -213,3 +215,12 @@ def test_manhattan_has_a_few_compact_communities(real_data):
     assert scores["unseen_modularity"] > 0.24
     assert scores["cut_share"] < 0.02
     assert_sound(found, roads)
+
+
+def test_a_region_of_a_hundred_communities_keeps_them_apart():
+    region = simulate_city(CityOptions(trips=1_000_000, segments=160_000))
+    roads = Roads.from_lines(region.streets.rename(columns={"community": "planted"}))
+    options = CommunityOptions(runs=6, levels=1)
+    segments = find_communities(region.trip_ends, roads, options, Workers()).segments
+    assert segments["community"].max() == pytest.approx(120, abs=2)
+    assert adjusted_rand_score(segments["planted"], segments["community"]) > 0.88

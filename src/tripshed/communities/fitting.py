@@ -19,7 +19,8 @@ MIN_STANDARD_ERRORS = 3.0
 _PATCHES_PER_ROOT_TRIP = 2.0
 _TRIPS_SHARE_OF_MASS = 0.7
 _LIGHT_RUNS = 6
-_FULL_COST_SEGMENTS = 20_000
+_CITY_SEGMENTS = 20_000
+_SEGMENTS_PER_PATCH = 10
 
 
 @dataclass(frozen=True)
@@ -89,14 +90,10 @@ def try_on_unseen(area: Area, options: CommunityOptions, workers: Workers) -> Tr
 def _prepare(area: Area, options: CommunityOptions) -> Search:
     strength = area.ends.strength(len(area))
     busy = strength / (strength.mean() or 1.0)
-    patches = options.patches
-    if patches is None:
-        patches = math.ceil(
-            _PATCHES_PER_ROOT_TRIP * math.sqrt(area.trips * max(options.resolution, 1))
-        )
+    patches = _usual_patches(area, options) if options.patches is None else options.patches
     # The larger the area, the less modularity gains by keeping two neighbours apart, until the
     # cost of their border would merge them.
-    cost = options.boundary_cost * min(1, math.sqrt(_FULL_COST_SEGMENTS / len(area)))
+    cost = options.boundary_cost * min(1, math.sqrt(_CITY_SEGMENTS / len(area)))
     return Search(
         graph=area.graph(options.resolution, cost),
         mass=_TRIPS_SHARE_OF_MASS * busy + 1 - _TRIPS_SHARE_OF_MASS,
@@ -104,6 +101,14 @@ def _prepare(area: Area, options: CommunityOptions) -> Search:
         min_segments=options.min_segments or 1,
         options=options,
     )
+
+
+def _usual_patches(area: Area, options: CommunityOptions) -> int:
+    """Take more patches the more trips there are to place them by."""
+    patches = _PATCHES_PER_ROOT_TRIP * math.sqrt(area.trips * max(options.resolution, 1))
+    # In a region many cities wide, so few would straddle true borders and weld neighbours together.
+    in_region = min(patches * len(area) / _CITY_SEGMENTS, len(area) / _SEGMENTS_PER_PATCH)
+    return math.ceil(max(patches, in_region))
 
 
 def _settle(search: Search, labels: Ints, seeds: list[int], workers: Workers) -> Ints:

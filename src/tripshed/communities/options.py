@@ -50,13 +50,13 @@ class CommunityOptions(RivalledOptions):
     patches: int | None = option(
         None,
         "Patches of road that a run starts from; 0 starts from single segments. "
-        "Default: by the number of trips.",
+        "Default: by the number of trips and segments.",
         published=0,
         at_least=0,
     )
     boundary_cost: float = option(
         0.25,
-        "Trips that each cut adjacency costs, where there is one trip to a segment.",
+        "Trips that each cut adjacency costs at the top level, with one trip to a segment.",
         published=0.0,
         at_least=0,
         at_most=1000,
