@@ -147,7 +147,6 @@ def simulated(trips, segments):
             "patterns": (saved, {}),
             "districts": (saved, evidence),
             "compare": (f"{folder / 'districts'}|{folder / 'api-districts'}", {}),
-            "run": (city.logs, {"roads": city.roads, **evidence}),
         }
         rows = [
             [name, *both(name, source, saved if name == "trips" else folder / name, options)]

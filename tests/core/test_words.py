@@ -23,4 +23,4 @@ def test_a_list_names_only_so_many(items, expected):
 
 
 def test_a_small_share_is_never_zero_per_cent():
-    assert [only(share) for share in (0, 0.004, 0.12)] == ["None", "Under 1%", "Only 12%"]
+    assert [only(share) for share in (0, 0.004, 0.12)] == ["Not one", "Under 1%", "Only 12%"]

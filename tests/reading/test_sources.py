@@ -204,9 +204,9 @@ def test_a_sheet_with_one_far_cell_is_refused_before_it_is_loaded(tmp_path):
 
 
 def test_one_vehicle_too_large_for_the_memory_is_refused(monkeypatch):
-    monkeypatch.setattr(spills, "CUTTING_BYTES_PER_FIX", 10**8)
-    with pytest.raises(InputError, match=r"12 fixes for one vehicle.*--memory 1"):
-        read(LOG, memory=1)
+    monkeypatch.setattr(spills, "CUTTING_BYTES_PER_FIX", 10**10)
+    with pytest.raises(InputError, match=r"12 fixes for one vehicle.*--memory 100"):
+        read(LOG, memory=100)
 
 
 def test_a_full_scratch_disk_is_explained_and_leaves_nothing(tmp_path, monkeypatch):

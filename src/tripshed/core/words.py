@@ -18,7 +18,7 @@ def listed(items: Iterable[object], most: int | None = None) -> str:
 
 
 def only(share: float) -> str:
-    """Begin a sentence on a small share: "Only 12%", "Under 1%" or "None"."""
+    """Begin a sentence on a small share: "Only 12%", "Under 1%" or "Not one"."""
     if share >= 0.01:
         return f"Only {share:.0%}"
-    return "Under 1%" if share else "None"
+    return "Under 1%" if share else "Not one"
