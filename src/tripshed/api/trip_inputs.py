@@ -40,7 +40,7 @@ class TripInputs:
             selection = selection | {"area": self._polygons("area")}
         return self._all_trips().select(**selection)
 
-    @property
+    @cached_property
     def files(self) -> tuple[Path, ...]:
         """Every file that is named, directly or by its folder or a pattern."""
         named = [*as_list(self.source), *(self.given.get(role) for role in INPUTS)]
