@@ -146,14 +146,86 @@ def test_a_file_held_open_leaves_the_earlier_result(
     assert contents(earlier) == before
 
 
-def test_trips_replace_only_earlier_trips(town_result, tmp_path):
+def test_trips_replace_only_earlier_trips(town_result, town_trips, tmp_path):
     path = tmp_path / "trips.parquet"
     ts.save_trips(town_result.trips, path)
     assert len(pd.read_csv(tmp_path / "trips.rejected.csv")) == len(town_result.rejected)
     with pytest.raises(ts.OutputError, match="--overwrite"):
         ts.save_trips(town_result.trips, path)
-    ts.save_trips(ts.read_trips(path, hours=(7, 9)), path, overwrite=True)
+    ts.save_trips(ts.read_trips(town_trips, hours=(7, 9)), path, overwrite=True)
     assert list(contents(tmp_path)) == ["trips.parquet"]
     pd.DataFrame({"mine": [1]}).to_parquet(path)
     with pytest.raises(ts.OutputError, match="not written by tripshed"):
         ts.save_trips(town_result.trips, path, overwrite=True)
+
+
+def test_trips_remember_their_file_in_another_working_directory(earlier, monkeypatch):
+    before = contents(earlier)
+    monkeypatch.chdir(earlier)
+    trips = ts.read_trips(ts.read_trips("trips.parquet").select(hours=(5, 23)))
+    monkeypatch.chdir(earlier.parent)
+    with pytest.raises(ts.OutputError, match="is an input"):
+        ts.save_trips(trips, "out/trips.parquet", overwrite=True)
+    with pytest.raises(ts.OutputError, match="is an input"):
+        ts.find_districts(trips, resamples=0).save("out", overwrite=True)
+    assert contents(earlier) == before
+
+
+@pytest.mark.parametrize(
+    ("read", "file"),
+    [
+        (ts.read_roads, "communities/segments.parquet"),
+        (ts.read_zones, "districts/outlines.parquet"),
+        (ts.read_polygons, "districts/outlines.parquet"),
+    ],
+)
+def test_layers_read_beforehand_remember_their_file(earlier, read, file):
+    with pytest.raises(ts.OutputError, match="is an input"):
+        ts.check_output(earlier, read(earlier / file), overwrite=True)
+
+
+def test_a_plan_read_beforehand_is_kept_and_its_path_is_not_saved(
+    town_result, earlier, tmp_path, monkeypatch
+):
+    monkeypatch.chdir(tmp_path)
+    plan = ts.read_polygons("out/districts/outlines.parquet")
+    result = ts.find_districts(town_result.trips, plan=plan, resamples=0)
+    with pytest.raises(ts.OutputError, match="is an input"):
+        result.save(earlier, overwrite=True)
+    result.save("new")
+    assert not any(tmp_path.name.encode() in file for file in contents(Path("new")).values())
+
+
+def test_only_a_loaded_result_itself_may_replace_its_folder(town_result, earlier):
+    before, loaded = contents(earlier), ts.load(earlier)
+    for result in (loaded.districts, ts.compare(loaded.districts, town_result.districts)):
+        with pytest.raises(ts.OutputError, match="is an input"):
+            result.save(earlier, overwrite=True)
+    with pytest.raises(ts.OutputError, match="is an input"):
+        ts.save_trips(loaded.trips, earlier / "trips.parquet", overwrite=True)
+    loaded.save(earlier, overwrite=True)
+    assert contents(earlier) == before
+
+
+def test_trips_saved_beside_their_logs_are_no_input(town_trips, tmp_path):
+    (tmp_path / "log.csv").write_text("vehicle,time,lon,lat")
+    ts.check_trips_output(shutil.copy(town_trips, tmp_path), tmp_path, overwrite=True)
+
+
+@pytest.mark.parametrize("locked", ["x.parquet", "x.rejected.csv"])
+def test_a_locked_file_is_named_and_both_files_of_trips_stay(
+    town_result, town_trips, tmp_path, monkeypatch, locked
+):
+    ts.save_trips(town_result.trips, tmp_path / "x.parquet")
+    before, rename = contents(tmp_path), Path.rename
+
+    def as_on_windows(source, target):
+        if tmp_path / locked in (source, target):
+            raise PermissionError(13, "Sharing violation", str(source), None, str(target))
+        return rename(source, target)
+
+    monkeypatch.setattr(Path, "rename", as_on_windows)
+    monkeypatch.setattr(Path, "replace", as_on_windows)
+    with pytest.raises(ts.OutputError, match=f"{locked}: Sharing violation"):
+        ts.save_trips(ts.read_trips(town_trips), tmp_path / "x.parquet", overwrite=True)
+    assert contents(tmp_path) == before

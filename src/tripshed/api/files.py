@@ -6,6 +6,7 @@ from typing import Any
 from tripshed.api.options import READING
 from tripshed.api.trip_inputs import TripInputs
 from tripshed.core.options import takes
+from tripshed.reading.files.paths import files_behind
 from tripshed.results.folder import check_target
 from tripshed.results.trips_file import check_trips_target
 from tripshed.trips.trips import Trips
@@ -25,12 +26,9 @@ def read_trips(source: Any, **options: Any) -> Trips:
 
 def check_output(folder: str | Path, *inputs: Any, overwrite: bool = False) -> None:
     """Refuse now, and not after the work, a folder where saving would fail or replace an input."""
-    check_target(
-        Path(folder).expanduser(), overwrite=overwrite, inputs=TripInputs(inputs, {}).files
-    )
+    check_target(Path(folder).expanduser(), overwrite=overwrite, inputs=files_behind(inputs))
 
 
 def check_trips_output(file: str | Path, *inputs: Any, overwrite: bool = False) -> None:
     """Do the same for a file of trips."""
-    read = TripInputs(inputs, {}).files
-    check_trips_target(Path(file).expanduser(), overwrite=overwrite, inputs=read)
+    check_trips_target(Path(file).expanduser(), overwrite=overwrite, inputs=files_behind(inputs))

@@ -17,7 +17,7 @@ from tripshed.core.options import takes
 from tripshed.core.progress import log
 from tripshed.core.words import listed
 from tripshed.figures.change.maps import base_density
-from tripshed.results.folder import earlier_files
+from tripshed.reading.files.paths import files_behind
 from tripshed.results.kinds import ComparisonResult, RunResult, load
 from tripshed.results.result import Result
 from tripshed.trips.options import Selection
@@ -53,14 +53,13 @@ def compare(*results: Any) -> ComparisonResult:
     if len(named) < 2:
         raise InputError("A comparison needs two results or more.")
     loaded = {label: load(Path(each)) if is_path(each) else each for label, each in named.items()}
-    folders = [Path(each) for each in named.values() if is_path(each)]
     names = [str(each) if is_path(each) else "RESULT" for each in named.values()]
     record = {
         "command": joined(["tripshed", "compare", *names, "-o", OUTPUT]),
         "seed": None,
         "inputs": {"results": {label: each.summary["command"] for label, each in loaded.items()}},
     }
-    read = tuple(file for folder in folders for file in earlier_files(folder))
+    read = files_behind(*loaded.values())
     return stamped(ComparisonResult, _compared(loaded, one_input=False), record, input_files=read)
 
 

@@ -1,8 +1,7 @@
 """The trips that a source and a set of options name, read once."""
 
 import os
-from collections.abc import Iterator, Mapping
-from contextlib import suppress
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -10,9 +9,8 @@ from typing import TYPE_CHECKING, Any
 
 from tripshed.api.command import reading_words
 from tripshed.api.options import INPUTS, declared_for, is_path
-from tripshed.core.errors import InputError
 from tripshed.core.workers import Workers
-from tripshed.reading.files.paths import layer_holder, paths_at, tables_in
+from tripshed.reading.files.paths import files_behind
 from tripshed.reading.options import ReadOptions
 from tripshed.reading.trips import read_trips
 from tripshed.trips.options import CuttingOptions, Selection
@@ -44,13 +42,13 @@ class TripInputs:
 
     @cached_property
     def files(self) -> tuple[Path, ...]:
-        """Every file that is named, directly or by its folder or a pattern."""
-        named = [*as_list(self.source), *(self.given.get(role) for role in INPUTS)]
-        return tuple(file for path in named if is_path(path) for file in _files_at(path))
+        """Every file behind the trips and the other inputs."""
+        return files_behind(self.trips, *(self.given.get(role) for role in INPUTS))
 
     def _all_trips(self) -> Trips:
         reading = ReadOptions.among({**self.given, **declared_for("trips", self.given)})
         trips = read_trips(self.source, reading, CuttingOptions.among(self.given), self.workers)
+        trips = replace(trips, input_files=files_behind(self.source))
         if isinstance(self.source, Trips):
             return trips
         words = reading_words(as_list(self.source), trips, self.given)
@@ -74,17 +72,3 @@ def as_list(source: Any) -> list[Any]:
 
 def _is_box(area: str | os.PathLike[str]) -> bool:
     return not any(map(str.isalpha, str(area)))
-
-
-def _files_at(name: str | os.PathLike[str]) -> Iterator[Path]:
-    # An area may be a box and no path, and a faulty path is the reader's to report.
-    with suppress(InputError):
-        for match in paths_at(os.fspath(layer_holder(name) or name)):
-            yield from _files_in(match) if os.path.isdir(match) else [match]  # noqa: PTH112
-
-
-def _files_in(folder: Path) -> Iterator[Path]:
-    yield from folder.iterdir()
-    # A folder of shapefiles holds no table.
-    with suppress(InputError):
-        yield from tables_in(folder)[0]

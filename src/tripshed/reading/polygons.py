@@ -1,11 +1,14 @@
 """Plans, study areas, exclusions and zones."""
 
+from dataclasses import replace
 from typing import Any
 
 import geopandas as gpd
 import shapely
 
 from tripshed.core.errors import InputError
+from tripshed.core.input_files import INPUT_FILES, remembered_files
+from tripshed.reading.files.paths import files_behind
 from tripshed.reading.geography.layers import read_layer
 from tripshed.roads.zones import Zones
 
@@ -36,6 +39,7 @@ def read_polygons(
     layer = layer.set_geometry(polygons, crs=layer.crs).loc[~flat].reset_index(drop=True)
     account["dropped"]["no_area"] = int(flat.sum())
     layer.attrs["account"] = account | {"repaired": int((invalid & ~flat).sum())}
+    layer.attrs[INPUT_FILES] = [str(file) for file in files_behind(source)]
     return layer
 
 
@@ -53,4 +57,5 @@ def read_zones(
     arguments are those of `read_layer`.
     """
     polygons = read_polygons(source, crs=crs, datum=datum, encoding=encoding, role="zones")
-    return Zones.from_polygons(polygons, id_column=id_column)
+    zones = Zones.from_polygons(polygons, id_column=id_column)
+    return replace(zones, input_files=remembered_files(polygons))

@@ -1,12 +1,13 @@
 """Roads from any source."""
 
 import os
+from dataclasses import replace
 from typing import Any
 
 import geopandas as gpd
 
 from tripshed.reading.files.damage import gis_damage_reported
-from tripshed.reading.files.paths import local_path
+from tripshed.reading.files.paths import files_behind, local_path
 from tripshed.reading.files.suffixes import OSM_SUFFIXES
 from tripshed.reading.geography import graphml, osm
 from tripshed.reading.geography.layers import read_layer
@@ -35,7 +36,8 @@ def read_roads(
         role="roads",
         shape="line",
     )
-    return Roads.from_lines(lines, surveyed=surveyed is not None)
+    roads = Roads.from_lines(lines, surveyed=surveyed is not None)
+    return replace(roads, input_files=files_behind(source))
 
 
 def _surveyed_lines(source: Any) -> gpd.GeoDataFrame | None:

@@ -9,16 +9,20 @@ from tempfile import TemporaryDirectory
 from tripshed.core.errors import OutputError
 
 SUMMARY = "summary.json"
+UNFINISHED = ".tripshed-unfinished-"
 
 
 @contextmanager
-def whole_file(target: Path) -> Iterator[Path]:
-    """Lend a path to write to, which becomes `target` if the block ends well."""
+def whole_file(target: Path, earlier: Collection[Path]) -> Iterator[Path]:
+    """Lend a path to write to, which becomes `target` if the block ends well.
+
+    Files written beside it arrive with it, and together they take the place of the `earlier` ones.
+    """
     with _workbench(target) as bench:
         draft = bench / "draft"
-        yield draft
-        target.parent.mkdir(parents=True, exist_ok=True)
-        draft.replace(target)
+        draft.mkdir()
+        yield draft / target.name
+        _swap(draft, target.parent, earlier, bench)
 
 
 @contextmanager
@@ -50,15 +54,16 @@ def _workbench(target: Path) -> Iterator[Path]:
     try:
         parents = (path for path in target.absolute().parents if path.exists())
         near = target if target.is_dir() else next(parents)
-        with TemporaryDirectory(
-            prefix=".tripshed-unfinished-", dir=near, ignore_cleanup_errors=True
-        ) as bench:
+        with TemporaryDirectory(prefix=UNFINISHED, dir=near, ignore_cleanup_errors=True) as bench:
             yield Path(bench)
     except OutputError:
         raise
     except OSError as error:
+        # The error names a file of the user's where one could not be moved, and else a draft.
+        named = (name for name in (error.filename, error.filename2) if name)
+        culprit = next((name for name in named if UNFINISHED not in str(name)), target)
         raise OutputError(
-            f"Cannot write {target}: {error.strerror or error}. Nothing was changed. "
+            f"Cannot write {culprit}: {error.strerror or error}. Nothing was changed. "
             "Mend that, or choose another place with -o."
         ) from error
 

@@ -21,7 +21,10 @@ def write_frames(frames: dict[str, pd.DataFrame], folder: Path) -> dict[str, Any
     layers, tables = [], {}
     for name, frame in frames.items():
         if isinstance(frame, gpd.GeoDataFrame):
-            frame.to_parquet(folder / f"{name}.parquet", index=False)
+            # GeoParquet would keep the attrs, which can hold the paths of the inputs.
+            layer = frame.copy(deep=False)
+            layer.attrs = {}
+            layer.to_parquet(folder / f"{name}.parquet", index=False)
             layers.append(name)
         else:
             tables[name] = write_table(frame, folder / f"{name}.csv")
@@ -104,8 +107,8 @@ def check_target(folder: Path, *, overwrite: bool, inputs: Iterable[Path] = ()) 
 
 
 def check_not_inputs(replaced: Iterable[Path], inputs: Iterable[Path]) -> None:
-    """Refuse to replace a file that the new result is made from."""
-    read = {path.resolve() for path in inputs}
+    """Refuse to replace a file that the new result is made from, given by its resolved path."""
+    read = set(inputs)
     for path in sorted(replaced):
         if path.resolve() in read:
             raise OutputError(

@@ -83,4 +83,7 @@ def load(folder: str | Path) -> Result:
         ) from error
     if summary["kind"] == RunResult.kind:
         held["trips"] = load_trips(folder / TRIPS)
-    return Result.kinds[summary["kind"]](summary=summary, parts=parts, **held)
+    read = tuple(file.resolve() for file in files.earlier_files(folder))
+    return Result.kinds[summary["kind"]](
+        summary=summary, parts=parts, input_files=read, loaded_from=folder.resolve(), **held
+    )

@@ -33,11 +33,13 @@ class Result(Findings):
         parts: The results inside this one, each saved in the folder of its name.
         rejected: Input rows that were dropped, with file, line and reason.
         input_files: The files that this was made from, which `save` never replaces.
+        loaded_from: The folder that `load` opened, where this result alone may be saved again.
     """
 
     parts: Mapping[str, "Result"] = field(default_factory=dict)
     rejected: pd.DataFrame | None = None
     input_files: tuple[Path, ...] = ()
+    loaded_from: Path | None = None
 
     kinds: ClassVar[dict[str, type["Result"]]] = {}
 
@@ -55,7 +57,8 @@ class Result(Findings):
             The path of the report.
         """
         target, saving = Path(folder).expanduser(), SaveOptions(**options)
-        earlier = files.check_target(target, overwrite=saving.overwrite, inputs=self.input_files)
+        inputs = () if target.resolve() == self.loaded_from else self.input_files
+        earlier = files.check_target(target, overwrite=saving.overwrite, inputs=inputs)
         with stage("Writing the result", quiet=quiet), whole_folder(target, earlier) as draft:
             self._write(draft, saving)
         return target / REPORT

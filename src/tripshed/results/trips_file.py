@@ -20,14 +20,12 @@ def save_trips(trips: Trips, path: str | Path, *, overwrite: bool = False) -> No
     Rejected input rows go beside `NAME.parquet` in `NAME.rejected.csv`.
     """
     path = Path(path).expanduser()
-    check_trips_target(path, overwrite=overwrite)
-    with whole_file(path) as draft:
+    check_trips_target(path, overwrite=overwrite, inputs=trips.input_files)
+    earlier = [file for file in (path, _rejected(path)) if file.exists()]
+    with whole_file(path, earlier) as draft:
         write_trips(trips, draft)
         if len(trips.rejected):
-            with whole_file(_rejected(path)) as rejected:
-                write_table(trips.rejected, rejected)
-        else:
-            _rejected(path).unlink(missing_ok=True)
+            write_table(trips.rejected, _rejected(draft))
 
 
 def check_trips_target(path: Path, *, overwrite: bool, inputs: Iterable[Path] = ()) -> None:

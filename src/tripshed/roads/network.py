@@ -2,7 +2,8 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any, ClassVar
 
 import geopandas as gpd
@@ -35,6 +36,7 @@ class Network(ABC):
         projection: The UTM zone that the segments lie in.
         centres: The x and y in metres of each segment's middle.
         account: Where the segments came from and what was done to them, as plain JSON values.
+        input_files: The files that they were read from, which no save replaces.
     """
 
     noun: ClassVar[str]
@@ -43,6 +45,7 @@ class Network(ABC):
     projection: Projection
     centres: tuple[Floats, Floats]
     account: dict[str, Any]
+    input_files: tuple[Path, ...] = field(default=(), kw_only=True)
 
     def __len__(self) -> int:
         return len(self.segments)

@@ -81,7 +81,12 @@ def load_trips(path: Path) -> Trips:
     except (OSError, pa.ArrowException) as error:
         raise InputError(f"{path} is damaged ({error}). Write it again.") from None
     return Trips(
-        table, paths, description["dated"], tuple(description["holidays"]), description["account"]
+        table,
+        paths,
+        description["dated"],
+        tuple(description["holidays"]),
+        description["account"],
+        input_files=(path.resolve(),),
     )
 
 

@@ -2,12 +2,14 @@
 
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, Self
 
 import numpy as np
 import pandas as pd
 
 from tripshed.core.arrays import Bools, Floats, Ints
+from tripshed.core.input_files import remembered_files
 from tripshed.core.projection import WGS84, Projection
 from tripshed.core.words import counted
 from tripshed.trips.calendar import weekend_flags
@@ -51,6 +53,7 @@ class Trips:
               `hours`, `dates`, `area`) with the number of trips `before` and `after`.
         rejected: The `file`, `line` and `reason` of input rows that were dropped, up to 100,000
             for each reason. File names can be vehicle ids, so reports leave this out.
+        input_files: The files that the trips were read from, which no save replaces.
     """
 
     table: pd.DataFrame
@@ -61,6 +64,7 @@ class Trips:
     rejected: pd.DataFrame = field(
         default_factory=lambda: pd.DataFrame(columns=["file", "line", "reason"])
     )
+    input_files: tuple[Path, ...] = ()
 
     def __len__(self) -> int:
         return len(self.table)
@@ -103,7 +107,11 @@ class Trips:
             return self
         record = written | {"before": int(self.counts.sum()), "after": int(self.counts[keep].sum())}
         selections = [*self.account.get("selections", []), record]
-        return replace(self.take(keep), account=self.account | {"selections": selections})
+        return replace(
+            self.take(keep),
+            account=self.account | {"selections": selections},
+            input_files=self.input_files + remembered_files(area),
+        )
 
     def to_geodataframe(self) -> "gpd.GeoDataFrame":
         """Return the table with each trip's path as its geometry, in WGS84."""

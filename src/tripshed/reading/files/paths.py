@@ -3,11 +3,13 @@
 import glob
 import os
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from itertools import takewhile
 from pathlib import Path
 
 from tripshed.core.errors import InputError
+from tripshed.core.input_files import remembered_files
 from tripshed.reading.files.suffixes import looks_like_data
 from tripshed.trips.store import is_trips_file
 
@@ -57,7 +59,7 @@ def tables_in(folder: Path) -> tuple[list[Path], int]:
         found += [Path(parent, name) for name in names]
     tables = [path for path in found if looks_like_data(path.name) and path.is_file()]
     # Trips saved beside the logs that they came from would count twice.
-    raw = [path for path in tables if not (path.suffix == ".parquet" and is_trips_file(path))]
+    raw = [path for path in tables if not _is_saved_trips(path)]
     tables = raw or tables
     if not tables:
         raise InputError(
@@ -65,6 +67,19 @@ def tables_in(folder: Path) -> tuple[list[Path], int]:
             "Name the files themselves if they end otherwise."
         )
     return tables, len(found) - len(tables)
+
+
+def files_behind(*sources: object) -> tuple[Path, ...]:
+    """Return the absolute path of each file that these name, or were read from beforehand."""
+    files: list[Path] = []
+    for source in sources:
+        if isinstance(source, str | os.PathLike):
+            files += [Path(os.path.realpath(file)) for file in _files_at(source)]
+        elif isinstance(source, list | tuple):
+            files += files_behind(*source)
+        else:
+            files += remembered_files(source)
+    return tuple(dict.fromkeys(files))
 
 
 def common_folder(files: Iterable[Path]) -> Path:
@@ -76,6 +91,25 @@ def common_folder(files: Iterable[Path]) -> Path:
 def printable(name: str) -> str:
     """Return a file's name as valid Unicode, which on some systems it need not be."""
     return name.encode(errors="replace").decode()
+
+
+def _files_at(name: str | os.PathLike[str]) -> Iterator[Path]:
+    # An area may be a box and no path, and a faulty path is the reader's to report.
+    with suppress(InputError):
+        for match in paths_at(os.fspath(layer_holder(name) or name)):
+            yield from _files_in(match) if os.path.isdir(match) else [match]  # noqa: PTH112
+
+
+def _files_in(folder: Path) -> Iterator[Path]:
+    # Saved trips are an input only where `tables_in` chooses them.
+    yield from (path for path in folder.iterdir() if not _is_saved_trips(path))
+    # A folder of shapefiles holds no table.
+    with suppress(InputError):
+        yield from tables_in(folder)[0]
+
+
+def _is_saved_trips(path: Path) -> bool:
+    return path.suffix == ".parquet" and is_trips_file(path)
 
 
 def _is_result(folder: Path) -> bool:
