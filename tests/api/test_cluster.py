@@ -1,11 +1,12 @@
 """A real Dask scheduler and two worker processes on loopback give the local result exactly."""
 
+import os
 import socket
 import subprocess
 import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack
+from contextlib import ExitStack, contextmanager
 
 import pytest
 from distributed import Client
@@ -20,7 +21,12 @@ LOOPBACK = "--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.
 
 @pytest.fixture(scope="module")
 def cluster(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("cluster")
+    with started_cluster(tmp_path_factory.mktemp("cluster"), 2) as started:
+        yield started
+
+
+@contextmanager
+def started_cluster(folder, size):
     meeting = "--scheduler-file", str(folder / "scheduler.json")
     with ExitStack() as running:
 
@@ -32,9 +38,9 @@ def cluster(tmp_path_factory):
             return process
 
         start("scheduler", "--port", "0")
-        workers = [start("worker", "--nthreads", "1", "--no-nanny") for _ in range(2)]
+        workers = [start("worker", "--nthreads", "1", "--no-nanny") for _ in range(size)]
         with Client(scheduler_file=meeting[1], set_as_default=False, timeout=60) as client:
-            client.wait_for_workers(2, timeout=60)
+            client.wait_for_workers(size, timeout=60)
             yield client, workers
 
 
@@ -78,3 +84,19 @@ def test_an_unreachable_scheduler_is_named(town, monkeypatch):
         address = f"tcp://127.0.0.1:{ours.getsockname()[1]}"
         with pytest.raises(ts.OptionError, match=f"No Dask scheduler answers at {address}"):
             ts.read_trips(town.logs, scheduler=address)
+
+
+@pytest.mark.parametrize(
+    ("allowed_failures", "message"), [(0, "lack of memory"), (3, "Every worker has left")]
+)
+def test_a_task_that_kills_the_last_worker_is_explained(
+    tmp_path, monkeypatch, allowed_failures, message
+):
+    monkeypatch.setattr(cluster_module, "POLL_S", 0.1)
+    monkeypatch.setattr(cluster_module, "WORKER_RETURN_TIMEOUT_S", 0.5)
+    monkeypatch.setenv("DASK_DISTRIBUTED__SCHEDULER__ALLOWED_FAILURES", str(allowed_failures))
+    with (
+        started_cluster(tmp_path, 1) as (client, _),
+        pytest.raises(ts.OptionError, match=message),
+    ):
+        Workers(scheduler=client).map(os._exit, [1])

@@ -68,3 +68,11 @@ def test_a_table_longer_than_a_sheet_goes_on_in_the_next(frames, tmp_path, monke
     export(frames, tmp_path, "result", ["xlsx"])
     sheets = pd.read_excel(tmp_path / "result.xlsx", ["sizes", "sizes 2"], engine="openpyxl")
     assert pd.concat(sheets.values())["trips"].tolist() == [4, 3, 2, 1]
+
+
+@pytest.mark.parametrize("dtype", ["int64", "uint64", "Int64", "object"])
+def test_long_ids_keep_every_digit_in_a_workbook(tmp_path, dtype):
+    ids = [10**15 - 1, 10**15 + 1, 137263685862000058, 137263685862000059]
+    export({"trips": pd.DataFrame({"trip_id": ids}, dtype=dtype)}, tmp_path, "result", ["xlsx"])
+    cells = openpyxl.load_workbook(tmp_path / "result.xlsx")["trips"]["A"][1:]
+    assert [cell.value for cell in cells] == [ids[0], *map(str, ids[1:])]

@@ -8,7 +8,7 @@ import typer
 
 import tripshed as ts
 from tripshed.api.options import ANALYSES, PeriodOptions
-from tripshed.cli.flags import NO_VALUE, Command, with_flags
+from tripshed.cli.flags import NO_VALUE, Command, PlainHelpCommand, PlainHelpGroup, with_flags
 from tripshed.cli.session import prepare_process, session
 from tripshed.core.options import AnalysisOptions, Options
 from tripshed.core.workers import Workers
@@ -18,6 +18,7 @@ from tripshed.simulation.options import CityOptions
 from tripshed.trips.options import CuttingOptions, Selection
 
 app = typer.Typer(
+    cls=PlainHelpGroup,
     help="From raw taxi GPS logs to a city's road communities, travel patterns and districts.",
     epilog="Example: tripshed run logs/ --roads streets.shp -o out",
     no_args_is_help=True,
@@ -44,6 +45,10 @@ CUTTING: Panels = {"From fixes to trips": (CuttingOptions,)}
 MACHINE: Panels = {"Machine": (Workers,)}
 
 
+def _command(*, example: str) -> Callable[[Command], Command]:
+    return app.command(cls=PlainHelpCommand, epilog=f"Example: {example}")
+
+
 def _analysis_flags(command: str) -> Callable[[Command], Command]:
     """Sort the options of an analysis, or of all three, with what most users need first."""
     groups = [groups for kind, groups in ANALYSES.items() if command in (kind, "run")]
@@ -59,7 +64,7 @@ def _analysis_flags(command: str) -> Callable[[Command], Command]:
     return with_flags(panels, hidden=expert if command == "run" else ())
 
 
-@app.command(epilog="Example: tripshed demo -o tripshed-demo")
+@_command(example="tripshed demo -o tripshed-demo")
 @with_flags({"The city": (CityOptions,), "Result": (SaveOptions,), **MACHINE})
 def demo(output: Folder = Path("tripshed-demo"), json: Json = False, **given: Any) -> None:
     """Simulate a city, write its raw files and run everything on them."""
@@ -67,8 +72,8 @@ def demo(output: Folder = Path("tripshed-demo"), json: Json = False, **given: An
         _announce(ts.demo(output, **given), output, json=json)
 
 
-@app.command(
-    epilog="Example: tripshed run logs/ --roads streets.shp --checkins checkins.csv "
+@_command(
+    example="tripshed run logs/ --roads streets.shp --checkins checkins.csv "
     "--plan plan.geojson -o out"
 )
 @_analysis_flags("run")
@@ -80,7 +85,7 @@ def run(sources: Sources, output: Folder, json: Json = False, **given: Any) -> N
     _analyse("run", sources, output, json, given)
 
 
-@app.command(epilog="Example: tripshed trips cabs/ --columns lat,lon,status,time -o trips.parquet")
+@_command(example="tripshed trips cabs/ --columns lat,lon,status,time -o trips.parquet")
 @with_flags(
     FILES | {"Which trips": (Selection,), "Result": (OverwriteOptions,)} | MACHINE | CUTTING
 )
@@ -102,30 +107,28 @@ def trips(
         print(ts.as_json(summary) if json else f"{read}\n{output}")
 
 
-@app.command(
-    epilog="Example: tripshed communities trips.parquet --roads streets.shp --hours 7-9 -o morning"
-)
+@_command(example="tripshed communities trips.parquet --roads streets.shp --hours 7-9 -o morning")
 @_analysis_flags("communities")
 def communities(sources: Sources, output: Folder, json: Json = False, **given: Any) -> None:
     """Find the connected parts of the road network that keep their trips to themselves."""
     _analyse("communities", sources, output, json, given)
 
 
-@app.command(epilog="Example: tripshed patterns trips.parquet --by day-type -o patterns")
+@_command(example="tripshed patterns trips.parquet --by day-type -o patterns")
 @_analysis_flags("patterns")
 def patterns(sources: Sources, output: Folder, json: Json = False, **given: Any) -> None:
     """Find which routes people take, when, and in which direction."""
     _analyse("patterns", sources, output, json, given)
 
 
-@app.command(epilog="Example: tripshed districts trips.parquet --plan plan.shp -o districts")
+@_command(example="tripshed districts trips.parquet --plan plan.shp -o districts")
 @_analysis_flags("districts")
 def districts(sources: Sources, output: Folder, json: Json = False, **given: Any) -> None:
     """Find where daily life clusters, which needs each cluster meets, and how it fits a plan."""
     _analyse("districts", sources, output, json, given)
 
 
-@app.command(epilog="Example: tripshed compare weekday weekend -o change")
+@_command(example="tripshed compare weekday weekend -o change")
 @with_flags({"Result": (SaveOptions,)})
 def compare(
     results: Annotated[
@@ -144,7 +147,7 @@ def compare(
         _announce(result, output, json=json)
 
 
-@app.command(epilog="Example: tripshed inspect logs/day-1.csv streets.shp")
+@_command(example="tripshed inspect logs/day-1.csv streets.shp")
 @with_flags(FILES)
 def inspect(
     files: Annotated[list[str], typer.Argument(metavar="FILE", help="Any input.")],

@@ -7,6 +7,7 @@ from functools import wraps
 from typing import Annotated, Any, get_args
 
 import typer
+from typer.core import TyperCommand, TyperGroup
 
 from tripshed.core.options import Declaration, Options, flag
 
@@ -14,6 +15,22 @@ Command = Callable[..., None]
 
 # Shown in the help in place of a type, for a flag that takes no value.
 NO_VALUE = " "
+
+
+class PlainHelpCommand(TyperCommand):
+    """A command whose help shows no type beside `--help`."""
+
+    def get_help_option(self, ctx: Any) -> Any:
+        """Return Typer's own option."""
+        return _without_value(super().get_help_option(ctx))
+
+
+class PlainHelpGroup(TyperGroup):
+    """A group of commands whose help shows no type beside `--help`."""
+
+    def get_help_option(self, ctx: Any) -> Any:
+        """Return Typer's own option."""
+        return _without_value(super().get_help_option(ctx))
 
 
 def with_flags(
@@ -66,6 +83,11 @@ def _parameter(field: Field[Any], panel: str, hidden: bool) -> inspect.Parameter
         default=None,
         annotation=Annotated[annotation | None, option],
     )
+
+
+def _without_value(option: Any) -> Any:
+    option.metavar = NO_VALUE
+    return option
 
 
 def _plain(default: object) -> str:

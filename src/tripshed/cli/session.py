@@ -8,10 +8,11 @@ import os
 import signal
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 from tripshed.core.errors import TripshedError
 from tripshed.core.progress import console, log
+from tripshed.core.temporary import ENDING_SIGNALS
 
 BAD_INPUT = 2
 INTERRUPTED = 130
@@ -29,7 +30,8 @@ def session(*, quiet: bool) -> Iterator[None]:
         _say(f"Error: {error}", "red")
         raise SystemExit(BAD_INPUT) from None
     except KeyboardInterrupt:
-        _say("Stopped. Any earlier result is as it was.", "yellow")
+        with suppress(OSError):  # The terminal may be gone.
+            _say("Stopped. Any earlier result is as it was.", "yellow")
         # A normal exit would wait for the tasks that are still running.
         os._exit(INTERRUPTED)
     finally:
@@ -41,11 +43,21 @@ def prepare_process() -> None:
     # Importing makes a million lasting objects, which the collector would otherwise walk often.
     gc.set_threshold(200_000)
     atexit.register(gc.freeze)
-    # A polite kill tidies up as Ctrl-C does.
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    for number in ENDING_SIGNALS:
+        # `nohup` has the process ignore a closed terminal.
+        if signal.getsignal(number) != signal.SIG_IGN:
+            signal.signal(number, _stop)
     # A Windows pipe would otherwise refuse Chinese names.
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding="utf-8", errors="backslashreplace")
+
+
+def _stop(_number: int, _frame: object) -> None:
+    """Stop as Ctrl-C does. A closing terminal signals twice, which must not cut tidying short."""
+    for number in ENDING_SIGNALS:
+        signal.signal(number, signal.SIG_IGN)
+    raise KeyboardInterrupt
 
 
 class _Messages(logging.Handler):

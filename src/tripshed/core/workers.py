@@ -4,17 +4,18 @@ import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from functools import cached_property, partial
 from pathlib import Path
-from tempfile import TemporaryDirectory
+from tempfile import gettempdir
 from typing import Any, TypeVar
 
 from tripshed.core import progress
 from tripshed.core.cluster import Cluster
 from tripshed.core.errors import OptionError, OutputError
 from tripshed.core.options import Options, option
+from tripshed.core.temporary import private_folder
 
 R = TypeVar("R")
 
@@ -75,19 +76,17 @@ class Workers(Options):
     @contextmanager
     def scratch(self) -> Iterator[Path]:
         """Lend a folder that every worker can reach, and remove it afterwards."""
-        try:
-            folder = TemporaryDirectory(
-                prefix="tripshed-", dir=self.scratch_dir, ignore_cleanup_errors=True
-            )
-        except OSError as error:
-            raise OutputError(
-                f"Cannot write to {self.scratch_dir or 'the temporary folder'}: {error.strerror}. "
-                "Name another with --scratch-dir."
-            ) from error
-        with folder:
+        with ExitStack() as stack:
+            try:
+                folder = stack.enter_context(private_folder(Path(self.scratch_dir or gettempdir())))
+            except OSError as error:
+                raise OutputError(
+                    f"Cannot write to {self.scratch_dir or 'the temporary folder'}: "
+                    f"{error.strerror}. Name another with --scratch-dir."
+                ) from error
             if self.cluster:
-                self.cluster.check_reaches(Path(folder.name))
-            yield Path(folder.name).absolute()
+                self.cluster.check_reaches(folder)
+            yield folder
 
     def map(self, task: Callable[..., R], items: Sequence[Any], *shared: Any) -> list[R]:
         """Return `task(*shared, item)` for each item, in order.

@@ -4,9 +4,9 @@ import os
 from collections.abc import Collection, Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 from tripshed.core.errors import OutputError
+from tripshed.core.temporary import temporary_folder
 
 SUMMARY = "summary.json"
 UNFINISHED = ".tripshed-unfinished-"
@@ -54,8 +54,8 @@ def _workbench(target: Path) -> Iterator[Path]:
     try:
         parents = (path for path in target.absolute().parents if path.exists())
         near = target if target.is_dir() else next(parents)
-        with TemporaryDirectory(prefix=UNFINISHED, dir=near, ignore_cleanup_errors=True) as bench:
-            yield Path(bench)
+        with temporary_folder(near, UNFINISHED) as bench:
+            yield bench
     except OutputError:
         raise
     except OSError as error:

@@ -14,6 +14,7 @@ import pyogrio
 from tripshed.core.errors import OutputError
 
 SHEET_ROWS = 1_048_575
+SHEET_DIGITS = 15
 SHAPEFILE_NAME_BYTES = 10
 
 Frames = dict[str, pd.DataFrame]
@@ -59,7 +60,9 @@ def _workbook(frames: Frames, path: Path) -> None:
                 table[column] = table[column].dt.tz_localize(None)
             for page, first in enumerate(range(0, max(len(table), 1), SHEET_ROWS), start=1):
                 sheet = name if page == 1 else f"{name} {page}"
-                book.book.add_worksheet(sheet).add_write_handler(str, _write_text)
+                worksheet = book.book.add_worksheet(sheet)
+                worksheet.add_write_handler(str, _write_text)
+                worksheet.add_write_handler(int, _write_integer)
                 rows = table.iloc[first : first + SHEET_ROWS]
                 rows.to_excel(book, sheet_name=sheet, index=False, freeze_panes=(1, 0))
     path.write_bytes(content.getvalue())
@@ -68,6 +71,12 @@ def _workbook(frames: Frames, path: Path) -> None:
 def _write_text(sheet: Any, row: int, column: int, text: str, *style: object) -> object:
     """Keep text as typed, where XlsxWriter would make formulas and links of it."""
     return sheet.write_string(row, column, text, *style) if text else None
+
+
+def _write_integer(sheet: Any, row: int, column: int, number: int, *style: object) -> object:
+    """Write a long id as text, since a spreadsheet would round it. Others stay numbers."""
+    too_long = abs(number) >= 10**SHEET_DIGITS
+    return sheet.write_string(row, column, str(number), *style) if too_long else None
 
 
 def _layers(frames: Frames) -> dict[str, gpd.GeoDataFrame]:

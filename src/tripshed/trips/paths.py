@@ -116,5 +116,6 @@ def runs(starts: Ints, sizes: Ints) -> Ints:
 
 
 def _binary(data: NDArray[np.generic], offsets: Ints) -> pa.Array:
-    buffers = [None, pa.py_buffer(offsets.astype(np.int32)), pa.py_buffer(data.tobytes())]
+    # Arrow refuses an offset past 2 GB, where NumPy would wrap it around.
+    buffers = [None, pa.array(offsets, pa.int32()).buffers()[1], pa.py_buffer(data.tobytes())]
     return pa.Array.from_buffers(pa.binary(), len(offsets) - 1, buffers)

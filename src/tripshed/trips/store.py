@@ -1,10 +1,12 @@
 """Trips on disk: one GeoParquet file, with what the columns cannot say in its metadata."""
 
 import json
+from collections.abc import Iterator
 from os import PathLike
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
@@ -15,6 +17,8 @@ from tripshed.trips.trips import Trips
 FORMAT_VERSION = 1
 KEY = b"tripshed"
 ROWS_PER_GROUP = 100_000
+# At 16 bytes each, far below the 2 GB that an Arrow column of paths can hold.
+POINTS_PER_GROUP = 10_000_000
 # With no `crs`, GeoParquet means WGS84 with the longitude first.
 GEO = {
     "version": "1.1.0",
@@ -40,9 +44,9 @@ def write_trips(trips: Trips, path: str | PathLike[str]) -> None:
         Path(path).open("wb") as file,
         pq.ParquetWriter(file, schema, use_dictionary=text, write_statistics=["start"]) as writer,
     ):
-        for start in range(0, len(trips), ROWS_PER_GROUP):
-            lines = trips.paths.between(start, start + ROWS_PER_GROUP).to_wkb()
-            writer.write(table.slice(start, ROWS_PER_GROUP).append_column("geometry", lines))
+        for start, stop in _row_groups(trips.paths):
+            lines = trips.paths.between(start, stop).to_wkb()
+            writer.write(table[start:stop].append_column("geometry", lines))
         # Outside the schema, so that a copy which PyArrow has filtered does not pass for ours.
         writer.add_key_value_metadata({KEY: json.dumps(description)})
 
@@ -73,8 +77,9 @@ def load_trips(path: Path) -> Trips:
             saved = pq.ParquetFile(file)
             paths = Paths.joined(
                 [
-                    Paths.from_wkb(batch.column(0))
-                    for batch in saved.iter_batches(ROWS_PER_GROUP, columns=["geometry"])
+                    Paths.from_wkb(lines)
+                    for group in range(saved.num_row_groups)
+                    for lines in saved.read_row_group(group, ["geometry"]).column(0).chunks
                 ]
             )
             table = saved.read(saved.schema_arrow.names[:-1]).to_pandas()
@@ -88,6 +93,16 @@ def load_trips(path: Path) -> Trips:
         description["account"],
         input_files=(path.resolve(),),
     )
+
+
+def _row_groups(paths: Paths) -> Iterator[tuple[int, int]]:
+    """Yield the start and stop of runs of trips with a bounded number of rows and of points."""
+    start, offsets = 0, paths.offsets
+    while start < len(offsets) - 1:
+        fitting = int(np.searchsorted(offsets, offsets[start] + POINTS_PER_GROUP, "right")) - 1
+        stop = min(max(fitting, start + 1), start + ROWS_PER_GROUP)
+        yield start, stop
+        start = stop
 
 
 def _description(path: Path) -> dict[str, Any] | None:
