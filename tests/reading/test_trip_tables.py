@@ -171,7 +171,7 @@ def test_a_zone_given_later_leaves_the_clock_of_saved_zone_trips_alone(tmp_path)
 def test_a_datum_is_undone_once_only(tmp_path):
     trips = read(fleet(), datum="gcj02")
     write_trips(trips, tmp_path / "done.parquet")
-    assert_same(read(tmp_path / "done.parquet", datum="GCJ-02", min_duration_s=1), trips)
+    assert_same(read(tmp_path / "done.parquet", datum="GCJ-02", min_duration_s=61), trips)
     write_trips(read(fleet()), tmp_path / "raw.parquet")
     assert read(tmp_path / "raw.parquet", datum="gcj02").paths.lon == pytest.approx(
         trips.paths.lon, abs=1e-9

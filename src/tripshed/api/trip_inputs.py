@@ -37,7 +37,10 @@ class TripInputs:
         """The selected trips."""
         selection = vars(Selection.among(self.given))
         if is_path(selection["area"]) and not _is_box(selection["area"]):
-            selection = selection | {"area": self._polygons("area")}
+            area = self._polygons("area")
+            trips = self._all_trips().select(**selection | {"area": area})
+            notes = [*trips.account.get("notes", []), *area.attrs["account"]["notes"]]
+            return replace(trips, account=trips.account | {"notes": notes})
         return self._all_trips().select(**selection)
 
     @cached_property
@@ -47,7 +50,8 @@ class TripInputs:
 
     def _all_trips(self) -> Trips:
         reading = ReadOptions.among({**self.given, **declared_for("trips", self.given)})
-        trips = read_trips(self.source, reading, CuttingOptions.among(self.given), self.workers)
+        cutting = CuttingOptions.among(self.given)
+        trips = read_trips(self.source, reading, cutting, self.workers, stated=self.given)
         trips = replace(trips, input_files=files_behind(self.source))
         if isinstance(self.source, Trips):
             return trips

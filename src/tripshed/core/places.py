@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 import pyproj
 
+from tripshed.core.antimeridian import longitudes_near
 from tripshed.core.arrays import Floats
 from tripshed.core.errors import InputError
 
@@ -23,7 +24,10 @@ class Place(NamedTuple):
 def require_same_city(one: Place, other: Place) -> None:
     """Raise an `InputError` that names the likely cause if two inputs lie far apart."""
     here, there = _extent(one), _extent(other)
-    if here is None or there is None or _meet(here, there):
+    if here is None or there is None:
+        return
+    turn = longitudes_near(there[0, 1], here[0, 1]) - there[0, 1]
+    if _meet(here, there + np.array([[turn], [0]])):
         return
     (lon, lat), (other_lon, other_lat) = here[:, 1], there[:, 1]
     found = (
@@ -48,6 +52,7 @@ def _extent(place: Place) -> Floats | None:
     points = points[:, np.isfinite(points).all(axis=0)]
     if not points.size:
         return None
+    points[0] = longitudes_near(points[0], np.quantile(points[0], 0.5, method="nearest"))
     return np.asarray(np.quantile(points, [0.01, 0.5, 0.99], axis=1, method="nearest").T)
 
 

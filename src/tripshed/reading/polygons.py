@@ -6,8 +6,10 @@ from typing import Any
 import geopandas as gpd
 import shapely
 
+from tripshed.core.antimeridian import shapes_near
 from tripshed.core.errors import InputError
 from tripshed.core.input_files import INPUT_FILES, remembered_files
+from tripshed.core.progress import log
 from tripshed.reading.files.paths import files_behind
 from tripshed.reading.geography.layers import read_layer
 from tripshed.roads.zones import Zones
@@ -27,7 +29,7 @@ def read_polygons(
     """
     layer = read_layer(source, crs=crs, datum=datum, encoding=encoding, role=role, shape="polygon")
     account = layer.attrs["account"]
-    polygons = shapely.force_2d(layer.geometry.to_numpy())
+    polygons = shapes_near(shapely.force_2d(layer.geometry.to_numpy()), 0)
     invalid = ~shapely.is_valid(polygons)
     # By structure, parts that overlap are united; by linework their overlap would become a hole.
     polygons[invalid] = shapely.make_valid(
@@ -38,6 +40,10 @@ def read_polygons(
         raise InputError(f"{account['source']} has no polygon of any area for --{role}.")
     layer = layer.set_geometry(polygons, crs=layer.crs).loc[~flat].reset_index(drop=True)
     account["dropped"]["no_area"] = int(flat.sum())
+    if flat.any():
+        note = f"Rows of {account['source']} left out for having no area: {flat.sum():,}."
+        log.info("%s", note)
+        account["notes"].append(note)
     layer.attrs["account"] = account | {"repaired": int((invalid & ~flat).sum())}
     layer.attrs[INPUT_FILES] = [str(file) for file in files_behind(source)]
     return layer

@@ -12,18 +12,19 @@ import shapely
 from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
-from tripshed.core.arrays import Bools, Floats, Ints, Shapes
+from tripshed.core.arrays import Floats, Ints, Shapes
 from tripshed.core.batches import slices
 from tripshed.core.errors import InputError
 from tripshed.core.places import Place, require_same_city
+from tripshed.core.progress import log
 from tripshed.core.projection import Projection
 from tripshed.core.workers import Workers
 from tripshed.trips.trips import Trips
 
 MIN_MATCHED_SHARE = 0.5
 _ENDS_PER_TASK = 100_000
-# Beyond this many degrees from the middle, the projection gives no usable metres.
-_REACH_DEGREES = 20
+# A straight edge of this length bends by under a metre when it is projected.
+_EDGE_DEGREES = 0.05
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -33,7 +34,7 @@ class Network(ABC):
     Attributes:
         segments: `segment_id`, the input's own attributes and the geometry, in WGS84.
         adjacency: Symmetric, true where two rows of `segments` touch.
-        projection: The UTM zone that the segments lie in.
+        projection: The one in which the segments are measured.
         centres: The x and y in metres of each segment's middle.
         account: Where the segments came from and what was done to them, as plain JSON values.
         input_files: The files that they were read from, which no save replaces.
@@ -107,14 +108,6 @@ def match_ends(task: Callable[..., Ints], ends: Place, workers: Workers, *shared
     return np.concatenate([np.empty(0, np.int64), *workers.map(task, blocks, *shared)])
 
 
-def project_around(geometries: Shapes) -> tuple[Projection, Bools]:
-    """Choose the projection for WGS84 shapes, and tell which stray too far, as to a point 0,0."""
-    bounds = shapely.bounds(geometries)
-    middle = np.nanquantile(bounds[:, :2], 0.5, axis=0, method="nearest")
-    stray = (np.abs(bounds - np.tile(middle, 2)) > _REACH_DEGREES).any(axis=1)
-    return Projection.around(middle[:1], middle[1:]), stray
-
-
 def source_of(layer: gpd.GeoDataFrame) -> str:
     """Return what a message calls the layer."""
     return str(layer.attrs.get("account", {}).get("source", "the given layer"))
@@ -122,6 +115,8 @@ def source_of(layer: gpd.GeoDataFrame) -> str:
 
 def in_metres(geometries: Shapes, projection: Projection) -> Shapes:
     """Project WGS84 shapes."""
+    if projection.equal_area_lat is not None:
+        geometries = shapely.segmentize(geometries, _EDGE_DEGREES)
     return np.asarray(shapely.transform(geometries, projection.to_metres, interleaved=False))
 
 
@@ -133,6 +128,8 @@ def describe(
     **counts: int,
 ) -> dict[str, Any]:
     """Add to the layer's own account what became of it."""
+    for note in notes:
+        log.info("%s", note)
     read = layer.attrs.get("account", {})
     sizes = np.bincount(connected_components(adjacency, directed=False)[1])
     return {

@@ -9,7 +9,8 @@ import numpy as np
 import pandas as pd
 import shapely
 
-from tripshed.core.arrays import Floats, Ints, Shapes
+from tripshed.core.antimeridian import shapes_near
+from tripshed.core.arrays import Bools, Floats, Ints, Shapes
 from tripshed.core.errors import InputError
 from tripshed.core.projection import WGS84, Projection
 from tripshed.core.workers import Workers
@@ -22,7 +23,6 @@ from tripshed.roads.network import (
     describe,
     in_metres,
     match_ends,
-    project_around,
     source_of,
     trip_ends,
 )
@@ -30,6 +30,8 @@ from tripshed.roads.offset import require_same_datum
 from tripshed.roads.snapping import EdgeTree, index_edges, nearest_lines
 from tripshed.trips.trips import Trips
 
+# Beyond this many degrees from the middle, a UTM zone gives no usable metres.
+_REACH_DEGREES = 20
 _LIFT_M = {"bridge": 10.0, "tunnel": -10.0}
 _YES = ("1", "1.0", "t", "true", "y", "yes", "viaduct", "是")
 
@@ -51,7 +53,9 @@ class Roads(Network):
         """
         attributes = attributes_of(layer)
         drawn = layer.geometry.to_crs(WGS84).to_numpy()
-        projection, stray = project_around(drawn)
+        projection = Projection.around(*shapely.bounds(drawn).T[:2])
+        drawn = shapes_near(drawn, projection.meridian)
+        stray = _far_from_the_rest(drawn)
         lift_m = np.zeros(len(layer)) if surveyed else _lift_m(attributes)
         lines = junctions.find_nodes(*_stretches(np.where(stray, np.array(None), drawn)), lift_m)
         if not len(lines.line):
@@ -68,6 +72,12 @@ class Roads(Network):
         segments, notes = as_segments(attributes.iloc[joined.source[ends[:, 0]]], geometries)
         adjacency = junctions.share_a_node(joined.node[ends])
         no_length = ~stray & (np.bincount(lines.source, minlength=len(layer)) == 0)
+        for rows, reason in (
+            (stray, f"reaching over {_REACH_DEGREES}° from the middle of the roads"),
+            (no_length, "having no length"),
+        ):
+            if rows.any():
+                notes.append(f"Rows of {source_of(layer)} left out for {reason}: {rows.sum():,}.")
         account = describe(
             layer,
             adjacency,
@@ -100,6 +110,13 @@ class Roads(Network):
         """The index that `nearest_lines` searches, built on first use."""
         points, line = shapely.get_coordinates(self.segments.geometry, return_index=True)
         return index_edges(*self.projection.to_metres(*points.T), line)
+
+
+def _far_from_the_rest(geometries: Shapes) -> Bools:
+    """Mark the lines that stray from the city, as to a point 0,0."""
+    bounds = shapely.bounds(geometries)
+    middle = np.nanquantile(bounds[:, :2], 0.5, axis=0, method="nearest")
+    return np.asarray((np.abs(bounds - np.tile(middle, 2)) > _REACH_DEGREES).any(axis=1))
 
 
 def _stretches(geometries: Shapes) -> tuple[Shapes, Ints]:

@@ -10,6 +10,7 @@ import pandas as pd
 import shapely
 from scipy import sparse
 
+from tripshed.core.antimeridian import longitudes_near, shapes_near
 from tripshed.core.arrays import Floats, Ints, Shapes
 from tripshed.core.errors import InputError
 from tripshed.core.projection import WGS84, Projection
@@ -25,7 +26,6 @@ from tripshed.roads.network import (
     in_metres,
     match_ends,
     matched_share,
-    project_around,
     source_of,
     trip_ends,
 )
@@ -53,12 +53,10 @@ class Zones(Network):
         """Make a zone of each valid polygon, or of all those that have the same id."""
         name = f"the zones in {source_of(layer)}"
         drawn = layer.geometry.to_crs(WGS84).to_numpy()
-        projection, stray = project_around(drawn)
-        if stray.all():
-            raise InputError(f"Each of {name} is far larger than a city. Check --crs.")
-        attributes = attributes_of(layer).loc[~stray]
+        projection = Projection.covering(*shapely.bounds(drawn).reshape(-1, 2).T)
+        attributes = attributes_of(layer)
         id_column = zone_ids.column_by_name(attributes, id_column, name)
-        rows, polygons = _unite(drawn[~stray], attributes, id_column)
+        rows, polygons = _unite(shapes_near(drawn, projection.meridian), attributes, id_column)
         merged, attributes = len(attributes) - len(rows), attributes.iloc[rows]
         segments, notes = as_segments(attributes, polygons)
 
@@ -67,8 +65,7 @@ class Zones(Network):
         adjacency = _share_a_border(flat)
         middles = shapely.centroid(flat)
         centres = shapely.get_x(middles), shapely.get_y(middles)
-        dropped = {"far_away": int(stray.sum())}
-        account = describe(layer, adjacency, notes, dropped, same_id_merged=merged)
+        account = describe(layer, adjacency, notes, {}, same_id_merged=merged)
         return cls(segments, adjacency, projection, centres, account, attributes, id_column)
 
     def locate(self, trips: Trips, workers: Workers, max_snap_m: float = 200) -> tuple[Ints, Ints]:
@@ -152,7 +149,7 @@ def _by_position(
     max_snap_m: float,
     ends: tuple[Floats, Floats],
 ) -> Ints:
-    lon, lat = ends
+    lon, lat = longitudes_near(ends[0], projection.meridian), ends[1]
     zone, end = shapely.STRtree(shapely.points(lon, lat)).query(polygons, predicate="intersects")
     smallest_first = np.argsort(shapely.area(polygons)[zone], kind="stable")
     inside, first = np.unique(end[smallest_first], return_index=True)

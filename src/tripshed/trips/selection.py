@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import shapely
 
+from tripshed.core.antimeridian import MAX_LON, PACIFIC_LON, shapes_near
 from tripshed.core.arrays import Bools
 from tripshed.core.errors import InputError, OptionError
 from tripshed.core.projection import WGS84
@@ -72,7 +73,10 @@ def _in_area(trips: "Trips", given: object) -> tuple[Bools, str]:
     if not trips.has_coordinates:
         raise InputError("--area needs coordinates, and these trips have zone numbers only.")
     is_shape = hasattr(type(given), "__geo_interface__")
-    area = _polygon(given) if is_shape else _box(given)
+    meridian = trips.projection.meridian
+    area = (
+        _polygon(given, meridian) if is_shape else shapes_near(np.array([_box(given)]), meridian)[0]
+    )
     shapely.prepare(area)
     met = shapely.intersects_xy(area, *trips.origins)
     met &= shapely.intersects_xy(area, *trips.destinations)
@@ -80,11 +84,11 @@ def _in_area(trips: "Trips", given: object) -> tuple[Bools, str]:
     return met, f"(polygons within {bounds})" if is_shape else bounds
 
 
-def _polygon(given: Any) -> shapely.Geometry:
+def _polygon(given: Any, meridian: float) -> shapely.Geometry:
     if getattr(given, "crs", None) is not None:
         given = given.to_crs(WGS84)
     shapes = given if isinstance(given, shapely.Geometry) else np.asarray(given.geometry)
-    area = shapely.union_all(shapely.make_valid(shapes))
+    area = shapely.union_all(shapely.make_valid(shapes_near(np.atleast_1d(shapes), meridian)))
     if not area.area > 0:
         raise OptionError("--area must be a polygon or a box, not points or lines.")
     return area
@@ -93,7 +97,9 @@ def _polygon(given: Any) -> shapely.Geometry:
 def _box(given: object) -> shapely.Geometry:
     try:
         west, south, east, north = map(float, calendar.items_in(given))
-        if -180 <= west < east <= 180 and -90 <= south < north <= 90:
+        if west > PACIFIC_LON and east < -PACIFIC_LON:
+            east += 360
+        if -MAX_LON <= west < east <= MAX_LON and -90 <= south < north <= 90:
             return shapely.box(west, south, east, north)
     except (ValueError, TypeError):
         pass

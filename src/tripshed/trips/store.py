@@ -12,7 +12,7 @@ import pyarrow.parquet as pq
 
 from tripshed.core.errors import InputError
 from tripshed.trips.paths import Paths
-from tripshed.trips.trips import Trips
+from tripshed.trips.trips import PANDAS_ATTRS, SOURCE_DATUM, Trips
 
 FORMAT_VERSION = 1
 KEY = b"tripshed"
@@ -37,8 +37,9 @@ def write_trips(trips: Trips, path: str | PathLike[str]) -> None:
         "holidays": trips.holidays,
         "account": trips.account,
     }
+    attrs = {SOURCE_DATUM: trips.table.attrs.get(SOURCE_DATUM)}
     schema = table.schema.append(pa.field("geometry", pa.binary()))
-    schema = schema.with_metadata({b"geo": json.dumps(GEO)})
+    schema = schema.with_metadata({b"geo": json.dumps(GEO), PANDAS_ATTRS: json.dumps(attrs)})
     text = [name for name in ("vehicle", "origin_zone", "dest_zone") if name in trips.table]
     with (
         Path(path).open("wb") as file,

@@ -21,6 +21,11 @@ if TYPE_CHECKING:
     import geopandas as gpd
 
 End = Literal["start", "end"]
+# The key in `table.attrs` of the datum that the trips were read in. It outlasts a filter in pandas,
+# so that the datum is never undone twice.
+SOURCE_DATUM = "tripshed_source_datum"
+# Where pandas keeps `attrs` in a Parquet file.
+PANDAS_ATTRS = b"PANDAS_ATTRS"
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -117,7 +122,9 @@ class Trips:
         """Return the table with each trip's path as its geometry, in WGS84."""
         import geopandas as gpd
 
-        return gpd.GeoDataFrame(self.table.copy(), geometry=self.paths.to_lines(), crs=WGS84)
+        layer = gpd.GeoDataFrame(self.table.copy(), geometry=self.paths.to_lines(), crs=WGS84)
+        layer.attrs = dict(self.table.attrs)
+        return layer
 
     def take(self, rows: Ints | Bools) -> Self:
         """Return the trips at these ascending positions, or where this mask holds."""

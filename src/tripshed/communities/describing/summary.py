@@ -11,7 +11,7 @@ from tripshed.communities.options import CommunityOptions
 from tripshed.communities.search.hierarchy import TopLevel
 from tripshed.core.partitions import mean_nmi
 from tripshed.core.words import counted
-from tripshed.roads.network import Network
+from tripshed.roads.network import Network, between_zones
 from tripshed.trips.trips import Trips
 
 WEAK_MODULARITY = 0.1
@@ -51,7 +51,7 @@ def summarise(
         "parameters": asdict(options) | {"network": network.noun},
         "counts": counts,
         "scores": scores,
-        "notes": _verdict(top, network.noun) + _omissions(counts, network.noun, options),
+        "notes": _verdict(top, network.noun) + _omissions(trips, counts, network.noun, options),
     }
 
 
@@ -70,12 +70,17 @@ def _verdict(top: TopLevel, noun: str) -> list[str]:
     return []
 
 
-def _omissions(counts: dict[str, int], noun: str, options: CommunityOptions) -> list[str]:
+def _omissions(
+    trips: Trips, counts: dict[str, int], noun: str, options: CommunityOptions
+) -> list[str]:
     notes = []
     if unmatched := counts["trips_unmatched"]:
+        where = f"that is not on the {noun} or within {options.max_snap_m:g} m of them"
+        if between_zones(trips):
+            where = "in a zone for which no polygon was given"
         notes.append(
-            f"Trips with an end that is not on the {noun} or within {options.max_snap_m:g} m of "
-            f"them are left out: {unmatched:,} ({unmatched / counts['trips']:.1%})."
+            f"Trips with an end {where} are left out: "
+            f"{unmatched:,} ({unmatched / counts['trips']:.1%})."
         )
     if unassigned := counts["segments_unassigned"]:
         notes.append(

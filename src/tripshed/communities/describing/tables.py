@@ -12,6 +12,7 @@ from tripshed.communities.network.area import Area, Ends
 from tripshed.communities.network.graph import carry
 from tripshed.communities.network.scores import describe_communities, describe_level
 from tripshed.communities.search.hierarchy import Level
+from tripshed.core.antimeridian import shapes_near
 from tripshed.core.arrays import Floats, Ints
 from tripshed.core.labels import rank_by_size
 from tripshed.roads.network import Network, in_metres
@@ -96,12 +97,13 @@ def landmark_layer(
     labels = segments.filter(regex=r"^community(_\d+)?$")
     labelled = np.flatnonzero(labels["community"])
     shapes = in_metres(network.segments.geometry.to_numpy()[labelled], network.projection)
-    points = in_metres(landmarks.geometry.to_numpy(), network.projection)
+    places = shapes_near(landmarks.geometry.to_numpy(), network.projection.meridian)
+    points = in_metres(places, network.projection)
     landmark, nearest = shapely.STRtree(shapes).query_nearest(
         points, max_distance=LANDMARK_REACH_M, all_matches=False
     )
     found = labels.iloc[labelled[nearest]].set_axis(landmark)
     found = found.reindex(range(len(landmarks)), fill_value=0)
     found.insert(0, "name", landmarks["name"].to_numpy())
-    layer = gpd.GeoDataFrame(found, geometry=landmarks.geometry.to_numpy(), crs=landmarks.crs)
+    layer = gpd.GeoDataFrame(found, geometry=places, crs=landmarks.crs)
     return layer.sort_values([*found.columns[1:], "name"], ignore_index=True)

@@ -91,6 +91,8 @@ def _on_cells(found: Districts) -> Iterator[str]:
             f"{1 - covered:.0%} of the trips have an end outside every district, and count in no "
             "share of trips between them."
         )
+    if too_long := counts["trips_too_long"]:
+        yield f"Trips that leave the region, and so shape no district: {too_long:,}."
     if found.conformance is not None and (tiny := (found.conformance["planned_cells"] == 0).sum()):
         yield f"Planned clusters that hold the centre of no cell, and so cannot be found: {tiny:,}."
 
@@ -104,6 +106,8 @@ def _on_purposes(found: Districts) -> Iterator[str]:
             f"{account['unmapped_share']:.0%} of the check-ins have no known activity, and "
             f"{blind:.0%} of the trips have an end in a cell without check-ins."
         )
+    if far_away := account["far_away"]:
+        yield f"Check-ins left out for lying over 1,000 km from the trips: {far_away:,}."
     if missing := [name for name, count in account["by_activity"].items() if not count]:
         yield f"No check-in is of these activities, so no trip is either: {', '.join(missing)}."
 

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 import shapely
 
+from tripshed.core.antimeridian import shapes_near
 from tripshed.core.arrays import Floats, Ints, Shapes
 from tripshed.core.batches import slices
 from tripshed.core.errors import InputError, OptionError
@@ -54,6 +55,9 @@ class Plan:
         for each, role in ((layer, "the plan"), (exclude, "the excluded areas")):
             if each is not None:
                 require_same_city(place_of(role, each), Place("the trips", *trips.origins))
+        meridian = grid.projection.meridian
+        excluded = shapes_near(excluded, meridian)
+        layer = layer.set_geometry(shapes_near(layer.geometry.to_numpy(), meridian), crs=layer.crs)
         names, polygons = _clusters(layer, name_column, source)
         keys = _cells_around(polygons, grid, source)
         centres = grid.to_degrees(Points.centres(keys))

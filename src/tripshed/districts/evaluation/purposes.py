@@ -65,6 +65,7 @@ class Evidence:
         account = {
             "checkins": len(checkins),
             "by_activity": dict(zip(ACTIVITIES, by_activity.tolist(), strict=True)),
+            "far_away": int((cell == OFF_GRID).sum()),
             "unmapped_share": float(np.mean(activity == UNMAPPED)),
             "commonest_unmapped": commonest.to_dict(),
             "features": [

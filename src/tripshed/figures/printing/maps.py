@@ -18,6 +18,7 @@ from matplotlib.patches import Patch
 from matplotlib.path import Path
 from matplotlib.transforms import Affine2D
 
+from tripshed.core.antimeridian import longitudes_near
 from tripshed.core.arrays import Floats, Ints
 from tripshed.core.projection import METRES_PER_DEGREE
 from tripshed.figures.elements.maps import Bounds, Layer, Legend, Map, applies, paths_of
@@ -147,6 +148,7 @@ def _frame(axes: Axes, bounds: Bounds) -> None:
 
 
 def _in_degrees(sides: str, at: float, _: int) -> str:
+    at = float(longitudes_near(np.array(at), 0))
     return f"{abs(round(at, 6)):.7g}°{sides[int(at < 0)]}"
 
 

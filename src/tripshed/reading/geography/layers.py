@@ -9,11 +9,12 @@ import pyproj
 import shapely
 from numpy.typing import NDArray
 
+from tripshed.core.antimeridian import MAX_LON
 from tripshed.core.arrays import Shapes
 from tripshed.core.errors import InputError, OptionError
 from tripshed.core.progress import log
 from tripshed.core.projection import WGS84
-from tripshed.reading.geography.datum import parse_crs, parse_datum, to_wgs84
+from tripshed.reading.geography.datum import accuracy_notes, parse_crs, parse_datum, to_wgs84
 from tripshed.reading.geography.gis_files import SHAPES, Wanted, read_gis_file
 from tripshed.roads.attributes import attributes_of
 
@@ -51,6 +52,7 @@ def read_layer(
     system, notes = _coordinate_system(name, role, crs, layer.crs, geometries[kept])
     moved = _to_wgs84(geometries[kept], system, datum)
     _require_degrees(name, role, system, moved)
+    notes += accuracy_notes(name, system, *np.median(shapely.bounds(moved)[:, :2], axis=0))
     table = attributes_of(layer).loc[kept].reset_index(drop=True)
     result = gpd.GeoDataFrame(table, geometry=moved, crs=WGS84)
     dropped = {"no_geometry": int(empty.sum()), "other_shape": int((~kept & ~empty).sum())}
@@ -131,7 +133,7 @@ def _to_wgs84(geometries: Shapes, system: pyproj.CRS, datum: str | None) -> Shap
 
 def _require_degrees(name: str, role: str, system: pyproj.CRS, geometries: Shapes) -> None:
     points = shapely.get_coordinates(geometries)
-    off_earth = ~(np.abs(points) <= (180, 90)).all(axis=1)
+    off_earth = ~(np.abs(points) <= (MAX_LON, 90)).all(axis=1)
     if not off_earth.any():
         return
     lon, lat = points[off_earth][0]

@@ -16,7 +16,7 @@ from tripshed.core.projection import WGS84
 from tripshed.reading.files.suffixes import OSM_SUFFIXES
 
 _Points: TypeAlias = dict[int, tuple[float, float]]
-
+_File: TypeAlias = osmium.io.File | osmium.io.FileBuffer
 
 _LINKED = ("motorway", "trunk", "primary", "secondary", "tertiary")
 _DRIVABLE = (
@@ -32,7 +32,7 @@ _KEPT_TAGS = ("name", "highway", "ref", "oneway", "lanes", "maxspeed", "bridge",
 
 def read_osm(path: Path) -> gpd.GeoDataFrame:
     """Return a line for each way that a taxi may use, with its `osmid` and main tags."""
-    file = osmium.io.File(str(path), _format(path))
+    file = _opened(path)
     ways = (
         osmium.FileProcessor(file, osmium.osm.WAY)
         .with_filter(osmium.filter.TagFilter(*(("highway", kind) for kind in _DRIVABLE)))
@@ -58,8 +58,12 @@ def read_osm(path: Path) -> gpd.GeoDataFrame:
     return gpd.GeoDataFrame(table, geometry=shapely.from_wkb(np.array(shapes, object)), crs=WGS84)
 
 
-def _format(path: Path) -> str:
-    return next(suffix for suffix in OSM_SUFFIXES if path.name.lower().endswith(suffix))[1:]
+def _opened(path: Path) -> _File:
+    form = next(suffix for suffix in OSM_SUFFIXES if path.name.lower().endswith(suffix))[1:]
+    if str(path).isascii():
+        return osmium.io.File(str(path), form)
+    # On Windows, Osmium can open no path with other letters.
+    return osmium.io.FileBuffer(path.read_bytes(), form)
 
 
 def _open_to_taxis(tags: osmium.osm.TagList) -> bool:
@@ -68,7 +72,7 @@ def _open_to_taxis(tags: osmium.osm.TagList) -> bool:
     return is_street and access not in ("no", "private")
 
 
-def _node_locations(file: osmium.io.File) -> osmium.NodeLocationsForWays:
+def _node_locations(file: _File) -> osmium.NodeLocationsForWays:
     """Index the nodes in a pass of their own, since Overpass lists them after the ways."""
     locations = osmium.NodeLocationsForWays(osmium.index.create_map("flex_mem"))
     locations.ignore_errors()
@@ -77,7 +81,7 @@ def _node_locations(file: osmium.io.File) -> osmium.NodeLocationsForWays:
     return locations
 
 
-def _nodes_not_uploaded(file: osmium.io.File) -> _Points:
+def _nodes_not_uploaded(file: _File) -> _Points:
     """Return the nodes drawn in an editor, whose negative ids the index does not hold."""
     return {
         node.id: (node.lon, node.lat)

@@ -1,6 +1,8 @@
 """Trip tables: put in an order of their own, rid of repeats, and held to the same limits."""
 
 from collections import Counter
+from collections.abc import Collection
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -21,10 +23,11 @@ from tripshed.reading.survey.survey import Survey
 from tripshed.reading.survey.verdict import require_sound_rows, require_sound_trips
 from tripshed.reading.tables import ledger as why
 from tripshed.reading.tables.ledger import Ledger
+from tripshed.reading.tables.rows import Table
 from tripshed.reading.values.localtime import NAT, in_zone, to_utc
 from tripshed.reading.values.stamps import SECOND_US, Shape
 from tripshed.trips.cleaning import distances_m
-from tripshed.trips.cutting import JUMP, Measures, broken_limits, sift
+from tripshed.trips.cutting import Measures, broken_limits, sift
 from tripshed.trips.options import CuttingOptions
 from tripshed.trips.paths import Paths
 
@@ -43,10 +46,18 @@ IDENTITY = (
     "source_id",
 )
 MINUTE_US = 60 * SECOND_US
+NO_LIMITS = CuttingOptions(
+    min_duration_s=0, max_duration_s=np.inf, min_distance_m=0, city_radius_km=np.inf
+)
 
 
-def read_trip_tables(survey: Survey, cutting: CuttingOptions, workers: Workers) -> Reading:
-    """Turn tables of one trip to a row into trips."""
+def read_trip_tables(
+    survey: Survey, cutting: CuttingOptions, workers: Workers, new_limits: Collection[str] = ()
+) -> Reading:
+    """Turn tables of one trip to a row into trips.
+
+    Trips that tripshed saved have passed their limits, and are held only to the `new_limits`.
+    """
     with workers.stage("Reading trips"):
         batches, ledger = scan(survey, partial(read_trip_rows, cutting=cutting), workers)
         table = pd.concat([table for table, _ in batches], ignore_index=True)
@@ -55,7 +66,9 @@ def read_trip_tables(survey: Survey, cutting: CuttingOptions, workers: Workers) 
         zone = _zone(survey, ledger, table)
         table = table.take(_in_own_order(table, _settle_times(table, zone), ledger))
         require_sound_rows(survey, ledger)
-        keep, dropped = _within_limits(survey, table, cutting, ledger)
+        if _was_saved(survey):
+            cutting = replace(NO_LIMITS, **{name: getattr(cutting, name) for name in new_limits})
+        keep, dropped = _within_limits(table, cutting, ledger)
         require_sound_trips(survey, int(keep.sum()), dropped, ledger)
         table = _with_own_ids(survey, table[keep])
         table, paths = table.reset_index(drop=True), paths.take(table.index.to_numpy())
@@ -63,9 +76,13 @@ def read_trip_tables(survey: Survey, cutting: CuttingOptions, workers: Workers) 
         return Reading(_finished(table, zone), paths, zone, ledger, dropped, {})
 
 
-def _was_saved(survey: Survey) -> bool:
+def has_saved_columns(table: Table) -> bool:
     """Tell trips that tripshed saved and the user has since filtered, by their columns."""
-    return all({"trip_id", *COLUMNS} <= set(table.layout.header or ()) for table in survey.tables)
+    return {"trip_id", *COLUMNS} <= set(table.layout.header or ())
+
+
+def _was_saved(survey: Survey) -> bool:
+    return all(map(has_saved_columns, survey.tables))
 
 
 def _zone(survey: Survey, ledger: Ledger, table: pd.DataFrame) -> str:
@@ -148,7 +165,7 @@ def _is_identifiable(table: pd.DataFrame) -> Bools:
 
 
 def _within_limits(
-    survey: Survey, table: pd.DataFrame, cutting: CuttingOptions, ledger: Ledger
+    table: pd.DataFrame, cutting: CuttingOptions, ledger: Ledger
 ) -> tuple[Bools, Counter[str]]:
     unknown = np.full(len(table), np.nan)
     measures = Measures(
@@ -159,9 +176,6 @@ def _within_limits(
     )
     faults = {why.FAR_AWAY: far_from_city(table, cutting.city_radius_km)}
     faults |= broken_limits(measures, cutting)
-    if _was_saved(survey) and cutting == CuttingOptions():
-        # These trips have passed the limits that were chosen when they were cut.
-        faults = {JUMP: measures.jumps}
     keep, dropped = sift(faults)
     for reason, mask in dropped.items():
         ledger.note_places(reason, table["place"].to_numpy()[mask])

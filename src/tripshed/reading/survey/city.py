@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from tripshed.core.arrays import Bools, Floats
+from tripshed.reading.geography.datum import accuracy_notes, parse_crs
 from tripshed.reading.survey.survey import Survey
 from tripshed.reading.tables.ledger import Ledger
 from tripshed.reading.values.localtime import OPEN_SEA, parse_timezone, seat_of, zone_at
@@ -31,6 +32,9 @@ def city_zone(survey: Survey, ledger: Ledger) -> str | None:
             f"{doubt}: the two look swapped (if they are not, give --timezone {found})."
         )
         raise swap_needed(cause, columns, columns.swapped, survey.style)
+    if (crs := survey.style.options.crs) is not None:
+        for note in accuracy_notes(f"The {survey.kind}", parse_crs(crs), *middle):
+            survey.note(note)
     if given and given != found:
         survey.note(f"Times are in {given}, as asked, though the coordinates lie in {found}.")
     return given or found

@@ -2,6 +2,7 @@
 
 import json
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +16,7 @@ from tripshed.core.errors import InputError
 from tripshed.core.projection import WGS84
 from tripshed.reading.columns.headers import POINT_COLUMNS
 from tripshed.reading.options import ReadOptions
+from tripshed.trips.trips import PANDAS_ATTRS, SOURCE_DATUM
 
 ROWS_PER_GROUP = 250_000
 
@@ -35,6 +37,16 @@ def needs_gis_reader(path: Path) -> bool:
     return not (lines and code in (WGS84, "CRS84"))
 
 
+def source_datum(path: Path) -> str | None:
+    """Return the datum that a Parquet file's trips were first read in, if pandas has kept it."""
+    with path.open("rb") as file, suppress(pa.ArrowException, OSError, ValueError, KeyError):
+        datum: str | None = json.loads((pq.read_schema(file).metadata or {})[PANDAS_ATTRS])[
+            SOURCE_DATUM
+        ]
+        return datum
+    return None
+
+
 def read_gis(path: Path, is_parquet: bool) -> Any:
     """Return what `write_frame` takes for a GIS file."""
     if not is_parquet:
@@ -50,6 +62,9 @@ def write_frame(frame: Any, path: Path, name: str, options: ReadOptions, role: s
 
     Returns whether it has a geometry, which is then in WGS84.
     """
+    datum = frame.attrs.get(SOURCE_DATUM) if isinstance(frame, pd.DataFrame) else None
+    if datum:
+        options = replace(options, crs=None, datum=options.datum if datum == "wgs84" else None)
     has_geometry = isinstance(frame, Path) or _has_shapes(frame)
     if has_geometry:
         frame = _flattened(frame, name, options, role)
@@ -67,7 +82,11 @@ def write_frame(frame: Any, path: Path, name: str, options: ReadOptions, role: s
     plain = [_storable(column) for column in table.columns]
     with path.open("wb") as file:
         pq.write_table(
-            pa.table(plain, names=table.column_names),
+            pa.table(
+                plain,
+                names=table.column_names,
+                metadata={PANDAS_ATTRS: json.dumps({SOURCE_DATUM: datum})},
+            ),
             file,
             ROWS_PER_GROUP,
             use_dictionary=False,

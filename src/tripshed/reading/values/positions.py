@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from tripshed.core.antimeridian import MAX_LON, longitudes_near
 from tripshed.core.arrays import Floats
 from tripshed.reading.columns.roles import LAT_LON, Columns
 from tripshed.reading.geography.datum import parse_crs, to_wgs84
@@ -52,7 +53,8 @@ def to_degrees(
             lon[given], lat[given] = to_wgs84(
                 x[given], y[given], crs=style.options.crs, datum=style.options.datum
             )
-    inside = (np.abs(lon) <= 180) & (np.abs(lat) <= 90)
+    by_antimeridian = len(sampled) and np.median(np.abs(lon[sampled])) > 360 - MAX_LON
+    inside = (np.abs(lon) <= (MAX_LON if by_antimeridian else 180)) & (np.abs(lat) <= 90)
     if len(sampled):
         crs = None if converted else style.options.crs
         if crs is None or not parse_crs(crs).is_projected:
@@ -60,7 +62,9 @@ def to_degrees(
         if crs is not None:
             _require_fitting_crs(rows, (x[sampled], y[sampled]), lon[sampled], lat[sampled], style)
     if len(usable := sampled[inside[sampled]]):
-        middle = float(np.median(lon[usable])), float(np.median(lat[usable]))
+        # The mean of two middle longitudes could lie on the other side of the world.
+        middle_lon = longitudes_near(np.quantile(lon[usable], 0.5, method="lower"), 0)
+        middle = float(middle_lon), float(np.median(lat[usable]))
         rows.ledger.middles.append((*middle, len(given)))
     faults = {
         why.NO_POSITION: blank,

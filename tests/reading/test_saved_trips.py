@@ -1,0 +1,82 @@
+"""Trips that are read a second time: as `Trips`, as their file, or after a filter in pandas."""
+
+import geopandas as gpd
+import numpy as np
+import pandas as pd
+import pytest
+
+import tripshed as ts
+from tripshed.core.errors import InputError, OptionError
+
+
+@pytest.fixture(scope="module")
+def raw():
+    minutes = np.arange(40)
+    start = pd.Timestamp("2024-03-01 08:00:07") + pd.to_timedelta(minutes, "min")
+    ends = {"origin_lon": 114.05, "origin_lat": 22.55, "dest_lon": 114.1, "dest_lat": 22.6}
+    end = start + pd.to_timedelta(30 + 20 * minutes, "s")
+    return pd.DataFrame({"start": start, "end": end, **ends})
+
+
+@pytest.fixture(scope="module")
+def trips(raw):
+    return ts.read_trips(raw, datum="gcj02", min_duration_s=10)
+
+
+@pytest.fixture(scope="module")
+def saved(trips, tmp_path_factory):
+    path = tmp_path_factory.mktemp("saved") / "trips.parquet"
+    ts.save_trips(trips, path)
+    return path
+
+
+@pytest.mark.parametrize("written", [False, True])
+@pytest.mark.parametrize("way", ["table", "layer", "pandas", "geopandas"])
+def test_a_datum_is_not_undone_twice(trips, saved, tmp_path, way, written):
+    frame = {
+        "table": trips.table,
+        "layer": trips.to_geodataframe(),
+        "pandas": pd.read_parquet(saved),
+        "geopandas": gpd.read_parquet(saved),
+    }[way]
+    source = frame[frame["trip_id"] > 10]
+    if written:
+        source.to_parquet(source := tmp_path / "some.parquet")
+    again = ts.read_trips(source, datum="gcj02")
+    assert np.array_equal(again.origins, np.array(trips.origins)[:, 10:])
+
+
+def test_a_datum_that_was_forgotten_can_still_be_given(raw, trips):
+    forgotten = ts.read_trips(raw, min_duration_s=10)
+    for source in (forgotten, forgotten.table):
+        assert np.allclose(ts.read_trips(source, datum="gcj02").origins, trips.origins, 0, 1e-9)
+
+
+def test_a_datum_in_doubt_is_refused(trips, tmp_path):
+    trips.table.to_csv(tmp_path / "trips.csv")
+    with pytest.raises(InputError, match="a second time"):
+        ts.read_trips(tmp_path / "trips.csv", datum="gcj02")
+    with pytest.raises(OptionError, match="already brought from gcj02"):
+        ts.read_trips(trips, datum="bd09")
+
+
+@pytest.mark.parametrize(
+    ("options", "kept"),
+    [
+        ({"min_duration_s": 200}, 31),
+        ({"min_duration_s": 60}, 38),
+        ({"max_duration_s": 700}, 34),
+        ({"timezone": "Asia/Tokyo"}, 40),
+    ],
+)
+def test_options_act_on_trips_as_on_their_file(trips, saved, options, kept):
+    again = ts.read_trips(trips, **options)
+    assert len(again) == kept
+    pd.testing.assert_frame_equal(again.table, ts.read_trips(saved, **options).table)
+
+
+@pytest.mark.parametrize("options", [{"min_duration_s": 5}, {"max_gap_s": 60}])
+def test_a_limit_that_needs_the_raw_rows_is_refused(trips, saved, options):
+    for source in (trips, saved):
+        with pytest.raises(OptionError, match="read the raw files again"):
+            ts.read_trips(source, **options)
