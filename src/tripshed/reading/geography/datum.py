@@ -8,8 +8,8 @@ from functools import cache
 import numpy as np
 import pyproj
 import pyproj.network
-from pyproj.aoi import AreaOfInterest
 from pyproj.exceptions import ProjError
+from pyproj.transformer import AreaOfInterest  # type: ignore[attr-defined]
 
 from tripshed.core.arrays import Floats
 from tripshed.core.errors import InputError, OptionError

@@ -63,7 +63,7 @@ def to_degrees(
             _require_fitting_crs(rows, (x[sampled], y[sampled]), lon[sampled], lat[sampled], style)
     if len(usable := sampled[inside[sampled]]):
         # The mean of two middle longitudes could lie on the other side of the world.
-        middle_lon = longitudes_near(np.quantile(lon[usable], 0.5, method="lower"), 0)
+        middle_lon = longitudes_near(np.quantile(lon[usable], [0.5], method="lower"), 0)[0]
         middle = float(middle_lon), float(np.median(lat[usable]))
         rows.ledger.middles.append((*middle, len(given)))
     faults = {
