@@ -9,7 +9,7 @@ import numpy as np
 import pyproj
 import pyproj.network
 from pyproj.exceptions import ProjError
-from pyproj.transformer import AreaOfInterest  # type: ignore[attr-defined]
+from pyproj.transformer import AreaOfInterest
 
 from tripshed.core.arrays import Floats
 from tripshed.core.errors import InputError, OptionError
