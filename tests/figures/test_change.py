@@ -9,6 +9,7 @@ from tripshed.figures.change.alluvial import alluvial
 from tripshed.figures.change.history import History, histories
 from tripshed.figures.change.maps import period_map
 from tripshed.figures.elements.palette import touching
+from tripshed.figures.public import public
 
 
 @pytest.mark.parametrize(
@@ -53,6 +54,7 @@ def test_no_route_of_a_few_trips_is_drawn():
     thin = replace(
         comparison, routes=routes.assign(trips=routes["trips"].where(routes["label"] == 1, 4))
     )
+    thin = public(thin)
     drawn = period_map(thin, History.of(thin, "patterns"))
     assert {len(layer.shapes) for layer in drawn.layers} == {1}
 

@@ -9,6 +9,7 @@ from tests.report.results import full_run
 from tripshed.figures.districts.maps import district_map
 from tripshed.figures.elements.maps import Bounds, paths_of
 from tripshed.figures.patterns.maps import pattern_map
+from tripshed.figures.public import public
 
 
 def test_shapes_come_apart_with_holes_kept_in_their_polygon():
@@ -28,7 +29,7 @@ def test_an_ellipse_has_its_axes_and_its_bearing_and_a_sparse_cell_has_none():
     found = full_run().districts
     cells = found.cells.assign(semi_major_m=2000.0, semi_minor_m=500.0, angle_deg=60.0)
     cells.loc[:1, "trips"] = [50, 4]
-    ellipse, withheld = district_map(replace(found, cells=cells)).layers[0].on_click[:2]
+    ellipse, withheld = district_map(public(replace(found, cells=cells))).layers[0].on_click[:2]
     ring = shapely.get_coordinates(ellipse)
     centre = np.broadcast_to(shapely.get_coordinates(ellipse.centroid), ring.shape)
     bearing, _, metres = pyproj.Geod(ellps="WGS84").inv(*centre.T, *ring.T)
@@ -39,11 +40,11 @@ def test_an_ellipse_has_its_axes_and_its_bearing_and_a_sparse_cell_has_none():
 
 def test_one_far_route_brings_a_close_up_of_the_others():
     found = full_run().patterns
-    assert not pattern_map(found).close_ups
+    assert not pattern_map(public(found)).close_ups
     routes = found.routes.copy()
     start = shapely.get_coordinates(routes.geometry[0])[0]
     routes.loc[0, "geometry"] = shapely.LineString([start, start + 0.5])
-    drawn = pattern_map(replace(found, routes=routes))
+    drawn = pattern_map(public(replace(found, routes=routes)))
     (close_up,) = drawn.close_ups.values()
     assert shapely.box(*close_up).contains(routes.geometry[1:].union_all())
     assert close_up.span_deg < drawn.bounds.span_deg / 4

@@ -9,7 +9,7 @@ from tripshed.figures.elements.privacy import HIDDEN_END_M, trips_in_words, with
 
 @given(st.integers(0, 1000), st.sampled_from([-33.4, 0.0, 60.0]))
 def test_nothing_is_left_near_either_end(seed, lat):
-    steps = np.random.default_rng(seed).normal(0, 0.002, (20, 15, 2))
+    steps = np.random.default_rng(seed).normal(0, 0.002, (20, 30, 2))
     walks = steps.cumsum(axis=1) + np.array([10, lat])
     trimmed = without_ends(shapely.linestrings(walks))
     points, walk = shapely.get_coordinates(trimmed, return_index=True)

@@ -5,6 +5,7 @@ from html.parser import HTMLParser
 
 import numpy as np
 
+from tripshed.report.html.assets import licences
 from tripshed.report.html.page import render_report
 
 
@@ -17,7 +18,7 @@ class Page(HTMLParser):
         self.text, self.tags, self.data = "", [], []
         self._inside = None
         self.feed(self.html)
-        self.text = " ".join(self.text.split())
+        self.text = " ".join(self.text.replace(licences(), "").split())
 
     def handle_starttag(self, tag, attributes):
         self.tags.append((tag, dict(attributes)))

@@ -5,7 +5,7 @@ from tests.report.results import HOSTILE, full_run
 
 def test_the_repr_is_the_findings_in_sentences():
     text = repr(full_run())
-    assert text.startswith("Communities, travel patterns and districts. From 2,500 taxi trips")
+    assert text.startswith("Communities, travel patterns and districts. From 2,500 trips")
     assert "- The roads form 4 communities" in text
     assert max(map(len, text.splitlines())) < 100
 

@@ -101,7 +101,7 @@ def test_no_drawn_point_is_a_trip_s_end():
     points[is_end] += np.random.default_rng(0).normal(0, 0.0005, (is_end.sum(), 2))
     trips = found.trips.set_geometry(shapely.linestrings(points, indices=trip), crs=4326)
     drawn = Page(replace(found, trips=trips)).points()
-    assert len(drawn) > 5000
+    assert len(drawn) > 4000
     exact = KDTree(drawn).query(points[is_end], p=np.inf)[0] < 0.6e-5
     assert exact.mean() < 0.005
 

@@ -1,14 +1,15 @@
 """The command line that reproduces a result, whether it was made from there or from Python."""
 
 import os
+import re
 import shlex
-import subprocess
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 from tripshed.api.options import INPUTS, SHARED_BY_TABLES, Groups, by_input, is_path
 from tripshed.core.options import flag
+from tripshed.reading.files.paths import printable
 from tripshed.reading.options import PER_INPUT, ReadOptions
 from tripshed.trips.options import CuttingOptions, Selection
 from tripshed.trips.trips import Trips
@@ -34,9 +35,9 @@ def command(name: str, trips: Trips, groups: Groups, given: Mapping[str, Any]) -
     return " && ".join([*commands, _spelled(name, inputs, options, OUTPUT)])
 
 
-def reading_words(sources: Sequence[Any], trips: Trips, given: Mapping[str, Any]) -> dict[str, Any]:
-    """Record how trips were read, without the names of logs, which can be vehicle ids."""
-    names = [_public_name(source, trips, alone=len(sources) == 1) for source in sources]
+def reading_words(sources: Sequence[Any], given: Mapping[str, Any]) -> dict[str, Any]:
+    """Record how trips were read. The names can be vehicle ids, so no report shows them."""
+    names = [printable(os.fspath(source)) if is_path(source) else "TRIPS" for source in sources]
     options = _given_in((ReadOptions, CuttingOptions), given)
     return {
         "inputs": list(dict.fromkeys(names)),
@@ -71,15 +72,6 @@ def _spelled(name: str, inputs: Iterable[str], options: Mapping[str, Any], outpu
     return joined(["tripshed", name, *inputs, *words, "-o", output])
 
 
-def _public_name(source: Any, trips: Trips, *, alone: bool) -> str:
-    if not is_path(source):
-        return "TRIPS"
-    path = Path(source)
-    # One file can be named after a vehicle only if it holds no more than one.
-    fleet = alone and path.is_file() and trips.account.get("vehicles", 0) != 1
-    return str(path if fleet or path.is_dir() else path.parent / f"*{path.suffix}")
-
-
 def _given_in(groups: Groups, given: Mapping[str, Any]) -> dict[str, Any]:
     return {key: given[key] for group in groups for key in group.declarations() if key in given}
 
@@ -112,4 +104,14 @@ def _text(value: Any) -> str:
 
 def joined(words: Iterable[str]) -> str:
     """Quote words for the shell of this system."""
-    return subprocess.list2cmdline(words) if os.name == "nt" else shlex.join(words)
+    return " ".join(map(quoted_for_cmd, words)) if os.name == "nt" else shlex.join(words)
+
+
+def quoted_for_cmd(word: str) -> str:
+    """Quote a word for cmd.exe, and for the program that then splits the line."""
+    if word and not re.search(r"""[\s"'&|<>^()%!;]""", word):
+        return word
+    # Backslashes are doubled only before a quote, and "" keeps cmd.exe within the quotes.
+    escaped = re.sub(r'(\\+)(?="|$)', r"\1\1", word).replace('"', '""')
+    # Quotes do not stop %NAME% from being expanded. Single letters are time formats.
+    return '"' + re.sub(r"(%\w{2,})%", r'\1"^%"', escaped) + '"'

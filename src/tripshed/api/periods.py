@@ -94,7 +94,7 @@ def _compared(results: Mapping[str, Result], *, one_input: bool) -> Comparison:
     }
     found = compare_periods(periods, one_input=one_input)
     sources = {
-        label: {key: result.summary[key] for key in ("command", "inputs")}
+        label: {key: result.summary.get(key) for key in ("command", "inputs", "dates")}
         for label, result in results.items()
     }
     summary = found.summary | {"sources": sources}
@@ -108,9 +108,11 @@ def _labels(results: list[Any]) -> list[str]:
         for each in results
     ]
     telling = [[word for word in own if not all(word in other for other in words)] for own in words]
-    labels = [" ".join(own) for own in telling]
-    if all(labels) and len(set(labels)) == len(labels):
-        return labels
+    # The folders above the last that differs may name the user, so they are a last resort.
+    last = [own[-1:] if is_path(each) else own for each, own in zip(results, telling, strict=True)]
+    for labels in ([" ".join(own) for own in chosen] for chosen in (last, telling)):
+        if all(labels) and len(set(labels)) == len(labels):
+            return labels
     return [f"period {number}" for number in range(1, len(results) + 1)]
 
 

@@ -55,7 +55,7 @@ class TripInputs:
         trips = replace(trips, input_files=files_behind(self.source))
         if isinstance(self.source, Trips):
             return trips
-        words = reading_words(as_list(self.source), trips, self.given)
+        words = reading_words(as_list(self.source), self.given)
         return replace(trips, account=trips.account | {"read_with": words})
 
     def _polygons(self, role: str) -> "gpd.GeoDataFrame":

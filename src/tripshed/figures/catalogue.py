@@ -12,6 +12,7 @@ from tripshed.figures.districts import catalogue as districts
 from tripshed.figures.elements.described import Catalogue, Described
 from tripshed.figures.elements.maps import Map
 from tripshed.figures.patterns import catalogue as patterns
+from tripshed.figures.public import public
 
 _FIGURES: dict[str, Callable[[Any], Catalogue]] = {
     "communities": communities.figures,
@@ -24,7 +25,7 @@ _FIGURES: dict[str, Callable[[Any], Catalogue]] = {
 def catalogue(findings: Findings, parts: Mapping[str, Findings]) -> Catalogue:
     """List the figures. A run has those of its parts: `patterns`, `patterns-roses` and so on."""
     if findings.kind != "run":
-        return _FIGURES[findings.kind](findings)
+        return _FIGURES[findings.kind](public(findings))
     named: Catalogue = {
         kind if name == "map" else f"{kind}-{name}": partial(_on_streets, make, kind, parts)
         for kind, part in parts.items()

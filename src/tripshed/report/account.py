@@ -37,7 +37,7 @@ class Account(NamedTuple):
 def describe(summary: Mapping[str, Any]) -> Account:
     """Lay out the accounts of a result's inputs."""
     inputs = {role: told for role, told in summary.get("inputs", {}).items() if told}
-    if "results" in inputs:
+    if "results" in summary.get("inputs", {}):
         return _of_periods(summary["sources"])
     trips = inputs.get("trips", {})
     facts = [_input(role, told) for role, told in inputs.items()]
@@ -101,7 +101,7 @@ def _ledgers(trips: Mapping[str, Any]) -> Iterator[Table]:
 
 
 def _input(role: str, told: Mapping[str, Any]) -> Facts:
-    elsewhere = ("notes", "read_with", *(_IN_TABLES if role == "trips" else ()))
+    elsewhere = ("notes", *(_IN_TABLES if role == "trips" else ()))
     values = {name: value for name, value in told.items() if name not in elsewhere}
     mappings = told.get("columns", [])
     values["columns"] = [

@@ -1,6 +1,6 @@
 """What a section of the report is made of."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import NamedTuple, Self, TypeAlias
@@ -41,6 +41,12 @@ class Statement(NamedTuple):
         if order.index(self.trust) >= order.index(trust):
             return self
         return Statement(self.sentence, trust, f"{self.because} {why}")
+
+
+def trips_used(counts: Mapping[str, int], which: str) -> str:
+    """Name the whole that a share is of: "trips", or "the 900 trips on the roads" of 1,000."""
+    used = counts["trips_used"]
+    return "trips" if used == counts["trips"] else f"the {used:,} trips {which}"
 
 
 class Column(NamedTuple):

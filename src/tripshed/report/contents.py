@@ -4,6 +4,7 @@ from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
 from tripshed.core.findings import Findings
+from tripshed.figures.public import public
 from tripshed.report.blocks import Section, Statement
 from tripshed.report.sections import change, communities, districts, patterns
 from tripshed.report.statements import change as on_change
@@ -51,5 +52,5 @@ CHAPTERS = {
 
 
 def analyses(findings: Findings, parts: Mapping[str, Findings]) -> list[Findings]:
-    """Return what gets a chapter: the parts of a run, or else the findings themselves."""
-    return list(parts.values()) if findings.kind == "run" else [findings]
+    """Return what gets a chapter, made public: the parts of a run, or else the findings."""
+    return [public(each) for each in (parts.values() if findings.kind == "run" else [findings])]

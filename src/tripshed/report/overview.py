@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 from tripshed.core.findings import Findings
 from tripshed.core.words import counted, listed
+from tripshed.figures.public_names import public_summary
 from tripshed.report.blocks import Statement
 from tripshed.report.contents import CHAPTERS, analyses
 
@@ -39,8 +40,8 @@ def overview(findings: Findings, parts: Mapping[str, Findings]) -> Overview:
         )
         for found in analyses(findings, parts)
     ]
-    title = listed(topic.title.lower() for topic in topics) or "taxi trips"
-    skipped = findings.summary.get("skipped", {})
+    title = listed(topic.title.lower() for topic in topics) or "trips"
+    skipped = public_summary(findings.summary).get("skipped", {})
     return Overview(
         title.capitalize(),
         basis(findings),
@@ -57,10 +58,10 @@ def selection_in_words(selection: Mapping[str, Any], but: Collection[str] = ()) 
 
 def basis(findings: Findings) -> str:
     """Say in a line how many trips a result rests on, from when, and how they were selected."""
-    summary = findings.summary
+    summary = public_summary(findings.summary)
     read, dates = summary["inputs"].get("trips", {}), summary.get("dates") or []
     selections = read.get("selections", [])
-    text = f"From {counted(summary['counts']['trips'], 'taxi trip')}"
+    text = f"From {counted(summary['counts']['trips'], 'trip')}"
     if "periods" in summary:
         text += f" in {len(summary['periods'])} periods"
     # The vehicles were counted before any selection.

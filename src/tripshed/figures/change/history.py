@@ -14,7 +14,6 @@ from tripshed.change.matching import SLIVER, Kind
 from tripshed.change.verdicts import Verdict
 from tripshed.core.words import listed
 from tripshed.figures.elements.palette import UNASSIGNED, Texts, colours_apart, touching
-from tripshed.figures.elements.privacy import FEWEST_TRIPS
 from tripshed.figures.elements.words import shortened
 
 # Each analysis's title, its word for a group, and what the shares of its groups are shares of.
@@ -110,9 +109,8 @@ class History:
         return np.append(UNASSIGNED, colours_apart(neighbours)[np.argsort(by_size)])
 
     def drawn(self, period: str) -> pd.DataFrame:
-        """Return the groups of a period that have a shape, and trips enough to show it."""
-        groups = self.groups[self.groups["period"] == period].dropna(subset="geometry")
-        return groups[groups["trips"] >= FEWEST_TRIPS] if self.kind == "patterns" else groups
+        """Return the groups of a period that have a shape."""
+        return self.groups[self.groups["period"] == period].dropna(subset="geometry")
 
     def number(self, period: str, lineage: int) -> int:
         """Return a group's label in its period."""

@@ -85,7 +85,7 @@ def community_map(found: Communities) -> Map:
     facts = {
         **_own_name(found.segments),
         "Confidence": spell_all(found.segments["confidence"].round(2), PERCENT),
-        f"Trips on this {noun}": trips_in_words(found.segments["trips"].to_numpy()),
+        "Trips that start or end here": trips_in_words(found.segments["trips"].to_numpy()),
     }
     unassigned = "In none" * bool((found.segments["community"] == 0).any())
     layers, legends = [], []
@@ -113,7 +113,7 @@ def community_map(found: Communities) -> Map:
     return Map(
         title="Road communities" if noun == "segment" else "Communities of zones",
         caption=f"Each colour is a connected set of {noun}s"
-        + ", and busier roads are drawn wider" * (noun == "segment")
+        + ", and roads where more trips start or end are drawn wider" * (noun == "segment")
         + f". Confidence is the share of independent runs that put a {noun} with its top-level "
         f"community. Flows are the strongest from each community, {_MOST_FLOWS} at most.",
         bounds=network.bounds,
@@ -177,7 +177,7 @@ def _hearts(found: Communities, labels: Ints) -> Shapes:
 
 def _strongest(flows: pd.DataFrame) -> pd.DataFrame:
     """Take each community's strongest flows in turn, or the centre would have them all."""
-    between = flows[(flows["origin"] != flows["destination"]) & (flows["trips"] >= FEWEST_TRIPS)]
+    between = flows[flows["origin"] != flows["destination"]]
     falling = between.sort_values("trips", ascending=False, kind="stable")
     turn = falling.groupby(["level", "origin"]).cumcount()
     return (

@@ -16,7 +16,7 @@ def figures(found: Districts) -> Catalogue:
     named: Catalogue = {
         "map": main,
         "confidence": view(main, "Confidence in each cell's district", {COLOUR: CONFIDENCE}),
-        "ellipses": view(main, "Where trips from each district's busiest cell end", {ELLIPSES: ON}),
+        "ellipses": view(main, "The ellipse of each district's busiest cell", {ELLIPSES: ON}),
         "indices": partial(travel_indices, found),
     }
     if found.fulfilled_demand is not None:

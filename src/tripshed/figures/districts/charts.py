@@ -13,6 +13,7 @@ from tripshed.figures.elements.rivals import rival_scores
 from tripshed.figures.elements.words import COUNT, PERCENT, shortened
 
 MOST_IN_HEAT_MAP = 40
+_WITHHELD = f" A dash stands where a share, or what it leaves, is under {FEWEST_TRIPS} trips."
 
 
 def travel_indices(found: Districts, *, of_plan: bool = False) -> Panels:
@@ -24,14 +25,13 @@ def travel_indices(found: Districts, *, of_plan: bool = False) -> Panels:
     charts = [heat_map("Cross-regional travel, %", travel, "share", SHARE)]
     caption = "Each row shares out the trips from one place; the diagonal is what it keeps."
     if basis := found.summary["commuting_basis"]:
-        enough = commuting[commuting["both_ways"] >= FEWEST_TRIPS]
-        charts.append(heat_map("Commuting direction, %", enough, "direction", BALANCE))
+        charts.append(heat_map("Commuting direction, %", commuting, "direction", BALANCE))
         caption += (
             " Of the commutes between two places, the direction is the share that leave the row's: "
-            f"blue sends, orange draws, and a dash has under {FEWEST_TRIPS}. Basis: {basis}."
+            f"blue sends and orange draws. Basis: {basis}."
         )
     title = f"Travel between {'planned clusters' if of_plan else 'districts'}"
-    return Panels(title, caption, charts, across=2 if len(charts[0].rows) <= 12 else 1)
+    return Panels(title, caption + _WITHHELD, charts, across=2 if len(charts[0].rows) <= 12 else 1)
 
 
 def demand(found: Districts, *, of_plan: bool = False) -> Panels:
@@ -42,7 +42,7 @@ def demand(found: Districts, *, of_plan: bool = False) -> Panels:
     return Panels(
         f"Needs met within each {'planned cluster' if of_plan else 'district'}",
         "Of the trips that leave for an activity, the share that end in the same place. "
-        "A low share means that people go elsewhere for it.",
+        "A low share means that people go elsewhere for it." + _WITHHELD,
         [chart],
         across=2,
     )

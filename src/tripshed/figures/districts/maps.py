@@ -24,13 +24,12 @@ from tripshed.figures.elements.maps import (
     label_legend,
 )
 from tripshed.figures.elements.palette import CERTAINTY, INK, STREET, Texts
-from tripshed.figures.elements.privacy import FEWEST_TRIPS, trips_in_words
+from tripshed.figures.elements.privacy import trips_in_words
 from tripshed.figures.elements.words import PERCENT, TEXT, shortened, spell_all
 
 LINK = "districts"
 COLOUR, DISTRICT, CONFIDENCE, PLAN = "Colour by", "District", "Confidence", "Match with plan"
 OVERLAY, ELLIPSES = "Plan borders", "Ellipses"
-ELLIPSE_STEP_M = 100
 CLASSES = {
     "agreeing": (palette.GREEN, "Agreeing"),
     "smaller": (palette.SKY, "Smaller"),
@@ -111,7 +110,8 @@ def district_map(found: Districts) -> Map:
     return Map(
         title="Districts",
         caption=f"Squares of {found.summary['grid']['cell_m']:g} m, grouped by where their trips "
-        "go. Click one for the ellipse in which its trips mostly end.",
+        "go. Click one for the ellipse fitted to its trips' ends. Short trips count most in it, "
+        "so many trips end outside.",
         bounds=Bounds.around(cells.shapes[labels > 0], 0.005),
         layers=layers,
         legends=legends,
@@ -151,15 +151,17 @@ def _plan(plan: pd.DataFrame) -> list[Layer]:
 
 
 def _ellipses(found: Districts) -> Shapes:
-    """Outline each cell's ellipse, coarsely: one very short trip can shrink it onto its own end."""
-    cells, projection = found.cells, Projection(found.summary["grid"]["epsg"])
-    centre = projection.to_metres(cells["ellipse_lon"].to_numpy(), cells["ellipse_lat"].to_numpy())
-    x, y = (np.floor(np.array(centre) / ELLIPSE_STEP_M) + 0.5) * ELLIPSE_STEP_M
-    long_m, short_m = np.maximum(
-        cells[["semi_major_m", "semi_minor_m"]].to_numpy().T, ELLIPSE_STEP_M
+    """Outline the ellipse of each cell that has one."""
+    cells, projection = (
+        found.cells.dropna(subset="ellipse_lon"),
+        Projection(found.summary["grid"]["epsg"]),
     )
+    x, y = projection.to_metres(cells["ellipse_lon"].to_numpy(), cells["ellipse_lat"].to_numpy())
+    long_m, short_m = cells[["semi_major_m", "semi_minor_m"]].to_numpy().T
     turn = np.linspace(0, 2 * np.pi, _ELLIPSE_POINTS, endpoint=False)[:, None]
     heading = np.exp(1j * np.radians(90 - cells["angle_deg"].to_numpy()))
     ring = x + 1j * y + heading * (long_m * np.cos(turn) + 1j * short_m * np.sin(turn))
     polygons = shapely.polygons(np.stack(projection.to_degrees(ring.real.T, ring.imag.T), axis=-1))
-    return np.where(cells["trips"] >= FEWEST_TRIPS, polygons, np.array(None))
+    ellipses = np.full(len(found.cells), None, object)
+    ellipses[found.cells["ellipse_lon"].notna()] = polygons
+    return ellipses

@@ -8,7 +8,7 @@ import shapely
 from numpy.typing import NDArray
 
 from tripshed.core.arrays import Floats, Ints, Shapes
-from tripshed.figures.elements.privacy import FEWEST_TRIPS
+from tripshed.figures.elements.privacy import FEWEST_TRIPS, without_ends
 from tripshed.trips.trips import Trips
 
 _SIZES_DEG = 0.00025 * 2.0 ** np.arange(5)
@@ -39,6 +39,23 @@ def path_density(paths: Shapes) -> pd.DataFrame:
     """Return the same for the squares where many of these paths have a fix."""
     rows = _thinned(len(paths), int(shapely.get_num_coordinates(paths).sum()))
     return _busy_squares(*shapely.get_coordinates(paths[rows], return_index=True))
+
+
+def route_density(paths: Shapes) -> pd.DataFrame:
+    """Return the same without the ends of the paths, which could lead to somebody's door."""
+    rows = _thinned(len(paths), int(shapely.get_num_coordinates(paths).sum()))
+    return path_density(without_ends(paths[rows]))
+
+
+def coarsened(squares: pd.DataFrame, fewest: int) -> pd.DataFrame:
+    """Merge squares of under `fewest` trips into larger ones, up to the largest size."""
+    for size_deg in _SIZES_DEG[1:]:
+        thin = (squares["trips"] < fewest) & (squares["size_deg"] < 1.5 * size_deg)
+        middles = (np.floor((squares.loc[thin, ["lon", "lat"]] + 180) / size_deg) + 0.5) * size_deg
+        merged = (middles - 180).assign(size_deg=size_deg, trips=squares.loc[thin, "trips"])
+        merged = merged.groupby(["lon", "lat", "size_deg"], as_index=False).sum()
+        squares = pd.concat([squares[~thin], merged], ignore_index=True)
+    return squares
 
 
 def shade(squares: pd.DataFrame | None, darkest: int = 150) -> Raster | None:

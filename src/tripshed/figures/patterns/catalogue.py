@@ -5,10 +5,10 @@ from functools import partial
 from tripshed.figures.elements.described import Catalogue, view
 from tripshed.figures.patterns.charts import baseline_scores, histograms, rose_cards, tuning
 from tripshed.figures.patterns.maps import DEGREES, MEMBERS, SHOW, drawn, pattern_map
-from tripshed.patterns.findings import Patterns
+from tripshed.figures.public import PublicPatterns
 
 
-def figures(found: Patterns) -> Catalogue:
+def figures(found: PublicPatterns) -> Catalogue:
     """List the figures that these patterns have."""
     main = partial(pattern_map, found)
     named: Catalogue = {

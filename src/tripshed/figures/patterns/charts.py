@@ -7,9 +7,11 @@ from tripshed.core.words import counted
 from tripshed.figures.elements import roses
 from tripshed.figures.elements.charts import Axis, Panels, Plot, Series, Sketch
 from tripshed.figures.elements.palette import BLUE, UNASSIGNED, VERMILION
+from tripshed.figures.elements.privacy import FEWEST_TRIPS
 from tripshed.figures.elements.rivals import rival_scores
 from tripshed.figures.elements.words import COUNT, PERCENT
 from tripshed.figures.patterns.maps import LINK, drawn, pattern_colours
+from tripshed.figures.public import PublicPatterns
 from tripshed.patterns.findings import Patterns
 
 MOST_ROSES = 120
@@ -36,26 +38,23 @@ def rose_cards(found: Patterns) -> Panels:
         "When and which way" if hours else "Which way",
         "Trips by "
         + "the hour in which they start, on a 24-hour clock, and by " * bool(hours)
-        + "the direction in which they head. A petal's area stands for its trips.",
+        + "the direction in which they head. A petal's area stands for its trips, and one of "
+        f"under {FEWEST_TRIPS} is left out.",
         cards,
         across=4,
     )
 
 
-def histograms(found: Patterns) -> Panels:
+def histograms(found: PublicPatterns) -> Panels:
     """Count all trips, and those in patterns, by time, length and hour."""
-    by_hour = (
-        found.hours.assign(in_patterns=found.hours["trips"] * (found.hours["pattern"] > 0))
-        .groupby("hour", as_index=False)
-        .sum()
-    )
+    trips = found.summary["counts"]["trips_used"]
     charts = [
         Plot(
             title,
             Axis(label, step=step, tight=True),
             Axis("Share of trips", PERCENT),
             [
-                Series(name, table[x], table[y] / table["trips"].sum(), colour, "columns")
+                Series(name, table[x], table[y] / trips, colour, "columns")
                 for name, y, colour in (
                     ("All trips", "trips", UNASSIGNED),
                     ("In a pattern", "in_patterns", BLUE),
@@ -65,7 +64,7 @@ def histograms(found: Patterns) -> Panels:
         for title, label, step, table, x in (
             ("Travel time", "Minutes", 10, found.durations, "from_min"),
             ("Length", "Kilometres", 5, found.lengths, "from_km"),
-            ("Hour of pick-up", "Local time", 6, by_hour, "hour"),
+            ("Hour of departure", "Local time", 6, found.starts, "hour"),
         )
         if not table.empty
     ]

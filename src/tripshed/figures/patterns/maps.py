@@ -6,9 +6,8 @@ import numpy as np
 import pandas as pd
 import shapely
 
-from tripshed.core.arrays import Shapes
 from tripshed.figures.elements import arrows
-from tripshed.figures.elements.density import path_density, shade
+from tripshed.figures.elements.density import shade
 from tripshed.figures.elements.maps import Bounds, Layer, Legend, Map, Switch, badges
 from tripshed.figures.elements.palette import (
     BLUE,
@@ -20,15 +19,14 @@ from tripshed.figures.elements.palette import (
     colours_apart,
     touching,
 )
-from tripshed.figures.elements.privacy import FEWEST_TRIPS, HIDDEN_END_M, without_ends
+from tripshed.figures.elements.privacy import HIDDEN_END_M
 from tripshed.figures.elements.words import COUNT, PERCENT, TEXT, spell_all
+from tripshed.figures.public import PublicPatterns
 from tripshed.patterns.findings import Patterns
 
 LINK = "patterns"
 SHOW, ROUTES, MEMBERS, DEGREES = "Show", "Typical routes", "Trips", "Trips by degree"
-_MOST_MEMBERS = 6000
 MOST_DRAWN = 500
-_MOST_MEMBERS_EACH = 300
 _WIDEST_PX = 6.5
 _MAP_PX = 1000
 _FEWEST_CROWDED = 5
@@ -36,9 +34,9 @@ _VIEW, _WHOLE, _CENTRE = "View", "All routes", "The centre"
 
 
 def drawn(found: Patterns) -> pd.DataFrame:
-    """Return the patterns that are shown, each with its route: the largest, and no tiny ones."""
+    """Return the patterns that are shown, each with its route: the largest that have one."""
     table = found.patterns.merge(found.routes[["pattern", "geometry"]])
-    return table[(table["trips"] >= FEWEST_TRIPS) & table["geometry"].notna()].head(MOST_DRAWN)
+    return table[table["geometry"].notna()].head(MOST_DRAWN)
 
 
 def pattern_colours(found: Patterns) -> Texts:
@@ -48,18 +46,13 @@ def pattern_colours(found: Patterns) -> Texts:
     return np.append(UNASSIGNED, np.resize(first, len(routes)))
 
 
-def members_drawn(shown: pd.DataFrame) -> int:
-    """Count the trips that the map samples from these patterns."""
-    return int(shown["trips"].clip(upper=_members_each(shown)).sum())
-
-
-def pattern_map(found: Patterns) -> Map:
+def pattern_map(found: PublicPatterns) -> Map:
     """Map the typical routes and a sample of the trips, with a close-up if the routes crowd."""
-    shown, paths = drawn(found), found.trips.geometry.to_numpy()
-    frames, layers = _frames(shown, paths), []
+    shown, density = drawn(found), found.density()
+    frames, layers = _frames(shown, density), []
     if not shown.empty:
         colours = pattern_colours(found)
-        layers = _members(found, shown, colours)
+        layers = _members(found.trips[found.trips["pattern"].isin(shown["pattern"])], colours)
         for view, bounds in frames.items():
             layers += _routes(shown, colours, bounds, view, _MAP_PX / len(frames))
     close_ups = {view: bounds for view, bounds in frames.items() if view == _CENTRE}
@@ -68,8 +61,9 @@ def pattern_map(found: Patterns) -> Map:
         layers.append(Layer(mark="line", shapes=box, size=1.2, when={_VIEW: [_WHOLE]}))
     return Map(
         title="Travel patterns",
-        caption="An arrow is the average of a pattern's trips, wider for more of them, and moved a "
-        "little to its right to clear others on the same road. The trips shown are a sample, "
+        caption="An arrow is the average of a pattern's most typical trips, wider for a larger "
+        "pattern, and moved a little to its right to clear others on the same road. "
+        "The trips shown are a sample, "
         f"without the {HIDDEN_END_M} m or more at each end. A trip's degree says how fully it "
         "belongs to its pattern.",
         bounds=next(iter(frames.values())),
@@ -78,21 +72,20 @@ def pattern_map(found: Patterns) -> Map:
             Legend("", [(BLUE, "A pattern's route, by number")], "line", {SHOW: [ROUTES]}),
             Legend("", [(BLUE, "A trip, in its pattern's colour")], "line", {SHOW: [MEMBERS]}),
             Legend("Degree", DEGREE.entries(), "line", {SHOW: [DEGREES]}),
-            Legend("", [(STREET, "Where all trips run")]),
+            Legend("", [(STREET, "Where many trips run")]),
         ],
         switches=[Switch(SHOW, (ROUTES, MEMBERS, DEGREES))],
-        density=shade(path_density(paths)),
+        density=shade(density),
         panes={view: {_VIEW: view} for view in frames},
         close_ups=close_ups,
     )
 
 
-def _frames(shown: pd.DataFrame, paths: Shapes) -> dict[str, Bounds]:
+def _frames(shown: pd.DataFrame, density: pd.DataFrame) -> dict[str, Bounds]:
     """Frame the routes. Where most are a knot among a few long ones, frame the knot as well."""
     if shown.empty:
-        # Rounded, so that the frame does not give away the ends of a few trips.
-        corners = np.round(Bounds.around(paths, 0.02), 2) + 0.01 * np.array([-1, -1, 1, 1])
-        return {"": Bounds(*corners.tolist())}
+        squares = shapely.points(density[["lon", "lat"]].to_numpy(float))
+        return {"": Bounds.around(squares, 0.02) if len(squares) else Bounds(-1, -1, 1, 1)}
     routes = shown["geometry"].to_numpy()
     whole, points = Bounds.around(routes), shapely.get_coordinates(routes)
     middle = shapely.Point(np.median(points, axis=0))
@@ -137,17 +130,13 @@ def _routes(
     ]
 
 
-def _members(found: Patterns, shown: pd.DataFrame, colours: Texts) -> list[Layer]:
-    """Sample each pattern alike, so that a small one has trips to show when it is chosen."""
-    members = found.trips.loc[found.trips["pattern"].isin(shown["pattern"])]
-    # Shuffled, also because the order of trip ids would tell their times.
-    shuffled = members[["pattern"]].sample(frac=1, random_state=0)
-    sample = members.loc[shuffled.groupby("pattern").head(_members_each(shown)).index]
-    sample = sample.sort_values("membership", kind="stable")
+def _members(sample: pd.DataFrame, colours: Texts) -> list[Layer]:
+    if sample.empty:
+        return []
     labels, degree = sample["pattern"].to_numpy(), sample["membership"].to_numpy().round(2)
     trips = Layer(
         mark="line",
-        shapes=without_ends(sample.geometry.to_numpy()),
+        shapes=sample["geometry"].to_numpy(),
         colour=colours[labels],
         opacity=0.3,
         link=LINK,
@@ -159,7 +148,3 @@ def _members(found: Patterns, shown: pd.DataFrame, colours: Texts) -> list[Layer
         replace(trips, when={SHOW: [MEMBERS]}),
         replace(trips, colour=DEGREE.of(degree), opacity=0.45, when={SHOW: [DEGREES]}),
     ]
-
-
-def _members_each(shown: pd.DataFrame) -> int:
-    return int(np.clip(_MOST_MEMBERS // max(len(shown), 1), 1, _MOST_MEMBERS_EACH))

@@ -21,14 +21,18 @@ class Script(NamedTuple):
     digest: str
 
 
-@cache
-def deck_script() -> Script:
-    """Return the deck.gl bundle that pydeck ships. Importing pydeck would only cost time."""
+def deck_bundle() -> Path:
+    """Find the deck.gl bundle that pydeck ships. Importing pydeck would only cost time."""
     package = find_spec("pydeck")
     assert package is not None
     assert package.origin is not None
-    bundle = Path(package.origin).parent / "nbextension" / "static" / "index.js"
-    return _script(bundle.read_text(encoding="utf-8").partition("\n//# sourceMappingURL")[0])
+    return Path(package.origin).parent / "nbextension" / "static" / "index.js"
+
+
+@cache
+def deck_script() -> Script:
+    """Return that bundle as a script."""
+    return _script(deck_bundle().read_text(encoding="utf-8").partition("\n//# sourceMappingURL")[0])
 
 
 @cache
@@ -42,6 +46,12 @@ def styles() -> Markup:
     """Return the page's styles, with those for print last."""
     order = sorted(STATIC.glob("*.css"), key=lambda css: (css.stem == "print", css))
     return Markup(_joined(order))
+
+
+@cache
+def licences() -> str:
+    """Return the notices of the packages within deck.gl's bundle."""
+    return (STATIC / "licences.txt").read_text(encoding="utf-8")
 
 
 def policy(tiles: str | None) -> str:

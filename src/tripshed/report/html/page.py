@@ -7,6 +7,8 @@ from markupsafe import Markup
 
 from tripshed.core.findings import Findings
 from tripshed.core.tiles import tile_server
+from tripshed.figures.public import public
+from tripshed.figures.public_names import public_summary
 from tripshed.report import account
 from tripshed.report.blocks import Atlas
 from tripshed.report.contents import CHAPTERS, analyses
@@ -40,14 +42,16 @@ def render_report(
         OptionError: `tiles` is not the URL of one server.
     """
     policy = assets.policy(tiles)
-    sections = saved or [render_section(found) for found in analyses(findings, parts)]
+    summary, chapters = public_summary(findings.summary), analyses(findings, parts)
+    sections = saved or [render_section(found) for found in chapters]
     page = render(
         "page",
         overview=overview(findings, parts),
-        summary=findings.summary,
+        summary=summary,
+        names_hidden=summary.get("command") != findings.summary.get("command"),
         sections=[section.html for section in sections],
-        account=account.describe(findings.summary),
-        parameters=[account.parameters(found) for found in analyses(findings, parts)],
+        account=account.describe(summary),
+        parameters=[account.parameters(found) for found in chapters],
         pieces={name: text for section in sections for name, text in section.pieces.items()},
         streets=next((section.streets for section in sections if section.streets), None),
         tiles=tiles and as_script({"url": tiles, "server": tile_server(tiles)}),
@@ -60,7 +64,7 @@ def render_report(
 
 def render_section(found: Findings) -> Rendered:
     """Draw the chapter of one analysis or comparison."""
-    words, pool = CHAPTERS[found.kind], Pool()
+    found, words, pool = public(found), CHAPTERS[found.kind], Pool()
     section = words.section(found)
     html = render("section", found=found, chapter=words, section=section, pool=pool)
     maps = (block.map for block in section.blocks if isinstance(block, Atlas))

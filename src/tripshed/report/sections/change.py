@@ -10,7 +10,7 @@ from tripshed.figures.change.alluvial import alluvial_and_gains
 from tripshed.figures.change.history import History, between, histories, records
 from tripshed.figures.change.maps import PERIOD, opening_map
 from tripshed.figures.change.noise import against_noise, conformance
-from tripshed.figures.elements.privacy import FEWEST_TRIPS
+from tripshed.figures.elements.privacy import FEWEST_TRIPS, HIDDEN_END_M
 from tripshed.figures.elements.words import COUNT, MISSING, PERCENT
 from tripshed.report.blocks import Atlas, Block, Column, Heading, Section, Table
 
@@ -61,8 +61,11 @@ def section(found: Comparison) -> Section:
         if history.progress is not None:
             blocks += _progress(history.progress)
     thinned = []
-    if found.routes is not None and (found.routes["trips"] < FEWEST_TRIPS).any():
-        thinned.append(f"Patterns of under {FEWEST_TRIPS} trips are not mapped.")
+    if found.routes is not None:
+        thinned.append(
+            f"Patterns of under {FEWEST_TRIPS} trips are not mapped. Routes that could be one "
+            f"person's stop {HIDDEN_END_M} m or more short of each end, if that leaves any."
+        )
     if (found.events.groupby(["analysis", "before", "after"]).size() > _MOST_EVENTS).any():
         thinned.append(f"Each step lists its {_MOST_EVENTS} greatest events.")
     return Section(_METHOD, blocks, thinned)

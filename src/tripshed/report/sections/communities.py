@@ -70,7 +70,7 @@ def _communities(found: Communities, level: int) -> Table:
             Column("community", "No.", COUNT),
             *[Column("parent", "Part of", COUNT)] * (level > 1),
             Column("segments", f"{noun.capitalize()}s", COUNT),
-            Column("trips", "Trips", COUNT),
+            Column("trips", "Trips", COUNT, "those that start or end in it"),
             _KEPT,
             Column("af_index", "AF", TENTHS, f"ends of inside trips per {noun} that has any"),
             *[Column("confidence", "Confidence", PERCENT)] * (level == 1),

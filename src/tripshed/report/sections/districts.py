@@ -12,8 +12,9 @@ from tripshed.districts.detection.stopping import Rule
 from tripshed.districts.findings import Districts
 from tripshed.figures.districts import charts, maps
 from tripshed.figures.elements.palette import Texts
-from tripshed.figures.elements.privacy import FEWEST_TRIPS
+from tripshed.figures.elements.privacy import FEWEST_TRIPS, HIDDEN_END_M
 from tripshed.figures.elements.words import COUNT, PERCENT, TENTHS
+from tripshed.figures.public import ELLIPSE_STEP_M
 from tripshed.report.blocks import Atlas, Block, Column, Folded, Section, Table
 from tripshed.report.statements.districts import accuracy
 
@@ -21,7 +22,7 @@ _DISTRICTS = (
     Column("district", "No.", COUNT),
     Column("name", "Name"),
     Column("area_km2", "km²", TENTHS),
-    Column("trips", "Trips", COUNT),
+    Column("trips", "Trips", COUNT, "those that start in it"),
     Column("self_containment", "Self-contained", PERCENT, "the share of its trips that end in it"),
     Column("confidence", "Confidence", PERCENT, "how often resampled trips leave a cell in it"),
 )
@@ -88,7 +89,8 @@ def section(found: Districts) -> Section:
         f"(Sensors 19(3):461, 2019). {_stopping(found)} {found.summary['grid']['ellipses']}",
         blocks,
         [
-            f"Ellipses are placed to the nearest {maps.ELLIPSE_STEP_M} m. Ellipses, counts and "
+            f"Ellipses are placed to the nearest {ELLIPSE_STEP_M} m, or {HIDDEN_END_M} m for a "
+            "cell whose trips could be one person's. Ellipses, counts, shares and "
             f"the grey base are withheld where they rest on under {FEWEST_TRIPS} trips."
         ],
     )

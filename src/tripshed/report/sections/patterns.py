@@ -2,10 +2,10 @@
 
 import pandas as pd
 
-from tripshed.figures.elements.privacy import FEWEST_TRIPS
+from tripshed.figures.elements.privacy import FEWEST_TRIPS, HIDDEN_END_M
 from tripshed.figures.elements.words import COUNT, PERCENT, SCORE, TENTHS
 from tripshed.figures.patterns import charts, maps
-from tripshed.patterns.findings import Patterns
+from tripshed.figures.public import PublicPatterns
 from tripshed.report.blocks import Atlas, Block, Column, Folded, Section, Table
 
 _SCORES = (
@@ -49,7 +49,7 @@ _WEIGHTINGS = (
 )
 
 
-def section(found: Patterns) -> Section:
+def section(found: PublicPatterns) -> Section:
     """Lay out the map and its table, the roses, the histograms, the tuning and the baselines."""
     shown = maps.drawn(found)
     table = shown.assign(
@@ -89,14 +89,18 @@ def section(found: Patterns) -> Section:
     )
 
 
-def _thinned(found: Patterns, shown: pd.DataFrame) -> list[str]:
+def _thinned(found: PublicPatterns, shown: pd.DataFrame) -> list[str]:
+    left_out = found.summary["counts"]["patterns"] - len(shown)
     sentences = {
-        f"The map draws up to {maps.members_drawn(shown):,} of the patterns' trips, without their "
-        "ends or times.": not shown.empty,
-        f"Patterns of under {FEWEST_TRIPS} trips, or past the largest {maps.MOST_DRAWN}, are "
-        "left out: "
-        f"{len(found.patterns) - len(shown):,}.": len(shown) < len(found.patterns),
+        f"The map draws {len(found.trips):,} of the patterns' trips, without their ends or "
+        "times.": not found.trips.empty,
+        f"A pattern of under {found.crowd:,} trips could be one person's, so its route stops "
+        f"{HIDDEN_END_M} m or more short of each end, and its trips are not drawn.": (
+            shown["trips"] < found.crowd
+        ).any(),
+        f"Patterns of under {FEWEST_TRIPS} trips, too short to hide their ends, or past the "
+        f"largest {maps.MOST_DRAWN}, are left out: {left_out:,}.": left_out > 0,
         f"Only the {charts.MOST_ROSES} largest have roses.": len(shown) > charts.MOST_ROSES,
-        f"The grey base leaves out places with under {FEWEST_TRIPS} trips.": True,
+        f"The grey base and the charts leave out what has under {FEWEST_TRIPS} trips.": True,
     }
     return [sentence for sentence, applies in sentences.items() if applies]

@@ -27,7 +27,7 @@ _CLASSES = {
     "not found": "not found",
 }
 _FEWEST_FOR_A_NEED = 30
-# Where less of a plan has trips, its conformance says as much about taxis as about the city.
+# Where less of a plan has trips, its conformance says as much about the data as about the city.
 _MOSTLY_SEEN = 0.9
 # Below this agreement between halves of the trips, the districts are not a finding.
 _CHANCE_AGREEMENT = 0.25
@@ -75,14 +75,15 @@ def _on_districts(found: Districts) -> Statement:
 
 
 def _kept_by_chance(flows: pd.DataFrame) -> float:
-    sent, received = (flows.groupby(end)["trips"].sum() for end in ("origin", "destination"))
+    sent, received = (
+        flows.groupby(end)[f"{end}_trips"].first() for end in ("origin", "destination")
+    )
     return float((sent * received).sum() / sent.sum() ** 2)
 
 
 def _on_magnet(found: Districts) -> Iterator[Statement]:
-    crossing = found.cross_regional.query("origin != destination")
-    drawn = crossing.groupby("destination")["trips"].sum()
-    if len(drawn) < 3 or drawn.sum() < FEWEST_TRIPS:
+    drawn = found.cross_regional.groupby("destination")["from_elsewhere"].first()
+    if len(drawn) < 3 or drawn.max() < FEWEST_TRIPS:
         return
     magnet = found.districts.iloc[int(drawn.argmax())]
     yield Statement(
@@ -148,8 +149,12 @@ def _on_plan(found: Districts, trust: Trust) -> Iterator[Statement]:
 def _on_needs(found: Districts) -> Iterator[Statement]:
     if found.fulfilled_demand is None or len(found.districts) == 1:
         return
-    totals = found.fulfilled_demand.groupby("activity", observed=True)[["kept", "trips"]].sum()
-    met = (totals["kept"] / totals["trips"])[totals["trips"] >= _FEWEST_FOR_A_NEED].sort_values()
+    totals = found.fulfilled_demand.groupby("activity", observed=True).first()
+    met = (
+        totals["activity_share"][totals["activity_trips"] >= _FEWEST_FOR_A_NEED]
+        .dropna()
+        .sort_values()
+    )
     if len(met) < 2:
         return
     test = found.summary["purposes"]["test"]

@@ -8,7 +8,7 @@ import pandas as pd
 from tripshed.core.words import counted
 from tripshed.figures.patterns import maps
 from tripshed.patterns.findings import Patterns
-from tripshed.report.blocks import Statement, Trust
+from tripshed.report.blocks import Statement, Trust, trips_used
 
 _POINTS = {"N": "north", "E": "east", "S": "south", "W": "west"}
 _FAIR, _SOLID = 0.25, 0.5
@@ -21,21 +21,24 @@ def statements(found: Patterns) -> list[Statement]:
         sentence = "No route is shared by enough trips to be a pattern."
         return [Statement(sentence, Trust.WEAK, "There may be none, or too few trips to find one.")]
     patterns, coverage = counted(counts["patterns"], "pattern"), f"{scores['coverage']:.0%}"
+    trips = trips_used(counts, "with a path and a time")
     if scores["coverage_guarded"]:
         sentence = (
             f"The trips show {patterns}. Most routes shade into one another, so the patterns are "
-            f"drawn to take in the closest {coverage} of trips."
+            f"drawn to take in the closest {coverage} of {trips}."
         )
     else:
         scattered = "; the rest are scattered" * bool(counts["noise"])
-        sentence = f"{coverage} of trips fall into {patterns}{scattered}."
+        sentence = f"{coverage} of {trips} fall into {patterns}{scattered}."
     sample = f" on a sample of {scores['scored_trips']:,} trips" * scores["sampled"]
     scale = f"{sample}: 0 is a blur, and from {_SOLID} is distinct"
-    said = [_graded(sentence, scores["silhouette"], found.patterns["trips"].mean(), scale)]
+    trips_each = (counts["core"] + counts["border"]) / counts["patterns"]
+    said = [_graded(sentence, scores["silhouette"], trips_each, scale)]
     if not shown.empty:
         longest = int(shown["distance_m"].fillna(0).argmax())
-        said.append(_portrait("largest", shown.iloc[0]))
-        said += [_portrait("longest", shown.iloc[longest])] if longest else []
+        mapped = " on the map" * (len(shown) < counts["patterns"])
+        said.append(_portrait(f"largest{mapped}", shown.iloc[0]))
+        said += [_portrait(f"longest{mapped}", shown.iloc[longest])] if longest else []
     return said
 
 
