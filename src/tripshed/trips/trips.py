@@ -42,7 +42,7 @@ class Trips:
         dated: False where the input gave clock times but no date. They lie on 1970-01-01.
         holidays: ISO dates that count as weekend.
         account: Where the trips came from and what was dropped on the way, as plain JSON values
-            that name no vehicle and no file. Trips that were read from files or tables have:
+            whose paths no report shows. Trips that were read from files or tables have:
 
             - `kind`: "GPS log" or "trip table".
             - `folders` (a list) and `files`, `files_skipped` (counts).
