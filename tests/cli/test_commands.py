@@ -119,13 +119,14 @@ def test_awkward_paths_work_and_inputs_stay_as_they_are(tripshed, town, town_res
     assert contents(home) == before
 
 
-def test_no_summary_or_report_names_a_log(tripshed, town):
+def test_no_report_names_a_log_and_the_summary_s_command_does(tripshed, town):
     Path("cabs").mkdir()
     for vehicle, fixes in pd.concat(map(pd.read_csv, town.logs.iterdir())).groupby("vehicle"):
         fixes.drop(columns="vehicle").to_csv(f"cabs/plate{vehicle}.csv", index=False)
     tripshed("run", *Path("cabs").iterdir(), "-o", "out")
-    pages = [*Path("out").rglob("*.json"), *Path("out").rglob("*.html")]
-    assert len(pages) == 6
+    assert "plate1.csv" in ts.load("out").summary["command"]
+    pages = list(Path("out").rglob("*.html"))
+    assert len(pages) == 3
     assert not any("plate1." in page.read_text(encoding="utf-8") for page in pages)
 
 

@@ -111,6 +111,10 @@ def _groups(table: pd.DataFrame, _: Findings) -> pd.DataFrame:
     return _blanked(table, trips >= FEWEST_TRIPS, "trips")
 
 
+def _outlines(table: pd.DataFrame, _: Findings) -> pd.DataFrame:
+    return table.filter(["level", "community", "district", "geometry"])
+
+
 def _travel(table: pd.DataFrame, _: Findings) -> pd.DataFrame:
     """Blank small flows, and add the totals that can then no longer be summed."""
     trips, origin, destination = table["trips"], table["origin"], table["destination"]
@@ -211,7 +215,7 @@ _RULES: dict[str, tuple[type[Findings], dict[str, Rule]]] = {
     "communities": (
         Communities,
         {"segments": _few_as_none, "flows": _without_few}
-        | _all(_groups, "communities outlines")
+        | {"communities": _groups, "outlines": _outlines}
         | _all(_whole, "levels rounds halves baselines baseline_segments sweep landmarks"),
     ),
     "patterns": (
@@ -222,8 +226,7 @@ _RULES: dict[str, tuple[type[Findings], dict[str, Rule]]] = {
     ),
     "districts": (
         Districts,
-        {"cells": _cells, "density": _density}
-        | _all(_groups, "districts outlines")
+        {"cells": _cells, "density": _density, "districts": _groups, "outlines": _outlines}
         | _all(_travel, "cross_regional plan_cross_regional")
         | _all(_commuting, "commuting plan_commuting")
         | _all(_demand, "fulfilled_demand plan_fulfilled_demand")
