@@ -8,8 +8,8 @@ import numpy as np
 
 import tripshed as ts
 from benchmarks.harness import DATA, SAN_FRANCISCO, main, san_francisco_trips, table
-from tripshed.simulation.city import simulate_city
-from tripshed.simulation.options import CityOptions
+from tripshed.datasets.city import simulate_city
+from tripshed.datasets.options import CityOptions
 
 VERDICTS = ("changed", "unclear", "within noise")
 SEEDS = range(10, 20)

@@ -21,9 +21,9 @@ from benchmarks.harness import (
     side_by_side,
     table,
 )
-from tripshed.simulation.city import simulate_city
-from tripshed.simulation.files import CityFiles, write_city
-from tripshed.simulation.options import CityOptions
+from tripshed.datasets.city import simulate_city
+from tripshed.datasets.files import CityFiles, write_city
+from tripshed.datasets.options import CityOptions
 
 SAN_FRANCISCO_INPUTS = {
     "columns": "lat,lon,status,time",

@@ -19,9 +19,9 @@ from tripshed.communities.findings import Communities
 from tripshed.communities.method import find_communities
 from tripshed.communities.options import CommunityOptions
 from tripshed.core.workers import Workers
+from tripshed.datasets.city import simulate_city
+from tripshed.datasets.options import CityOptions
 from tripshed.roads.roads import Roads
-from tripshed.simulation.city import simulate_city
-from tripshed.simulation.options import CityOptions
 from tripshed.trips.store import write_trips
 from tripshed.trips.trips import Trips
 

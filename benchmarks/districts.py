@@ -11,18 +11,18 @@ from sklearn.metrics import adjusted_rand_score
 from benchmarks import districts_plain, harness
 from tripshed.core.projection import Projection
 from tripshed.core.workers import Workers
-from tripshed.districts.detection import clusters
-from tripshed.districts.detection.clusters import detect
-from tripshed.districts.detection.gridded import Gridded
-from tripshed.districts.evaluation.categories import NONE, activity_by_keyword
+from tripshed.datasets.city import simulate_city
+from tripshed.datasets.options import CityOptions
+from tripshed.districts import detection
+from tripshed.districts.activities import NONE, activity_by_keyword
+from tripshed.districts.detection import detect
+from tripshed.districts.grid import Gridded
 from tripshed.districts.method import find_districts
 from tripshed.districts.options import DistrictOptions
-from tripshed.reading.checkins import read_checkins
-from tripshed.reading.options import ReadOptions
-from tripshed.reading.polygons import read_polygons
-from tripshed.reading.trips import read_trips
-from tripshed.simulation.city import simulate_city
-from tripshed.simulation.options import CityOptions
+from tripshed.io.checkins import read_checkins
+from tripshed.io.layers import read_polygons
+from tripshed.io.options import ReadOptions
+from tripshed.io.trips import read_trips
 from tripshed.trips.options import CuttingOptions
 from tripshed.trips.paths import Paths
 from tripshed.trips.trips import Trips
@@ -169,7 +169,7 @@ def planted():
         ratio = "{:.3f} ({:.3f} to {:.3f})".format(
             scores["conformance_ratio"], *scores["conformance_interval"]
         )
-        with patch.object(clusters, "settle_borders", lambda cut, _: cut.labels):
+        with patch.object(detection, "settle_borders", lambda cut, _: cut.labels):
             agreement = [recovery(city, each) for each in (found, find(city.trip_ends))]
         counts = f"{len(found.districts)} of {len(city.plan)}"
         rows.append([city.options.trips, city.options.maturity, counts, *agreement, ratio])

@@ -12,14 +12,13 @@ import tripshed as ts
 from benchmarks import harness
 from tests.patterns.planted import CORRIDORS, plant
 from tripshed.core.workers import Workers
+from tripshed.datasets.city import simulate_city
+from tripshed.datasets.options import CityOptions
 from tripshed.patterns.baselines import LIKE, SAMPLE
-from tripshed.patterns.distance.metric import Metric, Weights
-from tripshed.patterns.distance.tracks import to_tracks
+from tripshed.patterns.distance import Metric, Weights, to_tracks
 from tripshed.patterns.findings import Patterns
 from tripshed.patterns.method import find_patterns
 from tripshed.patterns.options import PatternOptions
-from tripshed.simulation.city import simulate_city
-from tripshed.simulation.options import CityOptions
 from tripshed.trips.store import load_trips, write_trips
 from tripshed.trips.trips import Trips
 

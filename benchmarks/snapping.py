@@ -22,12 +22,11 @@ from tripshed.core.errors import InputError
 from tripshed.core.places import Place
 from tripshed.core.projection import Projection
 from tripshed.core.workers import Workers
-from tripshed.reading.roads import read_roads
-from tripshed.roads.datums import change_datum
+from tripshed.datasets.city import simulate_city
+from tripshed.datasets.options import CityOptions
+from tripshed.io.roads import read_roads
+from tripshed.roads.datums import change_datum, require_same_datum
 from tripshed.roads.network import in_metres
-from tripshed.roads.offset import require_same_datum
-from tripshed.simulation.city import simulate_city
-from tripshed.simulation.options import CityOptions
 from tripshed.trips.paths import Paths
 from tripshed.trips.trips import Trips
 

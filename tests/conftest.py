@@ -6,9 +6,9 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 import tripshed as ts
-from tripshed.simulation.city import simulate_city
-from tripshed.simulation.files import write_city
-from tripshed.simulation.options import CityOptions
+from tripshed.datasets.city import simulate_city
+from tripshed.datasets.files import write_city
+from tripshed.datasets.options import CityOptions
 
 # Seeded, and without a deadline because the first example pays for compiling.
 settings.register_profile(

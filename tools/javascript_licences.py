@@ -13,7 +13,7 @@ import sys
 from collections import defaultdict
 from pathlib import Path
 
-from tripshed.report.html.assets import STATIC, deck_bundle
+from tripshed.report.assets import STATIC, deck_bundle
 
 # For packages that ship no licence file, one that has the same terms.
 TERMS = {"MIT": "deck.gl", "BSD-3-Clause": "pbf", "BSD-2-Clause": "@mapbox/tiny-sdf"}

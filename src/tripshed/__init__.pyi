@@ -1,23 +1,21 @@
 # The public names. `__init__.py` loads each from here on first use.
 
-from .api.analyses import find_communities, find_districts, find_patterns, run, trip_distances
-from .api.demo import demo
-from .api.files import check_output, check_trips_output, read_trips
-from .api.inspection import inspect
+from .api.analyses import demo, find_communities, find_districts, find_patterns, run, trip_distances
 from .api.periods import compare, over_time
+from .api.reading import check_output, check_trips_output, inspect, read_trips
 from .core.errors import InputError, OptionError, OutputError, TripshedError, UnsuitableTripsError
-from .reading.polygons import read_polygons, read_zones
-from .reading.roads import read_roads
+from .io.layers import read_polygons, read_zones
+from .io.roads import read_roads
 from .results.folder import as_json
-from .results.kinds import (
+from .results.result import (
     CommunityResult,
     ComparisonResult,
     DistrictResult,
     PatternResult,
+    Result,
     RunResult,
     load,
 )
-from .results.result import Result
 from .results.trips_file import save_trips
 from .roads.roads import Roads
 from .roads.zones import Zones

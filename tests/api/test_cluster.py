@@ -13,7 +13,7 @@ from distributed import Client
 
 import tripshed as ts
 from tests.conftest import assert_same_result
-from tripshed.core import cluster as cluster_module
+from tripshed.core import workers as cluster_module
 from tripshed.core.workers import Workers
 
 LOOPBACK = "--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"

@@ -9,9 +9,9 @@ import shapely
 
 import tripshed as ts
 from tripshed.core.errors import InputError
-from tripshed.reading.polygons import read_polygons, read_zones
-from tripshed.simulation.city import simulate_city
-from tripshed.simulation.options import CityOptions
+from tripshed.datasets.city import simulate_city
+from tripshed.datasets.options import CityOptions
+from tripshed.io.layers import read_polygons, read_zones
 
 GEOD = pyproj.Geod(ellps="WGS84")
 

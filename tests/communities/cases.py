@@ -8,8 +8,8 @@ import shapely
 from hypothesis import strategies as st
 from scipy import sparse
 
+from tripshed.communities.graph import Edges, Graph
 from tripshed.communities.method import find_communities
-from tripshed.communities.network.graph import Edges, Graph
 from tripshed.communities.options import CommunityOptions
 from tripshed.core.workers import Workers
 from tripshed.roads.zones import Zones

@@ -3,9 +3,9 @@ import pytest
 from tripshed.communities.method import find_communities
 from tripshed.communities.options import CommunityOptions
 from tripshed.core.workers import Workers
+from tripshed.datasets.city import simulate_city
+from tripshed.datasets.options import CityOptions
 from tripshed.roads.roads import Roads
-from tripshed.simulation.city import simulate_city
-from tripshed.simulation.options import CityOptions
 
 
 @pytest.fixture(scope="package")

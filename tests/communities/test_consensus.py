@@ -5,9 +5,9 @@ from scipy import sparse
 from sklearn.metrics import adjusted_rand_score
 
 from tests.communities.cases import WORKERS, graph_of, networks
+from tripshed.communities import consensus
+from tripshed.communities.consensus import agree, confidence, consensus_network
 from tripshed.communities.options import CommunityOptions
-from tripshed.communities.search import consensus
-from tripshed.communities.search.consensus import agree, confidence, consensus_network
 
 
 @given(networks(), st.sampled_from([0.0, 0.5, 0.75]))

@@ -5,8 +5,8 @@ from scipy import sparse
 from scipy.sparse.csgraph import connected_components, shortest_path
 
 from tests.communities.cases import all_connected, graph_of, literal_modularity, networks
-from tripshed.communities.network.graph import grow, pieces, plurality, reconnect, renumber
-from tripshed.communities.search.absorbing import absorb, absorb_small
+from tripshed.communities.graph import grow, pieces, plurality, reconnect, renumber
+from tripshed.communities.search import absorb, absorb_small
 
 
 @given(networks())

@@ -24,10 +24,10 @@ from tripshed.communities.method import find_communities
 from tripshed.communities.options import CommunityOptions
 from tripshed.core.errors import InputError, UnsuitableTripsError
 from tripshed.core.workers import Workers
-from tripshed.reading.roads import read_roads
+from tripshed.datasets.city import simulate_city
+from tripshed.datasets.options import CityOptions
+from tripshed.io.roads import read_roads
 from tripshed.roads.roads import Roads
-from tripshed.simulation.city import simulate_city
-from tripshed.simulation.options import CityOptions
 
 
 def assert_sound(found, network):

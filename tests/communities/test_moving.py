@@ -6,8 +6,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tests.communities.cases import all_connected, graph_of, literal_modularity, moved, networks
-from tripshed.communities.search import moving
-from tripshed.communities.search.moving import improve
+from tripshed.communities import search as moving
+from tripshed.communities.search import improve
 
 
 def gains(flows, adjacency, labels, vertex, resolution=1.0):

@@ -4,8 +4,7 @@ import pytest
 from hypothesis import given
 
 from tests.communities.cases import networks
-from tripshed.communities.network.area import Ends
-from tripshed.communities.network.scores import chance_variance, describe_communities, modularity
+from tripshed.communities.network import Ends, chance_variance, describe_communities, modularity
 
 
 def test_a_trip_within_one_segment_counts():

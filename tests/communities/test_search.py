@@ -4,9 +4,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tests.communities.cases import all_connected, graph_of, literal_modularity, networks
-from tripshed.communities.network.graph import singletons
+from tripshed.communities.graph import singletons
 from tripshed.communities.options import CommunityOptions
-from tripshed.communities.search.merging import Search, merge_levels, quality, run
+from tripshed.communities.search import Search, merge_levels, quality, run
 
 
 @given(networks())

@@ -1,7 +1,7 @@
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tripshed.core.batches import slices
+from tripshed.core.arrays import slices
 
 
 @given(st.integers(0, 30), st.integers(1, 9))

@@ -4,7 +4,7 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tripshed.core.labels import rank_by_size
+from tripshed.core.partitions import rank_by_size
 
 
 @given(st.lists(st.integers(-1, 6)))

@@ -1,6 +1,6 @@
 import numpy as np
 
-from tripshed.core.shares import ratio
+from tripshed.core.arrays import ratio
 
 
 def test_a_share_of_nothing_is_missing_unless_it_is_given():

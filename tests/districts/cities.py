@@ -7,8 +7,7 @@ import shapely
 
 from tripshed.core.projection import WGS84, Projection
 from tripshed.core.workers import Workers
-from tripshed.districts.detection.grid import Grid, Points
-from tripshed.districts.detection.gridded import Gridded
+from tripshed.districts.grid import Grid, Gridded, Points
 from tripshed.districts.method import find_districts
 from tripshed.districts.options import DistrictOptions
 from tripshed.trips.paths import Paths

@@ -5,8 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tests.districts.cities import CORNER, find, sums_of, trips_between
-from tripshed.districts.detection.ellipses import Ellipses, fit_ellipses
-from tripshed.districts.detection.jaccard import jaccard
+from tripshed.districts.ellipses import Ellipses, fit_ellipses, jaccard
 
 seeds = st.integers(0, 2**31)
 

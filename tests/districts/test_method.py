@@ -26,13 +26,13 @@ from tests.districts.cities import (
 )
 from tripshed.core.errors import InputError, OptionError, UnsuitableTripsError
 from tripshed.core.workers import Workers
-from tripshed.districts.detection import voting
-from tripshed.districts.detection.borders import settle_borders
-from tripshed.districts.detection.stopping import Cut, Rule
+from tripshed.datasets.city import simulate_city
+from tripshed.datasets.options import CityOptions
+from tripshed.districts import voting
+from tripshed.districts.detection import settle_borders
+from tripshed.districts.linkage import DendrogramCut, Rule
 from tripshed.districts.method import find_districts
 from tripshed.districts.options import DistrictOptions
-from tripshed.simulation.city import simulate_city
-from tripshed.simulation.options import CityOptions
 
 EDGES = [0, 6, 16, 24], [0, 7, 16]
 
@@ -135,7 +135,7 @@ def test_a_speck_joins_the_district_around_it_but_a_straight_border_stays(patchw
     labels = np.where(np.arange(len(sums.keys)) % 24 < 11, 1, 2).astype(np.int32)
     speckled = labels.copy()
     speckled[[100, 187]] = 2, 0
-    assert np.array_equal(settle_borders(Cut(speckled, Rule.WEIGHTED), sums), labels)
+    assert np.array_equal(settle_borders(DendrogramCut(speckled, Rule.WEIGHTED), sums), labels)
 
 
 def test_threads_change_nothing(city):

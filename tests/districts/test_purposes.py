@@ -7,13 +7,8 @@ from sklearn.naive_bayes import CategoricalNB
 
 from tests.districts.cities import checkins_at, find, trips_between
 from tripshed.core.errors import InputError
-from tripshed.districts.evaluation.bayes import UNKNOWN, Classifier, Features
-from tripshed.districts.evaluation.categories import (
-    ACTIVITIES,
-    UNMAPPED,
-    activity_by_keyword,
-    map_categories,
-)
+from tripshed.districts.activities import ACTIVITIES, UNMAPPED, activity_by_keyword, map_categories
+from tripshed.districts.purposes import UNKNOWN, Classifier, Features
 
 WEST, EAST, NOWHERE = (0.5, 0.5), (5.5, 0.5), (9.5, 9.5)
 

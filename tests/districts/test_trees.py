@@ -6,12 +6,11 @@ from scipy.cluster import hierarchy
 from scipy.spatial.distance import squareform
 from sklearn.metrics import adjusted_rand_score
 
-from tripshed.districts.describing.tables import tree_table
-from tripshed.districts.detection import voting
-from tripshed.districts.detection.linkage import link_all, link_sample
-from tripshed.districts.detection.stability import ABSENT, Repeats
-from tripshed.districts.detection.stopping import Rule, cut_into, least_cells, stop
-from tripshed.districts.detection.travel import Flows
+from tripshed.districts import voting
+from tripshed.districts.describe import tree_table
+from tripshed.districts.detection import ABSENT, Repeats
+from tripshed.districts.grid import Flows
+from tripshed.districts.linkage import Rule, cut_into, least_cells, link_all, link_sample, stop
 
 seeds = st.integers(0, 2**31)
 

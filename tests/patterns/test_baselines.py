@@ -9,7 +9,7 @@ from sklearn.metrics import adjusted_rand_score
 
 from tests.patterns.planted import CORRIDORS, HIGH_STREET, plant, trips_along
 from tripshed.core.workers import Workers
-from tripshed.patterns.clustering.rivals import DensityTree, c_medoids, shared_neighbour_distances
+from tripshed.patterns.baselines import DensityTree, c_medoids, shared_neighbour_distances
 from tripshed.patterns.method import find_patterns
 from tripshed.patterns.options import PatternOptions
 

@@ -9,7 +9,7 @@ from tests.patterns import literal
 from tests.patterns.planted import trips_along, wandering
 from tripshed.core.errors import InputError, OptionError, UnsuitableTripsError
 from tripshed.core.workers import Workers
-from tripshed.patterns.distance.distances import Compared, candidate_metrics, trip_distances
+from tripshed.patterns.distance import Compared, candidate_metrics, trip_distances
 from tripshed.patterns.options import DistanceOptions
 
 EAST = [(0, 0), (3000, 0)]

@@ -8,12 +8,10 @@ from sklearn.metrics import adjusted_rand_score
 from tests.patterns import literal
 from tests.patterns.planted import trips_along, wandering
 from tripshed.core.workers import Workers
-from tripshed.patterns.clustering.fdbscan import Ladder, connect_cores
-from tripshed.patterns.clustering.labelling import cluster_tracks
-from tripshed.patterns.clustering.search import NONE, Band
-from tripshed.patterns.clustering.tree import build_tree, over_nodes
-from tripshed.patterns.distance.metric import Metric, Weights, bound
-from tripshed.patterns.distance.tracks import to_tracks
+from tripshed.patterns.clustering import cluster_tracks
+from tripshed.patterns.distance import Metric, Weights, bound, to_tracks
+from tripshed.patterns.fdbscan import RadiusGrid, connect_cores
+from tripshed.patterns.neighbours import NONE, Band, build_tree, over_nodes
 from tripshed.patterns.options import PatternOptions
 
 WORKERS = Workers(threads=2, quiet=True)
@@ -34,7 +32,7 @@ metrics = st.builds(
 
 def cluster(tracks, metric, eps_min, eps_max, low, high, least=False):
     options = PatternOptions(guarded=False, weakest_tie=least)
-    ladder = Ladder([Band(eps_min, eps_max)], float(low), float(high))
+    ladder = RadiusGrid([Band(eps_min, eps_max)], float(low), float(high))
     return cluster_tracks(tracks, metric, ladder, options, WORKERS)
 
 
@@ -86,7 +84,7 @@ def test_each_rung_of_a_ladder_equals_a_run_of_its_own(tracks, metric):
     bands = [Band(0.75 * radius, radius) for radius in (0.01, 0.03, 0.035, 0.1, 0.2)]
     tree = build_tree(tracks, metric)
     distances = metric.between(tree.tracks, tree.tracks)
-    by_rung = connect_cores(tree, Ladder(bands, 4.5, 9.0), WORKERS)
+    by_rung = connect_cores(tree, RadiusGrid(bands, 4.5, 9.0), WORKERS)
     for band, groups in zip(bands, by_rung, strict=True):
         core, clusters = literal.fuzzy_dbscan(distances, *band, 4.5, 9.0)
         found = [np.flatnonzero(groups == group).tolist() for group in set(groups) - {NONE}]

@@ -22,11 +22,11 @@ from tests.patterns.planted import (
 )
 from tripshed.core.errors import OptionError, UnsuitableTripsError
 from tripshed.core.workers import Workers
-from tripshed.patterns.distance.distances import trip_distances
+from tripshed.datasets.city import simulate_city
+from tripshed.datasets.options import CityOptions
+from tripshed.patterns.distance import trip_distances
 from tripshed.patterns.method import find_patterns
 from tripshed.patterns.options import DistanceOptions, PatternOptions
-from tripshed.simulation.city import simulate_city
-from tripshed.simulation.options import CityOptions
 
 WEIGHTS = {"space_weight": 0.5, "time_weight": 0.2, "direction_weight": 0.3}
 

@@ -2,9 +2,16 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tripshed.patterns.clustering.nearest import nearest_tracks
-from tripshed.patterns.distance.metric import Metric, Weights
-from tripshed.patterns.distance.tracks import DIRECTION, END, POINTS, START, outline_tracks
+from tripshed.patterns.distance import (
+    DIRECTION,
+    END,
+    POINTS,
+    START,
+    Metric,
+    Weights,
+    outline_tracks,
+)
+from tripshed.patterns.neighbours import nearest_tracks
 
 
 @given(seed=st.integers(0, 999), count=st.sampled_from([2, 15, 16, 17, 300]))

@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tripshed.patterns.describing.portraits import main_hours, typical_route
+from tripshed.patterns.routes import main_hours, typical_route
 
 
 @pytest.mark.parametrize(

@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from scipy.spatial.distance import cdist
 from sklearn import metrics
 
-from tripshed.patterns.clustering.scores import Scores, silhouette_by_pattern
+from tripshed.patterns.scores import Scores, silhouette_by_pattern
 
 
 def score(distances, labels):

@@ -5,8 +5,8 @@ from html.parser import HTMLParser
 
 import numpy as np
 
-from tripshed.report.html.assets import licences
-from tripshed.report.html.page import render_report
+from tripshed.report.assets import licences
+from tripshed.report.page import render_report
 
 
 class Page(HTMLParser):

@@ -4,8 +4,8 @@ from dataclasses import replace
 from functools import cache
 
 import tripshed as ts
-from tripshed.simulation.city import simulate_city
-from tripshed.simulation.options import CityOptions
+from tripshed.datasets.city import simulate_city
+from tripshed.datasets.options import CityOptions
 
 HOSTILE = [
     "</script><script>window.hacked=1</script>",

@@ -13,7 +13,7 @@ from playwright.sync_api import expect
 
 from tests.report.browser import PATIENCE_MS, Visit, changed, coloured, middle, picture, settle
 from tests.report.results import HOSTILE, full_run
-from tripshed.figures.elements.maps import inner_points
+from tripshed.plot.maps import inner_points
 
 expect.set_options(timeout=PATIENCE_MS)
 

@@ -1,11 +1,11 @@
 import pytest
 
 import tripshed as ts
-from tests.change import samples
+from tests.compare import samples
 from tests.report.browser import Visit, changed, coloured, middle, picture, settle
 from tests.report.change_results import PERIODS, three_periods, two_periods
 from tests.report.results import HOSTILE
-from tripshed.report.statements.change import statements
+from tripshed.report.change import statements
 
 
 def sentences(comparison):

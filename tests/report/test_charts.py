@@ -3,9 +3,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tripshed.figures.elements.charts import Axis, Bars, Plot, Series
-from tripshed.figures.elements.roses import RADIUS, direction_rose, hour_rose
-from tripshed.report.html.charts import bars, frame
+from tripshed.plot.charts import RADIUS, Axis, Bars, Plot, Series, direction_rose, hour_rose
+from tripshed.report.svg import bars, frame
 
 VALUES = st.lists(st.floats(-1e6, 1e6).map(lambda x: round(x, 3)) | st.just(np.nan), min_size=1)
 

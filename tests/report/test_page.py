@@ -12,8 +12,8 @@ import tripshed as ts
 from tests.report.reading import Page
 from tests.report.results import HOSTILE, city, full_run
 from tripshed.core.errors import OptionError
+from tripshed.report import page as pages
 from tripshed.report.blocks import Trust
-from tripshed.report.html import page as pages
 
 
 @pytest.fixture(scope="module")

@@ -10,7 +10,7 @@ import pytest
 import tripshed as ts
 from tests.report.reading import Page
 from tests.report.results import city
-from tripshed.figures.catalogue import catalogue
+from tripshed.plot.catalogue import catalogue
 
 QUICK = {"runs": 2, "resamples": 0, "threads": 1}
 

@@ -3,7 +3,7 @@ import pandas as pd
 import shapely
 
 from tests.roads.drawing import layer
-from tripshed.reading.roads import read_roads
+from tripshed.io.roads import read_roads
 
 CHAIN = [(0, 0), (100, 0)], [(100, 0), (200, 0)]
 TEE = [(0, 0), (100, 0), (200, 0)], [(100, 0), (100, 100)]

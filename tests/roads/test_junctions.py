@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from tests.roads.drawing import SHEET, layer, touching
 from tripshed.core.errors import InputError
-from tripshed.reading.roads import read_roads
+from tripshed.io.roads import read_roads
 
 MAIN = [(0, 0), (500, 0), (1000, 0)]
 PLAIN = [(0, 0), (1000, 0)]

@@ -3,7 +3,7 @@ import pytest
 
 from tests.roads.drawing import WORKERS, degrees, layer, trips_at
 from tripshed.core.errors import InputError
-from tripshed.reading.roads import read_roads
+from tripshed.io.roads import read_roads
 from tripshed.roads.datums import change_datum
 
 

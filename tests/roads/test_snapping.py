@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from tests.roads.drawing import WORKERS, degrees, layer, located, trips_at, zone_trips
 from tripshed.core.errors import InputError
 from tripshed.core.workers import Workers
-from tripshed.reading.roads import read_roads
+from tripshed.io.roads import read_roads
 from tripshed.roads.snapping import index_edges, nearest_lines
 
 

@@ -6,7 +6,7 @@ from shapely import box
 
 from tests.roads.drawing import WORKERS, layer, located, squares, touching, trips_at, zone_trips
 from tripshed.core.errors import InputError
-from tripshed.reading.polygons import read_zones
+from tripshed.io.layers import read_zones
 
 
 @pytest.fixture(scope="module")

@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from tests.reading.table_samples import dropped, read, track
+from tests.io.table_samples import dropped, read, track
 from tripshed.core.errors import InputError
 from tripshed.trips import cleaning, cutting
 from tripshed.trips.cleaning import EQUATOR_M_PER_DEGREE, distances_m

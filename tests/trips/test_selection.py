@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 import shapely
 
-from tests.reading.table_samples import assert_same, fleet, read, trip_table
+from tests.io.table_samples import assert_same, fleet, read, trip_table
 from tripshed.core.errors import InputError, OptionError
 from tripshed.trips import store
 from tripshed.trips.periods import split_periods

@@ -1,5 +1,7 @@
-"""The analyses. Each takes `Trips`, or anything that `read_trips` reads, and the same options."""
+"""The analyses, and the demo that runs them all on a simulated city."""
 
+from dataclasses import asdict
+from pathlib import Path
 from typing import Any
 
 from tripshed.api.options import GROUPS, READING
@@ -7,9 +9,16 @@ from tripshed.api.study import Study
 from tripshed.api.trip_inputs import TripInputs
 from tripshed.core.arrays import Floats
 from tripshed.core.options import takes
-from tripshed.patterns.distance import distances
+from tripshed.core.workers import Workers
+from tripshed.datasets.city import simulate_city
+from tripshed.datasets.files import CityFiles, write_city
+from tripshed.datasets.options import CityOptions
+from tripshed.patterns import distance
 from tripshed.patterns.options import DistanceOptions
-from tripshed.results.kinds import CommunityResult, DistrictResult, PatternResult, RunResult
+from tripshed.results.atomic import whole_folder
+from tripshed.results.folder import FORMAT_VERSION, check_target, write_summary
+from tripshed.results.options import SaveOptions
+from tripshed.results.result import CommunityResult, DistrictResult, PatternResult, RunResult
 
 
 @takes(*GROUPS["communities"], *READING)
@@ -46,4 +55,25 @@ def trip_distances(trips: Any, **options: Any) -> Floats:
     A weight of 1 gives that part alone. Trips that cannot be compared have NaN.
     """
     inputs = TripInputs(trips, options)
-    return distances.trip_distances(inputs.trips, DistanceOptions.among(options), inputs.workers)
+    return distance.trip_distances(inputs.trips, DistanceOptions.among(options), inputs.workers)
+
+
+@takes(CityOptions, SaveOptions, Workers)
+def demo(folder: str | Path, **options: Any) -> RunResult:
+    """Simulate a city, write its raw files to `folder/city`, run on them and save in `folder`."""
+    folder, city = Path(folder).expanduser(), CityOptions.among(options)
+    saving, workers = SaveOptions.among(options), Workers.among(options)
+    check_target(folder, overwrite=saving.overwrite)
+    raw = folder / "city"
+    with (
+        workers.stage("Simulating a city"),
+        whole_folder(raw, check_target(raw, overwrite=True)) as draft,
+    ):
+        write_city(simulate_city(city), draft)
+        summary = {"kind": "city", "format_version": FORMAT_VERSION, "parameters": asdict(city)}
+        write_summary(summary, {"parts": []}, draft)
+    files = vars(CityFiles.within(raw))
+    chosen = {name: options[name] for name in ("seed", *Workers.declarations()) if name in options}
+    result = run(files.pop("logs"), **files, **chosen)
+    result.save(folder, **vars(saving), quiet=workers.quiet)
+    return result

@@ -9,8 +9,8 @@ from typing import Any
 
 from tripshed.api.options import INPUTS, SHARED_BY_TABLES, Groups, by_input, is_path
 from tripshed.core.options import flag
-from tripshed.reading.files.paths import printable
-from tripshed.reading.options import PER_INPUT, ReadOptions
+from tripshed.io.files import printable
+from tripshed.io.options import PER_INPUT, ReadOptions
 from tripshed.trips.options import CuttingOptions, Selection
 from tripshed.trips.trips import Trips
 

@@ -8,11 +8,10 @@ import geopandas as gpd
 
 from tripshed.api.options import SHARED_BY_TABLES, declared_for
 from tripshed.api.trip_inputs import TripInputs
-from tripshed.reading.categories import read_categories
-from tripshed.reading.checkins import read_checkins, read_landmarks
-from tripshed.reading.options import ReadOptions
-from tripshed.reading.polygons import read_zones
-from tripshed.reading.roads import read_roads
+from tripshed.io.checkins import read_categories, read_checkins, read_landmarks
+from tripshed.io.layers import read_zones
+from tripshed.io.options import ReadOptions
+from tripshed.io.roads import read_roads
 from tripshed.roads.network import Network
 
 

@@ -11,8 +11,8 @@ from tripshed.core.errors import OptionError
 from tripshed.core.options import Options, flag, option
 from tripshed.core.workers import Workers
 from tripshed.districts.options import DistrictOptions
+from tripshed.io.options import PER_INPUT, ReadOptions
 from tripshed.patterns.options import PatternOptions
-from tripshed.reading.options import PER_INPUT, ReadOptions
 from tripshed.trips.options import CuttingOptions, Selection
 
 

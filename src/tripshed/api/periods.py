@@ -10,16 +10,15 @@ from tripshed.api.command import OUTPUT, joined
 from tripshed.api.options import GROUPS, READING, is_path
 from tripshed.api.study import ANALYSE, Study, stamped
 from tripshed.api.trip_inputs import as_list
-from tripshed.change.findings import Comparison
-from tripshed.change.method import compare_periods
+from tripshed.compare.findings import Comparison
+from tripshed.compare.method import compare_periods
 from tripshed.core.errors import InputError, OptionError, UnsuitableTripsError
 from tripshed.core.options import takes
 from tripshed.core.progress import log
 from tripshed.core.words import listed
-from tripshed.figures.change.maps import base_density
-from tripshed.reading.files.paths import files_behind
-from tripshed.results.kinds import ComparisonResult, RunResult, load
-from tripshed.results.result import Result
+from tripshed.io.files import files_behind
+from tripshed.plot.change import base_density
+from tripshed.results.result import ComparisonResult, Result, RunResult, load
 from tripshed.trips.options import Selection
 from tripshed.trips.periods import split_periods
 from tripshed.trips.trips import Trips

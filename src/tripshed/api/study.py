@@ -15,12 +15,17 @@ from tripshed.core.findings import Findings
 from tripshed.core.progress import log
 from tripshed.districts.method import common_cell_m, find_districts
 from tripshed.districts.options import DistrictOptions
-from tripshed.figures.elements.density import trip_end_density
 from tripshed.patterns.method import find_patterns
 from tripshed.patterns.options import PatternOptions
+from tripshed.plot.density import trip_end_density
 from tripshed.results.folder import FORMAT_VERSION
-from tripshed.results.kinds import CommunityResult, DistrictResult, PatternResult, RunResult
-from tripshed.results.result import Result
+from tripshed.results.result import (
+    CommunityResult,
+    DistrictResult,
+    PatternResult,
+    Result,
+    RunResult,
+)
 from tripshed.trips.trips import Trips
 
 R = TypeVar("R", bound=Result)

@@ -10,9 +10,9 @@ from typing import TYPE_CHECKING, Any
 from tripshed.api.command import reading_words
 from tripshed.api.options import INPUTS, declared_for, is_path
 from tripshed.core.workers import Workers
-from tripshed.reading.files.paths import files_behind
-from tripshed.reading.options import ReadOptions
-from tripshed.reading.trips import read_trips
+from tripshed.io.files import files_behind
+from tripshed.io.options import ReadOptions
+from tripshed.io.trips import read_trips
 from tripshed.trips.options import CuttingOptions, Selection
 from tripshed.trips.trips import Trips
 
@@ -60,7 +60,7 @@ class TripInputs:
 
     def _polygons(self, role: str) -> "gpd.GeoDataFrame":
         # Imported late: most reading of trips needs no GIS library.
-        from tripshed.reading.polygons import read_polygons
+        from tripshed.io.layers import read_polygons
 
         return read_polygons(self.given[role], role=role, **self._geography(role))
 

@@ -12,9 +12,9 @@ from tripshed.cli.flags import NO_VALUE, Command, PlainHelpCommand, PlainHelpGro
 from tripshed.cli.session import prepare_process, session
 from tripshed.core.options import AnalysisOptions, Options
 from tripshed.core.workers import Workers
-from tripshed.reading.options import ReadOptions
+from tripshed.datasets.options import CityOptions
+from tripshed.io.options import ReadOptions
 from tripshed.results.options import OverwriteOptions, SaveOptions
-from tripshed.simulation.options import CityOptions
 from tripshed.trips.options import CuttingOptions, Selection
 
 app = typer.Typer(

@@ -10,15 +10,14 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from tripshed.communities.describing.tables import by_level, label_table
+from tripshed.communities.consensus import agree
+from tripshed.communities.describe import by_level, label_table
 from tripshed.communities.findings import Communities
-from tripshed.communities.network.area import Area
-from tripshed.communities.network.graph import pieces
-from tripshed.communities.network.scores import describe_level, modularity
+from tripshed.communities.graph import pieces
+from tripshed.communities.hierarchy import Split, split_if_fitted, subdivide
+from tripshed.communities.network import FlowNetwork, describe_level, modularity
 from tripshed.communities.options import CommunityOptions
-from tripshed.communities.search.absorbing import absorb_small
-from tripshed.communities.search.consensus import agree
-from tripshed.communities.search.hierarchy import Split, split_if_fitted, subdivide
+from tripshed.communities.search import absorb_small
 from tripshed.core.arrays import Ints
 from tripshed.core.errors import OptionError
 from tripshed.core.workers import Workers
@@ -58,7 +57,7 @@ class Scleiden:
         min_segments = (options.min_segments or 1) if isinstance(network, Zones) else MIN_SEGMENTS
         return cls(units, min_segments, options.seed)
 
-    def runs(self, area: Area, count: int) -> list[Ints]:
+    def runs(self, area: FlowNetwork, count: int) -> list[Ints]:
         """Return so many partitions of the area."""
         import igraph
 
@@ -79,7 +78,7 @@ class Scleiden:
         connected = [pieces(graph.near, np.array(run.membership)[unit]) for run in found]
         return [absorb_small(graph, labels, self.min_segments) for labels in connected]
 
-    def consensus(self, area: Area, runs: Sequence[Ints], workers: Workers) -> Ints:
+    def consensus(self, area: FlowNetwork, runs: Sequence[Ints], workers: Workers) -> Ints:
         """Return Scleiden+, the consensus of these runs."""
         graph, rng = area.graph(), np.random.default_rng(self.seed)
         labels, _ = agree(graph, np.ones(len(area)), runs, _PAPER, workers, rng)
@@ -87,7 +86,11 @@ class Scleiden:
 
 
 def compare_with_rivals(
-    found: Communities, area: Area, network: Network, options: CommunityOptions, workers: Workers
+    found: Communities,
+    area: FlowNetwork,
+    network: Network,
+    options: CommunityOptions,
+    workers: Workers,
 ) -> Communities:
     """Add the scores of each method at two levels, and the labels of Scleiden+ by segment."""
     plain, grid = Scleiden.on(network, options), Scleiden.on(network, options, grid=True)
@@ -97,10 +100,10 @@ def compare_with_rivals(
     runs = [plain.runs(each, count) for each in areas]
     agreed = [[plain.consensus(*pair, workers)] for pair in zip(areas, runs, strict=True)]
 
-    def with_consensus(part: Area) -> Ints:
+    def with_consensus(part: FlowNetwork) -> Ints:
         return plain.consensus(part, plain.runs(part, count), workers)
 
-    rivals: dict[str, tuple[list[list[Ints]], Callable[[Area], Ints]]] = {
+    rivals: dict[str, tuple[list[list[Ints]], Callable[[FlowNetwork], Ints]]] = {
         "Scleiden": (runs, lambda part: plain.runs(part, 1)[0]),
         "Scleiden+": (agreed, with_consensus),
         "Grid Scleiden": (
@@ -132,7 +135,7 @@ def _own_rows(found: Communities) -> list[dict[str, object]]:
 
 
 def _rows(
-    name: str, area: Area, levels: Sequence[Sequence[Ints]], unseen_modularity: float
+    name: str, area: FlowNetwork, levels: Sequence[Sequence[Ints]], unseen_modularity: float
 ) -> list[dict[str, object]]:
     """Return a method's row for each level, averaged over its runs."""
     return [
@@ -146,5 +149,5 @@ def _rows(
     ]
 
 
-def _split(method: Callable[[Area], Ints], area: Area) -> Split:
+def _split(method: Callable[[FlowNetwork], Ints], area: FlowNetwork) -> Split:
     return split_if_fitted(area, method(area), _PAPER.split_modularity)

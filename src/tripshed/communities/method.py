@@ -5,12 +5,11 @@ from dataclasses import replace
 import geopandas as gpd
 
 from tripshed.communities.baselines import compare_with_rivals, require_igraph
-from tripshed.communities.describing.describe import describe
+from tripshed.communities.describe import describe
 from tripshed.communities.findings import Communities
-from tripshed.communities.network.area import Area
+from tripshed.communities.hierarchy import fit_top_level, nest, sweep
+from tripshed.communities.network import FlowNetwork
 from tripshed.communities.options import CommunityOptions
-from tripshed.communities.search.hierarchy import fit_top_level, nest
-from tripshed.communities.sweep import sweep
 from tripshed.core.errors import UnsuitableTripsError
 from tripshed.core.layers import place_of
 from tripshed.core.places import Place, require_same_city
@@ -38,7 +37,7 @@ def find_communities(
     located = network.locate(trips, workers, options.max_snap_m)
 
     with workers.stage("Finding communities"):
-        matched = Area.embed(network, trips, located, options)
+        matched = FlowNetwork.embed(network, trips, located, options)
         area = _usable(matched, network, options)
         top = fit_top_level(area, matched, options, workers)
     with workers.stage("Splitting communities"):
@@ -70,7 +69,7 @@ def _usual_least_size(network: Network) -> int:
     return min(max(len(network) // 200, 1), 100)
 
 
-def _usable(matched: Area, network: Network, options: CommunityOptions) -> Area:
+def _usable(matched: FlowNetwork, network: Network, options: CommunityOptions) -> FlowNetwork:
     area = matched.without_fragments(options.min_segments or 1)
     if not area.trips:
         raise UnsuitableTripsError(

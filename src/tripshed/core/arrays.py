@@ -1,4 +1,4 @@
-"""Short names for the array types that recur in signatures."""
+"""Array types, and small operations on arrays."""
 
 from typing import Any, TypeAlias
 
@@ -10,3 +10,14 @@ Ints: TypeAlias = NDArray[np.integer[Any]]
 Bools: TypeAlias = NDArray[np.bool_]
 # Shapely geometries, with None for a missing one.
 Shapes: TypeAlias = NDArray[np.object_]
+
+
+def slices(total: int, size: int) -> list[slice]:
+    """Cover so many rows in order, `size` at a time. The last slice may reach past the end."""
+    return [slice(start, start + size) for start in range(0, total, size)]
+
+
+def ratio(part: Floats | Ints, whole: Floats | Ints, of_nothing: float = np.nan) -> Floats:
+    """Divide, giving `of_nothing` where the whole is not above 0."""
+    some = whole > 0
+    return np.where(some, part / np.where(some, whole, 1), of_nothing)

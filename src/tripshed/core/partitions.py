@@ -1,4 +1,4 @@
-"""How far two divisions of the same items agree. Labels are never negative.
+"""Partitions as arrays of labels: their numbering, and how far two of them agree.
 
 scikit-learn has these scores too, and the tests hold them to it. Importing it would cost each
 command about a second.
@@ -10,6 +10,19 @@ import numpy as np
 import pandas as pd
 
 from tripshed.core.arrays import Floats, Ints
+
+
+def rank_by_size(labels: Ints) -> Ints:
+    """Renumber labels from 1 by falling size; negative labels become 0.
+
+    Of equal groups, the one met first leads.
+    """
+    ranked = np.zeros(len(labels), np.int32)
+    grouped = labels >= 0
+    _, first, group = np.unique(labels[grouped], return_index=True, return_inverse=True)
+    totals = np.bincount(group)
+    ranked[grouped] = np.argsort(np.lexsort((first, -totals)))[group] + 1
+    return ranked
 
 
 def contingency(*labels: Ints, shape: tuple[int, ...] | None = None) -> Ints:

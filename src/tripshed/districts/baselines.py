@@ -4,13 +4,10 @@ import numpy as np
 import pandas as pd
 
 from tripshed.core.workers import Workers
-from tripshed.districts.detection.clusters import detect
-from tripshed.districts.detection.detected import Detected
-from tripshed.districts.detection.gridded import Gridded
-from tripshed.districts.detection.stability import repeat
-from tripshed.districts.evaluation.conformance import Overlay
-from tripshed.districts.evaluation.plan import Plan
+from tripshed.districts.detection import Detected, detect, repeat
+from tripshed.districts.grid import Gridded
 from tripshed.districts.options import DistrictOptions
+from tripshed.districts.plan import Overlay, Plan
 
 OURS, PUBLISHED = "tripshed", "DEUC as published"
 

@@ -9,17 +9,14 @@ import pandas as pd
 from tripshed.core.errors import UnsuitableTripsError
 from tripshed.core.workers import Workers
 from tripshed.districts.baselines import compare_with_rivals
-from tripshed.districts.describing.describe import describe, with_notes, with_plan, with_purposes
-from tripshed.districts.detection.clusters import detect
-from tripshed.districts.detection.detected import Detected
-from tripshed.districts.detection.grid import USUAL_CELL_M, Grid, coarsening
-from tripshed.districts.detection.gridded import Gridded
-from tripshed.districts.detection.stability import repeat
-from tripshed.districts.evaluation.indices import Demand
-from tripshed.districts.evaluation.plan import Plan, widest_cell_m
-from tripshed.districts.evaluation.purposes import Evidence, infer_purposes
+from tripshed.districts.describe import describe, with_notes, with_plan, with_purposes
+from tripshed.districts.detection import Detected, detect, repeat
 from tripshed.districts.findings import Districts
+from tripshed.districts.grid import USUAL_CELL_M, Grid, Gridded, coarsening
+from tripshed.districts.indices import Demand
 from tripshed.districts.options import DistrictOptions
+from tripshed.districts.plan import Plan, widest_cell_m
+from tripshed.districts.purposes import Evidence, infer_purposes
 from tripshed.trips.trips import Trips
 
 

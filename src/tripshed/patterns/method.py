@@ -5,12 +5,12 @@ from dataclasses import replace
 from tripshed.core.errors import UnsuitableTripsError
 from tripshed.core.workers import Workers
 from tripshed.patterns.baselines import compare_with_rivals
-from tripshed.patterns.clustering.labelling import cluster_tracks
-from tripshed.patterns.clustering.tuning import tune
-from tripshed.patterns.describing.describe import describe
-from tripshed.patterns.distance.distances import Compared, candidate_metrics
+from tripshed.patterns.clustering import cluster_tracks
+from tripshed.patterns.describe import describe
+from tripshed.patterns.distance import Compared, candidate_metrics
 from tripshed.patterns.findings import Patterns
 from tripshed.patterns.options import PatternOptions
+from tripshed.patterns.tuning import tune
 from tripshed.trips.trips import Trips
 
 _FEWEST_TRIPS = 5

@@ -7,10 +7,9 @@ import pandas as pd
 
 from tripshed.core.findings import Findings
 from tripshed.core.words import counted
-from tripshed.figures.elements.words import COUNT
+from tripshed.plot.words import COUNT
 from tripshed.report.blocks import Column, Table
-from tripshed.report.contents import CHAPTERS
-from tripshed.report.overview import selection_in_words
+from tripshed.report.overview import CHAPTERS, selection_in_words
 
 _NAMES = {"checkins": "check-ins", "exclude": "excluded areas", "crs": "coordinates"}
 _UNITS = {"m": "m", "km": "km", "s": "s", "kmh": "km/h"}

@@ -7,10 +7,10 @@ from typing import NamedTuple, Self, TypeAlias
 
 import pandas as pd
 
-from tripshed.figures.elements.charts import Panels
-from tripshed.figures.elements.maps import Map, When
-from tripshed.figures.elements.palette import Texts
-from tripshed.figures.elements.words import TEXT
+from tripshed.plot.charts import Panels
+from tripshed.plot.maps import Map, When
+from tripshed.plot.palette import Texts
+from tripshed.plot.words import TEXT
 
 
 class Trust(StrEnum):

@@ -34,7 +34,7 @@ class Explorer:
 
 def explorer(findings: Findings, parts: Mapping[str, Findings], *, tiles: str | None) -> Explorer:
     """Return the report for a notebook's cell."""
-    from tripshed.report.html.page import render_report
+    from tripshed.report.page import render_report
 
     return Explorer(render_report(findings, parts, tiles=tiles))
 
@@ -58,7 +58,7 @@ def summary_text(findings: Findings, parts: Mapping[str, Findings]) -> str:
 
 def summary_html(findings: Findings, parts: Mapping[str, Findings]) -> str:
     """Return the same as a fragment that takes its fonts and colours from the notebook."""
-    from tripshed.report.html.templating import render
+    from tripshed.report.page import render
 
     return str(render("summary", overview=overview(findings, parts), frames=findings.frames))
 

@@ -1,14 +1,58 @@
-"""What a result says at a glance: the head of the report, and all of a summary."""
+"""What a result says at a glance, and the chapter of the report for each kind of result."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection, Mapping
 from datetime import date
 from typing import Any, NamedTuple
 
 from tripshed.core.findings import Findings
 from tripshed.core.words import counted, listed
-from tripshed.figures.public_names import public_summary
-from tripshed.report.blocks import Statement
-from tripshed.report.contents import CHAPTERS, analyses
+from tripshed.plot.public import public
+from tripshed.plot.public_names import public_summary
+from tripshed.report import change, communities, districts, patterns
+from tripshed.report.blocks import Section, Statement
+
+
+class Chapter(NamedTuple):
+    """A title, the question under it, the findings in sentences, and their maps and tables."""
+
+    title: str
+    question: str
+    statements: Callable[[Any], list[Statement]]
+    section: Callable[[Any], Section]
+
+
+CHAPTERS = {
+    "communities": Chapter(
+        "Communities",
+        "Which connected parts of the road network keep their trips to themselves?",
+        communities.statements,
+        communities.section,
+    ),
+    "patterns": Chapter(
+        "Travel patterns",
+        "Which routes do people take, when, and in which direction?",
+        patterns.statements,
+        patterns.section,
+    ),
+    "districts": Chapter(
+        "Districts",
+        "Where does daily life cluster, which needs does each cluster meet, "
+        "and does that match the plan?",
+        districts.statements,
+        districts.section,
+    ),
+    "comparison": Chapter(
+        "Change over time",
+        "What changed from one period to the next, and is it more than chance?",
+        change.statements,
+        change.section,
+    ),
+}
+
+
+def analyses(findings: Findings, parts: Mapping[str, Findings]) -> list[Findings]:
+    """Return what gets a chapter, made public: the parts of a run, or else the findings."""
+    return [public(each) for each in (parts.values() if findings.kind == "run" else [findings])]
 
 
 class Topic(NamedTuple):

@@ -1,26 +1,34 @@
-"""What every result can do: be saved, drawn, explored and read at a glance."""
+"""The kinds of result: saving, loading, plotting and printing them."""
 
 import inspect
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar, cast
 
 import pandas as pd
 
+from tripshed.communities.findings import Communities
+from tripshed.compare.findings import Comparison
+from tripshed.core.errors import InputError
 from tripshed.core.findings import Findings
 from tripshed.core.options import takes
 from tripshed.core.progress import stage
+from tripshed.districts.findings import Districts
+from tripshed.patterns.findings import Patterns
 from tripshed.results import folder as files
 from tripshed.results.atomic import whole_folder
 from tripshed.results.exports import export
 from tripshed.results.options import SaveOptions
+from tripshed.trips.store import load_trips, write_trips
+from tripshed.trips.trips import Trips
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-    from tripshed.report.html.page import Rendered
     from tripshed.report.notebook import Explorer
+    from tripshed.report.page import Rendered
+
 
 REPORT = "report.html"
 
@@ -66,13 +74,13 @@ class Result(Findings):
     @property
     def figures(self) -> list[str]:
         """The names that `plot` takes."""
-        from tripshed.figures.catalogue import catalogue
+        from tripshed.plot.catalogue import catalogue
 
         return list(catalogue(self, self.parts))
 
     def plot(self, figure: str = "map", *, save: str | Path | None = None) -> "Figure":
         """Draw one of the `figures` for print, and save it as PNG, SVG or PDF if given a path."""
-        from tripshed.figures.printing.figure import plot
+        from tripshed.plot.printing import plot
         from tripshed.report.overview import basis
 
         drawn = plot(self, self.parts, figure, basis(self))
@@ -98,7 +106,7 @@ class Result(Findings):
 
     def _write(self, folder: Path, saving: SaveOptions) -> list["Rendered"]:
         """Write this and its parts, and return the sections of its report."""
-        from tripshed.report.html.page import render_report, render_section
+        from tripshed.report.page import render_report, render_section
 
         of_parts = []
         for name, part in self.parts.items():
@@ -111,3 +119,74 @@ class Result(Findings):
         (folder / REPORT).write_text(page, encoding="utf-8")
         files.write_summary(self.summary, contents, folder)
         return sections
+
+
+TRIPS = "trips.parquet"
+
+
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
+class CommunityResult(Result, Communities):
+    """Road communities; `segments` gives each road its community."""
+
+
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
+class PatternResult(Result, Patterns):
+    """Travel patterns; `trips` gives each trip its pattern."""
+
+
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
+class DistrictResult(Result, Districts):
+    """Districts; `cells` gives each grid cell its district."""
+
+
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
+class ComparisonResult(Result, Comparison):
+    """Periods compared. Where it comes from `over_time`, `parts` has each period's own result."""
+
+
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
+class RunResult(Result):
+    """The trips and every analysis they allowed. `summary["skipped"]` says why one is None."""
+
+    kind: ClassVar[str] = "run"
+    trips: Trips
+
+    @property
+    def communities(self) -> CommunityResult | None:
+        """The road communities."""
+        return cast(CommunityResult | None, self.parts.get("communities"))
+
+    @property
+    def patterns(self) -> PatternResult | None:
+        """The travel patterns."""
+        return cast(PatternResult | None, self.parts.get("patterns"))
+
+    @property
+    def districts(self) -> DistrictResult | None:
+        """The districts."""
+        return cast(DistrictResult | None, self.parts.get("districts"))
+
+    def _write(self, folder: Path, saving: SaveOptions) -> list["Rendered"]:
+        write_trips(self.trips, folder / TRIPS)
+        return super()._write(folder, saving)
+
+
+def load(folder: str | Path) -> Result:
+    """Open a saved result of any kind, with all that was saved."""
+    folder = Path(folder).expanduser()
+    summary, contents = files.read_summary(folder)
+    if summary["kind"] not in Result.kinds:
+        raise InputError(f"{folder} holds a {summary['kind']}, not a result.")
+    parts = {name: load(folder / name) for name in contents["parts"]}
+    try:
+        held: dict[str, Any] = files.read_frames(contents, folder)
+    except (OSError, ValueError) as error:
+        raise InputError(
+            f"A file of the result in {folder} is missing or was changed: {error}"
+        ) from error
+    if summary["kind"] == RunResult.kind:
+        held["trips"] = load_trips(folder / TRIPS)
+    read = tuple(file.resolve() for file in files.earlier_files(folder))
+    return Result.kinds[summary["kind"]](
+        summary=summary, parts=parts, input_files=read, loaded_from=folder.resolve(), **held
+    )

@@ -6,8 +6,7 @@ from pathlib import Path
 
 from tripshed.core.errors import OutputError
 from tripshed.results.atomic import check_writable, whole_file
-from tripshed.results.folder import check_not_inputs
-from tripshed.results.tables import write_table
+from tripshed.results.folder import check_not_inputs, write_table
 from tripshed.trips.store import is_trips_file, write_trips
 from tripshed.trips.trips import Trips
 

@@ -15,18 +15,20 @@ from tripshed.core.errors import InputError
 from tripshed.core.projection import WGS84, Projection
 from tripshed.core.workers import Workers
 from tripshed.roads import junctions
-from tripshed.roads.attributes import as_segments, attributes_of, rank_rows
-from tripshed.roads.near_misses import join_near_misses
+from tripshed.roads.datums import require_same_datum
+from tripshed.roads.junctions import join_near_misses
 from tripshed.roads.network import (
     Network,
+    as_segments,
+    attributes_of,
     between_zones,
     describe,
     in_metres,
     match_ends,
+    rank_rows,
     source_of,
     trip_ends,
 )
-from tripshed.roads.offset import require_same_datum
 from tripshed.roads.snapping import EdgeTree, index_edges, nearest_lines
 from tripshed.trips.trips import Trips
 

@@ -1,8 +1,9 @@
 """Polygons in place of roads: which share a border, and which holds each trip end."""
 
+import re
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Self
+from typing import Any, Self
 
 import geopandas as gpd
 import numpy as np
@@ -15,22 +16,82 @@ from tripshed.core.arrays import Floats, Ints, Shapes
 from tripshed.core.errors import InputError
 from tripshed.core.projection import WGS84, Projection
 from tripshed.core.workers import Workers
-from tripshed.roads import zone_ids
-from tripshed.roads.attributes import as_segments, attributes_of, rank_rows
 from tripshed.roads.junctions import symmetric
 from tripshed.roads.network import (
     MIN_MATCHED_SHARE,
     Network,
+    as_segments,
+    attributes_of,
     between_zones,
     describe,
     in_metres,
     match_ends,
     matched_share,
+    rank_rows,
     source_of,
     trip_ends,
 )
 from tripshed.roads.snapping import EdgeTree, index_edges, nearest_lines
 from tripshed.trips.trips import Trips
+
+_ID_NAMES = re.compile(r"location_?id|zone_?(id|no)|taz(_?(id|no))?|(交通)?小区编号", re.I)
+# GIS programs add these as row numbers, which fit zone numbers by accident.
+_ROW_NUMBERS = re.compile(r"objectid(_\d+)?|(ogc_)?fid|gid|cartodb_id", re.I)
+# A column that knows this share of what the best one knows could be the right one too.
+_RIVAL_SHARE = 0.9
+
+
+def zone_keys(values: "pd.Series[Any]") -> "pd.Series[str]":
+    """Spell ids alike however they were stored: 7, 7.0, "7" and " 007" are one zone."""
+    text = values.astype("str").str.strip()
+    return text.str.replace(r"^0*(\d+)(\.0*)?$", r"\1", regex=True).where(text != "")
+
+
+def column_by_name(attributes: pd.DataFrame, declared: str | None, name: str) -> str | None:
+    """Return the column that the user declared, or the only one that is plainly a zone id."""
+    if declared is None:
+        plain = [
+            column
+            for column in filter(_ID_NAMES.fullmatch, attributes.columns)
+            if attributes[column].nunique() > len(attributes) / 2
+        ]
+        return plain[0] if len(plain) == 1 else None
+    for column in attributes.columns:
+        if column.lower() == declared.lower():
+            return column
+    raise InputError(
+        f"There is no column {declared} among {name}. "
+        f"Give --zone-id one of: {', '.join(attributes.columns) or 'none, as there are none'}."
+    )
+
+
+def column_by_values(attributes: pd.DataFrame, keys: "pd.Series[str]", name: str) -> str:
+    """Return the column that holds the trips' distinct zone keys, unless that is in doubt."""
+    keys = keys.dropna()
+    known = {column: keys.isin(zone_keys(attributes[column])).sum() for column in attributes}
+    enough = max(_RIVAL_SHARE * max(known.values(), default=0), 1)
+    fitting = [str(column) for column in known if known[column] >= enough]
+    if not fitting:
+        raise InputError(
+            f"No column of {name} holds the trips' zones, such as {', '.join(keys.head(3))}. "
+            "Pass --zones the polygons that these trips refer to."
+        )
+    fitting = [column for column in fitting if not _ROW_NUMBERS.fullmatch(column)] or fitting
+    distinct = [column for column in fitting if zone_keys(attributes[column]).dropna().is_unique]
+    readings = {rows_of(keys, attributes[column]).tobytes() for column in distinct}
+    if len(readings) != 1 or distinct != fitting:
+        raise InputError(
+            f"The trips' zones could be the {' or the '.join(fitting)} of {name}. "
+            f"Say which column they are, as in --zone-id {fitting[0]}."
+        )
+    return fitting[0]
+
+
+def rows_of(keys: "pd.Series[str]", ids: "pd.Series[Any]") -> Ints:
+    """Return the position of each key among distinct ids, -1 where it is not there."""
+    rows = {key: row for row, key in enumerate(zone_keys(ids)) if isinstance(key, str)}
+    return np.array([rows.get(key, -1) for key in keys], np.int64)
+
 
 MAX_GAP_M = 10.0
 
@@ -55,7 +116,7 @@ class Zones(Network):
         drawn = layer.geometry.to_crs(WGS84).to_numpy()
         projection = Projection.covering(*shapely.bounds(drawn).reshape(-1, 2).T)
         attributes = attributes_of(layer)
-        id_column = zone_ids.column_by_name(attributes, id_column, name)
+        id_column = column_by_name(attributes, id_column, name)
         rows, polygons = _unite(shapes_near(drawn, projection.meridian), attributes, id_column)
         merged, attributes = len(attributes) - len(rows), attributes.iloc[rows]
         segments, notes = as_segments(attributes, polygons)
@@ -87,9 +148,9 @@ class Zones(Network):
     def _by_number(self, trips: Trips) -> Ints:
         numbers = pd.concat([trips.table["origin_zone"], trips.table["dest_zone"]])
         codes, distinct = pd.factorize(numbers)
-        keys = zone_ids.zone_keys(pd.Series(distinct))
-        column = self.id_column or zone_ids.column_by_values(self.attributes, keys, self.name)
-        rows: Ints = np.append(zone_ids.rows_of(keys, self.attributes[column]), -1)[codes]
+        keys = zone_keys(pd.Series(distinct))
+        column = self.id_column or column_by_values(self.attributes, keys, self.name)
+        rows: Ints = np.append(rows_of(keys, self.attributes[column]), -1)[codes]
         if (share := matched_share(rows, trips)) < MIN_MATCHED_SHARE:
             raise InputError(
                 f"Only {share:.1%} of trip ends have a zone that is a {column} of {self.name}. "
@@ -114,7 +175,7 @@ def _unite(
     order = np.lexsort((rank_rows(attributes), shapely.area(polygons), *_corners(polygons)))
     if id_column is None:
         return order, polygons[order]
-    keys = zone_ids.zone_keys(attributes[id_column]).iloc[order]
+    keys = zone_keys(attributes[id_column]).iloc[order]
     repeats = (keys.duplicated() & keys.notna()).to_numpy()
     zones = polygons[order]
     for members in keys.groupby(keys.to_numpy()).indices.values():

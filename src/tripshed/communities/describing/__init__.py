@@ -1,1 +1,0 @@
-"""From levels of labels to the layers, tables and summary of `Communities`."""

@@ -1,0 +1,349 @@
+"""One run of SCMiner: local moving, perturbation and merging (Liu et al. 2022, section 4.2).
+
+Gains are in the units of the graph's links: divide by the number of trips for modularity.
+"""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from tripshed.communities.graph import (
+    Edges,
+    Graph,
+    carry,
+    contract,
+    inside,
+    plurality,
+    renumber,
+    scatter_patches,
+    singletons,
+    sum_by,
+)
+from tripshed.communities.options import CommunityOptions
+from tripshed.core.arrays import Bools, Floats, Ints
+from tripshed.core.kernels import inlined, kernel
+
+
+def absorb_small(graph: Graph, labels: Ints, min_size: int) -> Ints:
+    """Merge each community under `min_size`, smallest first, into the adjacent one that gains most.
+
+    One with no neighbour stays. The result is numbered from 0.
+    """
+    labels = renumber(labels)
+    sizes = np.bincount(labels)
+    if sizes.min() >= min_size:
+        return labels
+    return renumber(_absorb(graph.merged(labels), sizes, min(min_size, len(labels)))[labels])
+
+
+def absorb(graph: Graph, labels: Ints, doomed: Bools) -> Ints:
+    """Merge each doomed community, of those numbered from 0, as if it were too small."""
+    if not doomed.any():
+        return labels
+    return renumber(_absorb(graph.merged(labels), 2 - doomed.astype(np.int64), 2)[labels])
+
+
+@kernel
+def _absorb(graph: Graph, sizes: Ints, min_size: int) -> Ints:
+    links, near, pull = graph
+    count = len(sizes)
+    owner = np.empty(count, np.int32)
+    # Each community's members form a ring, and swapping two successors joins two rings.
+    following = np.empty(count, np.int32)
+    totals = np.empty(count, np.float64)
+    for vertex in range(count):
+        owner[vertex] = following[vertex] = vertex
+        totals[vertex] = pull[vertex]
+    shared = np.zeros(count, np.float64)
+    members = np.empty(count, np.int32)
+
+    for size in range(1, min_size):
+        for small in range(count):
+            if owner[small] != small or sizes[small] != size:
+                continue
+            members[0], held = small, 1
+            while following[members[held - 1]] != small:
+                members[held] = following[members[held - 1]]
+                held += 1
+            for vertex in members[:held]:
+                for edge in range(near.start[vertex], near.start[vertex + 1]):
+                    shared[owner[near.to[edge]]] = 0.0
+            for vertex in members[:held]:
+                for edge in range(links.start[vertex], links.start[vertex + 1]):
+                    shared[owner[links.to[edge]]] += links.weight[edge]
+            target, best = -1, -np.inf
+            for vertex in members[:held]:
+                for edge in range(near.start[vertex], near.start[vertex + 1]):
+                    other = owner[near.to[edge]]
+                    gain = shared[other] - totals[small] * totals[other]
+                    if other != small and gain > best:
+                        target, best = other, gain
+            if target >= 0:
+                for vertex in members[:held]:
+                    owner[vertex] = target
+                following[small], following[target] = following[target], following[small]
+                sizes[target] += size
+                totals[target] += totals[small]
+    return owner
+
+
+# Rounding must not let a vertex swing for ever between two equally good communities.
+_TOLERANCE = 1e-10
+
+
+class _Search(NamedTuple):
+    """Scratch space of the connectivity check. `front` is -1 everywhere between checks."""
+
+    front: Ints
+    queue: Ints
+    joined: Ints
+    waiting: Ints
+
+
+def improve(
+    graph: Graph,
+    labels: Ints,
+    rng: np.random.Generator,
+    perturbations: int = 0,
+    share: float = 0.0,
+) -> tuple[Ints, float]:
+    """Move locally, then perturb and move again so many times, and keep the best partition.
+
+    Args:
+        graph: The objective and the constraint.
+        labels: Connected communities, each numbered below the number of vertices.
+        rng: Decides the order of the moves.
+        perturbations: The paper's I_d.
+        share: The share of boundary vertices that a perturbation forces across.
+
+    Returns:
+        Connected communities, and what they gain over `labels`.
+    """
+    size = len(labels)
+    search = _Search(np.full(size, -1, np.int32), *np.empty((3, size), np.int32))
+    current = labels.astype(np.int32)
+    totals = sum_by(current, graph.pull, size)
+    order = rng.permutation(size)
+    gained = _move(graph, current, totals, order, search, False)
+    best = current.copy(), gained
+    for _ in range(perturbations):
+        gains = _best_gains(graph, current, totals)
+        forced = np.argsort(-gains, kind="stable")[: int(np.ceil(share * (gains > -np.inf).sum()))]
+        if not len(forced):
+            break
+        gained += _move(graph, current, totals, forced, search, True)
+        rng.shuffle(order)
+        gained += _move(graph, current, totals, order, search, False)
+        if gained > best[1] + _TOLERANCE * abs(best[1]):
+            best = current.copy(), gained
+    return best
+
+
+@kernel
+def _move(
+    graph: Graph, labels: Ints, totals: Floats, order: Ints, search: _Search, forced: bool
+) -> float:
+    """Make each vertex's best move: once, even at a loss, if forced, or else until none gains."""
+    near = graph.near
+    shared = np.zeros(len(labels), np.float64)
+    interior = np.zeros(len(labels), np.bool_)
+    gained, again = 0.0, True
+    while again:
+        again = False
+        for vertex in order:
+            if interior[vertex]:
+                continue
+            target, gain = _best_move(graph, labels, totals, shared, vertex)
+            if target < 0:
+                interior[vertex] = True
+                continue
+            worthwhile = forced or gain > _TOLERANCE * (1.0 + graph.pull[vertex] * totals[target])
+            if worthwhile and _can_leave(near, labels, search, vertex):
+                totals[labels[vertex]] -= graph.pull[vertex]
+                totals[target] += graph.pull[vertex]
+                labels[vertex] = target
+                for edge in range(near.start[vertex], near.start[vertex + 1]):
+                    interior[near.to[edge]] = False
+                gained += gain
+                again = not forced
+    return gained
+
+
+@kernel
+def _best_gains(graph: Graph, labels: Ints, totals: Floats) -> Floats:
+    shared = np.zeros(len(labels), np.float64)
+    gains = np.zeros(len(labels), np.float64)
+    for vertex in range(len(labels)):
+        gains[vertex] = _best_move(graph, labels, totals, shared, vertex)[1]
+    return gains
+
+
+@inlined
+def _best_move(
+    graph: Graph, labels: Ints, totals: Floats, shared: Floats, vertex: int
+) -> tuple[int, float]:
+    """Return the adjacent community that gains most and its gain (equation 2), or -1 and -inf."""
+    links, near, pull = graph
+    own = labels[vertex]
+    on_boundary = False
+    for edge in range(near.start[vertex], near.start[vertex + 1]):
+        on_boundary |= labels[near.to[edge]] != own
+    target, best = -1, -np.inf
+    if on_boundary:
+        # Only the entries cleared here are read, so the others may hold anything.
+        shared[own] = 0.0
+        for edge in range(near.start[vertex], near.start[vertex + 1]):
+            shared[labels[near.to[edge]]] = 0.0
+        for edge in range(links.start[vertex], links.start[vertex + 1]):
+            shared[labels[links.to[edge]]] += links.weight[edge]
+        staying = shared[own] - pull[vertex] * (totals[own] - pull[vertex])
+        for edge in range(near.start[vertex], near.start[vertex + 1]):
+            other = labels[near.to[edge]]
+            gain = shared[other] - pull[vertex] * totals[other] - staying
+            if other != own and gain > best:
+                target, best = other, gain
+    return target, best
+
+
+@kernel
+def _can_leave(near: Edges, labels: Ints, search: _Search, vertex: int) -> bool:
+    """Tell whether a community stays connected without this vertex.
+
+    A front grows from each of its neighbours at once, until all have met or one runs dry. The cost
+    is then that of the detour or of the smaller part, not of the whole community.
+    """
+    front, queue, joined, waiting = search
+    own = labels[vertex]
+    tail = 0
+    for edge in range(near.start[vertex], near.start[vertex + 1]):
+        if labels[near.to[edge]] == own:
+            queue[tail] = near.to[edge]
+            front[near.to[edge]] = joined[tail] = tail
+            waiting[tail] = 1
+            tail += 1
+    apart, head = tail, 0
+    while apart > 1:
+        at = queue[head]
+        head += 1
+        mine = front[at]
+        while joined[mine] != mine:
+            mine = joined[mine]
+        for edge in range(near.start[at], near.start[at + 1]):
+            other = near.to[edge]
+            if other == vertex or labels[other] != own:
+                continue
+            theirs = front[other]
+            if theirs < 0:
+                front[other] = mine
+                queue[tail] = other
+                tail += 1
+                waiting[mine] += 1
+                continue
+            while joined[theirs] != theirs:
+                theirs = joined[theirs]
+            if theirs != mine:
+                joined[theirs] = mine
+                waiting[mine] += waiting[theirs]
+                apart -= 1
+        waiting[mine] -= 1
+        if waiting[mine] == 0:
+            break
+    for position in range(tail):
+        front[queue[position]] = -1
+    return apart <= 1
+
+
+_POOLED_AT_A_TIME = 4
+_PATCHES_PER_COMMUNITY = 8
+_SETTLING_PERTURBATIONS = 3
+
+
+@dataclass(frozen=True)
+class Search:
+    """What all runs on one graph share.
+
+    Attributes:
+        mass: How much each vertex matters, above 0. Patches are smaller where it is greater.
+        patches: How many patches a run starts from.
+    """
+
+    graph: Graph
+    mass: Floats
+    patches: int
+    min_segments: int
+    options: CommunityOptions
+
+
+def run(search: Search, seed: int) -> Ints:
+    """Find communities among random patches, then redraw their borders ever more finely."""
+    rng = np.random.default_rng(seed)
+    steps, coarse = _pool(search, search.patches, rng)
+    labels = merge_levels(coarse, singletons(len(coarse.pull)), search.options, rng)
+    if steps:
+        labels = merge_levels(coarse, labels, search.options, rng)
+    return absorb_small(search.graph, _unpool(steps, labels, rng), search.min_segments)
+
+
+def redraw(search: Search, labels: Ints, seed: int) -> Ints:
+    """Draw the borders of known communities afresh from random patches, under the same labels."""
+    rng = np.random.default_rng(seed)
+    patches = max(2 * search.patches, _PATCHES_PER_COMMUNITY * (labels.max() + 1))
+    steps, coarse = _pool(search, patches, rng)
+    patch = singletons(len(labels))
+    for _, groups in steps:
+        patch = groups[patch]
+    start = plurality(patch, labels, search.mass)
+    moved, _ = improve(coarse, start, rng, _SETTLING_PERTURBATIONS, search.options.perturbed_share)
+    return _unpool(steps, moved, rng)
+
+
+def merge_levels(
+    graph: Graph, labels: Ints, options: CommunityOptions, rng: np.random.Generator
+) -> Ints:
+    """Move and perturb, refine, aggregate, and repeat until each community is one vertex."""
+    vertex = singletons(len(labels))
+    while True:
+        labels, _ = improve(graph, labels, rng, options.perturbations, options.perturbed_share)
+        labels = renumber(labels)
+        if labels.max() + 1 == len(labels):
+            return labels[vertex]
+        groups = _refine(graph, labels, rng)
+        graph, labels, vertex = graph.merged(groups), carry(labels, groups), groups[vertex]
+
+
+def quality(graph: Graph, labels: Ints) -> float:
+    """Return the graph's objective, up to a constant."""
+    parted = contract(graph.links, labels).weight.sum()
+    return float(-(parted + np.square(sum_by(labels, graph.pull)).sum()) / 2)
+
+
+def _refine(graph: Graph, labels: Ints, rng: np.random.Generator) -> Ints:
+    """Move locally from singletons inside each community; if none join, keep the communities."""
+    within = graph._replace(near=inside(graph.near, labels))
+    groups = renumber(improve(within, singletons(len(labels)), rng)[0])
+    return groups if groups.max() + 1 < len(groups) else labels
+
+
+def _pool(
+    search: Search, patches: int, rng: np.random.Generator
+) -> tuple[list[tuple[Graph, Ints]], Graph]:
+    """Merge vertices into connected patches, a few at a time.
+
+    Returns:
+        Each finer graph with the patch of each of its vertices, and the coarsest graph.
+    """
+    graph, mass, size = search.graph, search.mass, len(search.mass)
+    steps = []
+    while size > patches:
+        size = size // _POOLED_AT_A_TIME if size >= 2 * _POOLED_AT_A_TIME * patches else patches
+        groups = scatter_patches(graph.near, np.sqrt(mass), size, rng)
+        steps.append((graph, groups))
+        graph, mass = graph.merged(groups), sum_by(groups, mass)
+    return steps, graph
+
+
+def _unpool(steps: list[tuple[Graph, Ints]], labels: Ints, rng: np.random.Generator) -> Ints:
+    for finer, groups in reversed(steps):
+        labels, _ = improve(finer, labels[groups], rng)
+    return labels

@@ -1,0 +1,378 @@
+"""Change in road communities, in districts, and in conformance to a plan."""
+
+import math
+from abc import abstractmethod
+from collections.abc import Mapping
+from dataclasses import dataclass
+from itertools import combinations
+from typing import Any, ClassVar, Self
+
+import geopandas as gpd
+import numpy as np
+import pandas as pd
+import shapely
+
+from tripshed.communities.findings import Communities
+from tripshed.compare.matching import Event, Evidence, F, Overlaps, Overlay, Series
+from tripshed.core.arrays import Floats, Ints
+from tripshed.core.errors import InputError
+from tripshed.core.options import flag
+from tripshed.core.partitions import best_matching, contingency
+from tripshed.districts.findings import Districts
+
+# The label of a place about which a period, or a half, has too few trips to say anything.
+UNKNOWN = -1
+# Up to this ratio of trips, the halves of the larger period are about the size of the smaller.
+_UNEQUAL_RATIO = 3.0
+
+# Noise is measured on one pair of halves a period, so change has to clear it by a margin: a
+# multiple of it, plus a floor. A single group needs more, being one of many that are tried.
+_OVERALL_MARGIN, _OVERALL_FLOOR = 1.3, 0.05
+_LOCAL_MARGIN, _LOCAL_FLOOR = 2.0, 0.1
+_MARGIN_PER_DOUBLING = 0.25
+_CHANCE_PLACES = 2
+
+
+def disagreement(one: Ints, other: Ints) -> Floats:
+    """Return for each place 1 minus the Jaccard index of its two groups, or NaN if unknown.
+
+    A place in no group agrees only with being in none.
+    """
+    known = (one != UNKNOWN) & (other != UNKNOWN)
+    agreement = Overlaps(contingency(one[known], other[known]).astype(float)).jaccard
+    agreement[0] = agreement[:, 0] = 0
+    agreement[0, 0] = 1
+    apart = np.full(len(one), np.nan)
+    apart[known] = 1 - agreement[one[known], other[known]]
+    return apart
+
+
+@dataclass(frozen=True)
+class TerritoryOverlay(Overlay):
+    """Two divisions of the places that both periods know, summed over the `pairs` of labels.
+
+    Attributes:
+        apart: The `disagreement` of each pair's places. The first row is between the periods, and
+            the rest are between every two of a period's whole and halves.
+        known: The number of places behind each sum.
+        doublings: How many times the smaller period's trips must double to match the larger's.
+    """
+
+    apart: Floats
+    known: Floats
+    doublings: float
+
+    @classmethod
+    def of(cls, before: Ints, after: Ints, trips_ratio: float) -> Self:
+        """Lay over each other two arrays of labels: a row for the whole, then one for each half."""
+        shared = np.zeros((before[0].max(initial=0) + 1, after[0].max(initial=0) + 1))
+        kept = (before[0] != UNKNOWN) & (after[0] != UNKNOWN) & (before[0] + after[0] > 0)
+        before, after = before[:, kept], after[:, kept]
+        np.add.at(shared, (before[0], after[0]), 1 / max(kept.sum(), 1))
+        compared = [(before[0], after[0])]
+        if min(len(before), len(after)) > 1:
+            compared += [*combinations(before, 2), *combinations(after, 2)]
+        rows = [disagreement(*labels) for labels in compared]
+        _, pair = np.unique(before[0] * shared.shape[1] + after[0], return_inverse=True)
+        apart = np.array([np.bincount(pair, np.nan_to_num(row)) for row in rows], float)
+        known = np.array([np.bincount(pair, ~np.isnan(row)) for row in rows], float)
+        return cls(Overlaps(shared), apart, known, abs(math.log2(trips_ratio)))
+
+    def shares(self, event: Event) -> tuple[float, float]:
+        """Return the share of the places in the sources, and in the targets."""
+        shared = self.overlaps.shared
+        return float(shared[list(event.sources)].sum()), float(shared[:, list(event.targets)].sum())
+
+    def evidence(self, event: Event | None) -> Evidence:
+        """Set the mean disagreement against the greatest that one period shows within itself."""
+        places = float(self.known[0, self.pairs(event)].sum())
+        if not places:
+            return Evidence(np.nan, np.nan, np.nan)
+        difference, *chance = self._means(event)
+        # Where halves disagree widely, they agree on any one spot mostly by luck.
+        noise = max(chance + self._means(None)[1:], default=np.nan)
+        margin, floor = (
+            (_LOCAL_MARGIN, _LOCAL_FLOOR) if event else (_OVERALL_MARGIN, _OVERALL_FLOOR)
+        )
+        margin += _MARGIN_PER_DOUBLING * self.doublings
+        threshold = margin * noise + floor + _CHANCE_PLACES / places
+        if threshold >= 1:
+            # No difference could pass, so this is no test, unless a group differs less than halves.
+            threshold = 1.0 if event and difference <= noise else np.nan
+        return Evidence(difference, noise, threshold)
+
+    def _means(self, event: Event | None) -> list[float]:
+        """Return the mean of each row that knows any of an event's places."""
+        apart, known = (each[:, self.pairs(event)].sum(axis=1) for each in (self.apart, self.known))
+        return [float(mean) for mean in apart[known > 0] / known[known > 0]]
+
+
+class TerritorySeries(Series[F]):
+    """An analysis that divides places among its groups."""
+
+    # The parameters that may differ between periods. Under any other, groups are not alike.
+    free_parameters: ClassVar[frozenset[str]]
+
+    def __init__(self, found: Mapping[str, F]) -> None:
+        super().__init__(found)
+        first, *others = found
+        for other in others:
+            self.require_same_places(first, other)
+
+    @abstractmethod
+    def require_same_places(self, one: str, other: str) -> None:
+        """Raise an `InputError` with the cause if two periods divide different places."""
+
+    @abstractmethod
+    def labels(self, before: str, after: str) -> tuple[Ints, Ints]:
+        """Return both periods' labels for the same places, as `TerritoryOverlay.of` takes them."""
+
+    def _lay_over(self, before: str, after: str) -> Overlay:
+        ratio = self.trips(before) / self.trips(after)
+        return TerritoryOverlay.of(*self.labels(before, after), ratio)
+
+    def doubt(self, before: str, after: str) -> str | None:
+        """Doubt other settings, and finer groups from far more trips, which halves cannot show."""
+        one, other = (self.found[period].summary["parameters"] for period in (before, after))
+        names = sorted((one.keys() & other.keys()) - self.free_parameters)
+        if one["published"] != other["published"]:
+            names = ["published"]
+        if unlike := [flag(name) for name in names if one[name] != other[name]]:
+            return f"They were found with different settings ({', '.join(unlike)})."
+        small, large = sorted((before, after), key=self.trips)
+        ratio, kind = self.trips(large) / self.trips(small), self.found[before].kind
+        few, many = (self.found[period].summary["counts"][kind] for period in (small, large))
+        if ratio > _UNEQUAL_RATIO and many > few:
+            return (
+                f"There are {ratio:.0f} times as many trips in {large} as in {small}, and more "
+                f"trips alone bring out more {kind}."
+            )
+        return None
+
+
+# About a metre, so that a road file saved again in another coordinate system is still the same.
+_SAME_DEGREES = 1e-5
+
+
+class CommunitySeries(TerritorySeries[Communities]):
+    """Communities of one network, compared segment by segment."""
+
+    free_parameters = frozenset({"seed", "levels", "runs", "baselines", "sweep"})
+
+    def require_same_places(self, one: str, other: str) -> None:
+        """Refuse different roads or zones."""
+        if cause := _unlike(self.found[one], self.found[other]):
+            raise InputError(
+                f"The communities of {one} and {other} are on different networks: {cause}. "
+                "Find both again with the same --roads or --zones."
+            )
+
+    def groups(self, period: str) -> gpd.GeoDataFrame:
+        """Return the communities with their outlines."""
+        found = self.found[period]
+        shapes = found.outlines[["level", "community", "geometry"]]
+        top = shapes.merge(found.communities).query("level == 1")
+        return top.assign(
+            label=top["community"],
+            name="",
+            size=top["segments"],
+            share=top["segments"] / top["segments"].sum(),
+        )
+
+    def labels(self, before: str, after: str) -> tuple[Ints, Ints]:
+        """Return the labels of the segments that are in a community in both periods."""
+        one, other = (
+            np.vstack([found.segments["community"], found.halves[["half_1", "half_2"]].T])
+            for found in (self.found[before], self.found[after])
+        )
+        # A detached piece of road is in or out by its number of trips, which is no change.
+        both = (one[0] > 0) & (other[0] > 0)
+        return np.where(both, one, 0), np.where(both, other, 0)
+
+    def doubt(self, before: str, after: str) -> str | None:
+        """Add that a period without structure may only lack the trips to show it."""
+        for period in (before, after):
+            if not self.found[period].summary["scores"]["has_structure"]:
+                return f"The trips of {period} show no communities, perhaps for being too few."
+        return super().doubt(before, after)
+
+
+def _unlike(one: Communities, other: Communities) -> str | None:
+    """Say how two networks differ. Their rows are in an order that does not depend on the file."""
+    noun, other_noun = (found.summary["parameters"]["network"] for found in (one, other))
+    if noun != other_noun:
+        return f"one has {noun} and the other {other_noun}"
+    places = "zones" if noun == "zones" else "road segments"
+    if len(one.segments) != len(other.segments):
+        return f"one has {len(one.segments):,} {places} and the other {len(other.segments):,}"
+    here, there = (shapely.bounds(found.segments.geometry.to_numpy()) for found in (one, other))
+    moved = np.count_nonzero((np.abs(here - there) > _SAME_DEGREES).any(axis=1))
+    return f"{moved:,} of the {len(here):,} {places} lie elsewhere" if moved else None
+
+
+HALVES = ["half_1", "half_2"]
+_CELL = ["column", "row"]
+# A cell that expects this many trips falls short of the three it needs once in 2,000 times.
+_SURE_TRIPS = 12
+
+
+class DistrictSeries(TerritorySeries[Districts]):
+    """Districts on one grid, compared cell by cell."""
+
+    free_parameters = frozenset({"seed", "baselines", "borrowed_trips", "resamples", "plan_name"})
+
+    def require_same_places(self, one: str, other: str) -> None:
+        """Refuse different grids."""
+        grids = [self.found[period].summary["grid"] for period in (one, other)]
+        sizes, zones = ([grid[key] for grid in grids] for key in ("cell_m", "epsg"))
+        start = f"The districts of {one} and {other} are on different grids"
+        together = "all the trips to one command and divide them with --by, which keeps one grid"
+        if sizes[0] != sizes[1]:
+            raise InputError(
+                f"{start}: cells of {sizes[0]:g} m and {sizes[1]:g} m. Find both again with "
+                f"--cell-m {max(sizes):g}, or give {together}."
+            )
+        if zones[0] != zones[1]:
+            raise InputError(
+                f"{start}: the city lies on the border of two UTM zones, EPSG:{zones[0]} and "
+                f"EPSG:{zones[1]}. Give {together}."
+            )
+
+    def groups(self, period: str) -> gpd.GeoDataFrame:
+        """Return the districts with their outlines."""
+        found = self.found[period]
+        table = found.outlines[["district", "geometry"]].merge(found.districts)
+        size = table["cells"]
+        name = found.planned_names()
+        return table.assign(label=table["district"], name=name, size=size, share=size / size.sum())
+
+    def trips(self, period: str) -> int:
+        """Count all the trips, since their number decides which cells take part."""
+        return int(self.found[period].summary["counts"]["trips"])
+
+    def cells(self, before: str, after: str) -> tuple[pd.DataFrame, pd.DataFrame]:
+        """Return the cells of either period, row for row in both.
+
+        Where a cell takes no part, its district is 0 if its trips in the other period show that it
+        is truly deserted, and `UNKNOWN` if it may merely have missed the sample.
+        """
+        one, other = (self._cells(period) for period in (before, after))
+        one, other = one.align(other, axis=0)
+        for own, others, ratio in (
+            (one, other, self.trips(before) / self.trips(after)),
+            (other, one, self.trips(after) / self.trips(before)),
+        ):
+            deserted = own["district"].isna() & (others["trips"] * min(ratio, 1) >= _SURE_TRIPS)
+            own.loc[deserted, own.columns.intersection(["district", *HALVES])] = 0
+        return one.fillna(UNKNOWN).astype(np.int64), other.fillna(UNKNOWN).astype(np.int64)
+
+    def labels(self, before: str, after: str) -> tuple[Ints, Ints]:
+        """Return the labels of `cells`."""
+        one, other = (
+            cells.filter(["district", *HALVES]).to_numpy().T for cells in self.cells(before, after)
+        )
+        return one, other
+
+    def doubt(self, before: str, after: str) -> str | None:
+        """Add that there may be no halves."""
+        for period in (before, after):
+            if self.found[period].halves is None:
+                return f"The noise in {period} is unknown, as --resamples was 0."
+        return super().doubt(before, after)
+
+    def _cells(self, period: str) -> pd.DataFrame:
+        found = self.found[period]
+        cells = pd.DataFrame(found.cells).set_index(_CELL).filter(["district", "trips", "planned"])
+        return cells if found.halves is None else cells.join(found.halves.set_index(_CELL))
+
+
+_CONFIDENCE = 0.99
+_CHANCE_CELLS = 2
+
+
+def progress_table(series: DistrictSeries, steps: pd.DataFrame) -> pd.DataFrame:
+    """Return the `progress` of the findings, given the districts' `steps`."""
+    rows = [
+        {"period": period}
+        | {name: found.summary["counts"][name] for name in ("trips", "districts", "cells")}
+        | _conformance(found)
+        for period, found in series.found.items()
+    ]
+    judged = steps[steps["consecutive"]].set_index("after").filter(regex="^(verdict|conformance)")
+    return pd.DataFrame(rows).join(judged, on="period")
+
+
+def conformance_step(series: DistrictSeries, before: str, after: str) -> dict[str, Any]:
+    """Return the `conformance_` columns of a step, or none unless both periods have a plan."""
+    one, other = series.found[before], series.found[after]
+    if one.plan is None or other.plan is None:
+        return {}
+    scores = one.summary["scores"], other.summary["scores"]
+    change = scores[1]["conformance_ratio"] - scores[0]["conformance_ratio"]
+    planned_cells = other.summary["counts"]["planned_cells"]
+    noise, threshold = _chance(*(each["conformance_resamples"] for each in scores))
+    threshold += _CHANCE_CELLS / planned_cells
+    doubt = series.doubt(before, after)
+    if _fingerprint(one) != _fingerprint(other):
+        doubt = "They were measured against different plans, or with different --exclude areas."
+    elif np.sign(change) * _cells_gained(series, before, after) / planned_cells <= threshold:
+        doubt = doubt or "Thinly used cells, or a different number of trips, could explain it."
+    verdict = Evidence(abs(change), noise, threshold).verdict(doubt)
+    return {
+        "conformance_change": change,
+        "conformance_noise": noise,
+        "conformance_threshold": threshold,
+        "conformance_verdict": verdict.value,
+        "conformance_reason": verdict.reason(doubt),
+    }
+
+
+def _conformance(found: Districts) -> dict[str, float]:
+    if found.plan is None:
+        return {}
+    scores = found.summary["scores"]
+    low, high = scores["conformance_interval"] or (np.nan, np.nan)
+    value = scores["conformance_ratio"]
+    return {"conformance": value, "conformance_low": low, "conformance_high": high}
+
+
+def _chance(one: list[float], other: list[float]) -> tuple[float, float]:
+    """Return the standard error of a difference of ratios, and how far chance could take it."""
+    from scipy.special import stdtrit
+
+    freedom = min(len(one), len(other)) - 1
+    if freedom < 1:
+        return np.nan, np.nan
+    error = float(np.hypot(np.std(one, ddof=1), np.std(other, ddof=1)))
+    return error, float(stdtrit(freedom, (1 + _CONFIDENCE) / 2) * error)
+
+
+def _fingerprint(found: Districts) -> object:
+    """Return what tells one plan from another: its cells, and its bounds to about a metre."""
+    bounds = None if found.plan is None else found.plan.bounds.round(5).to_numpy().tolist()
+    return found.summary["counts"]["planned_cells"], bounds
+
+
+def _cells_gained(series: DistrictSeries, before: str, after: str) -> float:
+    """Return the gain in conforming cells that a different number of trips does not explain.
+
+    Only cells that both periods have the trips to judge are counted. What a doubling of the trips
+    adds among those shows in how far each period's whole is ahead of its halves.
+    """
+    one, other = series.cells(before, after)
+    known = (one["district"] != UNKNOWN) & (other["district"] != UNKNOWN)
+    one, other = one[known], other[known]
+    leads = [
+        _conforming(cells[cells[half] != UNKNOWN], "district") - _conforming(cells, half)
+        for cells in (one, other)
+        for half in cells.columns.intersection(HALVES)
+    ]
+    per_doubling = max(sum(leads) / max(len(leads), 1), 0)
+    doublings = math.log2(series.trips(after) / series.trips(before))
+    return _conforming(other, "district") - _conforming(one, "district") - per_doubling * doublings
+
+
+def _conforming(cells: pd.DataFrame, labels: str) -> int:
+    """Count the cells that lie in their cluster's district, under the best one-to-one matching."""
+    shared = contingency(*cells[["planned", labels]].clip(lower=0).to_numpy().T)
+    return int(shared[best_matching(shared)].sum())

@@ -1,1 +1,0 @@
-"""From clusters of cells to the layers, tables and summary of `Districts`."""

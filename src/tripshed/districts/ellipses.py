@@ -1,0 +1,192 @@
+"""The standard deviational ellipse of each cell's drop-offs, and the Jaccard index of two.
+
+An ellipse is the cells whose centres it holds, or failing that the cell of its own centre. Being
+convex it has one run of cells in each grid row, so two sets meet in the overlaps of their runs.
+No set is ever listed, and the cost does not depend on the grid's extent.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from tripshed.core.arrays import Floats, Ints
+from tripshed.core.kernels import kernel
+from tripshed.districts.grid import ROW_STRIDE, Points, Sums
+
+CONVENTION = (
+    "Semi-axes are √2 weighted standard deviations, as in ArcGIS. "
+    "The angle is that of the long axis, in degrees clockwise from grid north, from 0 to 180."
+)
+REACH_CELLS = 8
+# Some destinations are the same for a whole neighbourhood and some are just "nearby", so a
+# borrowed drop-off moves half the way that its pick-up does.
+CARRIED_ALONG = 0.5
+_OFFERED_PER_BORROWED = 1.5
+# Gaussian weights by squared distance, a row for each standard deviation from 0.8 to 4 cells.
+_BELLS = np.exp(-0.5 * np.arange(REACH_CELLS**2 + 1) / np.geomspace(0.8, 4, 10)[:, None] ** 2)
+# Keeps the ellipse of identical or collinear drop-offs defined; a few centimetres wide.
+_LEAST_VARIANCE = 1e-9
+
+
+class Ellipses(NamedTuple):
+    """Weighted means and covariances of drop-offs, in cells."""
+
+    x: Floats
+    y: Floats
+    xx: Floats
+    xy: Floats
+    yy: Floats
+
+    def axes(self) -> tuple[Floats, Floats, Floats]:
+        """Return the long and short semi-axes in cells, and the angle of `CONVENTION`."""
+        total, spread = self.xx + self.yy, np.hypot(self.xx - self.yy, 2 * self.xy)
+        angle = np.degrees(np.arctan2(2 * self.xy, self.yy - self.xx) / 2) % 180
+        return np.sqrt(total + spread), np.sqrt(np.maximum(total - spread, 0)), angle
+
+
+def usual_loan(sums: Sums) -> float:
+    """Return the trips to borrow: enough to steady a sparse cell, too few to blur a sparse city."""
+    return float(np.clip(2 * sums.trips.mean(), 50, 1000))
+
+
+def fit_ellipses(sums: Sums, borrowed_trips: float) -> Ellipses:
+    """Fit each cell's ellipse to its own drop-offs and so many from the nearest other cells."""
+    moments = _borrow(sums.keys, sums.trips, sums.moments, _BELLS, float(borrowed_trips))
+    # A cell whose trips all leave the city has no weight, and its ellipse is its own centre.
+    _, x, y, xx, xy, yy = (moments / np.where(moments[:, :1] > 0, moments[:, :1], 1)).T
+    centres = Points.centres(sums.keys)
+    xx, yy = (np.maximum(variance, 0) + _LEAST_VARIANCE for variance in (xx - x * x, yy - y * y))
+    return Ellipses(centres.x + x, centres.y + y, xx, xy - x * y, yy)
+
+
+@kernel
+def _borrow(keys: Ints, trips: Floats, moments: Floats, bells: Floats, loan: float) -> Floats:
+    """Add to each cell's moments a loan from its neighbours, under the narrowest bell that pays."""
+    pooled = moments.copy()
+    around = np.empty(((2 * REACH_CELLS + 1) ** 2, 3), np.int64)
+    for cell in range(len(keys)):
+        count = _list_neighbours(keys, cell, around)
+        for width in range(len(bells)):
+            offered = 0.0
+            for i in range(count):
+                offered += bells[width, around[i, 1] ** 2 + around[i, 2] ** 2] * trips[around[i, 0]]
+            if offered >= _OFFERED_PER_BORROWED * loan:
+                break
+        for i in range(count):
+            other, east, north = around[i, 0], around[i, 1], around[i, 2]
+            share = bells[width, east**2 + north**2] * min(1.0, loan / offered)
+            u, v = (1 - CARRIED_ALONG) * east, (1 - CARRIED_ALONG) * north
+            w, x, y = moments[other, 0], moments[other, 1], moments[other, 2]
+            pooled[cell, 0] += share * w
+            pooled[cell, 1] += share * (x + w * u)
+            pooled[cell, 2] += share * (y + w * v)
+            pooled[cell, 3] += share * (moments[other, 3] + 2 * u * x + w * u * u)
+            pooled[cell, 4] += share * (moments[other, 4] + u * y + v * x + w * u * v)
+            pooled[cell, 5] += share * (moments[other, 5] + 2 * v * y + w * v * v)
+    return pooled
+
+
+@kernel
+def _list_neighbours(keys: Ints, cell: int, around: Ints) -> int:
+    """Fill rows of cell, steps east and steps north for the cells in reach, and count them."""
+    count = 0
+    for north in range(-REACH_CELLS, REACH_CELLS + 1):
+        middle = keys[cell] + north * ROW_STRIDE
+        for other in range(np.searchsorted(keys, middle - REACH_CELLS), len(keys)):
+            east = keys[other] - middle
+            if east > REACH_CELLS:
+                break
+            if 0 < east**2 + north**2 <= REACH_CELLS**2:
+                around[count, 0], around[count, 1], around[count, 2] = other, east, north
+                count += 1
+    return count
+
+
+class Runs(NamedTuple):
+    """The runs of all ellipses, row by row, so that one run meets many others in one sweep.
+
+    Attributes:
+        bottom, top: Each ellipse lies in the rows `bottom:top`, counted from the lowest of all.
+        first, offsets: Row `r` holds the runs `offsets[r]:offsets[r + 1]`, some empty, which
+            belong to the ellipses from `first[r]` on. Cells come sorted by row and their ellipses
+            lie near them, so this leaves out most ellipses that miss the row.
+        west, east: A run is the columns `west:east`.
+        area: The cells in each ellipse.
+    """
+
+    bottom: Ints
+    top: Ints
+    first: Ints
+    offsets: Ints
+    west: Ints
+    east: Ints
+    area: Ints
+
+
+def jaccard(ellipses: Ellipses, chosen: Ints) -> Floats:
+    """Return a row for each chosen ellipse, with its similarity to every ellipse."""
+    similarity = np.empty((len(chosen), len(ellipses.x)), np.float32)
+    _compare(_runs(ellipses), chosen, similarity)
+    return similarity
+
+
+def _runs(ellipses: Ellipses) -> Runs:
+    reach = np.sqrt(2 * ellipses.yy)
+    lowest = int(np.floor(ellipses.y - reach).min())
+    bottom = np.floor(ellipses.y - reach).astype(np.int64) - lowest
+    top = np.floor(ellipses.y + reach).astype(np.int64) - lowest + 1
+    first, last = _ellipses_in_rows(bottom, top, int(top.max()))
+    offsets = np.append(0, np.cumsum(last - first))
+    west, east = np.zeros((2, offsets[-1]), np.int32)
+    runs = Runs(bottom, top, first, offsets, west, east, np.zeros(len(top), np.int32))
+    _trace(ellipses, lowest, runs)
+    return runs
+
+
+@kernel
+def _ellipses_in_rows(bottom: Ints, top: Ints, rows: int) -> tuple[Ints, Ints]:
+    first, last = np.zeros(rows, np.int64), np.zeros(rows, np.int64)
+    for i in range(len(top)):
+        for row in range(bottom[i], top[i]):
+            if last[row] == 0:
+                first[row] = i
+            last[row] = i + 1
+    return first, last
+
+
+@kernel
+def _trace(ellipses: Ellipses, lowest: int, runs: Runs) -> None:
+    x, y, xx, xy, yy = ellipses
+    for i in range(len(x)):
+        slope = xy[i] / yy[i]
+        across = max(xx[i] - slope * xy[i], 0.0)
+        for row in range(runs.bottom[i], runs.top[i]):
+            north = lowest + row + 0.5 - y[i]
+            room = 2 - north * north / yy[i]
+            if room >= 0:
+                middle, half = x[i] + slope * north - 0.5, np.sqrt(room * across)
+                run = runs.offsets[row] + i - runs.first[row]
+                runs.west[run], runs.east[run] = np.ceil(middle - half), np.floor(middle + half) + 1
+                runs.area[i] += runs.east[run] - runs.west[run]
+        if runs.area[i] == 0:
+            row = int(np.floor(y[i])) - lowest
+            run = runs.offsets[row] + i - runs.first[row]
+            runs.west[run], runs.east[run], runs.area[i] = np.floor(x[i]), np.floor(x[i]) + 1, 1
+
+
+@kernel
+def _compare(runs: Runs, chosen: Ints, similarity: Floats) -> None:
+    # The casts keep the arithmetic in 32 bits, which doubles the width of each vector operation.
+    shared, area = np.zeros(len(runs.area), np.int32), runs.area
+    for place, i in enumerate(chosen):
+        for row in range(runs.bottom[i], runs.top[i]):
+            start, stop, first = runs.offsets[row], runs.offsets[row + 1], runs.first[row]
+            west, east, total = runs.west[start:stop], runs.east[start:stop], shared[first:]
+            own_west, own_east = west[i - first], east[i - first]
+            for j in range(len(west)):
+                overlap = np.int32(min(own_east, east[j]) - max(own_west, west[j]))
+                total[j] += max(overlap, np.int32(0))
+        result, own_area = similarity[place], area[i]
+        for j in range(len(area)):
+            result[j] = np.float32(shared[j]) / np.float32(np.int32(own_area + area[j] - shared[j]))
+            shared[j] = 0

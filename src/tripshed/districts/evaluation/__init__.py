@@ -1,1 +1,0 @@
-"""Trip purposes, the indices of land use and conformance with a plan (section 3.2)."""

@@ -1,0 +1,107 @@
+"""The three indices of land use (Section 3.2.2 of the paper), for any division of the city."""
+
+from typing import NamedTuple, Self
+
+import numpy as np
+import pandas as pd
+
+from tripshed.core.arrays import Floats, Ints, ratio
+from tripshed.districts.activities import ACTIVITIES
+from tripshed.districts.purposes import Purposes
+from tripshed.trips.trips import Trips
+
+LEAST_COMMUTES = 100
+MORNING_H = (6, 10)
+BY_PURPOSE, BY_MORNING = "home to work", "weekday mornings"
+
+
+class Demand(NamedTuple):
+    """What each trip counts for, whichever areas it is counted between.
+
+    Attributes:
+        commutes: The commutes that each row stands for, None if there is no telling.
+        basis: What was taken for a commute: `BY_PURPOSE`, `BY_MORNING` or None.
+        activity: The likeliest activity after each drop-off, None without check-ins.
+    """
+
+    counts: Ints
+    commutes: Floats | None
+    basis: str | None
+    activity: Ints | None
+
+    @classmethod
+    def of(cls, trips: Trips, purposes: Purposes | None) -> Self:
+        """Sum the probabilities of commuting or, if they come to too few, take morning trips."""
+        counts, activity = trips.counts, purposes.after.activity if purposes else None
+        if purposes and (commutes := counts * purposes.commutes).sum() >= LEAST_COMMUTES:
+            return cls(counts, commutes, BY_PURPOSE, activity)
+        hours = trips.hours()
+        morning = (hours >= MORNING_H[0]) & (hours < MORNING_H[1]) & (trips.weekend() != 1)
+        if morning.any():
+            return cls(counts, counts * morning.astype(float), BY_MORNING, activity)
+        return cls(counts, None, None, activity)
+
+
+class Indices(NamedTuple):
+    """The tables that `Districts` describes under these names."""
+
+    cross_regional: pd.DataFrame
+    commuting: pd.DataFrame
+    fulfilled_demand: pd.DataFrame | None
+
+    def self_containment(self) -> Floats:
+        """Return the diagonal of the cross-regional index."""
+        table = self.cross_regional
+        return table["share"][table["origin"] == table["destination"]].to_numpy()
+
+
+def measure_indices(demand: Demand, origin: Ints, destination: Ints, areas: int) -> Indices:
+    """Count the trips between the areas 1 to `areas`. A trip with an end in 0 is left out."""
+    pair = origin.astype(np.int64) * (areas + 1) + destination
+
+    def between(amounts: Floats | Ints) -> Floats:
+        sums = np.bincount(pair, amounts, (areas + 1) ** 2)
+        return np.asarray(sums, np.float64).reshape(areas + 1, -1)[1:, 1:]
+
+    trips = between(demand.counts)
+    commutes = np.zeros_like(trips) if demand.commutes is None else between(demand.commutes)
+    by_activity = None
+    if demand.activity is not None:
+        by_activity = [
+            between(demand.counts * (demand.activity == each)) for each in range(len(ACTIVITIES))
+        ]
+    return Indices(
+        _cross_regional(trips),
+        _commuting(commutes),
+        None if by_activity is None else _fulfilled_demand(np.array(by_activity)),
+    )
+
+
+def _cross_regional(trips: Floats) -> pd.DataFrame:
+    """Equation 5."""
+    share = ratio(trips, trips.sum(axis=1, keepdims=True))
+    return _by_pair(trips=trips.astype(np.int64), share=share)
+
+
+def _commuting(commutes: Floats) -> pd.DataFrame:
+    """Equation 6."""
+    both_ways = commutes + commutes.T
+    np.fill_diagonal(both_ways, commutes.diagonal())
+    direction = ratio(commutes, both_ways)
+    np.fill_diagonal(direction, np.nan)
+    return _by_pair(commutes=commutes, both_ways=both_ways, direction=direction)
+
+
+def _fulfilled_demand(by_activity: Floats) -> pd.DataFrame:
+    """Equation 7."""
+    trips = by_activity.sum(axis=2).T.astype(np.int64)
+    kept = by_activity.diagonal(axis1=1, axis2=2).T.astype(np.int64)
+    area, activity = np.indices(trips.shape).reshape(2, -1)
+    columns = {"trips": trips.ravel(), "kept": kept.ravel(), "share": ratio(kept, trips).ravel()}
+    return pd.DataFrame({"origin": area + 1, "activity": np.array(ACTIVITIES)[activity], **columns})
+
+
+def _by_pair(**tables: Floats | Ints) -> pd.DataFrame:
+    origin, destination = np.indices(next(iter(tables.values())).shape).reshape(2, -1) + 1
+    columns = {name: table.ravel() for name, table in tables.items()}
+    return pd.DataFrame({"origin": origin, "destination": destination, **columns})

@@ -1,0 +1,308 @@
+"""Average linkage over cells, and the rule for where to cut its tree."""
+
+import math
+from enum import StrEnum
+from typing import NamedTuple
+
+import numpy as np
+
+from tripshed.core.arrays import Bools, Floats, Ints
+from tripshed.core.components import root
+from tripshed.core.kernels import kernel
+from tripshed.districts.grid import Flows
+
+
+class Dendrogram(NamedTuple):
+    """Merges by falling similarity. Each joins the clusters that hold the cells `one`, `other`."""
+
+    one: Ints
+    other: Ints
+    similarity: Floats
+
+    @property
+    def cells(self) -> int:
+        """The number of leaves."""
+        return len(self.one) + 1
+
+    def clusters(self, merges: int) -> Ints:
+        """Return each cell's cluster after so many merges, counted from 0."""
+        return _clusters(self.one, self.other, int(merges))
+
+    def branches(self) -> Ints:
+        """Return a row for each merge: its two nodes as SciPy numbers them, and their sizes."""
+        return _branches(self.one, self.other)
+
+
+def link_all(similarity: Floats) -> Dendrogram:
+    """Merge all cells, using up their square table of similarities."""
+    return _in_order(*_chain(similarity))
+
+
+def link_sample(similarity: Floats, cells: Ints, rows: Ints) -> Dendrogram:
+    """Merge the cells of some rows, and hang every other cell on the most similar of them.
+
+    Row `r` of `similarity` compares `cells[r]` with all cells.
+    """
+    sample = cells[rows]
+    square, nearest, closeness = _gather(similarity, rows, sample)
+    one, other, height = _chain(square)
+    rest = np.delete(np.arange(len(nearest)), sample)
+    return _in_order(
+        np.append(rest, sample[one]),
+        sample[np.append(nearest[rest], other)],
+        np.append(closeness[rest], height),
+    )
+
+
+def _in_order(one: Ints, other: Ints, similarity: Floats) -> Dendrogram:
+    # Similarities that are not negative sort as their bits do, and the position breaks ties.
+    ranks = (-similarity.view(np.int32).astype(np.int64) << 32) + np.arange(len(one))
+    order = np.sort(ranks) & 0xFFFFFFFF
+    return Dendrogram(one[order], other[order], similarity[order])
+
+
+@kernel
+def _gather(similarity: Floats, rows: Ints, sample: Ints) -> tuple[Floats, Ints, Floats]:
+    square = np.empty((len(rows), len(rows)), np.float32)
+    nearest = np.zeros(similarity.shape[1], np.int32)
+    closeness = np.zeros(similarity.shape[1], np.float32)
+    for i in range(len(rows)):
+        row, place = similarity[rows[i]], np.int32(i)
+        for cell in range(len(row)):
+            value, best, holder = row[cell], closeness[cell], nearest[cell]
+            nearest[cell] = place if value > best else holder
+            closeness[cell] = value if value > best else best
+        for j in range(len(sample)):
+            square[i, j] = row[sample[j]]
+    return square, nearest, closeness
+
+
+@kernel
+def _chain(similarity: Floats) -> tuple[Ints, Ints, Floats]:
+    """Follow most similar neighbours until two choose each other, merge those, and go on."""
+    n = len(similarity)
+    one, other = np.empty(n - 1, np.int64), np.empty(n - 1, np.int64)
+    height, size = np.empty(n - 1, np.float32), np.ones(n, np.float32)
+    bits, alive = similarity.view(np.int32), np.full(n, -1, np.int32)
+    # Cluster 0 survives every merge, so each chain can start from it.
+    chain, length = np.zeros(n + 1, np.int64), 1
+    for merge in range(n - 1):
+        while True:
+            tip = chain[length - 1]
+            best = _most_similar(bits[tip], alive, tip)
+            if length > 1 and bits[tip, chain[length - 2]] == bits[tip, best]:
+                break
+            chain[length] = best
+            length += 1
+        a, b = min(tip, chain[length - 2]), max(tip, chain[length - 2])
+        length = max(length - 2, 1)
+        one[merge], other[merge], height[merge] = a, b, similarity[a, b]
+        _average(similarity, a, b, size[b] / (size[a] + size[b]), alive)
+        size[a] += size[b]
+        alive[b] = 0
+    return one, other, height
+
+
+@kernel
+def _most_similar(bits: Ints, alive: Ints, own: int) -> int:
+    """Find a row's greatest live entry. As integers under a mask, the search is vectorised."""
+    alive[own] = 0
+    best = np.int64(0)
+    for j in range(len(bits)):
+        best = max(best, ((np.int64(bits[j]) + 1) << 32 | (0x7FFFFFFF - j)) & np.int64(alive[j]))
+    alive[own] = -1
+    return 0x7FFFFFFF - int(best & 0xFFFFFFFF)
+
+
+@kernel
+def _average(similarity: Floats, a: int, b: int, share_of_b: float, alive: Ints) -> None:
+    row_a, row_b = similarity[a], similarity[b]
+    for j in range(len(row_a)):
+        # Most pairs stay at zero, and skipping them spares a cache miss in the column.
+        if alive[j] & (row_a[j] != row_b[j]):
+            row_a[j] += share_of_b * (row_b[j] - row_a[j])
+            similarity[j, a] = row_a[j]
+
+
+@kernel
+def _clusters(one: Ints, other: Ints, merges: int) -> Ints:
+    parent = np.arange(len(one) + 1)
+    for merge in range(merges):
+        a, b = root(parent, one[merge]), root(parent, other[merge])
+        parent[max(a, b)] = min(a, b)
+    cluster, count = np.empty(len(parent), np.int32), 0
+    for cell in range(len(parent)):
+        cluster[cell] = count if parent[cell] == cell else cluster[parent[cell]]
+        count += parent[cell] == cell
+    return cluster
+
+
+@kernel
+def _branches(one: Ints, other: Ints) -> Ints:
+    n = len(one) + 1
+    parent, size = np.arange(2 * n - 1), np.ones(2 * n - 1, np.int64)
+    branches = np.empty((n - 1, 4), np.int64)
+    for merge in range(n - 1):
+        a, b = root(parent, one[merge]), root(parent, other[merge])
+        parent[a] = parent[b] = n + merge
+        size[n + merge] = size[a] + size[b]
+        for column, value in enumerate((a, b, size[a], size[b])):
+            branches[merge, column] = value
+    return branches
+
+
+# An airport always sends more than it keeps. It should not merge the rest of the city.
+TOLERATED_SHARE_OF_CELLS = 0.15
+
+
+class Rule(StrEnum):
+    """What decided the number of districts."""
+
+    PAPER = "paper"
+    WEIGHTED = "distance-weighted"
+    MODULARITY = "modularity"
+    REQUESTED = "requested"
+
+
+class DendrogramCut(NamedTuple):
+    """Each cell's district, counted from 1 with 0 for outliers, and the rule that chose them."""
+
+    labels: Ints
+    rule: Rule
+
+
+def least_cells(cells: int) -> int:
+    """Return the size below which a cluster is set aside as outliers."""
+    return min(cells, max(2, round(math.sqrt(cells) / 5)))
+
+
+def small_cells(cells: int) -> int:
+    """Return the size below which a district must show that it is more than chance."""
+    return 3 * least_cells(cells)
+
+
+def without_outliers(clusters: Ints, min_cells: int) -> Ints:
+    """Turn clusters from 0 into districts from 1, with 0 for the cells of tiny clusters."""
+    large = np.bincount(clusters) >= min_cells
+    return (np.cumsum(large) * large).astype(np.int32)[clusters]
+
+
+def cut_tree(
+    tree: Dendrogram, flows: Flows, wanted: int | None, max_clusters: int
+) -> DendrogramCut:
+    """Cut into the districts wanted, or by the rule at a level of at most so many clusters."""
+    return cut_into(tree, wanted) if wanted else stop(tree, flows, max_clusters)
+
+
+def stop(tree: Dendrogram, flows: Flows, max_clusters: int) -> DendrogramCut:
+    """Cut at the finest level where each district keeps more trips than it sends to any other.
+
+    That level counts unless it is coarser than the one of greatest modularity, as when it only
+    parts a city from a far suburb. Otherwise go up from the level of greatest modularity until
+    nearly all districts pass with trips weighted by 1 / distance.
+    """
+    min_cells = least_cells(tree.cells)
+    start = max(tree.cells - max_clusters, 0)
+    districts, covered = _census(tree, min_cells)
+    # Of the levels with the same districts, the last has absorbed the most outliers.
+    counts = ((np.diff(districts, append=0) < 0) & (2 * covered > tree.cells))[start:]
+    clusters = tree.clusters(start)
+    table = flow_table(clusters, flows, flows.trips)
+    merges = clusters[tree.one[start:]], clusters[tree.other[start:]]
+    modularity, passes = _climb(table, np.bincount(clusters), *merges, counts, min_cells)
+    levels = start + np.flatnonzero(counts)
+    peak = int(modularity[counts].argmax())
+
+    def labels_at(level: int) -> Ints:
+        return without_outliers(tree.clusters(level), min_cells)
+
+    if (passing := np.flatnonzero(passes[counts][: peak + 1])).size:
+        return DendrogramCut(labels_at(levels[passing[0]]), Rule.PAPER)
+    for level in levels[peak:-1]:
+        labels = labels_at(level)
+        short = ~keeps_most(flow_table(labels, flows, flows.weight)[1:, 1:])
+        if np.bincount(labels)[1:][short].sum() <= TOLERATED_SHARE_OF_CELLS * tree.cells:
+            return DendrogramCut(labels, Rule.WEIGHTED)
+    return DendrogramCut(labels_at(levels[peak]), Rule.MODULARITY)
+
+
+def cut_into(tree: Dendrogram, wanted: int) -> DendrogramCut:
+    """Cut into so many districts, or one for each cell, allowing smaller ones where it must."""
+    min_cells = least_cells(tree.cells)
+    while True:
+        districts, covered = _census(tree, min_cells)
+        levels = np.flatnonzero((districts == min(wanted, tree.cells)) & (2 * covered > tree.cells))
+        if len(levels):
+            return DendrogramCut(
+                without_outliers(tree.clusters(levels[-1]), min_cells), Rule.REQUESTED
+            )
+        min_cells //= 2
+
+
+def flow_table(labels: Ints, flows: Flows, amounts: Floats) -> Floats:
+    """Sum `flows.trips` or `flows.weight` from each label to each label."""
+    return _flow_table(labels, int(labels.max()) + 1, flows.origin, flows.destination, amounts)
+
+
+def keeps_most(table: Floats) -> Bools:
+    """Say of each district whether it sends more to itself than to any one other."""
+    kept = table.diagonal()
+    return np.asarray(kept > (table - np.diag(kept)).max(axis=1, initial=0))
+
+
+def _census(tree: Dendrogram, min_cells: int) -> tuple[Ints, Ints]:
+    """Count the districts, and the cells in them, after each number of merges from 0."""
+    one, other = tree.branches()[:, 2:].T
+    districts, covered = np.full((2, tree.cells), tree.cells * (min_cells == 1))
+    for size, sign in ((one + other, 1), (one, -1), (other, -1)):
+        change = sign * (size >= min_cells)
+        districts[1:] += np.cumsum(change)
+        covered[1:] += np.cumsum(change * size)
+    return districts, covered
+
+
+@kernel
+def _flow_table(labels: Ints, size: int, origin: Ints, destination: Ints, amount: Floats) -> Floats:
+    table = np.zeros((size, size))
+    for pair in range(len(amount)):
+        table[labels[origin[pair]], labels[destination[pair]]] += amount[pair]
+    return table
+
+
+@kernel
+def _climb(
+    table: Floats, size: Ints, one: Ints, other: Ints, counts: Bools, min_cells: int
+) -> tuple[Floats, Bools]:
+    """Return each level's gain in modularity, and whether a level that counts passes the rule."""
+    n = len(table)
+    sent, received, total = np.zeros(n), np.zeros(n), 1e-300
+    for i in range(n):
+        for j in range(n):
+            sent[i] += table[i, j]
+            received[j] += table[i, j]
+        total += sent[i]
+    parent, gain, passes = np.arange(n), np.zeros(n), np.zeros(n, np.bool_)
+    for level in range(n):
+        passes[level] = counts[level] and _all_keep_most(table, size, min_cells)
+        if level < n - 1:
+            a, b = root(parent, one[level]), root(parent, other[level])
+            expected = (sent[a] * received[b] + sent[b] * received[a]) / total
+            gain[level + 1] = gain[level] + (table[a, b] + table[b, a] - expected) / total
+            for j in range(n):
+                table[a, j] += table[b, j]
+            for i in range(n):
+                if size[i]:
+                    table[i, a] += table[i, b]
+            sent[a], received[a] = sent[a] + sent[b], received[a] + received[b]
+            size[a], size[b], parent[b] = size[a] + size[b], 0, a
+    return gain, passes
+
+
+@kernel
+def _all_keep_most(table: Floats, size: Ints, min_cells: int) -> bool:
+    for i in range(len(table)):
+        if size[i] >= min_cells:
+            for j in range(len(table)):
+                if j != i and size[j] >= min_cells and table[i, j] >= table[i, i]:
+                    return False
+    return True

@@ -1,0 +1,282 @@
+"""A plan's clusters, and how far districts conform to them (section 3.2.3 of the paper)."""
+
+import math
+from dataclasses import dataclass
+from typing import Any, NamedTuple, Self
+
+import geopandas as gpd
+import numpy as np
+import pandas as pd
+import shapely
+
+from tripshed.core.antimeridian import shapes_near
+from tripshed.core.arrays import Bools, Floats, Ints, Shapes, ratio, slices
+from tripshed.core.errors import InputError, OptionError
+from tripshed.core.layers import named, place_of
+from tripshed.core.partitions import best_matching, contingency
+from tripshed.core.places import Place, require_same_city
+from tripshed.core.projection import METRES_PER_DEGREE
+from tripshed.districts.detection import Repeats
+from tripshed.districts.grid import Grid, Points, positions
+from tripshed.trips.trips import Trips
+
+MAX_CLUSTERS = 1000
+MAX_PLANNED_CELLS = 4_000_000
+_POINTS_AT_ONCE = 1_000_000
+
+
+@dataclass(frozen=True)
+class Plan:
+    """The planned clusters, counted from 1 by falling area.
+
+    Attributes:
+        polygons: In WGS84. Where they overlap, the smaller has the ground.
+        keys, labels: The cells whose centres are planned and not excluded, and their clusters.
+        excluded: The areas that count for nothing in conformance.
+    """
+
+    names: list[str]
+    polygons: Shapes
+    keys: Ints
+    labels: Ints
+    excluded: Shapes
+
+    @classmethod
+    def of(
+        cls,
+        layer: gpd.GeoDataFrame,
+        exclude: gpd.GeoDataFrame | None,
+        name_column: str | None,
+        trips: Trips,
+        grid: Grid,
+    ) -> Self:
+        """Join the polygons that share a name, and lay them on the grid."""
+        source = named("the plan", layer)
+        excluded = np.empty(0, object) if exclude is None else exclude.geometry.to_numpy()
+        for each, role in ((layer, "the plan"), (exclude, "the excluded areas")):
+            if each is not None:
+                require_same_city(place_of(role, each), Place("the trips", *trips.origins))
+        meridian = grid.projection.meridian
+        excluded = shapes_near(excluded, meridian)
+        layer = layer.set_geometry(shapes_near(layer.geometry.to_numpy(), meridian), crs=layer.crs)
+        names, polygons = _clusters(layer, name_column, source)
+        keys = _cells_around(polygons, grid, source)
+        centres = grid.to_degrees(Points.centres(keys))
+        labels = locate(polygons, *centres) * (locate(excluded, *centres) == 0)
+        if not labels.any():
+            raise InputError(
+                f"No {grid.cell_m:g} m cell has its centre in {source}"
+                + (". " if exclude is None else " and outside --exclude. Exclude less, or: ")
+                + "Use a smaller --cell-m."
+            )
+        return cls(names, polygons, keys[labels > 0], labels[labels > 0], excluded)
+
+    @property
+    def sizes(self) -> Ints:
+        """The number of cells in each cluster."""
+        return np.bincount(self.labels, minlength=len(self.names) + 1)[1:]
+
+
+def widest_cell_m(layer: gpd.GeoDataFrame | None) -> float:
+    """Return the side of a cell half as large as a plan's median polygon, which still shows it."""
+    if layer is None:
+        return math.inf
+    polygons = layer.geometry.to_numpy()
+    squeeze = np.cos(np.radians(shapely.bounds(polygons)[:, 1]))
+    return METRES_PER_DEGREE * math.sqrt(np.median(shapely.area(polygons) * squeeze) / 2)
+
+
+def locate(polygons: Shapes, lon: Floats, lat: Floats) -> Ints:
+    """Return the last polygon that each point lies in, counted from 1, or 0."""
+    found = np.zeros(len(lon), np.int32)
+    parts, owners = shapely.get_parts(polygons, return_index=True)
+    shapely.prepare(parts)
+    for block in slices(len(lon), _POINTS_AT_ONCE):
+        order = block.start + np.argsort(lon[block])
+        x, y = lon[order], lat[order]
+        for part, owner, (west, south, east, north) in zip(
+            parts, owners, shapely.bounds(parts), strict=True
+        ):
+            strip = slice(np.searchsorted(x, west), np.searchsorted(x, east, "right"))
+            near = strip.start + np.flatnonzero((y[strip] >= south) & (y[strip] <= north))
+            found[order[near[shapely.intersects_xy(part, x[near], y[near])]]] = owner + 1
+    return found
+
+
+def _clusters(layer: gpd.GeoDataFrame, column: str | None, source: str) -> tuple[list[str], Shapes]:
+    """Return names and polygons, in an order that does not depend on the file's."""
+    table = pd.DataFrame(layer.drop(columns=layer.geometry.name))
+    if column is not None and column not in table:
+        raise OptionError(
+            f'--plan-name is "{column}", but {source} has no such column. '
+            f"Its columns are: {', '.join(map(str, table)) or 'none'}."
+        )
+    column = column or _name_column(table)
+    names = table[column].astype("str").str.strip().fillna("") if column else [""] * len(table)
+    groups: dict[str | int, list[object]] = {}
+    for row, (name, polygon) in enumerate(zip(names, layer.geometry, strict=True)):
+        groups.setdefault(name or row, []).append(polygon)
+    if len(groups) > MAX_CLUSTERS:
+        raise InputError(
+            f"There are {len(groups):,} clusters in {source}, and districts can be matched to "
+            f"{MAX_CLUSTERS:,}. Give --plan-name a column that groups its polygons."
+        )
+    polygons = np.array([shapely.union_all(parts) for parts in groups.values()], object)
+    order = np.lexsort((*shapely.bounds(polygons).T, -shapely.area(polygons)))
+    keys = list(groups)
+    ranked = [keys[i] for i in order]
+    titles = [key if isinstance(key, str) else f"Planned {i}" for i, key in enumerate(ranked, 1)]
+    return titles, polygons[order]
+
+
+def _name_column(table: pd.DataFrame) -> str | None:
+    """Choose text that tells nearly all polygons apart, above all if it is headed "name"."""
+    telling = [
+        str(column)
+        for column, values in table.items()
+        if (
+            pd.api.types.infer_dtype(values) == "string"
+            and values.nunique() >= 0.8 * values.count()
+        )
+        or str(column).casefold() == "name"
+    ]
+
+    def likeness(column: str) -> tuple[bool, bool, float]:
+        heading = column.casefold()
+        with_digits = table[column].astype("str").str.contains(r"\d").mean()
+        return heading == "name", "name" in heading or "名" in heading, -with_digits
+
+    return max(telling, key=likeness, default=None)
+
+
+def _cells_around(polygons: Shapes, grid: Grid, source: str) -> Ints:
+    """Return the keys of the cells in the bounding boxes of the polygons' parts."""
+    boxes = []
+    for part in shapely.get_parts(polygons):
+        corners = np.array(grid.place(*shapely.get_coordinates(part).T))
+        boxes.append((np.floor(corners.min(axis=1)) - 1, np.ceil(corners.max(axis=1)) + 1))
+    if not sum(np.prod(high - low) for low, high in boxes) <= MAX_PLANNED_CELLS:
+        raise InputError(
+            f"The polygons of {source} span more than {MAX_PLANNED_CELLS:,} cells of "
+            f"{grid.cell_m:g} m. Keep only this city's polygons, or use a larger --cell-m."
+        )
+    meshes = (np.mgrid[low[0] : high[0], low[1] : high[1]] for low, high in boxes)
+    return np.unique(np.concatenate([Points(x.ravel(), y.ravel()).keys() for x, y in meshes]))
+
+
+# The share of one that must lie in the other for it to count as inside.
+MOSTLY = 2 / 3
+NOT_FOUND = "not found"
+
+
+class Overlay(NamedTuple):
+    """The plan, and for each cell that takes part its planned cluster and whether it counts."""
+
+    plan: Plan
+    planned: Ints
+    counted: Bools
+
+    @classmethod
+    def of(cls, plan: Plan, keys: Ints, grid: Grid) -> Self:
+        """Look up these cells in the plan."""
+        counted = locate(plan.excluded, *grid.to_degrees(Points.centres(keys))) == 0
+        return cls(plan, np.append(plan.labels, 0)[positions(keys, plan.keys)], counted)
+
+    @property
+    def clusters_reached(self) -> int:
+        """The number of planned clusters that have a cell taking part."""
+        return len(np.unique(self.planned[self.planned > 0]))
+
+    def match(self, labels: Ints) -> tuple[Ints, Ints]:
+        """Pair clusters and districts one to one, for the greatest total overlap.
+
+        Return each planned cluster's district, or 0, and the cells that the two share.
+        """
+        shared = self._shared(labels)
+        clusters, districts = best_matching(shared)
+        district, overlap = np.zeros((2, len(self.plan.names)), np.int64)
+        district[clusters - 1], overlap[clusters - 1] = districts, shared[clusters, districts]
+        return district * (overlap > 0), overlap
+
+    def conformance_ratio(self, labels: Ints) -> float:
+        """Return Equation 8: the share of planned cells that lie in their cluster's district."""
+        return float(self.match(labels)[1].sum() / len(self.plan.keys))
+
+    def table(self, labels: Ints) -> pd.DataFrame:
+        """Return the `conformance` of the findings."""
+        district, overlap = self.match(labels)
+        detected = np.bincount(labels, self.counted).astype(np.int64)[district] * (district > 0)
+        covered, inside = ratio(overlap, self.plan.sizes), ratio(overlap, detected)
+        pieces = self._shared(labels)[1:, 1:]
+        kind = np.select(
+            [
+                district == 0,
+                np.minimum(covered, inside) >= MOSTLY,
+                inside >= MOSTLY,
+                covered >= MOSTLY,
+            ],
+            [NOT_FOUND, "agreeing", "smaller", "larger"],
+            "deviating",
+        )
+        return pd.DataFrame(
+            {
+                "planned": np.arange(len(district)) + 1,
+                "name": self.plan.names,
+                "district": district,
+                "class": kind,
+                "planned_cells": self.plan.sizes,
+                "detected_cells": detected,
+                "shared_cells": overlap,
+                "covered": covered,
+                "inside": inside,
+                "main_district": (pieces.argmax(axis=1) + 1) * pieces.any(axis=1),
+                "main_share": ratio(pieces.max(axis=1), self.plan.sizes),
+            }
+        )
+
+    def composition(self, labels: Ints) -> pd.DataFrame:
+        """Return the `composition` of the findings."""
+        pieces = self._shared(labels)[1:, 1:]
+        planned, district = np.nonzero(pieces)
+        cells = pieces[planned, district]
+        columns = {
+            "district": district + 1,
+            "planned": planned + 1,
+            "name": np.array(self.plan.names)[planned],
+            "cells": cells,
+            "of_district": cells / np.bincount(labels)[district + 1],
+            "of_planned": cells / self.plan.sizes[planned],
+        }
+        return pd.DataFrame(columns).iloc[np.lexsort((-cells, district))].reset_index(drop=True)
+
+    def scores(self, labels: Ints, repeats: Repeats, at_plans_number: Ints) -> dict[str, Any]:
+        """Return the ratio, how far chance moves it, and what bounds it."""
+        value = self.conformance_ratio(labels)
+        again = np.array([self.conformance_ratio(each) for each in repeats.resamples])
+        largest = np.sort(self.plan.sizes)[::-1][: labels.max()]
+        return {
+            "conformance_ratio": value,
+            "conformance_interval": _interval(value, again),
+            "conformance_resamples": again.tolist(),
+            "conformance_halves": [self.conformance_ratio(each) for each in repeats.halves],
+            "conformance_ceiling": float(largest.sum() / len(self.plan.keys)),
+            "conformance_at_plan_number": self.conformance_ratio(at_plans_number),
+            "planned_cells_taking_part": float(
+                np.count_nonzero(self.planned) / len(self.plan.keys)
+            ),
+        }
+
+    def _shared(self, labels: Ints) -> Ints:
+        """Count the cells by planned cluster and district."""
+        shape = len(self.plan.names) + 1, labels.max(initial=0) + 1
+        return contingency(self.planned, np.maximum(labels, 0), shape=shape)
+
+
+def _interval(value: float, resamples: Floats) -> list[float] | None:
+    """Return a 95% interval from the resamples' spread. They run low, as they lose thin cells."""
+    from scipy.special import stdtrit
+
+    if len(resamples) < 2:
+        return None
+    margin = float(stdtrit(len(resamples) - 1, 0.975) * resamples.std(ddof=1))
+    return [max(value - margin, 0.0), min(value + margin, 1.0)]

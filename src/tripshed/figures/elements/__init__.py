@@ -1,1 +1,0 @@
-"""What any figure is described with: maps, charts, colours, and the limits of privacy."""

@@ -1,1 +1,0 @@
-"""Described figures drawn with Matplotlib."""

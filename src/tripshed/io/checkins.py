@@ -1,0 +1,153 @@
+"""Check-ins, landmarks, and the user's table of check-in categories."""
+
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+import pyarrow.parquet as pq
+
+from tripshed.core.errors import InputError
+from tripshed.core.projection import WGS84
+from tripshed.core.workers import Workers
+from tripshed.io import account
+from tripshed.io.city import city_zone
+from tripshed.io.files import damage_reported
+from tripshed.io.headers import plain, roles_of
+from tripshed.io.layout import DELIMITERS, records
+from tripshed.io.localtime import NAT, in_zone
+from tripshed.io.opening import check_options, scratch_folder, survey_sources
+from tripshed.io.options import ReadOptions
+from tripshed.io.point_rows import read_point_rows
+from tripshed.io.rows import BLOCK_BYTES
+from tripshed.io.scan import scan
+from tripshed.io.sources import Sources, TableFile
+from tripshed.io.stamps import DAY_US, Shape
+from tripshed.io.survey import Schema
+from tripshed.io.text import first_text, read_head
+
+if TYPE_CHECKING:
+    import geopandas as gpd
+
+
+HOUR_US = DAY_US / 24
+
+
+def read_checkins(source: Any, options: ReadOptions) -> pd.DataFrame:
+    """Read check-ins or places from tables or GIS points, in an order of their own.
+
+    Returns:
+        `lon`, `lat`, `category`, `hour` (on the local clock, NaN if unknown) and `date` (local,
+        NaT if unknown). `.attrs["account"]` has the `source`, and the keys of `Trips.account`
+        that concern rows.
+    """
+    points, survey, summary = _read_points(source, options, "checkins")
+    us, shape = points["us"].to_numpy(), points["shape"].to_numpy()
+    local = in_zone(us, summary["timezone"]).dt.tz_localize(None).to_numpy("datetime64[us]")
+    wall_us = np.where(shape == Shape.UTC, local.view(np.int64), us)
+    dated = (shape >= Shape.DATE) & survey.style.dated
+    checkins = points[["lon", "lat"]].assign(
+        category=points["label"],
+        hour=np.where(shape >= Shape.LOCAL, wall_us % DAY_US / HOUR_US, np.nan),
+        date=np.where(dated, wall_us - wall_us % DAY_US, NAT).view("datetime64[us]"),
+    )
+    checkins = checkins.sort_values(["date", "hour", "lon", "lat", "category"], ignore_index=True)
+    checkins.attrs["account"] = summary
+    return checkins
+
+
+def read_landmarks(source: Any, options: ReadOptions) -> "gpd.GeoDataFrame":
+    """Read named places as `name` and a WGS84 point, with an account like that of check-ins."""
+    import geopandas as gpd
+
+    points, _, summary = _read_points(source, options, "landmarks")
+    points = points.sort_values(["label", "lon", "lat"], ignore_index=True)
+    geometry = gpd.points_from_xy(points["lon"], points["lat"], crs=WGS84)
+    landmarks = gpd.GeoDataFrame({"name": points["label"]}, geometry=geometry)
+    landmarks.attrs["account"] = summary
+    return landmarks
+
+
+def _read_points(
+    source: Any, options: ReadOptions, role: str
+) -> tuple[pd.DataFrame, Schema, dict[str, Any]]:
+    check_options(options)
+    workers = Workers(threads=1, quiet=True)
+    with scratch_folder(workers) as scratch:
+        sources = Sources(scratch, options, role)
+        sources.add(source)
+        survey = survey_sources(sources, workers)
+        account.announce_columns(survey)
+        batches, ledger = scan(survey, read_point_rows, workers)
+    summary = account.account_of(survey, ledger, city_zone(survey, ledger))
+    account.announce_tally(survey.kind, summary["rows"])
+    return pd.concat(batches, ignore_index=True), survey, summary | {"source": survey.name}
+
+
+ACTIVITY_NAMES = ("activity", "activities", "purpose", "活动", "活动类型", "目的", "出行目的")
+MAX_CATEGORIES = 100_000
+
+
+def read_categories(source: Any, options: ReadOptions) -> dict[str, str]:
+    """Read a table of category and activity, with or without a header, or take a mapping."""
+    if isinstance(source, Mapping):
+        return {str(category): str(activity) for category, activity in source.items()}
+    check_options(options)
+    mapping: dict[str, str] = {}
+    with scratch_folder(Workers()) as scratch:
+        sources = Sources(scratch, options, "categories")
+        sources.add(source)
+        for file in sources.files:
+            with damage_reported(file.name):
+                _add_pairs(mapping, file, _rows(file, options.encoding))
+    if not mapping:
+        raise InputError(
+            f"{source} has no rows. --categories takes two columns: category,activity."
+        )
+    return mapping
+
+
+def _rows(file: TableFile, encoding: str | None) -> list[tuple[int, list[str]]]:
+    if file.is_parquet:
+        with file.path.open("rb") as stream:
+            table = pq.read_table(stream).slice(0, MAX_CATEGORIES + 1)
+        cells = zip(*(column.to_pylist() for column in table.columns), strict=True)
+        return list(
+            enumerate([table.column_names, *([str(c or "") for c in row] for row in cells)])
+        )
+    text, head = read_head(file, file.encoding or encoding)
+    content = first_text(text, 4 * BLOCK_BYTES)
+    # Categories hold commas and semicolons themselves, but only the delimiter is on every line.
+    delimiter = max(
+        DELIMITERS, key=lambda each: sum(len(cells) > 1 for _, cells in records(head, each))
+    )
+    return list(records(content.split("\n"), delimiter))
+
+
+def _add_pairs(mapping: dict[str, str], file: TableFile, rows: list[tuple[int, list[str]]]) -> None:
+    if len(rows) > MAX_CATEGORIES:
+        raise InputError(f"{file.name} has over {MAX_CATEGORIES:,} categories, which is the limit.")
+    name, (top, columns) = file.name, _header(rows)
+    for number, cells in rows[max(top, file.is_parquet) :]:
+        filled = [cell.strip() for cell in cells if cell.strip()]
+        if not filled:
+            continue
+        pair = [cells[n].strip() for n in columns if n < len(cells)] if columns else filled
+        if len(pair) != 2 or not all(pair) or "\ufffd" in "".join(pair):
+            raise InputError(
+                f"{name}, line {number + 1}, is not a category and its activity. --categories "
+                "takes two columns; if the text is garbled, add --encoding categories=NAME."
+            )
+        if mapping.setdefault(*pair).casefold() != pair[1].casefold():
+            raise InputError(f"{name}, line {number + 1}, gives {pair[0]} a second activity.")
+
+
+def _header(rows: list[tuple[int, list[str]]]) -> tuple[int, tuple[int, ...]]:
+    """Return how many rows to pass over, and the two columns if a header names them."""
+    for position, (_, cells) in enumerate(rows[:10]):
+        activity = [n for n, cell in enumerate(cells) if plain(cell) in ACTIVITY_NAMES]
+        others = [n for n, cell in enumerate(cells) if cell.strip() and n not in activity]
+        if activity and others:
+            named = [n for n in others if "category" in roles_of(cells[n])]
+            return position + 1, ((named or others)[0], activity[0])
+    return 0, ()

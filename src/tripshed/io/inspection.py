@@ -1,0 +1,339 @@
+"""What tripshed takes a file to be, from a sample of it."""
+
+import os
+import zipfile
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from itertools import islice
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow.parquet as pq
+
+from tripshed.core.arrays import Floats
+from tripshed.core.errors import InputError
+from tripshed.core.workers import Workers
+from tripshed.io.city import city_zone
+from tripshed.io.columns import LOG, TRIP_TABLE, ZONES
+from tripshed.io.coordinates import parse_crs, to_wgs84
+from tripshed.io.files import LAYER_SUFFIXES, OSM_SUFFIXES, holds_layer
+from tripshed.io.headers import roles_of
+from tripshed.io.ledger import Ledger
+from tripshed.io.localtime import NAT, in_zone, to_utc, zone_at
+from tripshed.io.log_rows import read_fixes
+from tripshed.io.opening import check_options, scratch_folder, survey_sources
+from tripshed.io.options import TRIPS_ROLE, OptionNeededError, ReadOptions, spelled
+from tripshed.io.point_rows import read_point_rows
+from tripshed.io.rows import Rows, read_rows
+from tripshed.io.sources import Sources
+from tripshed.io.spills import ON_LOCAL_CLOCK
+from tripshed.io.stamps import SECOND_US, Shape
+from tripshed.io.survey import SAMPLED_FILES, Schema, spread
+from tripshed.io.trip_rows import read_trip_rows
+from tripshed.io.verdict import complaints
+from tripshed.trips.options import CuttingOptions
+from tripshed.trips.store import describe_saved
+
+WHOLE_LAYER_BYTES = 32 * 2**20
+SAMPLED_NODES = 20_000
+
+
+def is_layer(path: Path) -> bool:
+    """Tell a file of roads, polygons or points from a table of fixes or trips."""
+    name = path.name.lower()
+    if path.is_dir():
+        return holds_layer(each.name for each in path.iterdir())
+    if not path.is_file():
+        return path.parent.suffix.lower() == ".gpkg" and path.parent.is_file()
+    try:
+        if name.endswith(".zip"):
+            with zipfile.ZipFile(path) as archive:
+                return holds_layer(archive.namelist())
+        if name.endswith(".parquet"):
+            with path.open("rb") as file:
+                schema = pq.read_schema(file)
+            timed = any(roles_of(each).keys() & {"time", "start"} for each in schema.names)
+            return b"geo" in (schema.metadata or {}) and not timed
+    except (OSError, ValueError, zipfile.BadZipFile):
+        return False
+    return name.endswith((*LAYER_SUFFIXES, *OSM_SUFFIXES, ".graphml"))
+
+
+def layer_facts(path: Path, options: ReadOptions) -> dict[str, Any]:
+    """Return fields of an `Inspection`. A large file is described by its header alone."""
+    from tripshed.io.files import gis_damage_reported
+
+    name = path.name.lower()
+    files = [each for each in (path.iterdir() if path.is_dir() else [path]) if each.is_file()]
+    large = sum(each.stat().st_size for each in files) > WHOLE_LAYER_BYTES
+    try:
+        with gis_damage_reported(str(path)):
+            if name.endswith(OSM_SUFFIXES):
+                return _osm_facts(path)
+            if name.endswith(".graphml"):
+                from tripshed.io.roads import read_graphml
+
+                lines = {} if large else _frame_facts(read_graphml(path), options)
+                return lines | {"kind": "OSMnx graph"}
+            return _header_facts(files, options) if large else _frame_facts(path, options)
+    except InputError as error:
+        needs = [f"{flag} ROLE=..." for flag in ("--crs", "--encoding") if flag in str(error)]
+        return {"kind": "GIS layer", "needs": needs, "problems": [str(error)]}
+
+
+def extent_of(lon: Floats, lat: Floats) -> list[float] | None:
+    """Return west, south, east and north, leaving out one point in a thousand on each side."""
+    if np.isnan(lon).all():
+        return None
+    edges = np.nanquantile([lon, lat], [0.001, 0.999], axis=1, method="nearest")
+    return [round(edge, 6) for edge in edges.ravel().tolist()]
+
+
+def _frame_facts(source: Any, options: ReadOptions) -> dict[str, Any]:
+    import shapely
+
+    from tripshed.io.gis_files import SHAPES
+    from tripshed.io.layers import read_layer
+
+    layer = read_layer(source, crs=options.crs, datum=options.datum, encoding=options.encoding)
+    return {
+        "kind": SHAPES[np.bincount(shapely.get_dimensions(layer.geometry)).argmax()] + "s",
+        "attributes": [str(name) for name in layer.columns if name != "geometry"],
+        "rows": layer.attrs["account"]["rows"],
+        "crs": layer.attrs["account"]["crs"],
+        "extent": layer.total_bounds.round(6).tolist(),
+    }
+
+
+def _header_facts(files: list[Path], options: ReadOptions) -> dict[str, Any]:
+    import pyogrio
+
+    from tripshed.io.gis_files import SHAPES, layers_in
+
+    indexed = [file for file in files if file.suffix.lower() in (".shp", ".gpkg")]
+    with TemporaryDirectory(prefix="tripshed-") as scratch:
+        layers = [layer for file in sorted(indexed) for layer in layers_in(file, Path(scratch))]
+        if not layers:
+            return {"kind": "GIS layer", "format": "too large to describe without reading it all"}
+        first = layers[0]
+        info = pyogrio.read_info(first.path, layer=None if len(layers) == 1 else first.name)
+    kinds = [shape + "s" for shape in SHAPES if shape in first.geometry_type.lower()]
+    facts = {
+        "kind": kinds[0] if kinds else "GIS layer",
+        "format": f"layers {', '.join(layer.name for layer in layers)}" if layers[1:] else None,
+        "attributes": info["fields"].tolist(),
+        "rows": int(info["features"]),
+    }
+    crs, bounds = options.crs or info["crs"], info["total_bounds"]
+    if bounds and (crs or np.abs(bounds).max() <= 180):
+        lon, lat = to_wgs84(bounds[::2], bounds[1::2], crs=crs, datum=options.datum)
+        return facts | {"crs": crs and parse_crs(crs).name, "extent": extent_of(lon, lat)}
+    return facts if crs else facts | {"needs": ["--crs ROLE=..."]}
+
+
+def _osm_facts(path: Path) -> dict[str, Any]:
+    import osmium
+
+    nodes: Any = osmium.FileProcessor(path.absolute(), osmium.osm.NODE)
+    points = [(node.lon, node.lat) for node in islice(nodes, SAMPLED_NODES)]
+    return {
+        "kind": "OpenStreetMap roads",
+        "crs": "WGS 84",
+        "sampled": len(points) == SAMPLED_NODES,
+        "extent": extent_of(*np.array(points).T) if points else None,
+    }
+
+
+READ_WHOLE_BYTES, SAMPLE_BYTES = 16 * 2**20, 2**20
+DELIMITER_NAMES = {",": "commas", ";": "semicolons", "\t": "tabs", "|": "bars", " ": "spaces"}
+
+
+def table_facts(path: str | os.PathLike[str], options: ReadOptions) -> dict[str, Any]:
+    """Return fields of an `Inspection`. A large input is described by a sample."""
+    facts: dict[str, Any] = {"needs": [], "problems": []}
+    workers = Workers(threads=1, quiet=True)
+    with scratch_folder(workers) as scratch:
+        sources = Sources(scratch, options, TRIPS_ROLE, glance=True)
+        sources.add(path)
+        facts["files"] = len(sources.files)
+        facts["sampled"] = sources.glanced or len(sources.files) > SAMPLED_FILES
+        sources.files = spread(sources.files, SAMPLED_FILES)
+        while _gather(facts, sources, workers):
+            pass
+    return facts
+
+
+def _gather(facts: dict[str, Any], sources: Sources, workers: Workers) -> bool:
+    """Add what can be learnt. Return whether an option was guessed that lets us learn more."""
+    try:
+        survey = _survey_as_any_kind(sources, workers)
+        facts |= _layout_facts(survey)
+        errors = complaints(survey, _add_value_facts(facts, survey))
+    except InputError as error:
+        errors = [error]
+    facts["problems"] += map(str, errors)
+    needed = [each for each in errors if isinstance(each, OptionNeededError) and each.option]
+    for each in needed:
+        placeholder = ReadOptions.declarations()[each.option].metavar or ""
+        facts["needs"].append(spelled(each.option, each.guess or placeholder, each.role))
+    guesses: dict[str, Any] = {
+        each.option: each.guess
+        for each in needed
+        if each.guess and getattr(sources.options, each.option) is None
+    }
+    sources.options = replace(sources.options, **guesses)
+    return bool(guesses)
+
+
+def _survey_as_any_kind(sources: Sources, workers: Workers) -> Schema:
+    try:
+        return survey_sources(sources, workers)
+    except OptionNeededError:
+        for role in ("checkins", "landmarks"):
+            with suppress(InputError):
+                return survey_sources(replace(sources, role=role), workers)
+        raise
+
+
+def _layout_facts(survey: Schema) -> dict[str, Any]:
+    table = survey.tables[0]
+    facts = {
+        "kind": survey.kind + " between zones" * (ZONES[0] in table.columns.names),
+        "format": "Parquet",
+        "columns": table.columns.names,
+        "attributes": list(table.layout.header or ()),
+    }
+    if table.text is not None:
+        encoding = (table.text.encoding or "ascii").upper().replace("_", "-")
+        text = f"{encoding} text, separated by {DELIMITER_NAMES[table.layout.delimiter]}"
+        facts["format"] = "Excel" if table.file.encoding else "packed " * table.text.packed + text
+    elif describe_saved(table.file.path):
+        facts["kind"] = "saved trips"
+    return facts
+
+
+def _add_value_facts(facts: dict[str, Any], survey: Schema) -> Ledger:
+    ledger = Ledger()
+    batches: Iterator[Rows]
+    if sum(part.weight for part in survey.parts) <= READ_WHOLE_BYTES:
+        batches = (rows for part in survey.parts for rows in read_rows(part, ledger))
+    else:
+        batches, facts["sampled"] = survey.sample(ledger, SAMPLE_BYTES), True
+    tables = [_points(rows, survey) for rows in batches]
+    facts |= {"rows": ledger.rows, "unusable": dict(ledger.rejected.most_common())}
+    if tables and len(points := pd.concat(tables, ignore_index=True)):
+        facts["extent"] = extent_of(points["lon"].to_numpy(), points["lat"].to_numpy())
+        facts["timezone"] = city_zone(survey, ledger)
+        facts |= _time_facts(points, survey, facts["timezone"] or "UTC")
+    return ledger
+
+
+def _points(rows: Rows, survey: Schema) -> pd.DataFrame:
+    """Return `lon`, `lat`, and the `us` and `shape` of the time, whatever the kind of table."""
+    if survey.kind == LOG:
+        fixes = pd.DataFrame(read_fixes(rows, survey.style, by_folder=False)[0])
+        shape = np.where(fixes["marks"] & ON_LOCAL_CLOCK, Shape.LOCAL, Shape.UTC)
+        return fixes.assign(us=fixes["time_us"], shape=shape)
+    if survey.kind == TRIP_TABLE:
+        names = {"origin_lon": "lon", "origin_lat": "lat", "start_us": "us", "start_shape": "shape"}
+        return read_trip_rows(rows, survey.style, CuttingOptions())[0].rename(columns=names)
+    return read_point_rows(rows, survey.style)
+
+
+def _time_facts(points: pd.DataFrame, survey: Schema, zone: str) -> dict[str, Any]:
+    points = points[points["shape"] >= Shape.DATE]
+    us, _ = to_utc(points["us"].to_numpy(), (points["shape"] != Shape.UTC).to_numpy(), zone)
+    points = points.assign(us=us)[us != NAT]
+    if points.empty:
+        return {}
+    ends = in_zone(points["us"].agg(["min", "max"]).to_numpy(), zone)
+    form = "%Y-%m-%d %H:%M" if survey.style.dated else "%H:%M"
+    facts: dict[str, Any] = {"period": list(ends.dt.strftime(form))}
+    if survey.kind == LOG:
+        steps = points.sort_values("us").groupby("vehicle")["us"].diff()
+        facts["interval_s"] = (
+            float(steps[steps > 0].median()) / SECOND_US if (steps > 0).any() else None
+        )
+    return facts
+
+
+@dataclass(frozen=True, kw_only=True)
+class Inspection:
+    """What is known of one input, as plain JSON values; None where it is not known.
+
+    Attributes:
+        source: The path as given.
+        kind: "GPS log", "trip table", "saved trips", "check-ins", "landmarks", "lines",
+            "polygons", "points", "OpenStreetMap roads", "OSMnx graph" or "unknown".
+        files: The number of files.
+        format: How the first is stored.
+        columns: The column of each role.
+        attributes: All the columns of the first file.
+        rows: The number of rows, or with `sampled` of the rows that were looked at.
+        sampled: Whether the extent, period and counts come from a sample.
+        unusable: Those of the rows that would be rejected, by reason.
+        crs: The coordinate system of a GIS file.
+        timezone: The city's time zone.
+        extent: West, south, east and north in degrees, leaving out stray points.
+        period: The first and the last local time.
+        interval_s: The median time between a vehicle's fixes.
+        needs: The options that it needs, as typed. Capitals stand for what only the user knows.
+        problems: Why each is needed, and whatever else would stop the reading.
+    """
+
+    source: str
+    kind: str = "unknown"
+    files: int = 1
+    format: str | None = None
+    columns: dict[str, str] = field(default_factory=dict)
+    attributes: list[str] = field(default_factory=list)
+    rows: int | None = None
+    sampled: bool = False
+    unusable: dict[str, int] = field(default_factory=dict)
+    crs: str | None = None
+    timezone: str | None = None
+    extent: list[float] | None = None
+    period: list[str] | None = None
+    interval_s: float | None = None
+    needs: list[str] = field(default_factory=list)
+    problems: list[str] = field(default_factory=list)
+
+    def __str__(self) -> str:
+        within = " (in the sample)" * self.sampled
+        facts = {
+            "files": self.files > 1 and f"{self.files:,}",
+            "format": self.format,
+            "columns": ", ".join(f"{role}={name}" for role, name in self.columns.items())
+            or ", ".join(self.attributes),
+            "rows": self.rows is not None and f"{self.rows:,}{' sampled' * self.sampled}",
+            "unusable": "; ".join(f"{why}: {count:,}" for why, count in self.unusable.items()),
+            "CRS": self.crs,
+            "time zone": self.timezone,
+            "extent": self.extent and ",".join(f"{edge:.4f}" for edge in self.extent) + within,
+            "period": self.period and " to ".join(self.period) + within,
+            "interval": self.interval_s and f"{self.interval_s:g} s",
+            "needs": " ".join(self.needs) or (not self.problems and "no options"),
+        }
+        lines = [f"  {name:<10} {text}" for name, text in facts.items() if text]
+        return "\n".join(
+            [f"{self.source}: {self.kind}", *lines, *(f"  {p}" for p in self.problems)]
+        )
+
+
+def inspect_file(path: str | os.PathLike[str], options: ReadOptions) -> Inspection:
+    """Describe a file, folder or glob. What would stop a reading is reported, not raised.
+
+    Raises:
+        InputError: There is no such file, or it cannot be opened.
+    """
+    check_options(options)
+    if not is_layer(Path(path)):
+        return Inspection(source=os.fspath(path), **table_facts(path, options))
+    facts = layer_facts(Path(path), options)
+    if extent := facts.get("extent"):
+        facts["timezone"] = zone_at((extent[0] + extent[2]) / 2, (extent[1] + extent[3]) / 2)
+    return Inspection(source=os.fspath(path), **facts)

@@ -1,0 +1,141 @@
+"""GPS logs of any size: read in parts, spilled to disk by vehicle, and cut a shard at a time."""
+
+from collections import Counter
+from collections.abc import Iterator
+from functools import partial
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+from numpy.typing import NDArray
+
+from tripshed.core.arrays import Floats, Ints
+from tripshed.core.workers import Workers
+from tripshed.io import ledger as why
+from tripshed.io import spills
+from tripshed.io.account import Reading
+from tripshed.io.city import city_zone, far_from_city
+from tripshed.io.columns import ENDS
+from tripshed.io.ledger import Ledger
+from tripshed.io.localtime import NAT, in_zone, to_utc
+from tripshed.io.log_rows import named_by_folder, read_fixes
+from tripshed.io.repeated_hour import settled_times
+from tripshed.io.scan import scan
+from tripshed.io.stamps import SECOND_US
+from tripshed.io.survey import Schema
+from tripshed.io.verdict import require_sound_rows, require_sound_trips
+from tripshed.trips.cutting import Fixes, cut_trips
+from tripshed.trips.options import CuttingOptions
+from tripshed.trips.paths import Paths, runs
+
+FLICKER = "meter flicker"
+
+
+class _Shard(NamedTuple):
+    table: pd.DataFrame
+    points: Path
+    ledger: Ledger
+    dropped: dict[str, int]
+    intervals_s: Floats
+
+
+def read_logs(survey: Schema, cutting: CuttingOptions, workers: Workers) -> Reading:
+    """Turn logs into trips, never holding more than a few shards of fixes."""
+    scratch, read = survey.sources.scratch, partial(read_fixes, by_folder=named_by_folder(survey))
+    with workers.stage("Reading fixes"):
+        results, ledger = scan(survey, read, workers, partial(_spill_fixes, scratch))
+    zone = city_zone(survey, ledger) or "UTC"
+    with workers.stage("Cutting trips"):
+        files = [spill for written, _ in results for spill in written]
+        plan = spills.plan_shards(files, survey.name, workers)
+        shards, dropped = [], Counter[str]()
+        for shard in workers.stream(
+            _cut_shard, plan, [str(each.path) for each in files], scratch, zone, cutting
+        ):
+            ledger.add(shard.ledger)
+            dropped.update(shard.dropped)
+            shards.append(shard._replace(ledger=Ledger()))
+        require_sound_rows(survey, ledger)
+        names = pa.concat_tables([names for _, names in results])
+        table, paths = _in_time_order(shards, names, zone, cutting, dropped)
+    require_sound_trips(survey, len(table), dropped, ledger)
+    intervals_s = np.concatenate([shard.intervals_s for shard in shards])
+    return Reading(
+        table, paths, zone, ledger, dropped, {"interval_s": float(np.median(intervals_s))}
+    )
+
+
+def _spill_fixes(
+    scratch: Path, batches: Iterator[tuple[NDArray[np.void], pa.Table]], task: int
+) -> tuple[list[spills.Spill], pa.Table]:
+    """Write a task's fixes to disk, and return the files and the names of their vehicles."""
+    names = pa.table({"vehicle": np.empty(0, np.uint64), "name": pa.array([], pa.string())})
+
+    def fixes() -> Iterator[NDArray[np.void]]:
+        nonlocal names
+        for batch, met in batches:
+            new = ~np.isin(met["vehicle"].to_numpy(), names["vehicle"].to_numpy())
+            names = pa.concat_tables([names, met.filter(new)]).combine_chunks()
+            yield batch
+
+    written = spills.write_spills(fixes(), scratch / f"fixes-{task}")
+    return written, names
+
+
+def _cut_shard(
+    files: list[str], scratch: Path, zone: str, options: CuttingOptions, shard: spills.Shard
+) -> _Shard:
+    records, ledger = spills.read_shard(files, shard), Ledger()
+    marks = records["marks"].copy()
+    readings = to_utc(records["time_us"], marks & spills.ON_LOCAL_CLOCK > 0, zone)
+    occupied, places = marks & spills.OCCUPIED > 0, marks >> spills.FLAG_BITS
+    time_us = settled_times(records["vehicle"], places, *readings)
+    fixes = Fixes(records["vehicle"], time_us, records["lon"], records["lat"], occupied)
+    keep = ledger.sift({why.CLOCK_CHANGE: time_us == NAT}, places)
+    if not keep.all():
+        fixes, places = fixes.take(keep), places[keep]
+    cut = cut_trips(fixes, options)
+    for reason, rows in cut.dropped_fixes.items():
+        ledger.reject(reason, places[rows])
+    ledger.mended[FLICKER] = cut.flickers
+    points = scratch / f"paths-{shard.number}"
+    with points.open("wb") as file:
+        file.writelines([cut.paths.lon.data, cut.paths.lat.data])
+    table = cut.table.assign(**cut.paths.ends(), points=cut.paths.sizes)
+    return _Shard(table, points, ledger, cut.dropped_trips, cut.intervals_s)
+
+
+def _in_time_order(
+    shards: list[_Shard], names: pa.Table, zone: str, cutting: CuttingOptions, dropped: Counter[str]
+) -> tuple[pd.DataFrame, Paths]:
+    """Gather the trips of all shards by start and vehicle. Each path is copied once, from disk."""
+    trips = pd.concat([shard.table for shard in shards], ignore_index=True)
+    vehicles = names.to_pandas().drop_duplicates("vehicle").sort_values("name")
+    rank = pd.Index(vehicles["vehicle"]).get_indexer(pd.Index(trips["vehicle"]))
+    far = far_from_city(trips, cutting.city_radius_km)
+    dropped[why.FAR_AWAY] += int(far.sum())
+    order: Ints = np.lexsort((rank, trips["start_us"]))
+    order = order[~far[order]]
+    sizes = trips["points"].to_numpy()
+    paths = Paths.of_sizes(sizes[order], np.empty(sizes[order].sum()), np.empty(sizes[order].sum()))
+    targets = np.zeros(len(trips), np.int64)
+    targets[order] = paths.offsets[:-1]
+    stop = 0
+    for shard in shards:
+        own = slice(stop, stop := stop + len(shard.table))
+        near = np.repeat(~far[own], sizes[own])
+        points = runs(targets[own], np.where(far[own], 0, sizes[own]))
+        paths.lon[points], paths.lat[points] = (
+            np.fromfile(shard.points).reshape(2, -1).compress(near, axis=1)
+        )
+    start_us, end_us = (trips.pop(name).to_numpy()[order] for name in ("start_us", "end_us"))
+    table = {
+        "vehicle": vehicles["name"].array[rank[order]],
+        "start": in_zone(start_us, zone),
+        "end": in_zone(end_us, zone),
+        **{name: trips.pop(name).to_numpy()[order] for name in (*ENDS, "distance_m")},
+        "duration_s": (end_us - start_us) / SECOND_US,
+    }
+    return pd.DataFrame(table, copy=False), paths

@@ -1,0 +1,195 @@
+"""Open an input: check the options, map every file's columns, and settle how times are written."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from tripshed.core.arrays import slices
+from tripshed.core.errors import InputError, OutputError
+from tripshed.core.workers import Workers
+from tripshed.io.cells import read_numbers
+from tripshed.io.columns import ENDS, LOG, Given
+from tripshed.io.coordinates import parse_crs, parse_datum
+from tripshed.io.files import check_encoding, is_disk_full
+from tripshed.io.ledger import Ledger
+from tripshed.io.localtime import parse_timezone
+from tripshed.io.numeric_times import was_float32
+from tripshed.io.options import OptionNeededError, ReadOptions
+from tripshed.io.rows import MappedTable, Rows, open_table
+from tripshed.io.sources import Sources, TableFile
+from tripshed.io.stamps import Shape, Spelling
+from tripshed.io.style import ParseSettings
+from tripshed.io.survey import Schema, with_date_order
+from tripshed.io.times import DATE_OF, raw_stamps
+from tripshed.io.written_times import EPOCH, day_in_name
+from tripshed.trips.calendar import parse_date, parse_holidays
+
+FILES_PER_TASK = 64
+MAX_ZONE_NUMBER = 10_000
+
+
+@contextmanager
+def scratch_folder(workers: Workers) -> Iterator[Path]:
+    """Lend a folder for unpacked files and spilled fixes, and explain if its disk fills up."""
+    with workers.scratch() as folder:
+        try:
+            yield folder
+        except OSError as error:
+            if not is_disk_full(error):
+                raise
+            raise OutputError(
+                f"The disk of the temporary folder {folder.parent} is full. Reading needs about "
+                "60 bytes there for each fix. Free some space, or name another with --scratch-dir."
+            ) from None
+
+
+def check_options(options: ReadOptions) -> None:
+    """Refuse a value that means nothing before any file is opened."""
+    Given.parse(options.columns)
+    Spelling.declared(options.time_format)
+    parse_holidays(options.holidays)
+    parse_datum(options.datum)
+    for value, parse in (
+        (options.crs, parse_crs),
+        (options.timezone, parse_timezone),
+        (options.date, parse_date),
+    ):
+        if value is not None:
+            parse(value)
+    check_encoding(options.encoding)
+
+
+def survey_sources(sources: Sources, workers: Workers) -> Schema:
+    """Map the columns of every file, and settle from a sample how times are written."""
+    options, files = sources.options, sources.files
+    if workers.cluster and files:
+        workers.cluster.check_reaches(files[0].path)
+    given = Given.parse(options.columns)
+    groups = [files[rows] for rows in slices(len(files), FILES_PER_TASK)]
+    opened = workers.map(_open_tables, groups, given, options.encoding, sources.role)
+    tables = _of_one_kind(files, [table for group in opened for table in group], given)
+    style = ParseSettings(options, sources.role, Spelling.declared(options.time_format))
+    survey = Schema(sources, tables, style)
+    sources.skipped += len(files) - len(tables)
+    _require_datum(survey)
+    _require_coordinates(survey)
+    survey.style = _with_time_style(survey)
+    return survey
+
+
+def _open_tables(
+    given: Given, encoding: str | None, role: str, files: Sequence[TableFile]
+) -> list[MappedTable | InputError | None]:
+    tables: list[MappedTable | InputError | None] = []
+    for file in files:
+        try:
+            tables.append(open_table(file, given, encoding, role))
+        except InputError as error:
+            if not file.is_sheet:
+                raise
+            tables.append(error)
+    return tables
+
+
+def _of_one_kind(
+    files: Sequence[TableFile], opened: Sequence[MappedTable | InputError | None], given: Given
+) -> list[MappedTable]:
+    """Leave out empty files, and the sheets of notes in a workbook that also has data."""
+    tables = [each for each in opened if isinstance(each, MappedTable)]
+    readable = {table.file.original for table in tables}
+    for file, each in zip(files, opened, strict=True):
+        if isinstance(each, InputError) and file.original not in readable:
+            raise each
+    if not tables:
+        name = files[0].name if files else "The workbook"
+        others = f", nor have the {len(files) - 1:,} other files" * (len(files) > 1)
+        raise InputError(f"{name} has no rows of data{others}. Export it again.")
+    first = tables[0]
+    headed = [table for table in tables if table.layout.header]
+    for table in tables:
+        if _sort(table) != _sort(first):
+            raise InputError(
+                f"{first.file.name} is a {_sort(first)} and {table.file.name} is a "
+                f"{_sort(table)}. Pass files of one kind."
+            )
+    for table in headed if given.in_order else ():
+        if table.layout.header != headed[0].layout.header:
+            raise OptionNeededError(
+                f"{headed[0].file.name} and {table.file.name} have different headers, so roles by "
+                "position cannot fit both. Give them by name, as in --columns status=Load.",
+                "columns",
+            )
+    return tables
+
+
+def _sort(table: MappedTable) -> str:
+    return table.columns.kind + " of zones" * ("origin_zone" in table.columns.positions)
+
+
+def _require_datum(survey: Schema) -> None:
+    """A header that names a Chinese datum settles nothing silently, but it is not ignored."""
+    for table in survey.tables if survey.style.options.datum is None else ():
+        for role, name in table.columns.names.items():
+            hint = name.lower().replace("-", "")
+            if role.endswith("lon") and ("gcj" in hint or "bd09" in hint):
+                cause = f"{table.file.name} has the column {name}. Declare its datum with"
+                raise survey.style.needs(cause, "datum", "gcj02" if "gcj" in hint else "bd09", True)
+
+
+def _require_coordinates(survey: Schema) -> None:
+    """Small whole numbers could pass for degrees, but are zones under the wrong heading."""
+    columns = survey.tables[0].columns
+    if survey.style.options.crs is not None or not columns.names.keys() >= set(ENDS):
+        return
+    sample = [rows.values for rows in survey.sample(Ledger())]
+    ends = [read_numbers(values[role])[0] for values in sample for role in ENDS if role in values]
+    numbers = np.concatenate([np.empty(0), *ends])
+    numbers = numbers[np.isfinite(numbers) & (numbers != 0)]
+    if len(numbers) and np.isin(numbers, np.arange(MAX_ZONE_NUMBER)).all():
+        raise survey.style.needs(
+            f"{survey.name} has small whole numbers for coordinates, which look like zone numbers. "
+            "If they are, pass the zones' polygons with --zones, and name the two columns, as in",
+            "columns",
+            f"origin_zone={columns.typed('origin_lon')},dest_zone={columns.typed('dest_lon')}",
+        )
+
+
+def _with_time_style(survey: Schema) -> ParseSettings:
+    style, ledger, shapes = survey.style, Ledger(), Counter[int]()
+    for rows in survey.sample(ledger):
+        _require_exact_times(rows, style)
+        for role in DATE_OF.keys() & rows.values.keys():
+            stamps = raw_stamps(rows, role, style.spelling)
+            if role != "end":
+                shapes.update(dict(enumerate(np.bincount(stamps.shape).tolist())))
+    style = with_date_order(style, ledger)
+    with_clock = shapes[Shape.LOCAL] + shapes[Shape.UTC]
+    with_date = with_clock + shapes[Shape.DATE] + shapes[Shape.AMBIGUOUS]
+    if style.options.date is not None:
+        style = replace(style, day=(parse_date(style.options.date) - EPOCH).days)
+    elif shapes[Shape.CLOCK] > with_date:
+        days = {day_in_name(table.file.original) for table in survey.tables}
+        named = len(days) > 1 and None not in days
+        style = replace(style, day=None if named else 0, named_days=named)
+        if named:
+            survey.note("The times have no date, so each file's day is taken from its name.")
+    if shapes[Shape.DATE] > with_clock + shapes[Shape.CLOCK]:
+        style = replace(style, dates_only=True)
+        if survey.kind == LOG:
+            cause = f"{survey.name} has dates but no times of day. Name their column with"
+            raise style.needs(cause, "columns", "time=NAME")
+    return style
+
+
+def _require_exact_times(rows: Rows, style: ParseSettings) -> None:
+    for role, values in rows.values.items():
+        if role in (*DATE_OF, *DATE_OF.values()) and was_float32(values, style.spelling):
+            raise InputError(
+                f"The column {rows.table.columns.typed(role)} of {rows.table.file.name} has been "
+                "held as float32, which rounds a time by a minute or more. Load or export the "
+                "original again, with its times as int64, float64 or text."
+            )

@@ -1,0 +1,102 @@
+"""What a file cannot say of itself, and the errors that one such option would mend."""
+
+import datetime
+import shlex
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from tripshed.core.errors import InputError
+from tripshed.core.options import Options, flag, option
+
+# The options that can have a value for each input.
+PER_INPUT = ("crs", "datum", "encoding", "time_format")
+
+
+@dataclass(frozen=True, kw_only=True)
+class ReadOptions(Options):
+    """How to read a table of fixes, trips or check-ins."""
+
+    columns: str | Sequence[str] | Mapping[str, str] | None = option(
+        None,
+        "Column roles where the header does not tell: by position (lat,lon,status,time) or by "
+        "name (vehicle=Plate,status=Load).",
+        metavar="ROLES",
+    )
+    occupied: str | int | Sequence[str | int] | None = option(
+        None, "The status codes that mean a passenger is aboard, such as 1,6.", metavar="CODES"
+    )
+    timezone: str | None = option(
+        None,
+        "The city's time zone, such as Asia/Shanghai. Default: found from the coordinates.",
+        metavar="ZONE",
+    )
+    time_format: str | None = option(
+        None,
+        "How times are written: a pattern such as '%d/%m/%Y %H:%M:%S', or excel (serial days), "
+        "seconds (since midnight), unix, or utc (UTC though they name no zone). For "
+        "check-ins: checkins=FORMAT.",
+        metavar="FORMAT",
+    )
+    date: str | datetime.date | None = option(
+        None, "The day of a table that has clock times only.", metavar="YYYY-MM-DD"
+    )
+    holidays: str | Sequence[str | datetime.date] | None = option(
+        None, "Dates that count as weekend: 2024-05-01,2024-10-01..2024-10-07.", metavar="DATES"
+    )
+    crs: str | int | None = option(
+        None,
+        "The coordinate system of projected x and y, such as EPSG:4547. For other inputs: "
+        "roads=EPSG:2227,plan=EPSG:4547.",
+        metavar="CRS",
+    )
+    datum: str | None = option(
+        None,
+        "The datum of the coordinates: wgs84 (default), gcj02 or bd09. For inputs other than "
+        "the trips: trips=gcj02,checkins=bd09.",
+        metavar="DATUM",
+    )
+    encoding: str | None = option(
+        None,
+        "The text encoding, such as gbk or cp1252. Default: detected. For inputs other than the "
+        "trips: plan=gbk.",
+        metavar="NAME",
+    )
+    max_rejected: float | None = option(
+        None,
+        "Stop if a larger share of the rows is unusable. Default: 0.25, and 0.05 for rows that "
+        "cannot be read at all.",
+        at_least=0,
+        at_most=1,
+        metavar="SHARE",
+    )
+
+
+TRIPS_ROLE = "trips"
+
+
+class OptionNeededError(InputError):
+    """An input that can be read once an option is given.
+
+    Attributes:
+        option: The field of `ReadOptions`.
+        guess: Its likely value, or None where only the user can know.
+        role: The input that it is about.
+    """
+
+    def __init__(
+        self, message: str, option: str = "", guess: str | None = None, role: str = TRIPS_ROLE
+    ) -> None:
+        super().__init__(message)
+        self.option, self.guess, self.role = option, guess, role
+
+
+def spelled(option: str, value: str, role: str = TRIPS_ROLE) -> str:
+    """Write an option as it is typed for one input: `--crs checkins=EPSG:4547`."""
+    if option == "columns" and role == "landmarks":
+        return "a header row of name,lon,lat"
+    if option == "columns" and role == "checkins":
+        option = "checkin_columns"
+    text = f"{role}={value}" if option in PER_INPUT and role != TRIPS_ROLE else value
+    # Double quotes work in every shell, those of Windows included.
+    plain = shlex.quote(text) == text and "%" not in text
+    return f"{flag(option)} {text}" if plain else f'{flag(option)} "{text}"'

@@ -1,0 +1,224 @@
+"""Trip tables: put in an order of their own, rid of repeats, and held to the same limits."""
+
+from collections import Counter
+from collections.abc import Collection
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.parquet as pq
+
+from tripshed.core.arrays import Bools, Ints
+from tripshed.core.workers import Workers
+from tripshed.io import ledger as why
+from tripshed.io.account import Reading
+from tripshed.io.city import city_zone, far_from_city, writable
+from tripshed.io.columns import ENDS, ZONES
+from tripshed.io.headers import roles_of
+from tripshed.io.ledger import Ledger
+from tripshed.io.localtime import NAT, in_zone, to_utc
+from tripshed.io.rows import MappedTable
+from tripshed.io.scan import scan
+from tripshed.io.stamps import SECOND_US, Shape
+from tripshed.io.survey import Schema
+from tripshed.io.trip_rows import PORTO_INTERVAL_S, is_porto, read_trip_rows
+from tripshed.io.verdict import require_sound_rows, require_sound_trips
+from tripshed.trips.cleaning import distances_m
+from tripshed.trips.cutting import Measures, broken_limits, sift
+from tripshed.trips.options import CuttingOptions
+from tripshed.trips.paths import Paths
+
+COLUMNS = ("vehicle", "start", "end", *ENDS, "distance_m", "duration_s")
+OPTIONAL = (*ZONES, "count", "source_id")
+IDENTITY = (
+    "start_us",
+    "vehicle",
+    "end_us",
+    *ENDS,
+    *ZONES,
+    "distance_m",
+    "duration_s",
+    "count",
+    "trip_id",
+    "source_id",
+)
+MINUTE_US = 60 * SECOND_US
+NO_LIMITS = CuttingOptions(
+    min_duration_s=0, max_duration_s=np.inf, min_distance_m=0, city_radius_km=np.inf
+)
+
+
+def read_trip_tables(
+    survey: Schema, cutting: CuttingOptions, workers: Workers, new_limits: Collection[str] = ()
+) -> Reading:
+    """Turn tables of one trip to a row into trips.
+
+    Trips that tripshed saved have passed their limits, and are held only to the `new_limits`.
+    """
+    with workers.stage("Reading trips"):
+        batches, ledger = scan(survey, partial(read_trip_rows, cutting=cutting), workers)
+        table = pd.concat([table for table, _ in batches], ignore_index=True)
+        paths = Paths.joined([paths for _, paths in batches])
+        del batches
+        zone = _zone(survey, ledger, table)
+        table = table.take(_in_own_order(table, _settle_times(table, zone), ledger))
+        require_sound_rows(survey, ledger)
+        if _was_saved(survey):
+            cutting = replace(NO_LIMITS, **{name: getattr(cutting, name) for name in new_limits})
+        keep, dropped = _within_limits(table, cutting, ledger)
+        require_sound_trips(survey, int(keep.sum()), dropped, ledger)
+        table = _with_own_ids(survey, table[keep])
+        table, paths = table.reset_index(drop=True), paths.take(table.index.to_numpy())
+        _note_assumptions(survey, table)
+        return Reading(_finished(table, zone), paths, zone, ledger, dropped, {})
+
+
+def has_saved_columns(table: MappedTable) -> bool:
+    """Tell trips that tripshed saved and the user has since filtered, by their columns."""
+    return {"trip_id", *COLUMNS} <= set(table.layout.header or ())
+
+
+def _was_saved(survey: Schema) -> bool:
+    return all(map(has_saved_columns, survey.tables))
+
+
+def _zone(survey: Schema, ledger: Ledger, table: pd.DataFrame) -> str:
+    first = survey.tables[0]
+    stored = None
+    if first.file.is_parquet and "start" in first.columns.positions:
+        with first.file.path.open("rb") as file:
+            stored = getattr(
+                pq.read_schema(file)[first.columns.positions["start"]].type, "tz", None
+            )
+    if stored and _was_saved(survey) and survey.style.options.timezone is None:
+        return str(stored)
+    if stored == "UTC" and _was_saved(survey) and not ledger.middles:
+        # They were saved with no zone known, so UTC is only a label on the local clock.
+        for name in ("start_shape", "end_shape"):
+            table[name] = np.minimum(table[name], Shape.LOCAL)
+    if zone := city_zone(survey, ledger) or (stored != "UTC" and stored):
+        return str(zone)
+    if (table["start_shape"] == Shape.UTC).any():
+        cause = f"{survey.name} has UTC times and no coordinates to tell the city by."
+        raise survey.style.needs(f"{cause} Name its zone, as in", "timezone", "America/New_York")
+    if (table["start_shape"] == Shape.LOCAL).any():
+        survey.note(
+            "With no coordinates to tell the time zone by, clock times are kept as written and "
+            "labelled UTC. Give --timezone to have durations right across a clock change."
+        )
+    return "UTC"
+
+
+def _settle_times(table: pd.DataFrame, zone: str) -> Bools:
+    """Bring times to UTC and fill in durations. Return the rows with a time that never was."""
+    known, readings = [], []
+    for role in ("start", "end"):
+        shape = table.pop(f"{role}_shape").to_numpy()
+        known.append(shape != Shape.BLANK)
+        readings.append(to_utc(table[f"{role}_us"].to_numpy(), shape == Shape.LOCAL, zone))
+    (start, later_start), (end, later_end) = readings
+    skipped = (start == NAT) | (end == NAT)
+    timed = known[0] & known[1] & ~skipped
+    # In the hour that clocks repeat, the reading that gives the shortest trip is the likeliest.
+    end = np.where(timed & (end < start), later_end, end)
+    start = np.where(timed & (later_start <= end), later_start, start)
+    stated_s = table["duration_s"].to_numpy()
+    duration_s = np.where(timed & np.isnan(stated_s), (end - start) / SECOND_US, stated_s)
+    derived = known[0] & ~known[1] & (np.abs(duration_s) < 1e9)
+    end = np.where(
+        derived, start + (np.where(derived, duration_s, 0) * SECOND_US).astype(np.int64), end
+    )
+    table["start_us"] = np.where(known[0], start, NAT)
+    table["end_us"] = np.where(known[1] | derived, end, NAT)
+    table["duration_s"] = duration_s
+    return skipped  # type: ignore[no-any-return]
+
+
+def _in_own_order(table: pd.DataFrame, skipped: Bools, ledger: Ledger) -> Ints:
+    """Return the rows to keep, sorted by their values so that the input's order leaves no trace."""
+    keys = pa.Table.from_pandas(
+        table[[name for name in IDENTITY if name in table]], preserve_index=False
+    )
+    order = pc.sort_indices(keys, [(name, "ascending") for name in keys.column_names])
+    keys, order = keys.take(order), order.to_numpy().astype(np.int64)
+    repeated = _is_identifiable(table)[order]
+    repeated[:1] = False
+    for column in keys.columns:
+        both_null = pc.and_(column[1:].is_null(), column[:-1].is_null())
+        repeated[1:] &= np.asarray(pc.coalesce(pc.equal(column[1:], column[:-1]), both_null))
+    faults = {why.CLOCK_CHANGE: skipped[order], why.REPEATED_ROW: repeated}
+    return order[ledger.sift(faults, table["place"].to_numpy()[order])]  # type: ignore[no-any-return]
+
+
+def _is_identifiable(table: pd.DataFrame) -> Bools:
+    """Mark rows that no second trip could equal: by an id, or by a time to the second."""
+    start_us = table["start_us"].to_numpy()
+    timed = start_us != NAT
+    exact = timed & bool((start_us[timed] % MINUTE_US).any())
+    for name in ("trip_id", "source_id"):
+        if name in table:
+            exact |= table[name].notna().to_numpy() & (timed | (table[name].nunique() > 1))
+    return exact & ("count" not in table)  # type: ignore[no-any-return]
+
+
+def _within_limits(
+    table: pd.DataFrame, cutting: CuttingOptions, ledger: Ledger
+) -> tuple[Bools, Counter[str]]:
+    unknown = np.full(len(table), np.nan)
+    measures = Measures(
+        table["duration_s"].to_numpy(),
+        table["distance_m"].to_numpy(),
+        unknown,
+        table["jumps"].to_numpy(),
+    )
+    faults = {why.FAR_AWAY: far_from_city(table, cutting.city_radius_km)}
+    faults |= broken_limits(measures, cutting)
+    keep, dropped = sift(faults)
+    for reason, mask in dropped.items():
+        ledger.note_places(reason, table["place"].to_numpy()[mask])
+    return keep, Counter({reason: int(mask.sum()) for reason, mask in dropped.items()})
+
+
+def _with_own_ids(survey: Schema, table: pd.DataFrame) -> pd.DataFrame:
+    """Keep the table's ids as `trip_id` if they are distinct whole numbers, else as `source_id`.
+
+    A column that is only called "id" and whose values repeat names vehicles.
+    """
+    if "trip_id" not in table:
+        return table
+    ids, table = table["trip_id"], table.drop(columns="trip_id")
+    if ids.is_unique and ids.str.fullmatch("0|[1-9][0-9]{0,17}").all():
+        return table.assign(trip_id=ids.astype(np.int64)).sort_values("trip_id")
+    is_bare = "id" in roles_of(survey.tables[0].columns.names.get("trip_id", ""))
+    if is_bare and "vehicle" not in table and not ids.is_unique:
+        return table.assign(vehicle=ids)
+    return table if "source_id" in table else table.assign(source_id=ids)
+
+
+def _note_assumptions(survey: Schema, table: pd.DataFrame) -> None:
+    if any(is_porto(each.columns) for each in survey.tables):
+        survey.note(f"The points of a POLYLINE are taken to be {PORTO_INTERVAL_S} s apart.")
+    if (table["distance_m"].isna() & table["origin_lon"].notna()).any():
+        survey.note("Where a trip has no path, its distance is the straight line between its ends.")
+    untimed = int((table["start_us"] == NAT).sum())
+    if survey.style.dates_only:
+        survey.note("The trips have dates but no times of day, so they are read as untimed.")
+    elif 0 < untimed < len(table):
+        survey.note(
+            f"Trips with no pick-up time, which a selection by time leaves out: {untimed:,}."
+        )
+
+
+def _finished(table: pd.DataFrame, zone: str) -> pd.DataFrame:
+    straight_m = distances_m(*(writable(table[name]) for name in ENDS))
+    table["distance_m"] = np.where(table["distance_m"].isna(), straight_m, table["distance_m"])
+    for role in ("start", "end"):
+        table[role] = in_zone(table[f"{role}_us"].to_numpy(), zone)
+    if "vehicle" not in table:
+        table["vehicle"] = pd.Series(None, table.index, "str")
+    if "count" in table:
+        table["count"] = table["count"].fillna(1).astype(np.int64)
+    return table[[name for name in ("trip_id", *COLUMNS, *OPTIONAL) if name in table]]

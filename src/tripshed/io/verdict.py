@@ -1,0 +1,182 @@
+"""When to stop: so much was rejected that the result would mislead."""
+
+import re
+from collections import Counter
+from dataclasses import replace
+
+import numpy as np
+
+from tripshed.core.errors import InputError
+from tripshed.io import ledger as why
+from tripshed.io.causes import CAUSES, FATAL, HARMLESS, TRIP_CAUSES, UNREADABLE
+from tripshed.io.columns import LOG
+from tripshed.io.ledger import Ledger
+from tripshed.io.options import OptionNeededError, spelled
+from tripshed.io.status import status_code
+from tripshed.io.survey import Schema
+from tripshed.trips import cutting
+from tripshed.trips.calendar import items_in
+
+MAX_UNUSABLE, MAX_UNREADABLE, MAX_DROPPED_TRIPS, MAX_UNKNOWN_STATUS = 0.25, 0.05, 2 / 3, 0.001
+# Shares of fewer rows than this say nothing.
+FEW = 10
+
+
+def require_readable(survey: Schema, sample: Ledger) -> None:
+    """Stop early where a sample shows that reading everything would be of no use."""
+    if sample.rejected[why.UNKNOWN_STATUS] > MAX_UNUSABLE * sample.rows:
+        _require_known_status(survey, sample)
+    hopeless = [reason for reason in UNREADABLE if sample.rejected[reason] >= 0.95 * sample.rows]
+    if sample.rows and hopeless and (survey.style.options.max_rejected or 0) < 0.95:
+        raise _too_many(survey, sample, hopeless[0], "rows sampled")
+
+
+def require_sound_rows(survey: Schema, ledger: Ledger) -> None:
+    """Stop unless the rows that are left can stand for the input."""
+    for reason, complaint in FATAL.items():
+        if ledger.rejected[reason]:
+            raise InputError(f"{_example(survey, ledger, reason)} {complaint}")
+    _require_date_order(survey, ledger)
+    if survey.kind == LOG:
+        _require_known_status(survey, ledger)
+    unusable = Counter({r: n for r, n in ledger.rejected.items() if r not in HARMLESS and n})
+    rows = ledger.kept + unusable.total()
+    if not rows:
+        found = "; ".join(f"{reason}: {n:,}" for reason, n in ledger.rejected.most_common())
+        raise InputError(f"{survey.name} has no usable rows ({found or 'none at all'}).")
+    strict = set(UNREADABLE)
+    if survey.kind == LOG and any("vehicle" not in t.columns.positions for t in survey.tables):
+        strict.add(cutting.SPIKE)
+        if unusable[cutting.SAME_INSTANT] > max(1, _limit(survey, MAX_UNUSABLE) * rows):
+            raise _too_many(survey, ledger, cutting.SAME_INSTANT)
+    unreadable = Counter({reason: n for reason, n in unusable.items() if reason in strict})
+    for counts, share in ((unreadable, MAX_UNREADABLE), (unusable, MAX_UNUSABLE)):
+        if counts.total() == rows or counts.total() > max(FEW - 1, _limit(survey, share) * rows):
+            raise _too_many(survey, ledger, counts.most_common(1)[0][0])
+
+
+def complaints(survey: Schema, ledger: Ledger) -> list[InputError]:
+    """Return what `require_sound_rows` would raise now, and once that was mended."""
+    found: dict[str, InputError] = {}
+    hidden = [
+        replace(
+            ledger,
+            rejected=Counter({reason: min(count, ledger.rows)}),
+            places={reason: np.array([ledger.examples[reason][0]])},
+        )
+        for reason, count in ledger.faults.items()
+        if count > ledger.rows / 2 and reason in ledger.examples
+    ]
+    for each in (ledger, *hidden):
+        try:
+            require_sound_rows(survey, each)
+        except InputError as error:
+            found.setdefault(getattr(error, "option", ""), error)
+    return list(found.values())
+
+
+def require_sound_trips(survey: Schema, kept: int, dropped: Counter[str], ledger: Ledger) -> None:
+    """Stop if no trip is left, or too few of the candidates."""
+    candidates = kept + dropped.total()
+    if not candidates:
+        raise InputError(
+            f"{survey.name} has no trip, since no fix is occupied. Its status codes are "
+            f"{_codes(ledger)}: name those that mean occupied with --occupied."
+        )
+    # Logs of an hour or two cut off most trips, through no fault of theirs.
+    judged = dropped.total() - dropped[cutting.CUT_OFF]
+    too_many = judged > max(FEW - 1, max(MAX_DROPPED_TRIPS, _limit(survey, 0)) * (kept + judged))
+    scattered = dropped[why.FAR_AWAY] > max(FEW - 1, _limit(survey, MAX_UNREADABLE) * candidates)
+    if kept and not too_many and not scattered:
+        return
+    reason = why.FAR_AWAY if scattered else dropped.most_common(1)[0][0]
+    counts = "; ".join(f"{name}: {count:,}" for name, count in dropped.most_common() if count)
+    outcome = f"Only {kept:,}" if kept else "No trip is left: none"
+    raise InputError(
+        f"{outcome} of the {candidates:,} candidate trips in {survey.name} can be kept ({counts}). "
+        f"{TRIP_CAUSES[reason]}{' To go on regardless, pass --max-rejected 1.' * (kept > 0)}"
+    )
+
+
+def _limit(survey: Schema, default: float) -> float:
+    given = survey.style.options.max_rejected
+    return default if given is None else given
+
+
+def _example(survey: Schema, ledger: Ledger, reason: str) -> str:
+    """Name a line that was rejected for a reason, with its value if one was noted."""
+    place, value = ledger.examples.get(reason, (ledger.places[reason][0], None))
+    parts, lines = survey.locate(np.array([place]), ledger)
+    table = survey.parts[parts[0]].table
+    where = f"{table.file.name}, {'line' if table.text else 'row'} {lines[0]}"
+    return where if value in (None, "None") else f"{where} ({value!r})"
+
+
+def _too_many(survey: Schema, ledger: Ledger, reason: str, rows: str = "rows") -> InputError:
+    cause, option, example = CAUSES.get(reason, ("", "", ""))
+    value = ledger.examples.get(reason, (0, ""))[1]
+    if reason == why.BAD_TIME and re.fullmatch(r"\d{1,6}([.,]\d+)?", value):
+        cause = (
+            "A number this small could be a spreadsheet's day (--time-format excel), seconds "
+            "since midnight (--time-format seconds), or hours, minutes and seconds, which is"
+        )
+        example = "%H%M%S"
+    remedy = f" {spelled(option, example, survey.style.role)}." if option else ""
+    override = " To go on without these rows, raise --max-rejected." * (ledger.kept > 0)
+    return OptionNeededError(
+        f"{ledger.rejected[reason]:,} of {ledger.rows:,} {rows} are unusable: {reason}, as in "
+        f"{_example(survey, ledger, reason)}. {cause}{remedy}{override}".replace("  ", " ").strip(),
+        option,
+        role=survey.style.role,
+    )
+
+
+def _require_date_order(survey: Schema, ledger: Ledger) -> None:
+    ambiguous = ledger.rejected[why.AMBIGUOUS_DATE]
+    fewer, more = sorted((ledger.date_orders[True], ledger.date_orders[False]))
+    if ambiguous:
+        value = ledger.examples[why.AMBIGUOUS_DATE][1]
+        mark = next((each for each in value if each in "/.-"), "/")
+        clock = {0: "", 1: " %H:%M"}.get(value.count(":"), " %H:%M:%S")
+        day_first, month_first = (
+            spelled("time_format", mark.join(order) + clock, survey.style.role)
+            for order in (("%d", "%m", "%Y"), ("%m", "%d", "%Y"))
+        )
+        raise OptionNeededError(
+            f"{_example(survey, ledger, why.AMBIGUOUS_DATE)} could have the day or the month "
+            f"first, and no other date tells. Pass {day_first} or {month_first}.",
+            "time_format",
+        )
+    if fewer > more / 100 and not survey.style.spelling.pattern:
+        raise OptionNeededError(
+            f"{survey.name} has {ledger.date_orders[True]:,} dates with the day first and "
+            f"{ledger.date_orders[False]:,} with the month first. Write them all one way, or "
+            "choose one with --time-format and lose the others.",
+            "time_format",
+        )
+
+
+def _require_known_status(survey: Schema, ledger: Ledger) -> None:
+    given = survey.style.options.occupied
+    if ledger.rejected[why.UNKNOWN_STATUS] > MAX_UNKNOWN_STATUS * ledger.rows:
+        table = survey.parts[
+            survey.locate(ledger.places[why.UNKNOWN_STATUS][:1], ledger)[0][0]
+        ].table
+        raise OptionNeededError(
+            f"The column {table.columns.typed('status')} of "
+            f"{table.file.name} has the codes {_codes(ledger)}, and nothing says for sure which "
+            "mean that a passenger is aboard. Name those with --occupied CODES.",
+            "occupied",
+        )
+    met = ledger.statuses.keys()
+    if given is not None and met and not met & set(map(status_code, items_in(given))):
+        raise OptionNeededError(
+            f"No status in {survey.name} is among --occupied {given}. "
+            f"Its codes are {_codes(ledger)}.",
+            "occupied",
+        )
+
+
+def _codes(ledger: Ledger) -> str:
+    codes = sorted(code[:20] for code, _ in ledger.statuses.most_common(12))
+    return ", ".join(codes) + ", ..." * (len(ledger.statuses) > len(codes))

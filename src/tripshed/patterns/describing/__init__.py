@@ -1,1 +1,0 @@
-"""From clustered tracks to the layers, tables and summary of `Patterns`."""

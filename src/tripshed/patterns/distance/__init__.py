@@ -1,1 +1,0 @@
-"""The distance between two trips, in route, time and direction (section 2.2)."""

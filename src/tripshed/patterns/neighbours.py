@@ -1,0 +1,308 @@
+"""Neighbour searches among trips, pruned by a tree of bounding boxes.
+
+None keeps a list of neighbours, and each skips whatever can no longer change its answer.
+Trips are named by their slot in the tree. Each kernel unpacks the tree once: taking an array out
+of it counts a reference, and threads that do so in their inner loops stall each other.
+"""
+
+from heapq import heappop, heappush
+from typing import Any, NamedTuple, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tripshed.core.arrays import Floats, Ints
+from tripshed.core.components import root
+from tripshed.core.kernels import inlined, kernel
+from tripshed.patterns.distance import DIRECTION, POINTS, START, Metric, bound, measure, to_blocks
+from tripshed.patterns.lanes import LANES
+
+# How much of a shift in one quarter of a path shows in the distance. Only speed depends on it.
+_SHIFT_PER_QUARTER = 0.15
+
+
+class BoxTree(NamedTuple):
+    """Similar tracks share a leaf. Leaves are numbered first, then each level up to the root.
+
+    Attributes:
+        order: The row that each slot's track came from. Leaf `n` has the slots from `n * LANES`.
+        tracks: The track in each slot.
+        leaves: The same tracks, as (leaf, column, lane).
+        boxes: The boxes around the children of each branch, as (branch, column, lane).
+        children: The children of branch `n` are the nodes from `children[n]` to `children[n + 1]`.
+        constants: The metric.
+    """
+
+    order: Ints
+    tracks: Floats
+    leaves: Floats
+    boxes: Floats
+    children: Ints
+    constants: Floats
+
+
+def build_tree(tracks: Floats, metric: Metric) -> BoxTree:
+    """Index one or more tracks."""
+    order = _similar_together(tracks, metric)
+    tracks = tracks[order]
+    leaves = to_blocks(tracks)
+    low, high = leaves.min(axis=2), leaves.max(axis=2)
+    boxes: list[Floats] = []
+    children, first = [], 0
+    while not boxes or len(low) > 1:
+        starts = np.arange(0, len(low), LANES)
+        boxes.append(to_blocks(np.hstack([low, high])))
+        children.append(first + starts)
+        first += len(low)
+        low, high = np.minimum.reduceat(low, starts), np.maximum.reduceat(high, starts)
+    branches = np.concatenate(boxes), np.concatenate([*children, [first]])
+    return BoxTree(order, tracks, leaves, *branches, metric.constants)
+
+
+def over_nodes(extreme: np.ufunc, by_slot: NDArray[Any]) -> NDArray[Any]:
+    """Return for each node the `np.minimum` or `np.maximum` of a value over its slots."""
+    levels = [by_slot]
+    while len(levels) < 3 or len(levels[-1]) > 1:
+        levels.append(extreme.reduceat(levels[-1], np.arange(0, len(levels[-1]), LANES)))
+    return np.concatenate(levels[1:])
+
+
+def _similar_together(tracks: Floats, metric: Metric) -> Ints:
+    """Halve the tracks again and again, each time across the feature in which they vary most."""
+    space, time, direction = metric.weights
+    quarters = tracks[:, :START].reshape(len(tracks), -1, POINTS // 4).mean(axis=2)
+    features = np.vstack(
+        [
+            quarters.T * (_SHIFT_PER_QUARTER * space / metric.scale_m),
+            tracks[:, START] * 2 * time,
+            tracks[:, DIRECTION] * 2 * direction,
+        ]
+    )
+    order = np.arange(len(tracks))
+    size = LANES << int(np.ceil(np.log2(max(len(tracks) / LANES, 1))))
+    while size > LANES:
+        whole = len(order) // size * size
+        _halve(features, order[:whole].reshape(-1, size), size // 2)
+        _halve(features, order[None, whole:], size // 2)
+        size //= 2
+    return order
+
+
+def _halve(features: Floats, groups: Ints, half: int) -> None:
+    """Reorder each group so that its first `half` members are the lowest in its widest feature."""
+    if len(groups) and groups.shape[1] > half:
+        some = groups[:, :: max(half // 32, 1)]
+        widest = features[:, some].var(axis=2).argmax(axis=0)
+        halves = np.argpartition(features[widest[:, None], groups], half, axis=1)
+        groups[:] = np.take_along_axis(groups, halves, axis=1)
+
+
+# A heap of the nodes still to visit, each after the least distance to any track in it.
+Walk: TypeAlias = list[tuple[Any, int]]
+
+
+@inlined
+def start_walk(leaves: int, branches: int) -> Walk:
+    """Begin at the root."""
+    return [(0.0, leaves + branches - 1)]
+
+
+@kernel
+def queue_children(walk: Walk, first: int, end: int, bounds: Floats, reach: float) -> None:
+    """Add those of the nodes `first:end` whose lower bounds are within reach."""
+    for child in range(first, end):
+        if bounds[child - first] <= reach:
+            heappush(walk, (np.float64(bounds[child - first]), child))
+
+
+@inlined
+def filled_lanes(trips: int, leaf: int) -> int:
+    """Return the number of tracks in a leaf. Only the last can be short."""
+    return min(LANES, trips - leaf * LANES)
+
+
+NONE, MIXED = -1, -2
+
+
+class Band(NamedTuple):
+    """Nearness is 1 up to ε_min and falls in a straight line to 0 at ε_max."""
+
+    eps_min: float
+    eps_max: float
+
+
+class Groups(NamedTuple):
+    """The group of each slot and node: `NONE` without a core, `MIXED` with cores of several."""
+
+    total: int
+    of_slot: Ints
+    of_node: Ints
+
+
+@inlined
+def _nearness(distance: float, band: Band) -> float:
+    if distance <= band.eps_min:
+        return 1.0
+    return max(0.0, (band.eps_max - distance) / (band.eps_max - band.eps_min))
+
+
+@kernel
+def densities(tree: BoxTree, bands: Floats, enough: float, slots: Ints) -> Floats:
+    """Return each trip's sum of nearness under each of some widening bands, up to `enough`."""
+    found = np.full((len(slots), len(bands)), enough)
+    _, tracks, leaves, boxes, children, constants = tree
+    lanes = np.empty(LANES, np.float32)
+    sums = np.empty(len(bands))
+    near = np.empty(LANES + 1)
+    for place in range(len(slots)):
+        slot, widest = slots[place], len(bands) - 1
+        sums[:] = 0
+        walk = start_walk(len(leaves), len(boxes))
+        while walk and widest >= 0:
+            nearest, node = heappop(walk)
+            reach = bands[widest, 1]
+            if nearest > reach:
+                break
+            if node >= len(leaves):
+                branch = node - len(leaves)
+                bound(tracks, slot, boxes, branch, constants, lanes)
+                queue_children(walk, children[branch], children[branch + 1], lanes, reach)
+                continue
+            measure(tracks, slot, leaves, node, constants, lanes)
+            count = 0
+            for lane in range(filled_lanes(len(tracks), node)):
+                near[count] = lanes[lane]
+                count += lanes[lane] <= reach
+            for band in range(widest, -1, -1):
+                added = 0.0
+                for neighbour in range(count):
+                    added += _nearness(near[neighbour], Band(bands[band, 0], bands[band, 1]))
+                if added == 0:
+                    break
+                sums[band] += added
+            while widest >= 0 and sums[widest] >= enough:
+                widest -= 1
+        for band in range(widest + 1):
+            found[place, band] = sums[band]
+    return found
+
+
+@kernel
+def links(tree: BoxTree, eps_max: float, groups: Groups, patience: int, slots: Ints) -> Ints:
+    """Return pairs of groups that these cores join, each looking into `patience` leaves at most."""
+    parents = np.arange(groups.total)
+    joined = np.empty((groups.total, 2), np.int64)
+    joins = 0
+    _, tracks, leaves, boxes, children, constants = tree
+    lanes = np.empty(LANES, np.float32)
+    for slot in slots:
+        mine, looks = root(parents, groups.of_slot[slot]), 0
+        walk = start_walk(len(leaves), len(boxes))
+        while walk and looks < patience:
+            _, node = heappop(walk)
+            group = groups.of_node[node]
+            if group == NONE or (group != MIXED and root(parents, group) == mine):
+                continue
+            if node >= len(leaves):
+                branch = node - len(leaves)
+                bound(tracks, slot, boxes, branch, constants, lanes)
+                queue_children(walk, children[branch], children[branch + 1], lanes, eps_max)
+                continue
+            looks += 1
+            measure(tracks, slot, leaves, node, constants, lanes)
+            for lane in range(filled_lanes(len(tracks), node)):
+                group = groups.of_slot[node * LANES + lane]
+                if group != NONE and lanes[lane] <= eps_max:
+                    theirs = root(parents, group)
+                    if theirs != mine:
+                        parents[theirs] = mine
+                        joined[joins, 0], joined[joins, 1] = mine, theirs
+                        joins += 1
+    return joined[:joins].copy()
+
+
+class Cores(NamedTuple):
+    """The core degree in each slot, and the greatest in each node."""
+
+    of_slot: Floats
+    of_node: Floats
+
+
+@kernel
+def borders(
+    tree: BoxTree, band: Band, groups: Groups, cores: Cores, least: bool, slots: Ints
+) -> Floats:
+    """Return rows of (slot, group, degree) for each group with a core near one of these trips.
+
+    The degree is the greatest min(core degree, nearness) over the group's cores, or with `least`
+    the least above 0.
+    """
+    found = [0.0][:0]
+    held = np.zeros(groups.total)
+    met = np.empty(groups.total, np.int64)
+    _, tracks, leaves, boxes, children, constants = tree
+    lanes = np.empty(LANES, np.float32)
+    for slot in slots:
+        meetings = 0
+        walk = start_walk(len(leaves), len(boxes))
+        while walk:
+            nearest, node = heappop(walk)
+            group = groups.of_node[node]
+            hope = min(cores.of_node[node], _nearness(nearest, band))
+            if hope == 0 or (not least and group != MIXED and hope <= held[group]):
+                continue
+            if node >= len(leaves):
+                branch = node - len(leaves)
+                bound(tracks, slot, boxes, branch, constants, lanes)
+                queue_children(walk, children[branch], children[branch + 1], lanes, band.eps_max)
+                continue
+            measure(tracks, slot, leaves, node, constants, lanes)
+            for lane in range(filled_lanes(len(tracks), node)):
+                core = node * LANES + lane
+                degree = min(cores.of_slot[core], _nearness(lanes[lane], band))
+                if degree > 0:
+                    group = groups.of_slot[core]
+                    if held[group] == 0:
+                        held[group], met[meetings] = degree, group
+                        meetings += 1
+                    held[group] = min(held[group], degree) if least else max(held[group], degree)
+        for group in met[:meetings]:
+            for value in (float(slot), float(group), held[group]):
+                found.append(value)
+            held[group] = 0
+    return np.array(found).reshape(-1, 3)
+
+
+def nearest_tracks(probes: Floats, tracks: Floats, metric: Metric) -> tuple[Ints, Floats]:
+    """Return the row of the track nearest each probe, and the distance.
+
+    One exact copy of a probe is passed over, so that a trip is never its own neighbour.
+    """
+    return _nearest(build_tree(tracks, metric), np.ascontiguousarray(probes))
+
+
+@kernel
+def _nearest(tree: BoxTree, probes: Floats) -> tuple[Ints, Floats]:
+    order, _, leaves, boxes, children, constants = tree
+    rows, distances = np.zeros(len(probes), np.int64), np.empty(len(probes))
+    lanes = np.empty(LANES, np.float32)
+    for probe in range(len(probes)):
+        best, met_itself = np.inf, False
+        walk = start_walk(len(leaves), len(boxes))
+        while walk and walk[0][0] < best:
+            node = heappop(walk)[1]
+            branch = node - len(leaves)
+            if branch >= 0:
+                bound(probes, probe, boxes, branch, constants, lanes)
+                for lane in range(children[branch + 1] - children[branch]):
+                    if lanes[lane] < best:
+                        heappush(walk, (np.float64(lanes[lane]), children[branch] + lane))
+                continue
+            measure(probes, probe, leaves, node, constants, lanes)
+            for lane in range(filled_lanes(len(order), node)):
+                if lanes[lane] == 0 and not met_itself:
+                    met_itself = True
+                elif lanes[lane] < best:
+                    best, rows[probe] = np.float64(lanes[lane]), order[node * LANES + lane]
+        distances[probe] = best
+    return rows, distances

@@ -1,0 +1,196 @@
+"""What a chart shows, apart from how it is drawn."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal, NamedTuple, TypeAlias
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+
+from tripshed.core.arrays import Floats
+from tripshed.plot.palette import BLUE, INK, MUTED, RULE, UNASSIGNED, Scale
+
+
+class Series(NamedTuple):
+    """Points of a `Plot`. Columns stand on even steps of x, each from its x to the next."""
+
+    name: str
+    x: ArrayLike
+    y: ArrayLike
+    colour: str = BLUE
+    mark: Literal["line", "line and dots", "dots", "columns"] = "line and dots"
+
+    @property
+    def step(self) -> float:
+        """The width of a column."""
+        return float(np.diff(self.x)[0])
+
+    def points(self) -> tuple[Floats, Floats]:
+        """Return x and y where y is known."""
+        x, y = np.asarray(self.x, float), np.asarray(self.y, float)
+        return x[np.isfinite(y)], y[np.isfinite(y)]
+
+    def extent(self) -> tuple[Floats, Floats]:
+        """Return the values of x and of y that the axes must cover."""
+        x, y = self.points()
+        if self.mark == "columns":
+            return np.append(x, x + self.step), np.append(y, 0)
+        return x, y
+
+
+class Axis(NamedTuple):
+    """An axis of a `Plot`. It covers the data, `covers`, and its `guides`: values by name.
+
+    Ticks are a round `step` apart, which can be kept to `whole` numbers. The axis ends on a tick
+    unless it is `tight`.
+    """
+
+    label: str
+    form: str = "{:,g}"
+    covers: tuple[float, ...] = ()
+    guides: tuple[tuple[str, float], ...] = ()
+    whole: bool = False
+    step: float | None = None
+    tight: bool = False
+    log: bool = False
+
+
+@dataclass(frozen=True, eq=False)
+class Plot:
+    """Series over two numeric axes. Those with a name are in its legend."""
+
+    title: str
+    x: Axis
+    y: Axis
+    series: Sequence[Series]
+
+
+@dataclass(frozen=True, eq=False)
+class Bars:
+    """A horizontal bar for each name, with its value written at its end."""
+
+    title: str
+    names: Sequence[str]
+    values: Floats
+    colours: Sequence[str]
+    form: str
+
+
+@dataclass(frozen=True, eq=False)
+class HeatMap:
+    """A table of shares, coloured by value. Rows may stand for the groups of a map's `link`."""
+
+    title: str
+    row_label: str
+    column_label: str
+    rows: Sequence[str]
+    columns: Sequence[str]
+    values: Floats
+    scale: Scale
+    link: str = ""
+    groups: Sequence[int] = ()
+
+
+class Patch(NamedTuple):
+    """A polygon of a `Sketch`, as rows of x and y; `tip` is shown on hover.
+
+    In a sketch with a `link`, it may stand for one `group`.
+    """
+
+    points: Floats
+    fill: str = "none"
+    stroke: str = "none"
+    opacity: float = 1.0
+    tip: str = ""
+    group: int = 0
+
+
+class Note(NamedTuple):
+    """A line of text in a `Sketch`, centred on `y`."""
+
+    x: float
+    y: float
+    text: str
+    anchor: Literal["start", "middle", "end"] = "middle"
+    colour: str = INK
+
+
+@dataclass(frozen=True, eq=False)
+class Sketch:
+    """A free drawing, in pixels from its top left corner. It may show one group of a `link`."""
+
+    title: str
+    width: float
+    height: float
+    patches: Sequence[Patch]
+    notes: Sequence[Note]
+    link: str = ""
+    group: int = 0
+
+
+Chart: TypeAlias = Plot | Bars | HeatMap | Sketch
+
+
+@dataclass(frozen=True, eq=False)
+class Panels:
+    """A figure of charts, so many `across`. Past the first `shown` they are folded away."""
+
+    title: str
+    caption: str
+    charts: Sequence[Chart]
+    across: int = 3
+    shown: int = 12
+
+
+def rival_scores(
+    table: pd.DataFrame, ours: str, scores: dict[str, tuple[str, str]], caption: str
+) -> Panels:
+    """Give each `method` a bar for each score. `scores` has each column's title and format."""
+    colours = [BLUE if method == ours else UNASSIGNED for method in table["method"]]
+    charts = [
+        Bars(title, list(table["method"]), table[column].to_numpy(float), colours, form)
+        for column, (title, form) in scores.items()
+    ]
+    return Panels("Against the rival methods", caption, charts)
+
+
+RADIUS = 38.0
+SPACE = 124.0
+# A petal runs out from the centre and along its sector, just short of each edge.
+_PETAL_REACH, _PETAL_TURN = np.array([0, 1, 1, 1]), np.array([0.08, 0.08, 0.5, 0.92])
+
+
+def hour_rose(trips: Floats, x: float, y: float, colour: str) -> tuple[list[Patch], list[Note]]:
+    """Draw 24 counts as a clock with midnight at the top."""
+    return _rose(trips, 90 - 15 * np.arange(25), ("6", "0 h", "18", "12"), x, y, colour)
+
+
+def direction_rose(
+    trips: Floats, x: float, y: float, colour: str
+) -> tuple[list[Patch], list[Note]]:
+    """Draw counts by sector, anticlockwise from the one that faces east."""
+    edges_deg = (np.arange(len(trips) + 1) - 0.5) * 360 / len(trips)
+    return _rose(trips, edges_deg, ("E", "N", "W", "S"), x, y, colour)
+
+
+def _rose(
+    trips: Floats, edges_deg: ArrayLike, names: tuple[str, ...], x: float, y: float, colour: str
+) -> tuple[list[Patch], list[Note]]:
+    def around(radius: ArrayLike, degrees: ArrayLike) -> Floats:
+        turned = np.asarray(radius) * np.exp(1j * np.radians(degrees))
+        return np.column_stack([x + turned.real, y - turned.imag])
+
+    # A petal's area, not its length, stands for its trips.
+    radii = RADIUS * np.sqrt(trips / trips.max(initial=1))
+    edges = np.asarray(edges_deg)
+    arcs = (edges[:-1, None] + np.diff(edges)[:, None] * _PETAL_TURN).ravel()
+    patches = [
+        Patch(around(RADIUS, np.arange(0, 360, 9)), stroke=RULE),
+        *(Patch(around(RADIUS, [axis, axis + 180]), stroke=RULE) for axis in (0, 90)),
+        Patch(around(np.outer(radii, _PETAL_REACH).ravel(), arcs), colour),
+    ]
+    spots = around(RADIUS + 10, [0, 90, 180, 270])
+    return patches, [
+        Note(at[0], at[1], name, colour=MUTED) for at, name in zip(spots, names, strict=True)
+    ]

@@ -1,0 +1,271 @@
+"""Maps and charts of districts."""
+
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+import pandas as pd
+import shapely
+
+from tripshed.core.arrays import Shapes
+from tripshed.core.projection import Projection
+from tripshed.districts.findings import Districts
+from tripshed.plot import palette
+from tripshed.plot.charts import HeatMap, Panels, rival_scores
+from tripshed.plot.density import shade
+from tripshed.plot.described import Catalogue, view
+from tripshed.plot.maps import (
+    OFF,
+    ON,
+    Bounds,
+    Layer,
+    Legend,
+    Map,
+    Switch,
+    badges,
+    inner_points,
+    label_legend,
+)
+from tripshed.plot.palette import BALANCE, CERTAINTY, INK, SHARE, STREET, Scale, Texts
+from tripshed.plot.privacy import FEWEST_TRIPS, trips_in_words
+from tripshed.plot.words import COUNT, PERCENT, TEXT, shortened, spell_all
+
+LINK = "districts"
+COLOUR, DISTRICT, CONFIDENCE, PLAN = "Colour by", "District", "Confidence", "Match with plan"
+OVERLAY, ELLIPSES = "Plan borders", "Ellipses"
+CLASSES = {
+    "agreeing": (palette.GREEN, "Agreeing"),
+    "smaller": (palette.SKY, "Smaller"),
+    "larger": (palette.INDIGO, "Larger"),
+    "deviating": (palette.ORANGE, "Deviating"),
+    "not found": (palette.RULE, "Not found"),
+}
+_ELLIPSE_POINTS = 28
+# More planned borders than this would hide the districts, so they start switched off.
+_MOST_OVERLAID = 60
+_OVERLAID = {OVERLAY: [ON], COLOUR: [DISTRICT, CONFIDENCE]}
+
+
+def district_colours(found: Districts) -> Texts:
+    """Return the table from label to colour."""
+    return palette.label_colours(found.outlines.geometry.to_numpy())
+
+
+def district_map(found: Districts) -> Map:
+    """Map the cells by district or by confidence, with the plan and each cell's ellipse."""
+    colours, labels = district_colours(found), found.cells["district"].to_numpy()
+    outlines, numbers = found.outlines.geometry.to_numpy(), found.outlines["district"].to_numpy()
+    unnamed = "(no match)" * (found.plan is not None)
+    names = [f"{n} {name or unnamed}".strip() for n, name in enumerate(found.planned_names(), 1)]
+    ellipses = _ellipses(found)
+    cells = Layer(
+        mark="area",
+        shapes=found.cells.geometry.to_numpy(),
+        opacity=np.where(labels > 0, 0.48, 0.3),
+        link=LINK,
+        groups=labels,
+        facts={
+            DISTRICT: np.array(["none", *names])[labels],
+            "Trips from this cell": trips_in_words(found.cells["trips"].to_numpy()),
+            CONFIDENCE: spell_all(found.cells["confidence"].round(2), PERCENT),
+        },
+        on_click=ellipses,
+    )
+    border = Layer(mark="line", shapes=outlines, link=LINK, groups=numbers)
+    busiest = found.cells[labels > 0].groupby("district")["trips"].idxmax().to_numpy()
+    confidence = found.cells["confidence"].where(labels > 0)
+    layers = [
+        replace(cells, colour=colours[labels], when={COLOUR: [DISTRICT]}),
+        replace(cells, colour=CERTAINTY.of(confidence), when={COLOUR: [CONFIDENCE]}),
+        *([] if found.plan is None else _plan(found.plan)),
+        replace(border, opacity=0.8),
+        replace(border, size=2.4, chosen_only=True),
+        replace(border, shapes=ellipses[busiest], size=2, when={ELLIPSES: [ON]}),
+        badges(inner_points(outlines), numbers, colours, LINK, {}),
+    ]
+    outliers = "Outlier cell" * bool((labels == 0).any())
+    legends = [
+        label_legend(
+            "Districts",
+            [shortened(name) for name in names],
+            colours,
+            outliers,
+            {COLOUR: [DISTRICT]},
+        ),
+        Legend("Resamples that agree", CERTAINTY.entries(), when={COLOUR: [CONFIDENCE]}),
+        Legend("", [(INK, "Ellipse of a district's busiest cell")], "line", {ELLIPSES: [ON]}),
+    ]
+    switches = [Switch(COLOUR, (DISTRICT, CONFIDENCE)), Switch(ELLIPSES)]
+    if found.plan is not None:
+        overlay = Switch(OVERLAY, (ON, OFF) if len(found.plan) <= _MOST_OVERLAID else (OFF, ON))
+        switches = [Switch(COLOUR, (DISTRICT, CONFIDENCE, PLAN)), overlay, switches[1]]
+        legends += [
+            Legend(
+                "Against each planned cluster, its district is",
+                list(CLASSES.values()),
+                when={COLOUR: [PLAN]},
+            ),
+            Legend("", [(INK, "District border")], "line", {COLOUR: [PLAN]}),
+            Legend("", [(palette.WINE, "Planned border")], "line", _OVERLAID),
+        ]
+    if (density := shade(found.density, darkest=255)) is not None:
+        legends.append(Legend("", [(STREET, "Where trips start and end")]))
+    return Map(
+        title="Districts",
+        caption=f"Squares of {found.summary['grid']['cell_m']:g} m, grouped by where their trips "
+        "go. Click one for the ellipse fitted to its trips' ends. Short trips count most in it, "
+        "so many trips end outside.",
+        bounds=Bounds.around(cells.shapes[labels > 0], 0.005),
+        layers=layers,
+        legends=legends,
+        switches=switches,
+        density=density,
+    )
+
+
+def _plan(plan: pd.DataFrame) -> list[Layer]:
+    # Where names collide, those of the clusters that were found stay.
+    plan = plan.sort_values("district", key=lambda district: district == 0, kind="stable")
+    shapes = shapely.simplify(plan["geometry"].to_numpy(), 0.00005)
+    colours, verdicts = np.array([CLASSES[name] for name in plan["class"]]).T
+    matched, names = plan["district"].to_numpy(), spell_all(plan["name"], TEXT)
+    borders = Layer(mark="line", shapes=shapes, when={COLOUR: [PLAN]})
+    facts = {
+        "Planned": names,
+        "Match": verdicts,
+        DISTRICT: np.where(matched, matched.astype(str), "none"),
+    }
+    labels = replace(borders, mark="label", shapes=inner_points(shapes), text=names)
+    return [
+        replace(
+            borders,
+            mark="area",
+            colour=colours,
+            opacity=0.55,
+            link=LINK,
+            groups=matched,
+            facts=facts,
+        ),
+        replace(borders, colour=palette.PAPER, size=1.4),
+        replace(borders, colour=palette.WINE, size=0.9, when=_OVERLAID),
+        labels,
+        replace(labels, when=_OVERLAID),
+    ]
+
+
+def _ellipses(found: Districts) -> Shapes:
+    """Outline the ellipse of each cell that has one."""
+    cells, projection = (
+        found.cells.dropna(subset="ellipse_lon"),
+        Projection(found.summary["grid"]["epsg"]),
+    )
+    x, y = projection.to_metres(cells["ellipse_lon"].to_numpy(), cells["ellipse_lat"].to_numpy())
+    long_m, short_m = cells[["semi_major_m", "semi_minor_m"]].to_numpy().T
+    turn = np.linspace(0, 2 * np.pi, _ELLIPSE_POINTS, endpoint=False)[:, None]
+    heading = np.exp(1j * np.radians(90 - cells["angle_deg"].to_numpy()))
+    ring = x + 1j * y + heading * (long_m * np.cos(turn) + 1j * short_m * np.sin(turn))
+    polygons = shapely.polygons(np.stack(projection.to_degrees(ring.real.T, ring.imag.T), axis=-1))
+    ellipses = np.full(len(found.cells), None, object)
+    ellipses[found.cells["ellipse_lon"].notna()] = polygons
+    return ellipses
+
+
+MOST_IN_HEAT_MAP = 40
+_WITHHELD = f" A dash stands where a share, or what it leaves, is under {FEWEST_TRIPS} trips."
+
+
+def travel_indices(found: Districts, *, of_plan: bool = False) -> Panels:
+    """Show where each district's trips go, and which way its commutes run."""
+    travel, commuting = found.cross_regional, found.commuting
+    if of_plan and found.plan_cross_regional is not None and found.plan_commuting is not None:
+        travel, commuting = found.plan_cross_regional, found.plan_commuting
+    heat_map = partial(_heat_map, found, of_plan=of_plan, across="destination")
+    charts = [heat_map("Cross-regional travel, %", travel, "share", SHARE)]
+    caption = "Each row shares out the trips from one place; the diagonal is what it keeps."
+    if basis := found.summary["commuting_basis"]:
+        charts.append(heat_map("Commuting direction, %", commuting, "direction", BALANCE))
+        caption += (
+            " Of the commutes between two places, the direction is the share that leave the row's: "
+            f"blue sends and orange draws. Basis: {basis}."
+        )
+    title = f"Travel between {'planned clusters' if of_plan else 'districts'}"
+    return Panels(title, caption + _WITHHELD, charts, across=2 if len(charts[0].rows) <= 12 else 1)
+
+
+def demand(found: Districts, *, of_plan: bool = False) -> Panels:
+    """Show how much of each need a district meets itself."""
+    table = found.plan_fulfilled_demand if of_plan else found.fulfilled_demand
+    assert table is not None
+    chart = _heat_map(found, "Fulfilled demand, %", table, "share", SHARE, "activity", of_plan)
+    return Panels(
+        f"Needs met within each {'planned cluster' if of_plan else 'district'}",
+        "Of the trips that leave for an activity, the share that end in the same place. "
+        "A low share means that people go elsewhere for it." + _WITHHELD,
+        [chart],
+        across=2,
+    )
+
+
+def baseline_scores(table: pd.DataFrame) -> Panels:
+    """Compare the defaults with the method as published."""
+    return rival_scores(
+        table,
+        "tripshed",
+        {
+            "halves_adjusted_rand": ("Agreement of two halves", "{:.2f}"),
+            "districts": ("Districts", COUNT),
+            "outlier_share": ("Cells in no district", PERCENT),
+        },
+        "The same trips and cells. Borders on which two halves of the trips disagree are chance.",
+    )
+
+
+def _heat_map(
+    found: Districts,
+    title: str,
+    table: pd.DataFrame,
+    column: str,
+    scale: Scale,
+    across: str,
+    of_plan: bool,
+) -> HeatMap:
+    names = found.plan["name"] if of_plan and found.plan is not None else found.planned_names()
+    rows = [f"{n} {shortened(name, 22)}".strip() for n, name in enumerate(names, start=1)]
+    rows = rows[:MOST_IN_HEAT_MAP]
+    numbers = list(range(1, len(rows) + 1))
+    columns = numbers if across == "destination" else list(table[across].unique())
+    values = table.pivot(index="origin", columns=across, values=column)
+    return HeatMap(
+        title + f" (the largest {len(rows)})" * (len(rows) < len(names)),
+        "From",
+        "To" if across == "destination" else "For",
+        rows,
+        [str(name) for name in columns],
+        values.reindex(index=numbers, columns=columns).to_numpy(float),
+        scale,
+        link="" if of_plan else LINK,
+        groups=numbers,
+    )
+
+
+def figures(found: Districts) -> Catalogue:
+    """List the figures that these districts have."""
+    main = partial(district_map, found)
+    named: Catalogue = {
+        "map": main,
+        "confidence": view(main, "Confidence in each cell's district", {COLOUR: CONFIDENCE}),
+        "ellipses": view(main, "The ellipse of each district's busiest cell", {ELLIPSES: ON}),
+        "indices": partial(travel_indices, found),
+    }
+    if found.fulfilled_demand is not None:
+        named["demand"] = partial(demand, found)
+    if found.plan is not None:
+        planned = Bounds.around(found.plan.geometry.to_numpy())
+        title = "The plan against the districts"
+        named["plan"] = lambda: replace(main().showing(title, {COLOUR: PLAN}), bounds=planned)
+        named["plan-indices"] = partial(travel_indices, found, of_plan=True)
+    if found.plan_fulfilled_demand is not None:
+        named["plan-demand"] = partial(demand, found, of_plan=True)
+    if found.baselines is not None:
+        named["baselines"] = partial(baseline_scores, found.baselines)
+    return named

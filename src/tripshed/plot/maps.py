@@ -1,0 +1,271 @@
+"""What a map shows, apart from how it is drawn. Shapes are in WGS84 and sizes in pixels."""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Literal, NamedTuple, Self, TypeAlias
+
+import numpy as np
+import shapely
+
+from tripshed.core.arrays import Floats, Ints, Shapes
+from tripshed.plot.density import Raster
+from tripshed.plot.palette import INK, PAPER, UNASSIGNED, Texts
+
+# The options of each switch under which something shows. Switches not named do not matter.
+When: TypeAlias = Mapping[str, Sequence[str]]
+State: TypeAlias = Mapping[str, str]
+
+OFF, ON = "off", "on"
+_LEAST_SPAN_DEG = 0.01
+_MARGIN = 0.04
+_REACH = 0.08
+_MOST_IN_LEGEND = 16
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Layer:
+    """Shapes drawn alike. Each style is one value, or an array with one for each shape.
+
+    Attributes:
+        mark: A `line` follows lines or the rings of polygons, and an `area` fills polygons. The
+            rest stand on points: a `dot`, the `head` of an arrow, a `label` (a plain name) or a
+            `badge` (a number on its colour). Of labels and badges that collide, the first stays.
+        angle_deg: Where a head points, anticlockwise from east.
+        link: The name under which tables, charts and other layers share the same `groups`.
+            Choosing a group in any of them fades the other groups.
+        chosen_only: Show a shape only while its group is chosen.
+        facts: Lines of each shape's tooltip, by label. The first is its heading.
+        on_click: For each shape another, or None, to draw when it is clicked.
+    """
+
+    mark: Literal["line", "area", "dot", "head", "label", "badge"]
+    shapes: Shapes
+    colour: str | Texts = INK
+    size: float | Floats = 1.0
+    opacity: float | Floats = 1.0
+    angle_deg: float | Floats = 0.0
+    text: str | Texts = ""
+    link: str = ""
+    groups: int | Ints = 0
+    chosen_only: bool = False
+    facts: Mapping[str, Texts] = field(default_factory=dict)
+    on_click: Shapes | None = None
+    when: When = field(default_factory=dict)
+
+
+class Switch(NamedTuple):
+    """A control that starts at its first option. With the options OFF and ON it is a checkbox."""
+
+    name: str
+    options: Sequence[str] = (OFF, ON)
+    slider: bool = False
+
+
+@dataclass(frozen=True)
+class Legend:
+    """Colours, each with its meaning."""
+
+    title: str
+    entries: Sequence[tuple[str, str]]
+    mark: Literal["area", "line", "dot"] = "area"
+    when: When = field(default_factory=dict)
+
+
+class Bounds(NamedTuple):
+    """A view, in degrees."""
+
+    west: float
+    south: float
+    east: float
+    north: float
+
+    @classmethod
+    def around(cls, shapes: Shapes, stray_share: float = 0.0) -> Self:
+        """Frame the shapes with a margin, leaving out up to this share of strays on each side."""
+        boxes = shapely.bounds(shapes)
+        low = np.nanquantile(boxes[:, :2], stray_share, axis=0, method="lower")
+        high = np.nanquantile(boxes[:, 2:], 1 - stray_share, axis=0, method="higher")
+        reach = (high - low) * _REACH
+        low = np.maximum(low - reach, np.nanmin(boxes[:, :2], axis=0))
+        high = np.minimum(high + reach, np.nanmax(boxes[:, 2:], axis=0))
+        half = np.maximum(high - low, _LEAST_SPAN_DEG) * (0.5 + _MARGIN)
+        return cls(*((low + high) / 2 - half).tolist(), *((low + high) / 2 + half).tolist())
+
+    @property
+    def squeeze(self) -> float:
+        """The length of a degree of longitude, as a share of one of latitude."""
+        return math.cos(math.radians((self.south + self.north) / 2))
+
+    @property
+    def span_deg(self) -> float:
+        """The longer side, in degrees of latitude."""
+        return (self.north - self.south) * max(self.aspect, 1)
+
+    @property
+    def aspect(self) -> float:
+        """Width over height, on the ground."""
+        return (self.east - self.west) * self.squeeze / (self.north - self.south)
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Map:
+    """Layers from the bottom up, and the switches that choose among them.
+
+    Attributes:
+        density: The trips, as a base.
+        streets: The roads in grey, which a run lends to its other maps as a base.
+        panes: Views side by side that move together, by title. Each fixes some switches, which
+            need not be among `switches`.
+        close_ups: The bounds of those panes that show less than the rest, and move alone.
+    """
+
+    title: str
+    caption: str
+    bounds: Bounds
+    layers: Sequence[Layer]
+    legends: Sequence[Legend] = ()
+    switches: Sequence[Switch] = ()
+    density: Raster | None = None
+    streets: Layer | None = None
+    panes: Mapping[str, State] = field(default_factory=lambda: {"": {}})
+    close_ups: Mapping[str, Bounds] = field(default_factory=dict)
+
+    @property
+    def start(self) -> dict[str, str]:
+        """The option that each switch starts at."""
+        return {switch.name: switch.options[0] for switch in self.switches}
+
+    def showing(self, title: str, state: State) -> Self:
+        """Return the map with some switches fixed, as a figure of its own."""
+        panes = {name: {**state, **fixed} for name, fixed in self.panes.items()}
+        return replace(self, title=title, panes=panes)
+
+
+def applies(when: When, state: State) -> bool:
+    """Say whether something shows. A switch that the map lacks hides nothing."""
+    return all(state[name] in options for name, options in when.items() if name in state)
+
+
+def label_legend(title: str, names: Sequence[str], colours: Texts, none: str, when: When) -> Legend:
+    """List labels from 1 with the colours of `label_colours`, and `none` for 0 if it is given."""
+    entries = [(str(colour), name) for colour, name in zip(colours[1:], names, strict=True)]
+    if len(entries) > _MOST_IN_LEGEND:
+        title, entries = f"{title}: {len(entries):,}, by number; colours repeat", []
+    return Legend(title, entries + [(UNASSIGNED, none)] * bool(none), when=when)
+
+
+def inner_points(polygons: Shapes) -> Shapes:
+    """Return the point of each polygon that is farthest from its edge, for its label."""
+    points = np.full(len(polygons), None, object)
+    for row in np.flatnonzero(shapely.area(polygons) > 0):
+        tolerance = math.sqrt(polygons[row].area) / 30
+        radius = shapely.maximum_inscribed_circle(polygons[row].simplify(tolerance), tolerance)
+        points[row] = shapely.get_point(radius, 0)
+    return points
+
+
+def badges(points: Shapes, labels: Ints, colours: Texts, link: str, when: When) -> Layer:
+    """Number the groups of a link, each on its colour."""
+    return Layer(
+        mark="badge",
+        shapes=points,
+        text=labels.astype(str),
+        colour=colours[labels],
+        link=link,
+        groups=labels,
+        when=when,
+    )
+
+
+def paths_of(shapes: Shapes) -> tuple[Floats, Ints, Ints, Ints]:
+    """Take shapes apart into points, lines or rings.
+
+    Returns:
+        The coordinates; how many each path has; the part that each path belongs to, which holes
+        share with their polygon; and the shape that each part belongs to.
+    """
+    paths, shape_of_part = shapely.get_parts(shapes, return_index=True)
+    filled = ~shapely.is_empty(paths)
+    paths, shape_of_part = paths[filled], shape_of_part[filled]
+    part_of_path = np.arange(len(paths))
+    if (shapely.get_dimensions(paths) == 2).any():
+        paths, part_of_path = shapely.get_rings(shapely.orient_polygons(paths), return_index=True)
+    lengths = shapely.get_num_coordinates(paths)
+    return shapely.get_coordinates(paths), lengths, part_of_path, shape_of_part
+
+
+_ALONG = np.linspace(0, 1, 7)
+_SAME_ROAD = 1.5
+_MOST_LANES = 3
+_STEADYING = 3
+# Shares of the way along a route, the best for a number first.
+_SPOTS = np.array([0.5, 0.4, 0.6, 0.3, 0.7, 0.2, 0.8, 0.1, 0.9, 0.0])
+_ROOM = 0.08
+_BEND = 0.16
+_CURVE = np.linspace(0.07, 0.9, 17)[:, None, None]
+
+
+def arrows(lines: Layer) -> list[Layer]:
+    """Return a layer of lines on a white casing, with a head at the end of each."""
+    before, tips = (
+        shapely.line_interpolate_point(lines.shapes, share, normalized=True) for share in (0.96, 1)
+    )
+    east, north = (shapely.get_coordinates(tips) - shapely.get_coordinates(before)).T
+    angle_deg = np.degrees(np.arctan2(north, east * _squeeze(tips)))
+    return [
+        replace(lines, colour=PAPER, size=lines.size + 1.6, opacity=0.8, facts={}),
+        lines,
+        replace(lines, mark="head", shapes=tips, size=8 + 1.8 * lines.size, angle_deg=angle_deg),
+    ]
+
+
+def curves(origins: Shapes, destinations: Shapes) -> Shapes:
+    """Join points by curves that keep to the right, so that the way back has its own."""
+    start, end = shapely.get_coordinates(origins), shapely.get_coordinates(destinations)
+    east, north = (end - start).T
+    right = np.column_stack([north / _squeeze(origins), -east * _squeeze(origins)])
+    points = start + _CURVE * (end - start) + 2 * _CURVE * (1 - _CURVE) * _BEND * right
+    return np.asarray(shapely.linestrings(points.transpose(1, 0, 2)))
+
+
+def in_lanes(routes: Shapes, widths_deg: Floats) -> Shapes:
+    """Move each route to its right, past any earlier one that runs the same way on its road."""
+    spots = shapely.line_interpolate_point(routes[:, None], _ALONG, normalized=True)
+    points = shapely.get_coordinates(spots).reshape(len(routes), len(_ALONG), 2)
+    shifts = widths_deg / 2
+    for row in range(1, len(routes)):
+        apart_deg = np.linalg.norm(points[:row] - points[row], axis=-1).mean(axis=1)
+        beside = np.flatnonzero(apart_deg < _SAME_ROAD * widths_deg[row])[:_MOST_LANES]
+        shifts[row] += widths_deg[beside].sum()
+    moved = []
+    for route, shift, squeeze in zip(routes, shifts, _squeeze(spots[:, 0]), strict=True):
+        line = shapely.get_coordinates(route)
+        # Headings span several points, or the jitter at a route's ends would curl it.
+        padded = np.pad(line, ((_STEADYING, _STEADYING), (0, 0)), mode="edge")
+        east, north = (padded[2 * _STEADYING :] - padded[: -2 * _STEADYING]).T
+        right = np.column_stack([north / squeeze, -east * squeeze])
+        length = np.maximum(np.hypot(east * squeeze, north), 1e-12)
+        moved.append(shapely.linestrings(line + shift * right / length[:, None]))
+    return np.array(moved)
+
+
+def spots_apart(routes: Shapes, bounds: Bounds) -> Shapes:
+    """Find a place on each route for its number: in view, mid-way and clear of earlier ones."""
+    spots = shapely.line_interpolate_point(routes[:, None], _SPOTS, normalized=True)
+    points = shapely.get_coordinates(spots).reshape(len(routes), len(_SPOTS), 2)
+    in_view = shapely.contains(shapely.box(*bounds), spots)
+    room_deg, chosen = _ROOM * bounds.span_deg, np.zeros(len(routes), int)
+    for row in range(len(routes)):
+        apart_deg = np.linalg.norm(points[row, :, None] - points[range(row), chosen[:row]], axis=-1)
+        chosen[row] = (apart_deg.min(axis=1, initial=room_deg) * in_view[row]).argmax()
+    return np.asarray(spots[range(len(routes)), chosen])
+
+
+def widths(trips: Floats, widest: float) -> Floats:
+    """Scale lines by the square root of their trips."""
+    return np.asarray(np.maximum(widest * np.sqrt(trips / trips.max(initial=1)), 1.4))
+
+
+def _squeeze(points: Shapes) -> Floats:
+    return np.asarray(np.cos(np.radians(shapely.get_y(points))))

@@ -1,1 +1,0 @@
-"""Which column plays which role: the known headers, `--columns`, and the look of values."""

@@ -1,1 +1,0 @@
-"""Bytes on disk, whatever they hold: paths, suffixes, packing, encoding, damage and limits."""

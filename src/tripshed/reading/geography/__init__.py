@@ -1,1 +1,0 @@
-"""Shapes from GIS, OpenStreetMap and GraphML files, brought to WGS84."""

@@ -1,1 +1,0 @@
-"""What `tripshed inspect` says of an input, from a sample."""

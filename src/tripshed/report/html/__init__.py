@@ -1,1 +1,0 @@
-"""Chapters as one page that works offline."""

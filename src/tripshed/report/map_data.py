@@ -1,0 +1,100 @@
+"""Maps as JSON for the page's script, which `static/data.js` unpacks."""
+
+import base64
+import hashlib
+import io
+import json
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from markupsafe import Markup
+
+from tripshed.core.arrays import Shapes
+from tripshed.plot.density import Raster
+from tripshed.plot.maps import Layer, Map, paths_of
+from tripshed.plot.palette import STREET
+
+_STEPS_PER_DEGREE = 100_000
+_STYLES = ("colour", "size", "opacity", "angle_deg", "text", "groups")
+
+
+class Pool:
+    """The large arrays of a section, each stored once under a name made from its content."""
+
+    def __init__(self) -> None:
+        self.pieces: dict[str, Markup] = {}
+        # Holding each array keeps its id from passing to another.
+        self._seen: dict[int, tuple[object, str]] = {}
+
+    def map(self, drawn: Map) -> Markup:
+        """Return all that the script needs to draw a map."""
+        return as_script(
+            {
+                "bounds": drawn.bounds,
+                "start": drawn.start,
+                "panes": [
+                    {"fixed": dict(state), "closeUp": drawn.close_ups.get(title)}
+                    for title, state in drawn.panes.items()
+                ],
+                "layers": [self.layer(layer) for layer in drawn.layers],
+                "density": drawn.density and _picture(drawn.density),
+                "wantsStreets": drawn.streets is None,
+            }
+        )
+
+    def layer(self, layer: Layer) -> dict[str, Any]:
+        """Describe a layer, with names in place of its arrays."""
+        return {
+            "mark": layer.mark,
+            "shapes": self._stored(layer.shapes, _packed),
+            "onClick": None if layer.on_click is None else self._stored(layer.on_click, _packed),
+            "styles": {name: self._style(getattr(layer, name)) for name in _STYLES},
+            "facts": [(label, self._style(values)) for label, values in layer.facts.items()],
+            "link": layer.link,
+            "chosenOnly": layer.chosen_only,
+            "when": layer.when,
+        }
+
+    def _style(self, value: Any) -> dict[str, Any]:
+        return {"each": self._stored(value, _coded)} if np.ndim(value) else {"all": value}
+
+    def _stored(self, array: Any, pack: Any) -> str:
+        if id(array) not in self._seen:
+            text = as_script(pack(array))
+            name = "data-" + hashlib.sha256(text.encode()).hexdigest()[:12]
+            self.pieces[name], self._seen[id(array)] = text, (array, name)
+        return self._seen[id(array)][1]
+
+
+def as_script(value: object) -> Markup:
+    """Write JSON that no text in it can turn into a tag."""
+    text = json.dumps(value, ensure_ascii=False, separators=(",", ":"), allow_nan=False)
+    return Markup(text.replace("<", "\\u003c"))
+
+
+def _packed(shapes: Shapes) -> dict[str, list[int]]:
+    """Store steps of about a metre from each point to the next, which take few digits."""
+    points, lengths, part_of_path, shape_of_part = paths_of(shapes)
+    steps = np.diff((points * _STEPS_PER_DEGREE).round().astype(np.int64), axis=0, prepend=0)
+    return {
+        "steps": steps.ravel().tolist(),
+        "lengths": lengths.tolist(),
+        "pathsInPart": np.bincount(part_of_path).tolist(),
+        "partsInShape": np.bincount(shape_of_part, minlength=len(shapes)).tolist(),
+    }
+
+
+def _coded(values: Any) -> dict[str, list[Any]]:
+    codes, distinct = pd.factorize(values.round(2) if values.dtype.kind == "f" else values)
+    return {"values": distinct.tolist(), "codes": codes.tolist()}
+
+
+def _picture(raster: Raster) -> dict[str, Any]:
+    from PIL import Image
+
+    picture, file = Image.fromarray(raster.opacity), io.BytesIO()
+    picture.putpalette(bytes.fromhex(STREET[1:]) * 256)
+    picture.save(file, "png", transparency=bytes(range(256)), compress_level=3)
+    source = "data:image/png;base64," + base64.b64encode(file.getvalue()).decode()
+    return {"source": source, "bounds": raster.bounds}

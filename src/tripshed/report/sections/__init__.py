@@ -1,1 +1,0 @@
-"""Each kind of findings as a section of maps, charts and tables."""
