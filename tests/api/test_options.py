@@ -6,13 +6,17 @@ import pytest
 import shapely
 
 import tripshed as ts
-from tripshed.api.options import GROUPS, READING, declared_for
+from tripshed.api.arguments import RunArguments
+from tripshed.api.options import declared_for
+from tripshed.core.options import Options
 from tripshed.results.options import SaveOptions
 
 
 def test_no_two_options_share_a_name():
     declared = {}
-    for group in (*GROUPS["run"], *READING, SaveOptions):
+    for group in (*RunArguments.mro(), SaveOptions):
+        if not issubclass(group, Options):
+            continue
         for name, declaration in group.declarations().items():
             assert declared.setdefault(name, declaration) is declaration, name
 

@@ -85,7 +85,7 @@ def test_other_roads_are_refused_with_the_cause():
         compared(found, shorter)
     moved = found.segments.copy()
     moved.loc[:2, "geometry"] = moved.geometry[:3].translate(0.001)
-    with pytest.raises(InputError, match=r"3 of the .* lie elsewhere.*--roads"):
+    with pytest.raises(InputError, match=r"3 of the .* lie elsewhere.*`roads`"):
         compared(found, replace(found, segments=moved))
 
 

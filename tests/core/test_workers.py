@@ -46,5 +46,5 @@ def test_scratch_space_is_removed_afterwards(tmp_path):
         (folder / "spill").touch()
     assert not list(tmp_path.iterdir())
     missing = Workers(scratch_dir=tmp_path / "missing")
-    with pytest.raises(OutputError, match="--scratch-dir"), missing.scratch():
+    with pytest.raises(OutputError, match="`scratch_dir`"), missing.scratch():
         pass

@@ -122,7 +122,7 @@ def test_names_come_from_the_likeliest_column_and_group_polygons(street):
     assert overlay(street, plan).plan.names == ["Port", "Planned 2", "Hill"]
     assert overlay(street, plan[::-1]).plan.names == ["Port", "Planned 2", "Hill"]
     assert overlay(street, plan, name="town").plan.sizes.tolist() == [6, 3]
-    with pytest.raises(OptionError, match=r"--plan-name.*code, zone, town"):
+    with pytest.raises(OptionError, match=r"`plan_name`.*code, zone, town"):
         overlay(street, plan, name="title")
 
 

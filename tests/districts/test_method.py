@@ -186,7 +186,7 @@ def test_a_handful_of_trips_gives_a_result_or_a_clear_error(ends, published, wan
     inputs = {"plan": boxes((1, 1, 3, 3)), "checkins": checkins_at([(0.5, 0.5)], "Bar")}
     inputs |= {"published": published, "districts": wanted, "resamples": 2}
     if np.unique(np.floor(ends)[:, :2], axis=0, return_counts=True)[1].max() < 3:
-        with pytest.raises(UnsuitableTripsError, match="--cell-m"):
+        with pytest.raises(UnsuitableTripsError, match="`cell_m`"):
             find(trips, **inputs)
     else:
         found = find(trips, **inputs)

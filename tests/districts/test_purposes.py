@@ -110,7 +110,7 @@ def test_accuracy_is_measured_on_the_last_dates_alone(commuters):
 
 
 def test_useless_check_ins_are_refused_with_the_cause(commuters):
-    with pytest.raises(InputError, match=rf"Qux.*{ACTIVITIES[0]}.*--categories"):
+    with pytest.raises(InputError, match=rf"Qux.*{ACTIVITIES[0]}.*`categories`"):
         find(commuters, checkins=checkins_at([WEST], "Qux"))
     far = checkins_at([(300, 300)], "Home")
     far.attrs["account"] = {"source": "far.csv"}

@@ -1,10 +1,13 @@
 """The manual's examples run, and what it points to exists."""
 
+import doctest
+import inspect
 import re
 import shlex
 import shutil
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import geopandas as gpd
 import nbformat
@@ -74,6 +77,38 @@ def test_a_pages_examples_run_on_a_users_files(page, users_files, tmp_path, monk
         (tmp_path / "trips.parquet").unlink()
     monkeypatch.chdir(tmp_path)
     assert run_examples(page).keys() > {"ts"}
+
+
+def public_objects():
+    """Yield every public function and class, and the public methods of the classes."""
+    for name in sorted(set(ts.__all__)):
+        yield name, (found := getattr(ts, name))
+        for method, function in vars(found).items() if inspect.isclass(found) else ():
+            if inspect.isfunction(function) and not method.startswith("_"):
+                yield f"{name}.{method}", function
+
+
+WITH_DOCTESTS = {name: each for name, each in public_objects() if ">>>" in (each.__doc__ or "")}
+
+
+@pytest.mark.parametrize("name", WITH_DOCTESTS)
+def test_a_docstrings_example_runs(name, users_files, tmp_path, monkeypatch):
+    shutil.copytree(users_files, tmp_path, dirs_exist_ok=True)
+    monkeypatch.chdir(tmp_path)
+    text = inspect.getdoc(WITH_DOCTESTS[name])
+    example = doctest.DocTestParser().get_doctest(text, {"ts": ts}, name, None, 0)
+    assert doctest.DocTestRunner().run(example).failed == 0
+
+
+@pytest.mark.parametrize(
+    "name", [name for name in ts.__all__ if inspect.isfunction(getattr(ts, name))]
+)
+def test_a_public_function_describes_and_types_every_parameter_and_has_an_example(name):
+    function = getattr(ts, name)
+    assert name in WITH_DOCTESTS
+    for parameter in inspect.signature(function).parameters.values():
+        assert parameter.annotation not in (inspect.Parameter.empty, Any), parameter
+        assert f"{parameter.name}: " in function.__doc__
 
 
 def test_the_tutorial_runs_from_top_to_bottom(tmp_path, monkeypatch):

@@ -125,7 +125,7 @@ def test_text_in_another_encoding_than_stated_asks(tmp_path):
         with pytest.raises(InputError, match="--encoding plan=gbk"):
             read_layer(path)
         assert_is_plan(read_layer(path, encoding="gbk"))
-    with pytest.raises(OptionError, match="--encoding"):
+    with pytest.raises(OptionError, match="`encoding`"):
         read_layer(geojson, encoding="klingon")
 
 
@@ -182,7 +182,7 @@ def test_only_the_wanted_shape_is_kept():
     read = read_layer(mixed, shape="line")
     assert read.geom_type.tolist() == ["MultiLineString"]
     assert read.attrs["account"]["dropped"]["other_shape"] == 1
-    with pytest.raises(InputError, match="holds Polygon, but --roads needs lines"):
+    with pytest.raises(InputError, match="holds Polygon, but `roads` needs lines"):
         read_roads(PLAN)
 
 

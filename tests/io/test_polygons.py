@@ -32,7 +32,7 @@ def test_what_has_no_area_is_dropped_and_counted():
     plan = read_polygons(layer(FLAT, "POINT (0 0)", BOW_TIE, name=list("abc")))
     assert plan["name"].to_dict() == {0: "c"}
     assert plan.attrs["account"]["dropped"] == {"no_geometry": 0, "other_shape": 1, "no_area": 1}
-    with pytest.raises(InputError, match="no polygon of any area for --area"):
+    with pytest.raises(InputError, match="no polygon of any area for `area`"):
         read_polygons(layer(FLAT), role="area")
 
 

@@ -230,6 +230,6 @@ def test_a_full_scratch_disk_is_explained_and_leaves_nothing(tmp_path, monkeypat
         raise OSError(errno.ENOSPC, "No space left on device")
 
     monkeypatch.setattr(Path, "write_bytes", full)
-    with pytest.raises(OutputError, match=r"full.*--scratch-dir"):
+    with pytest.raises(OutputError, match=r"full.*`scratch_dir`"):
         read(LOG, scratch_dir=tmp_path)
     assert not list(tmp_path.iterdir())

@@ -156,6 +156,6 @@ def test_chinese_text_may_begin_far_down_the_file(tmp_path):
 
 def test_a_wrong_encoding_is_noticed(tmp_path):
     path = write(tmp_path, fleet(["粤B1"]), encoding="gbk")
-    with pytest.raises(InputError, match=r"another encoding.*--encoding"):
+    with pytest.raises(InputError, match=r"another encoding.*`encoding`"):
         read(path, encoding="utf-8")
     assert len(read(path, encoding="gbk")) == 2

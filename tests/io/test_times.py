@@ -86,7 +86,7 @@ def test_unix_and_utc_times_become_local(tmp_path, start):
 )
 def test_spellings_that_ask(tmp_path, written, time_format):
     path = write(tmp_path, one_trip(written))
-    with pytest.raises(InputError, match="--time-format"):
+    with pytest.raises(InputError, match="`time_format`"):
         read(path)
     assert str(read(path, time_format=time_format).table["start"][0]) == "2008-05-17 03:00:00-07:00"
 
@@ -166,7 +166,7 @@ def test_clock_times_with_no_date_are_one_undated_day(tmp_path):
     assert trips.dates().isna().all()
     assert set(trips.table["start"].dt.year) == {1970}
     assert len(trips.select(hours="12-13")) == 1
-    with pytest.raises(InputError, match="--date"):
+    with pytest.raises(InputError, match="`date`"):
         trips.select(days="weekday")
     assert_same(read(path, date="2018-09-14"), read(LOG))
 

@@ -56,14 +56,14 @@ def test_much_rejection_stops_unless_allowed():
     table = trip_table(40)
     table.loc[:15, "origin_lon"] = np.nan
     with pytest.raises(
-        InputError, match=r"16 of 40 rows are unusable: no position.*--max-rejected"
+        InputError, match=r"16 of 40 rows are unusable: no position.*`max_rejected`"
     ):
         read(table)
     assert len(read(table, max_rejected=0.5)) == 24
 
 
 def test_two_cities_stop():
-    with pytest.raises(InputError, match=r"several cities.*--city-radius-km"):
+    with pytest.raises(InputError, match=r"several cities.*`city_radius_km`"):
         read([trip_table(40), trip_table(20, at=(-87.6, 41.9))])
 
 
@@ -115,7 +115,7 @@ def test_zone_numbers_are_text_with_no_coordinates():
 
 def test_unix_times_between_zones_ask_for_the_time_zone():
     table = ZONES.assign(pickup_datetime=1421326807)
-    with pytest.raises(InputError, match="--timezone"):
+    with pytest.raises(InputError, match="`timezone`"):
         read(table)
     assert int(read(table, timezone="America/New_York").hours()[0]) == 8
 

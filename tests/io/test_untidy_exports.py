@@ -23,7 +23,7 @@ def advised_columns(source, **given):
 @pytest.mark.parametrize("header", ["载客状态(0重车1空车)", "status (vacant=1; hired=0)"])
 def test_a_legend_that_reverses_the_status_is_not_ignored(header):
     log = fleet().assign(status=lambda log: 1 - log["status"]).rename(columns={"status": header})
-    with pytest.raises(InputError, match="--occupied"):
+    with pytest.raises(InputError, match="`occupied`"):
         read(log)
     assert_same(read(log, occupied=0), read(fleet()))
 

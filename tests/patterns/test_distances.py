@@ -97,14 +97,14 @@ def test_weightings_keep_what_is_given_and_add_up_to_one(given, count):
 def test_refusals_name_the_cause():
     with pytest.raises(UnsuitableTripsError, match="no paths"):
         distances(trips_along([[], []]))
-    with pytest.raises(OptionError, match=r"no times.*--time-weight"):
+    with pytest.raises(OptionError, match=r"no times.*`time_weight`"):
         distances(trips_along([EAST]), time_weight=0.2)
-    with pytest.raises(OptionError, match=r"no times.*--space-weight"):
+    with pytest.raises(OptionError, match=r"no times.*`space_weight`"):
         distances(trips_along([EAST]), space_weight=0, direction_weight=0)
     with pytest.raises(OptionError, match="add up to 1"):
         DistanceOptions(space_weight=0.8, time_weight=0.4)
     trips = trips_along([EAST])
     with pytest.raises(UnsuitableTripsError, match="counts"):
         distances(replace(trips, table=trips.table.assign(count=3)))
-    with pytest.raises(InputError, match="--memory"):
+    with pytest.raises(InputError, match="`memory`"):
         trip_distances(trips_along([EAST] * 16_000), DistanceOptions(), Workers(memory=1))

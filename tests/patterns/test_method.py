@@ -212,7 +212,7 @@ def test_refusals_name_the_cause():
         find(trips_along([[]] * 20))
     with pytest.raises(UnsuitableTripsError, match="at least 5"):
         find(trips_along([HIGH_STREET] * 4))
-    with pytest.raises(OptionError, match="--eps-min must be at most --eps-max"):
+    with pytest.raises(OptionError, match="`eps_min` must be at most `eps_max`"):
         PatternOptions(eps_min=0.2, eps_max=0.1)
     with pytest.raises(OptionError, match="patterns, and the limit"):
         find(plant([], noise=5100)[0], eps_max=1e-4, min_pts_max=1, **WEIGHTS)

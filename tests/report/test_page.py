@@ -84,7 +84,7 @@ def test_nothing_points_outside_the_page(page):
 
 @pytest.mark.parametrize("url", ["file:///{z}/{x}/{y}", "https://a.test; script-src */{z}/{x}/{y}"])
 def test_tiles_cannot_widen_the_policy(url):
-    with pytest.raises(OptionError, match="--tiles"):
+    with pytest.raises(OptionError, match="`tiles`"):
         Page(full_run().districts, tiles=url)
 
 

@@ -80,11 +80,11 @@ def test_roads_of_a_small_part_of_town_ask_for_an_area(roads):
 
 
 def test_zone_numbers_ask_for_zones(roads):
-    with pytest.raises(InputError, match="--zones"):
+    with pytest.raises(InputError, match="`zones`"):
         roads.locate(zone_trips(["1"], ["2"]), WORKERS)
 
 
 def test_swapped_coordinates_are_named(real_data):
     manhattan = read_roads(real_data / "manhattan" / "roads.gpkg")
-    with pytest.raises(InputError, match=r"look swapped.*--columns"):
+    with pytest.raises(InputError, match=r"look swapped.*`columns`"):
         manhattan.locate(trips_at(np.array([40.75]), np.array([-73.98])), WORKERS)

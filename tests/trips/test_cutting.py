@@ -192,13 +192,13 @@ def test_cutting_agrees_with_the_literal_rules(steps, random):
 def test_a_reading_counts_dropped_trips_and_says_why_when_none_is_left():
     parked = track("B", [0, 1, 1, 0]).assign(lon=114.05)
     assert dropped(read([track(), parked]), "trips") == {"too short in distance": 1}
-    with pytest.raises(InputError, match=r"No trip.*too short in distance: 1.*--min-distance-m"):
+    with pytest.raises(InputError, match=r"No trip.*too short in distance: 1.*`min_distance_m`"):
         read(parked)
-    with pytest.raises(InputError, match=r"no fix is occupied.*--occupied"):
+    with pytest.raises(InputError, match=r"no fix is occupied.*`occupied`"):
         read(track(status=[0, 0, 0]))
 
 
 def test_a_reading_stops_when_most_trips_break_a_limit():
     sparse = track("B", [0, 1] * 12 + [0], step_s=900)
-    with pytest.raises(InputError, match=r"Only 2 of the 14.*--max-gap-s"):
+    with pytest.raises(InputError, match=r"Only 2 of the 14.*`max_gap_s`"):
         read([track(), sparse])

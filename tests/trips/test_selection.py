@@ -88,7 +88,7 @@ def test_an_empty_selection_says_what_there_is(trips):
 
 
 def test_untimed_trips_cannot_be_selected_by_time():
-    with pytest.raises(InputError, match="--hours needs pick-up times"):
+    with pytest.raises(InputError, match="`hours` needs pick-up times"):
         read(trip_table().drop(columns=["start", "end"])).select(hours="7-9")
 
 
@@ -140,9 +140,9 @@ def test_periods_come_in_time_order(trips, by, expected):
 
 
 def test_periods_that_are_refused(trips):
-    with pytest.raises(InputError, match="period 12-13 of --by"):
+    with pytest.raises(InputError, match="period 12-13 of `by`"):
         split_periods(trips, "7-9,12-13")
-    with pytest.raises(OptionError, match="--by takes"):
+    with pytest.raises(OptionError, match="`by` takes"):
         split_periods(trips, "season")
 
 

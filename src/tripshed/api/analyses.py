@@ -4,11 +4,19 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-from tripshed.api.options import GROUPS, READING
+from tripshed.api.arguments import (
+    CommunityArguments,
+    DemoArguments,
+    DistanceArguments,
+    DistrictArguments,
+    PatternArguments,
+    RunArguments,
+)
 from tripshed.api.study import Study
 from tripshed.api.trip_inputs import TripInputs
 from tripshed.core.arrays import Floats
 from tripshed.core.options import takes
+from tripshed.core.sources import FileName, TripSource
 from tripshed.core.workers import Workers
 from tripshed.datasets.city import simulate_city
 from tripshed.datasets.files import CityFiles, write_city
@@ -21,48 +29,114 @@ from tripshed.results.options import SaveOptions
 from tripshed.results.result import CommunityResult, DistrictResult, PatternResult, RunResult
 
 
-@takes(*GROUPS["communities"], *READING)
-def find_communities(trips: Any, roads: Any = None, **options: Any) -> CommunityResult:
-    """Find the connected parts of the road network that keep their trips to themselves."""
-    return Study.of("communities", trips, options | {"roads": roads}).whole(Study.communities)
+@takes(CommunityArguments)
+def find_communities(trips: TripSource, **given: Any) -> CommunityResult:
+    """Find the connected parts of the road network that keep their trips to themselves.
+
+    Args:
+        trips: `Trips`, or anything that `read_trips` reads.
+
+    Returns:
+        The community of each road segment or zone, with outlines, flows and scores.
+
+    Example:
+        >>> result = ts.find_communities("trips.parquet", "streets.shp")
+        >>> result.segments["community"].nunique() > 1
+        True
+    """
+    return Study.of("communities", trips, given).whole(Study.communities)
 
 
-@takes(*GROUPS["patterns"], *READING)
-def find_patterns(trips: Any, **options: Any) -> PatternResult:
-    """Find which routes people take, when, and in which direction."""
-    return Study.of("patterns", trips, options).whole(Study.patterns)
+@takes(PatternArguments)
+def find_patterns(trips: TripSource, **given: Any) -> PatternResult:
+    """Find which routes people take, when, and in which direction.
+
+    Args:
+        trips: `Trips`, or anything that `read_trips` reads.
+
+    Returns:
+        The pattern of each trip, with each pattern's route and hours.
+
+    Example:
+        >>> result = ts.find_patterns("trips.parquet", days="weekday")
+        >>> result.routes.geom_type.iloc[0]
+        'LineString'
+    """
+    return Study.of("patterns", trips, given).whole(Study.patterns)
 
 
-@takes(*GROUPS["districts"], *READING)
-def find_districts(
-    trips: Any, checkins: Any = None, plan: Any = None, **options: Any
-) -> DistrictResult:
-    """Find where daily life clusters, which needs each cluster meets, and how it fits a plan."""
-    given = options | {"checkins": checkins, "plan": plan}
+@takes(DistrictArguments)
+def find_districts(trips: TripSource, **given: Any) -> DistrictResult:
+    """Find where daily life clusters, which needs each cluster meets, and how it fits a plan.
+
+    Args:
+        trips: `Trips`, or anything that `read_trips` reads.
+
+    Returns:
+        The district of each grid cell, with outlines, indices and conformance to the plan.
+
+    Example:
+        >>> result = ts.find_districts("trips.parquet", plan="plan.geojson", districts=4)
+        >>> len(result.outlines)
+        4
+    """
     return Study.of("districts", trips, given).whole(Study.districts)
 
 
-@takes(*GROUPS["run"], *READING)
-def run(trips: Any, **options: Any) -> RunResult:
-    """Run every analysis that the inputs allow."""
-    return Study.of("run", trips, options).whole(Study.run)
+@takes(RunArguments)
+def run(trips: TripSource, **given: Any) -> RunResult:
+    """Run every analysis that the inputs allow.
 
+    Args:
+        trips: `Trips`, or anything that `read_trips` reads.
 
-@takes(DistanceOptions, *READING)
-def trip_distances(trips: Any, **options: Any) -> Floats:
-    """Return the three-part distance, from 0 to 1, between every two trips, as a square array.
+    Returns:
+        The trips and each analysis's result. `summary["skipped"]` says why one is missing.
 
-    A weight of 1 gives that part alone. Trips that cannot be compared have NaN.
+    Example:
+        >>> result = ts.run("trips.parquet")
+        >>> result.communities is None  # It needs roads or zones.
+        True
     """
-    inputs = TripInputs(trips, options)
-    return distance.trip_distances(inputs.trips, DistanceOptions.among(options), inputs.workers)
+    return Study.of("run", trips, given).whole(Study.run)
 
 
-@takes(CityOptions, SaveOptions, Workers)
-def demo(folder: str | Path, **options: Any) -> RunResult:
-    """Simulate a city, write its raw files to `folder/city`, run on them and save in `folder`."""
-    folder, city = Path(folder).expanduser(), CityOptions.among(options)
-    saving, workers = SaveOptions.among(options), Workers.among(options)
+@takes(DistanceArguments)
+def trip_distances(trips: TripSource, **given: Any) -> Floats:
+    """Measure how unlike every two trips are in route, time and direction.
+
+    Args:
+        trips: `Trips`, or anything that `read_trips` reads.
+
+    Returns:
+        A square array of distances from 0 to 1. A weight of 1 gives that part alone. Trips that
+        cannot be compared have NaN.
+
+    Example:
+        >>> trips = ts.read_trips("trips.parquet", hours=(7, 9))
+        >>> ts.trip_distances(trips).shape == (len(trips), len(trips))
+        True
+    """
+    inputs = TripInputs(trips, given)
+    return distance.trip_distances(inputs.trips, DistanceOptions.among(given), inputs.workers)
+
+
+@takes(DemoArguments)
+def demo(folder: FileName, **given: Any) -> RunResult:
+    """Simulate a city, run every analysis on its raw files, and save the result.
+
+    Args:
+        folder: Where the result goes. The city's raw files go to `city` within it.
+
+    Returns:
+        The result, as `run` returns it.
+
+    Example:
+        >>> sorted(ts.demo("demo", trips=2000, segments=1000).parts)[0]
+        'communities'
+    """
+    folder, city = Path(folder).expanduser(), CityOptions.among(given)
+    saving, workers = SaveOptions.among(given), Workers.among(given)
     check_target(folder, overwrite=saving.overwrite)
     raw = folder / "city"
     with (
@@ -73,7 +147,7 @@ def demo(folder: str | Path, **options: Any) -> RunResult:
         summary = {"kind": "city", "format_version": FORMAT_VERSION, "parameters": asdict(city)}
         write_summary(summary, {"parts": []}, draft)
     files = vars(CityFiles.within(raw))
-    chosen = {name: options[name] for name in ("seed", *Workers.declarations()) if name in options}
+    chosen = {name: given[name] for name in ("seed", *Workers.declarations()) if name in given}
     result = run(files.pop("logs"), **files, **chosen)
     result.save(folder, **vars(saving), quiet=workers.quiet)
     return result

@@ -7,8 +7,9 @@ from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from tripshed.api.options import INPUTS, SHARED_BY_TABLES, Groups, by_input, is_path
+from tripshed.api.options import DEPARTURES, INPUTS, SHARED_BY_TABLES, Groups, by_input
 from tripshed.core.options import flag
+from tripshed.core.sources import is_path
 from tripshed.io.files import printable
 from tripshed.io.options import PER_INPUT, ReadOptions
 from tripshed.trips.options import CuttingOptions, Selection
@@ -80,7 +81,8 @@ def _words(name: str, value: Any) -> list[str]:
     if value is None:
         return []
     if isinstance(value, bool):
-        return [flag(name)] if value else []
+        switched_off = [flag(f"no_{name}")] if name in DEPARTURES else []
+        return [flag(name)] if value else switched_off
     if name in INPUTS and not is_path(value):
         return [flag(name), _file_behind(value) or name.upper()]
     text = _text(value)

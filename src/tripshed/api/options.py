@@ -1,33 +1,32 @@
 """Which options each public function and its command take. Nothing heavy is imported here."""
 
-import os
 import re
-from collections.abc import Mapping
-from dataclasses import dataclass
-from typing import Any, TypeGuard
+from collections.abc import Mapping, Sequence
+from dataclasses import KW_ONLY, dataclass
+from typing import Any
 
 from tripshed.communities.options import CommunityOptions
 from tripshed.core.errors import OptionError
 from tripshed.core.options import Options, flag, option
-from tripshed.core.workers import Workers
+from tripshed.core.sources import LayerSource, NetworkSource, TableSource
 from tripshed.districts.options import DistrictOptions
-from tripshed.io.options import PER_INPUT, ReadOptions
+from tripshed.io.options import PER_INPUT
 from tripshed.patterns.options import PatternOptions
-from tripshed.trips.options import CuttingOptions, Selection
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True)
 class CommunityInputs(Options):
     """What communities are found on. From Python, each may also be a table in memory."""
 
-    roads: str | Any = option(
+    roads: NetworkSource | None = option(
         None, "Road lines: a GIS file, .osm.pbf, .osm or GraphML.", metavar="FILE"
     )
-    zones: str | Any = option(None, "Polygons to use in place of roads.", metavar="FILE")
+    _: KW_ONLY
+    zones: NetworkSource | None = option(None, "Polygons to use in place of roads.", metavar="FILE")
     zone_id: str | None = option(
         None, "The column of the zones that the trips' zone numbers refer to.", metavar="COLUMN"
     )
-    landmarks: str | Any = option(
+    landmarks: TableSource | None = option(
         None, "Named places, to map and to list by community.", metavar="FILE"
     )
 
@@ -37,21 +36,22 @@ class CommunityInputs(Options):
             raise OptionError("Give --roads or --zones, not both.")
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True)
 class DistrictInputs(Options):
     """What districts are judged with. From Python, each may also be a table in memory."""
 
-    checkins: str | Any = option(
+    checkins: TableSource | None = option(
         None, "Check-ins or places with a category, for trip purpose.", metavar="FILE"
     )
-    checkin_columns: str | Any = option(
+    plan: LayerSource | None = option(None, "The planned clusters, as polygons.", metavar="FILE")
+    _: KW_ONLY
+    checkin_columns: str | Sequence[str] | Mapping[str, str] | None = option(
         None, "As --columns, for the check-ins: lon=X,lat=Y,category=Kind,time=At.", metavar="ROLES"
     )
-    categories: str | Any = option(
+    categories: TableSource | Mapping[str, str] | None = option(
         None, "Your own table of category and activity, for the check-ins.", metavar="FILE"
     )
-    plan: str | Any = option(None, "The planned clusters, as polygons.", metavar="FILE")
-    exclude: str | Any = option(
+    exclude: LayerSource | None = option(
         None, "Areas such as lakes, to leave out of the plan.", metavar="FILE"
     )
 
@@ -70,7 +70,6 @@ class PeriodOptions(Options):
 
 Groups = tuple[type[Options], ...]
 
-READING: Groups = (Selection, ReadOptions, CuttingOptions, Workers)
 # The inputs of each analysis, if it has any beside the trips, and then its method.
 ANALYSES: dict[str, Groups] = {
     "communities": (CommunityInputs, CommunityOptions),
@@ -78,6 +77,9 @@ ANALYSES: dict[str, Groups] = {
     "districts": (DistrictInputs, DistrictOptions),
 }
 GROUPS: dict[str, Groups] = ANALYSES | {"run": sum(ANALYSES.values(), ())}
+DEPARTURES = frozenset(
+    name for group in GROUPS["run"] for name, each in group.declarations().items() if each.departs
+)
 
 INPUTS = (
     "trips",
@@ -93,11 +95,6 @@ INPUTS = (
 # The reading options that hold for check-ins and landmarks as they do for the trips.
 SHARED_BY_TABLES = ("timezone", "max_rejected")
 _INPUT_NAME = re.compile(r"(?:^|,)\s*([a-z]+)\s*=", re.IGNORECASE)
-
-
-def is_path(value: object) -> TypeGuard[str | os.PathLike[str]]:
-    """Tell a name on disk from a table in memory."""
-    return isinstance(value, str | os.PathLike)
 
 
 def declared_for(role: str, given: Mapping[str, Any]) -> dict[str, Any]:

@@ -6,15 +6,17 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from tripshed.api.arguments import OverTimeArguments
 from tripshed.api.command import OUTPUT, joined
-from tripshed.api.options import GROUPS, READING, is_path
+from tripshed.api.options import GROUPS
 from tripshed.api.study import ANALYSE, Study, stamped
 from tripshed.api.trip_inputs import as_list
 from tripshed.compare.findings import Comparison
 from tripshed.compare.method import compare_periods
-from tripshed.core.errors import InputError, OptionError, UnsuitableTripsError
+from tripshed.core.errors import InputError, OptionError, UnsuitableTripsError, with_flags
 from tripshed.core.options import takes
 from tripshed.core.progress import log
+from tripshed.core.sources import TripSource, is_path
 from tripshed.core.words import listed
 from tripshed.io.files import files_behind
 from tripshed.plot.change import base_density
@@ -24,19 +26,25 @@ from tripshed.trips.periods import split_periods
 from tripshed.trips.trips import Trips
 
 
-@takes(*GROUPS["run"], *READING)
-def over_time(trips: Any, by: str, analysis: str = "run", **options: Any) -> ComparisonResult:
-    """Analyse each period and compare them. The result's `parts` are the periods' own results.
+@takes(OverTimeArguments)
+def over_time(trips: TripSource, by: str, analysis: str = "run", **given: Any) -> ComparisonResult:
+    """Analyse each period, and compare the periods.
 
     Args:
         trips: `Trips`, or anything that `read_trips` reads.
         by: `day-type`, `hour`, `day`, `month`, `year`, `7-9,16-19` or `A..B,C..D`.
         analysis: `communities`, `patterns`, `districts`, or `run` for all that the inputs allow.
-        **options: The options of that analysis.
+
+    Returns:
+        The comparison. Its `parts` are the periods' own results.
+
+    Example:
+        >>> list(ts.over_time("trips.parquet", "day-type", "districts").parts)
+        ['weekday', 'weekend']
     """
     if analysis not in GROUPS:
         raise OptionError(f"analysis must be one of {', '.join(GROUPS)}, not {analysis!r}.")
-    return Study.of(analysis, trips, options | {"by": by}).whole(_by_period)
+    return Study.of(analysis, trips, given | {"by": by}).whole(_by_period)
 
 
 def compare(*results: Any) -> ComparisonResult:
@@ -77,7 +85,7 @@ def _by_period(study: Study, trips: Trips) -> ComparisonResult:
         try:
             parts[label] = ANALYSE[study.kind](each, period)
         except UnsuitableTripsError as reason:
-            left_out.setdefault(str(reason), []).append(label)
+            left_out.setdefault(with_flags(reason.message), []).append(label)
     notes = [f"Periods left out: {listed(labels)}. {why}" for why, labels in left_out.items()]
     if len(parts) < 2:
         raise UnsuitableTripsError(f"Fewer than two periods can be analysed. {notes[0]}")

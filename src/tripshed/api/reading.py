@@ -3,9 +3,11 @@
 from pathlib import Path
 from typing import Any
 
-from tripshed.api.options import READING, declared_for
+from tripshed.api.arguments import InspectArguments, ReadTripsArguments
+from tripshed.api.options import declared_for
 from tripshed.api.trip_inputs import TripInputs
 from tripshed.core.options import takes
+from tripshed.core.sources import FileName, TripSource
 from tripshed.io.files import files_behind
 from tripshed.io.inspection import Inspection, inspect_file
 from tripshed.io.options import ReadOptions
@@ -14,16 +16,23 @@ from tripshed.results.trips_file import check_trips_target
 from tripshed.trips.trips import Trips
 
 
-@takes(*READING)
-def read_trips(source: Any, **options: Any) -> Trips:
+@takes(ReadTripsArguments)
+def read_trips(source: TripSource, **given: Any) -> Trips:
     """Read GPS logs or trip tables, clean them and cut them into trips.
 
     Args:
         source: A file, folder or pattern, a list of them, a saved `trips.parquet`, or a pandas,
             Polars, Arrow or GeoPandas table.
-        **options: What the files cannot say of themselves, the limits of a trip, and a selection.
+
+    Returns:
+        The selected trips, with an account of every row that was dropped.
+
+    Example:
+        >>> trips = ts.read_trips("logs", min_distance_m=500)
+        >>> bool(trips.table["distance_m"].min() >= 500)
+        True
     """
-    return TripInputs(source, options).trips
+    return TripInputs(source, given).trips
 
 
 def check_output(folder: str | Path, *inputs: Any, overwrite: bool = False) -> None:
@@ -36,7 +45,18 @@ def check_trips_output(file: str | Path, *inputs: Any, overwrite: bool = False) 
     check_trips_target(Path(file).expanduser(), overwrite=overwrite, inputs=files_behind(inputs))
 
 
-@takes(ReadOptions)
-def inspect(path: str | Path, **options: Any) -> Inspection:
-    """Tell, within seconds at any size, what a file is taken to be and which options it needs."""
-    return inspect_file(path, ReadOptions.among(options | declared_for("trips", options)))
+@takes(InspectArguments)
+def inspect(path: FileName, **given: Any) -> Inspection:
+    """Tell, within seconds at any size, what a file is taken to be and which options it needs.
+
+    Args:
+        path: A file or folder of any input.
+
+    Returns:
+        What was found. Printing it gives a short description.
+
+    Example:
+        >>> "GPS log" in str(ts.inspect("logs"))
+        True
+    """
+    return inspect_file(path, ReadOptions.among(given | declared_for("trips", given)))

@@ -10,7 +10,7 @@ from tripshed.api.inputs import Inputs
 from tripshed.api.options import ANALYSES, GROUPS
 from tripshed.communities.method import find_communities
 from tripshed.communities.options import CommunityOptions
-from tripshed.core.errors import OptionError, UnsuitableTripsError
+from tripshed.core.errors import OptionError, UnsuitableTripsError, with_flags
 from tripshed.core.findings import Findings
 from tripshed.core.progress import log
 from tripshed.districts.method import common_cell_m, find_districts
@@ -96,8 +96,8 @@ class Study:
             try:
                 parts[kind] = ANALYSE[kind](self, trips)
             except UnsuitableTripsError as reason:
-                skipped[kind] = str(reason)
-                log.info("Skipped %s. %s", kind, reason)
+                skipped[kind] = with_flags(reason.message)
+                log.info("Skipped %s. %s", kind, skipped[kind])
         if not parts:
             raise UnsuitableTripsError(f"No analysis can run. {' '.join(skipped.values())}")
         parts = {kind: parts[kind] for kind in ANALYSES if kind in parts}

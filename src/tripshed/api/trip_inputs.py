@@ -8,7 +8,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from tripshed.api.command import reading_words
-from tripshed.api.options import INPUTS, declared_for, is_path
+from tripshed.api.options import INPUTS, declared_for
+from tripshed.core.sources import is_path
 from tripshed.core.workers import Workers
 from tripshed.io.files import files_behind
 from tripshed.io.options import ReadOptions

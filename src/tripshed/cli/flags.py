@@ -9,6 +9,7 @@ from typing import Annotated, Any, get_args
 import typer
 from typer.core import TyperCommand, TyperGroup
 
+from tripshed.core import errors
 from tripshed.core.options import Declaration, Options, flag
 
 Command = Callable[..., None]
@@ -64,12 +65,12 @@ def with_flags(
 
 def _parameter(field: Field[Any], panel: str, hidden: bool) -> inspect.Parameter:
     declaration: Declaration = field.metadata[Declaration]
-    accepted = get_args(field.type) or (field.type,)
+    accepted = (str,) if declaration.choices else get_args(field.type) or (field.type,)
     kind: Any = next(kind for kind in (str, float, int, bool) if kind in accepted)
     shown = kind is not bool and field.default not in (None, ())
     option = typer.Option(
-        flag(field.name),
-        help=declaration.help + f" Default: {_plain(field.default)}." * shown,
+        _switches(field.name) if kind is bool and declaration.departs else flag(field.name),
+        help=errors.with_flags(declaration.help) + f" Default: {_plain(field.default)}." * shown,
         metavar=declaration.metavar or "|".join(declaration.choices) or _METAVARS.get(kind),
         show_default=False,
         rich_help_panel=panel,
@@ -83,6 +84,10 @@ def _parameter(field: Field[Any], panel: str, hidden: bool) -> inspect.Parameter
         default=None,
         annotation=Annotated[annotation | None, option],
     )
+
+
+def _switches(name: str) -> str:
+    return f"{flag(name)}/{flag(f'no_{name}')}"
 
 
 def _without_value(option: Any) -> Any:

@@ -10,7 +10,7 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
-from tripshed.core.errors import TripshedError
+from tripshed.core.errors import TripshedError, with_flags
 from tripshed.core.progress import console, log
 from tripshed.core.temporary import ENDING_SIGNALS
 
@@ -27,7 +27,7 @@ def session(*, quiet: bool) -> Iterator[None]:
     try:
         yield
     except TripshedError as error:
-        _say(f"Error: {error}", "red")
+        _say(f"Error: {error.message}", "red")
         raise SystemExit(BAD_INPUT) from None
     except KeyboardInterrupt:
         with suppress(OSError):  # The terminal may be gone.
@@ -66,4 +66,5 @@ class _Messages(logging.Handler):
 
 
 def _say(message: str, style: str) -> None:
+    message = with_flags(message)
     console.print(message, style=style, markup=False, emoji=False, highlight=False, soft_wrap=True)

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from tripshed.core.options import AnalysisOptions, departure, option
+from tripshed.core.options import AnalysisOptions, option
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -49,13 +49,21 @@ class CommunityOptions(AnalysisOptions):
         at_most=1000,
     )
 
-    # Start each run from patches of road, and not from single segments.
-    pooled_start: bool = departure(True, published=False)
-    # Neighbours hold a community together if they are close by, always, or if they share a trip.
-    contiguity: Literal["local", "any", "trips"] = departure("local", published="trips")
-    # The share of the runs, best first, that enter consensus.
-    consensus_share: float = departure(0.5, published=1.0)
-    # Rounds of voting on the borders after consensus.
-    settling_rounds: int = departure(3, published=0)
-    # Judge a split on trips that it was not fitted to.
-    unseen_test: bool = departure(True, published=False)
+    pooled_start: bool = option(
+        True, "Start each run from patches of road, and not from single segments.", published=False
+    )
+    contiguity: Literal["local", "any", "trips"] = option(
+        "local",
+        "Which neighbours hold a community together: near ones, any, or those sharing a trip.",
+        published="trips",
+        choices=("local", "any", "trips"),
+    )
+    consensus_share: float = option(
+        0.5, "The share of the runs, best first, that enter consensus.", published=1.0
+    )
+    settling_rounds: int = option(
+        3, "Rounds of voting on the borders after consensus.", published=0
+    )
+    unseen_test: bool = option(
+        True, "Judge a split on trips that it was not fitted to.", published=False
+    )

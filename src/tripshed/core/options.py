@@ -8,17 +8,20 @@ import difflib
 import functools
 import inspect
 import math
+import re
 from collections.abc import Callable, Mapping
-from dataclasses import MISSING, Field, dataclass, field, fields
+from dataclasses import Field, dataclass, field, fields
 from numbers import Real
-from typing import Any, Self, TypeVar, cast
+from typing import Any, ParamSpec, Self, TypeVar, cast
 
-from tripshed.core.errors import OptionError
+from tripshed.core.errors import OptionError, with_keywords
 
 T = TypeVar("T")
-F = TypeVar("F", bound=Callable[..., Any])
+R = TypeVar("R")
+P = ParamSpec("P")
 
-_PUBLISHED = "published"
+_AS_OURS = object()
+_SECTION = re.compile(r"\n\n(?=[A-Z][a-z]+:\n)")
 
 
 @dataclass(frozen=True)
@@ -31,6 +34,13 @@ class Declaration:
     at_most: float | None = None
     choices: tuple[str, ...] = ()
     metavar: str | None = None
+    # The paper's value, where tripshed's default departs from it.
+    published: object = _AS_OURS
+
+    @property
+    def departs(self) -> bool:
+        """Whether `published=True` changes this option."""
+        return self.published is not _AS_OURS
 
     def complaint(self, value: object) -> str | None:
         """Say what a value must be, or None if it is allowed."""
@@ -56,7 +66,7 @@ def option(
     default: T,
     help: str,
     *,
-    published: object = MISSING,
+    published: object = _AS_OURS,
     at_least: float | None = None,
     above: float | None = None,
     at_most: float | None = None,
@@ -64,13 +74,8 @@ def option(
     metavar: str | None = None,
 ) -> T:
     """Declare a field of an `Options` dataclass; `published` is its default under `--published`."""
-    declaration = Declaration(help, at_least, above, at_most, choices, metavar)
-    return field(default=default, metadata={Declaration: declaration, _PUBLISHED: published})
-
-
-def departure(ours: T, *, published: T) -> T:
-    """Declare a setting in which tripshed departs from a paper. Users see only `--published`."""
-    return field(default=ours, metadata={_PUBLISHED: published})
+    declaration = Declaration(help, at_least, above, at_most, choices, metavar, published)
+    return field(default=default, metadata={Declaration: declaration})
 
 
 def flag(name: str) -> str:
@@ -102,9 +107,9 @@ class Options:
     def of(cls, **given: Any) -> Self:
         """Build from what the user gave; with `published=True` the rest follows the paper."""
         paper = {
-            each.name: each.metadata[_PUBLISHED]
-            for each in fields(cls)
-            if given.get("published") and each.metadata[_PUBLISHED] is not MISSING
+            name: declaration.published
+            for name, declaration in cls.declarations().items()
+            if given.get("published") and declaration.departs
         }
         return cls(**(paper | given))
 
@@ -112,6 +117,13 @@ class Options:
     def among(cls, given: Mapping[str, Any]) -> Self:
         """Build from those of the given options that belong to this group."""
         return cls.of(**{name: given[name] for name in cls.declarations() if name in given})
+
+
+@dataclass(frozen=True, kw_only=True)
+class ProgressOptions(Options):
+    """What any long step takes."""
+
+    quiet: bool = option(False, "Show no progress.")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -129,34 +141,40 @@ class AnalysisOptions(MethodOptions):
     baselines: bool = option(False, "Also run the rival methods, and tabulate their scores.")
 
 
-def takes(*groups: type[Options]) -> Callable[[F], F]:
-    """Let a function's `**options` be the options of these groups, and refuse any other.
+def takes(arguments: Callable[P, Options]) -> Callable[[Callable[..., R]], Callable[P, R]]:
+    """Give a public function the parameters of a dataclass of options.
 
-    They show in its signature and its docstring as if they had been written there.
+    Editors, type checkers and `help` then see each parameter with its type, default and
+    description. The function itself is called with keywords, and only with those that were given.
     """
+    signature = inspect.signature(arguments)
 
-    def decorate(function: F) -> F:
-        signature = inspect.signature(function)
-        own = [p for p in signature.parameters.values() if p.kind is not p.VAR_KEYWORD]
-        added = {f.name: f for group in groups for f in group.offered()}
-        added = {name: f for name, f in added.items() if name not in signature.parameters}
-        keywords = [
-            inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=each.default)
-            for name, each in added.items()
-        ]
-
+    def decorate(function: Callable[..., R]) -> Callable[P, R]:
         @functools.wraps(function)
-        def checked(*arguments: Any, **given: Any) -> Any:
-            for name in given.keys() - added.keys() - signature.parameters.keys():
-                hints = "".join(
-                    f" Did you mean {hint}?" for hint in difflib.get_close_matches(name, added, 1)
-                )
-                raise TypeError(f"{function.__name__}() has no option {name}.{hints}")
-            return function(*arguments, **given)
+        def with_given(*positional: P.args, **keywords: P.kwargs) -> R:
+            for name in keywords.keys() - signature.parameters.keys():
+                close = difflib.get_close_matches(name, signature.parameters, 1)
+                hint = f" Did you mean {close[0]}?" if close else ""
+                raise TypeError(f"{function.__name__}() has no option {name}.{hint}")
+            return function(**signature.bind(*positional, **keywords).arguments)
 
-        lines = [f"    {name}: {each.metadata[Declaration].help}" for name, each in added.items()]
-        checked.__doc__ = "\n".join([inspect.getdoc(function) or "", "", "Keyword Args:", *lines])
-        vars(checked)["__signature__"] = signature.replace(parameters=own + keywords)
-        return cast(F, checked)
+        returned = function.__annotations__["return"]
+        vars(with_given)["__signature__"] = signature.replace(return_annotation=returned)
+        with_given.__annotations__ = {
+            name: parameter.annotation for name, parameter in signature.parameters.items()
+        } | {"return": returned}
+        with_given.__doc__ = with_parameters(function, cast(type[Options], arguments))
+        return with_given
 
     return decorate
+
+
+def with_parameters(documented: object, group: type[Options]) -> str:
+    """Return a docstring whose `Args` section goes on with every option of a group."""
+    lines = [
+        f"    {name}: {with_keywords(declaration.help)}"
+        for name, declaration in group.declarations().items()
+    ]
+    opening, *sections = _SECTION.split(inspect.getdoc(documented) or "")
+    own = sections.pop(0) if sections and sections[0].startswith("Args:") else "Args:"
+    return "\n\n".join([opening, "\n".join([own, *lines]), *sections])

@@ -17,7 +17,7 @@ from typing import Any, TypeVar
 from tripshed import __version__
 from tripshed.core import progress
 from tripshed.core.errors import OptionError, OutputError
-from tripshed.core.options import Options, option
+from tripshed.core.options import ProgressOptions, option
 from tripshed.core.temporary import private_folder
 
 CONNECT_TIMEOUT_S = 5
@@ -150,7 +150,7 @@ GB_PER_THREAD = 0.15
 
 
 @dataclass(frozen=True, kw_only=True)
-class Workers(Options):
+class Workers(ProgressOptions):
     """Which machines a job may use, and how much of them. No result depends on any of it."""
 
     threads: int | None = option(
@@ -170,7 +170,6 @@ class Workers(Options):
         "Folder for fixes that spill to disk. On a cluster, one that every worker reaches.",
         metavar="DIR",
     )
-    quiet: bool = option(False, "Show no progress.")
 
     @property
     def thread_count(self) -> int:

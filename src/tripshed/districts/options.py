@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from tripshed.core.options import AnalysisOptions, departure, option
+from tripshed.core.options import AnalysisOptions, option
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -33,9 +33,14 @@ class DistrictOptions(AnalysisOptions):
         metavar="COLUMN",
     )
 
-    # Trips shorter than this many cells weigh as if they were that long.
-    distance_floor: float = departure(0.5, published=0.0)
-    # Each cell's ellipse borrows trips from the nearest cells.
-    borrowing: bool = departure(True, published=False)
-    # Trees, each over a sample of the cells, that vote. With none, one tree has all the cells.
-    voters: int = departure(400, published=0)
+    distance_floor: float = option(
+        0.5, "Trips shorter than this many cells weigh as if they were that long.", published=0.0
+    )
+    borrowing: bool = option(
+        True, "Each cell's ellipse borrows trips from the nearest cells.", published=False
+    )
+    voters: int = option(
+        400,
+        "Trees, each over a sample of the cells, that vote. With none, one tree has all the cells.",
+        published=0,
+    )

@@ -15,7 +15,7 @@ import pandas as pd
 import pyarrow.parquet as pq
 
 from tripshed.core.arrays import Floats
-from tripshed.core.errors import InputError
+from tripshed.core.errors import InputError, with_flags
 from tripshed.core.workers import Workers
 from tripshed.io.city import city_zone
 from tripshed.io.columns import LOG, TRIP_TABLE, ZONES
@@ -81,8 +81,8 @@ def layer_facts(path: Path, options: ReadOptions) -> dict[str, Any]:
                 return lines | {"kind": "OSMnx graph"}
             return _header_facts(files, options) if large else _frame_facts(path, options)
     except InputError as error:
-        needs = [f"{flag} ROLE=..." for flag in ("--crs", "--encoding") if flag in str(error)]
-        return {"kind": "GIS layer", "needs": needs, "problems": [str(error)]}
+        needs = [f"{flag} ROLE=..." for flag in ("--crs", "--encoding") if flag in error.message]
+        return {"kind": "GIS layer", "needs": needs, "problems": [with_flags(error.message)]}
 
 
 def extent_of(lon: Floats, lat: Floats) -> list[float] | None:

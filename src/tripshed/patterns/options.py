@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from tripshed.core.errors import OptionError
-from tripshed.core.options import AnalysisOptions, MethodOptions, departure, flag, option
+from tripshed.core.options import AnalysisOptions, MethodOptions, flag, option
 
 _WEIGHT_SLACK = 0.011  # so that 0.33 three times will do
 
@@ -34,8 +34,11 @@ class DistanceOptions(MethodOptions):
         metavar="METRES",
     )
 
-    # The percentile of the distances between routes that an unset scale takes.
-    space_percentile: float = departure(90.0, published=100.0)
+    space_percentile: float = option(
+        90.0,
+        "The percentile of the distances between routes that an unset scale takes.",
+        published=100.0,
+    )
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -72,10 +75,14 @@ class PatternOptions(DistanceOptions, AnalysisOptions):
         None, "A trip with this many neighbours is a full core.", at_least=1, at_most=1e9
     )
 
-    # Guard against one giant pattern, and against nearly all noise.
-    guarded: bool = departure(True, published=False)
-    # A border trip takes its degree from its weakest tie to a pattern, and not its strongest.
-    weakest_tie: bool = departure(False, published=True)
+    guarded: bool = option(
+        True, "Guard against one giant pattern, and against nearly all noise.", published=False
+    )
+    weakest_tie: bool = option(
+        False,
+        "A border trip takes its degree from its weakest tie to a pattern, and not its strongest.",
+        published=True,
+    )
 
     def __post_init__(self) -> None:
         super().__post_init__()

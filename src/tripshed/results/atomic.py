@@ -64,7 +64,7 @@ def _workbench(target: Path) -> Iterator[Path]:
         culprit = next((name for name in named if UNFINISHED not in str(name)), target)
         raise OutputError(
             f"Cannot write {culprit}: {error.strerror or error}. Nothing was changed. "
-            "Mend that, or choose another place with -o."
+            "Mend that, or choose another place."
         ) from error
 
 
@@ -78,7 +78,7 @@ def _swap(draft: Path, target: Path, earlier: Collection[Path], bench: Path) -> 
         if os.path.lexists(place) and place not in earlier:
             raise OutputError(
                 f"{place} is not part of an earlier result, so tripshed will not replace it. "
-                "Move it, or choose another folder with -o."
+                "Move it, or choose another folder."
             )
     with ExitStack() as undo:
         for number, place in enumerate(sorted(earlier, key=_arrival, reverse=True)):

@@ -147,15 +147,15 @@ def _within(folder: Path, names: Iterable[str]) -> list[Path]:
 def check_target(folder: Path, *, overwrite: bool, inputs: Iterable[Path] = ()) -> set[Path]:
     """Refuse a folder that a result cannot go to; return the files that the result replaces."""
     if folder.exists() and not folder.is_dir():
-        raise OutputError(f"{folder} is a file, and a result is a folder. Choose another with -o.")
+        raise OutputError(f"{folder} is a file, and a result is a folder. Choose another.")
     try:
         earlier = earlier_files(folder)
     except InputError as error:
-        raise OutputError(f"{error} Choose another folder with -o.") from error
+        raise OutputError(f"{error.message} Choose another folder.") from error
     if earlier and not overwrite:
         raise OutputError(
-            f"{folder} holds an earlier result. Replace it with --overwrite, or choose another "
-            "folder with -o."
+            f"{folder} holds an earlier result. Replace it with `--overwrite`, or choose another "
+            "folder."
         )
     check_not_inputs(earlier, inputs)
     check_writable(folder)
@@ -168,6 +168,5 @@ def check_not_inputs(replaced: Iterable[Path], inputs: Iterable[Path]) -> None:
     for path in sorted(replaced):
         if path.resolve() in read:
             raise OutputError(
-                f"{path} is an input, and writing here would replace it. "
-                "Choose another place with -o."
+                f"{path} is an input, and writing here would replace it. Choose another place."
             )

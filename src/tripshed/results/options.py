@@ -2,9 +2,11 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 from tripshed.core.errors import OptionError
-from tripshed.core.options import Options, option
+from tripshed.core.options import Options, ProgressOptions, option
+from tripshed.core.sources import FileName
 from tripshed.core.tiles import tile_server
 
 FORMATS = ("gpkg", "geojson", "shp", "xlsx")
@@ -41,3 +43,11 @@ class SaveOptions(OverwriteOptions):
         """The extra formats, each once."""
         names = [self.format] if isinstance(self.format, str) else self.format
         return list(dict.fromkeys(",".join(names).replace(",", " ").lower().split()))
+
+
+@dataclass(frozen=True)
+class SaveArguments(ProgressOptions, SaveOptions):
+    """The parameters of the method `Result.save`."""
+
+    self: Any
+    folder: FileName

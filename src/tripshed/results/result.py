@@ -14,12 +14,13 @@ from tripshed.core.errors import InputError
 from tripshed.core.findings import Findings
 from tripshed.core.options import takes
 from tripshed.core.progress import stage
+from tripshed.core.sources import FileName
 from tripshed.districts.findings import Districts
 from tripshed.patterns.findings import Patterns
 from tripshed.results import folder as files
 from tripshed.results.atomic import whole_folder
 from tripshed.results.exports import export
-from tripshed.results.options import SaveOptions
+from tripshed.results.options import SaveArguments, SaveOptions
 from tripshed.trips.store import load_trips, write_trips
 from tripshed.trips.trips import Trips
 
@@ -57,14 +58,21 @@ class Result(Findings):
         of_findings = [base for base in cls.__bases__ if base is not Result]
         cls.__doc__ = "\n\n".join(inspect.getdoc(each) or "" for each in (cls, *of_findings))
 
-    @takes(SaveOptions)
-    def save(self, folder: str | Path, *, quiet: bool = False, **options: Any) -> Path:
+    @takes(SaveArguments)
+    def save(self, folder: FileName, quiet: bool = False, **given: Any) -> Path:
         """Write the layers, tables, summary and report, whole or not at all.
+
+        Args:
+            folder: Where the result goes. It is made if need be.
 
         Returns:
             The path of the report.
+
+        Example:
+            >>> ts.find_districts("trips.parquet").save("districts", format="gpkg").name
+            'report.html'
         """
-        target, saving = Path(folder).expanduser(), SaveOptions(**options)
+        target, saving = Path(folder).expanduser(), SaveOptions(**given)
         inputs = () if target.resolve() == self.loaded_from else self.input_files
         earlier = files.check_target(target, overwrite=saving.overwrite, inputs=inputs)
         with stage("Writing the result", quiet=quiet), whole_folder(target, earlier) as draft:

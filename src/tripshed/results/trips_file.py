@@ -30,16 +30,18 @@ def save_trips(trips: Trips, path: str | Path, *, overwrite: bool = False) -> No
 def check_trips_target(path: Path, *, overwrite: bool, inputs: Iterable[Path] = ()) -> None:
     """Refuse a path that trips cannot be saved to."""
     if path.suffix.lower() != ".parquet":
-        raise OutputError(f"Trips are saved as Parquet, so -o must end in .parquet, not {path}.")
+        raise OutputError(
+            f"Trips are saved as Parquet, so the name must end in .parquet, not {path}."
+        )
     check_not_inputs([path], inputs)
     for file, ours in ((path, is_trips_file), (_rejected(path), _is_rejected_file)):
         if file.exists() and not (file.is_file() and ours(file)):
             raise OutputError(
                 f"{file} was not written by tripshed, which will not replace it. "
-                "Choose another name with -o."
+                "Choose another name."
             )
     if path.exists() and not overwrite:
-        raise OutputError(f"{path} exists. Replace it with --overwrite, or choose another with -o.")
+        raise OutputError(f"{path} exists. Replace it with `--overwrite`, or choose another.")
     check_writable(path)
 
 

@@ -3,16 +3,9 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from os import PathLike
-from typing import Any, Protocol
 
 from tripshed.core.options import Options, option
-
-
-class Shape(Protocol):
-    """A Shapely geometry, GeoSeries or GeoDataFrame."""
-
-    @property
-    def __geo_interface__(self) -> Any: ...
+from tripshed.core.sources import Shape
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -1,0 +1,85 @@
+"""The parameters of each public function, put together from the groups of options.
+
+A dataclass lists the fields of its last base first, so the bases below read from right to left.
+"""
+
+from dataclasses import dataclass
+
+from tripshed.api.options import CommunityInputs, DistrictInputs
+from tripshed.communities.options import CommunityOptions
+from tripshed.core.options import Options
+from tripshed.core.sources import FileName, TripSource
+from tripshed.core.workers import Workers
+from tripshed.datasets.options import CityOptions
+from tripshed.districts.options import DistrictOptions
+from tripshed.io.options import ReadOptions
+from tripshed.patterns.options import DistanceOptions, PatternOptions
+from tripshed.results.options import SaveOptions
+from tripshed.trips.options import CuttingOptions, Selection
+
+
+@dataclass(frozen=True)
+class _Reading(Workers, CuttingOptions, ReadOptions, Selection):
+    """How trips are read and selected, wherever a function takes them."""
+
+
+@dataclass(frozen=True)
+class _Trips(Options):
+    trips: TripSource
+
+
+@dataclass(frozen=True)
+class _Periods(_Trips):
+    by: str
+    analysis: str = "run"
+
+
+@dataclass(frozen=True)
+class ReadTripsArguments(_Reading):
+    """The parameters of `read_trips`."""
+
+    source: TripSource
+
+
+@dataclass(frozen=True)
+class InspectArguments(ReadOptions):
+    """The parameters of `inspect`."""
+
+    path: FileName
+
+
+@dataclass(frozen=True)
+class CommunityArguments(_Reading, CommunityOptions, CommunityInputs, _Trips):
+    """The parameters of `find_communities`."""
+
+
+@dataclass(frozen=True)
+class PatternArguments(_Reading, PatternOptions, _Trips):
+    """The parameters of `find_patterns`."""
+
+
+@dataclass(frozen=True)
+class DistanceArguments(_Reading, DistanceOptions, _Trips):
+    """The parameters of `trip_distances`."""
+
+
+@dataclass(frozen=True)
+class DistrictArguments(_Reading, DistrictOptions, DistrictInputs, _Trips):
+    """The parameters of `find_districts`."""
+
+
+@dataclass(frozen=True)
+class RunArguments(DistrictArguments, PatternArguments, CommunityArguments):
+    """The parameters of `run`."""
+
+
+@dataclass(frozen=True)
+class OverTimeArguments(RunArguments, _Periods):
+    """The parameters of `over_time`."""
+
+
+@dataclass(frozen=True)
+class DemoArguments(Workers, SaveOptions, CityOptions):
+    """The parameters of `demo`."""
+
+    folder: FileName
