@@ -3,8 +3,8 @@
 from functools import cache
 
 import tripshed as ts
-from tests.compare import samples
-from tests.compare.samples import FIRST, SECOND
+from tests.comparison import samples
+from tests.comparison.samples import FIRST, SECOND
 from tests.report.results import HOSTILE, renamed
 
 PERIODS = ["07-09", HOSTILE[0], HOSTILE[2]]

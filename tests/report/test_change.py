@@ -1,7 +1,7 @@
 import pytest
 
 import tripshed as ts
-from tests.compare import samples
+from tests.comparison import samples
 from tests.report.browser import Visit, changed, coloured, middle, picture, settle
 from tests.report.change_results import PERIODS, three_periods, two_periods
 from tests.report.results import HOSTILE

@@ -11,8 +11,8 @@ from tripshed.api.command import OUTPUT, joined
 from tripshed.api.options import GROUPS
 from tripshed.api.study import ANALYSE, Study, stamped
 from tripshed.api.trip_inputs import as_list
-from tripshed.compare.findings import Comparison
-from tripshed.compare.method import compare_periods
+from tripshed.comparison.findings import Comparison
+from tripshed.comparison.method import compare_periods
 from tripshed.core.errors import InputError, OptionError, UnsuitableTripsError, with_flags
 from tripshed.core.options import takes
 from tripshed.core.progress import log

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 import shapely
 
-from tripshed.compare.findings import Comparison
+from tripshed.comparison.findings import Comparison
 from tripshed.core.arrays import Shapes
 from tripshed.core.findings import Findings
 from tripshed.patterns.findings import Patterns

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from tripshed.compare.matching import Verdict
+from tripshed.comparison.matching import Verdict
 from tripshed.core.arrays import Floats
 from tripshed.plot.charts import Bars, Note, Panels, Patch, Sketch
 from tripshed.plot.history import History, between, event_name, records

@@ -9,8 +9,8 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from tripshed.compare.findings import Comparison
-from tripshed.compare.matching import SLIVER, Kind, Verdict
+from tripshed.comparison.findings import Comparison
+from tripshed.comparison.matching import SLIVER, Kind, Verdict
 from tripshed.core.words import listed
 from tripshed.plot.palette import UNASSIGNED, Texts, colours_apart, touching
 from tripshed.plot.words import shortened

@@ -14,7 +14,7 @@ import numpy as np
 import pandas as pd
 
 from tripshed.communities.findings import Communities
-from tripshed.compare.findings import Comparison
+from tripshed.comparison.findings import Comparison
 from tripshed.core.findings import Findings
 from tripshed.core.projection import Projection
 from tripshed.districts.findings import Districts

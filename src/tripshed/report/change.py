@@ -5,8 +5,8 @@ from typing import Any
 
 import pandas as pd
 
-from tripshed.compare.findings import Comparison
-from tripshed.compare.matching import Kind, Verdict
+from tripshed.comparison.findings import Comparison
+from tripshed.comparison.matching import Kind, Verdict
 from tripshed.core.words import counted, listed
 from tripshed.plot.change import PERIOD, opening_map
 from tripshed.plot.change_charts import against_noise, alluvial_and_gains, conformance

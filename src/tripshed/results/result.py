@@ -9,18 +9,22 @@ from typing import TYPE_CHECKING, Any, ClassVar, cast
 import pandas as pd
 
 from tripshed.communities.findings import Communities
-from tripshed.compare.findings import Comparison
+from tripshed.comparison.findings import Comparison
+from tripshed.core.arrays import Floats, Ints
 from tripshed.core.errors import InputError
 from tripshed.core.findings import Findings
 from tripshed.core.options import takes
 from tripshed.core.progress import stage
-from tripshed.core.sources import FileName
+from tripshed.core.sources import FileName, TripSource
+from tripshed.core.workers import Workers
 from tripshed.districts.findings import Districts
+from tripshed.io.options import ReadOptions
 from tripshed.patterns.findings import Patterns
 from tripshed.results import folder as files
 from tripshed.results.atomic import whole_folder
 from tripshed.results.exports import export
 from tripshed.results.options import SaveArguments, SaveOptions
+from tripshed.trips.options import CuttingOptions
 from tripshed.trips.store import load_trips, write_trips
 from tripshed.trips.trips import Trips
 
@@ -78,6 +82,32 @@ class Result(Findings):
         with stage("Writing the result", quiet=quiet), whole_folder(target, earlier) as draft:
             self._write(draft, saving)
         return target / REPORT
+
+    def assign(self, trips: TripSource) -> pd.DataFrame:
+        """Label other trips by this result, without fitting it again.
+
+        Args:
+            trips: `Trips`, or anything that `read_trips` reads without options.
+
+        Returns:
+            A row for each trip, with its `trip_id` and its labels, where 0 means none. Communities
+            give `origin_community` and `dest_community`, then `origin_community_2` and so on for
+            finer levels. Districts give `origin_district` and `dest_district`. Patterns give
+            `pattern` and `membership`. A run gives those of all its analyses.
+
+        Example:
+            >>> weekdays = ts.find_districts("trips.parquet", days="weekday")
+            >>> list(weekdays.assign(ts.read_trips("trips.parquet", days="weekend")))
+            ['trip_id', 'origin_district', 'dest_district']
+        """
+        from tripshed.io.trips import read_trips
+
+        read = read_trips(trips, ReadOptions(), CuttingOptions(), Workers())
+        return pd.DataFrame({"trip_id": read.table["trip_id"], **self._labels(read)})
+
+    def _labels(self, trips: Trips) -> Mapping[str, Ints | Floats]:
+        """Return the columns of `assign`."""
+        raise InputError(f"A {self.kind} has no labels of its own. Use one of its `parts`.")
 
     @property
     def figures(self) -> list[str]:
@@ -173,6 +203,13 @@ class RunResult(Result):
     def districts(self) -> DistrictResult | None:
         """The districts."""
         return cast(DistrictResult | None, self.parts.get("districts"))
+
+    def _labels(self, trips: Trips) -> Mapping[str, Ints | Floats]:
+        return {
+            name: column
+            for part in self.parts.values()
+            for name, column in part._labels(trips).items()
+        }
 
     def _write(self, folder: Path, saving: SaveOptions) -> list["Rendered"]:
         write_trips(self.trips, folder / TRIPS)

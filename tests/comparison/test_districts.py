@@ -2,8 +2,8 @@ from dataclasses import replace
 
 import pytest
 
-from tests.compare import samples
-from tests.compare.samples import (
+from tests.comparison import samples
+from tests.comparison.samples import (
     FIRST,
     SECOND,
     SEEDS,

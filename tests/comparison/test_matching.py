@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
-from tripshed.compare.matching import Event, Kind, Overlaps, resized
+from tripshed.comparison.matching import Event, Kind, Overlaps, resized
 
 
 def overlaps(before, after):

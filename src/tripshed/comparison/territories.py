@@ -13,7 +13,7 @@ import pandas as pd
 import shapely
 
 from tripshed.communities.findings import Communities
-from tripshed.compare.matching import Event, Evidence, F, Overlaps, Overlay, Series
+from tripshed.comparison.matching import Event, Evidence, F, Overlaps, Overlay, Series
 from tripshed.core.arrays import Floats, Ints
 from tripshed.core.errors import InputError
 from tripshed.core.options import flag

@@ -4,8 +4,17 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from tests.compare import samples
-from tests.compare.samples import FIRST, SECOND, SEEDS, SMALL, changes, compared, patterns, verdicts
+from tests.comparison import samples
+from tests.comparison.samples import (
+    FIRST,
+    SECOND,
+    SEEDS,
+    SMALL,
+    changes,
+    compared,
+    patterns,
+    verdicts,
+)
 
 
 def pattern_of(found, seed, corridor):

@@ -15,7 +15,7 @@ import numpy as np
 import pandas as pd
 import shapely
 
-from tripshed.compare.matching import Event, Evidence, Kind, Overlaps, Overlay, Series
+from tripshed.comparison.matching import Event, Evidence, Kind, Overlaps, Overlay, Series
 from tripshed.core.arrays import Bools, Floats, Ints, ratio
 from tripshed.core.partitions import contingency
 from tripshed.core.projection import Projection

@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tripshed.compare.territories import UNKNOWN, TerritoryOverlay, disagreement
+from tripshed.comparison.territories import UNKNOWN, TerritoryOverlay, disagreement
 
 WHOLE, HALVED = np.repeat([1, 1, 2], 100), np.repeat([1, 3, 2], 100)
 

@@ -5,8 +5,8 @@ from functools import partial
 import pytest
 
 import tripshed as ts
-from tests.compare import samples
-from tests.compare.samples import changes, compared, verdicts
+from tests.comparison import samples
+from tests.comparison.samples import changes, compared, verdicts
 
 
 @pytest.fixture(scope="module")

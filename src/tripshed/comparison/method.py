@@ -7,10 +7,10 @@ from typing import Any, NamedTuple
 import geopandas as gpd
 import pandas as pd
 
-from tripshed.compare.findings import Comparison
-from tripshed.compare.matching import Series, Verdict, take_step, trace_lineages
-from tripshed.compare.patterns import MOST_TRIPS, PatternSeries
-from tripshed.compare.territories import (
+from tripshed.comparison.findings import Comparison
+from tripshed.comparison.matching import Series, Verdict, take_step, trace_lineages
+from tripshed.comparison.patterns import MOST_TRIPS, PatternSeries
+from tripshed.comparison.territories import (
     CommunitySeries,
     DistrictSeries,
     conformance_step,

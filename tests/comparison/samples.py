@@ -4,7 +4,7 @@ from functools import cache
 
 from tripshed.communities.method import find_communities
 from tripshed.communities.options import CommunityOptions
-from tripshed.compare.method import compare_periods
+from tripshed.comparison.method import compare_periods
 from tripshed.core.workers import Workers
 from tripshed.datasets.city import simulate_city
 from tripshed.datasets.options import CityOptions

@@ -4,9 +4,9 @@ import pandas as pd
 import pytest
 
 import tripshed as ts
-from tests.compare import samples
-from tests.compare.samples import FIRST, SECOND, communities, compared, districts, patterns
-from tripshed.compare.method import compare_periods
+from tests.comparison import samples
+from tests.comparison.samples import FIRST, SECOND, communities, compared, districts, patterns
+from tripshed.comparison.method import compare_periods
 from tripshed.core.errors import InputError
 
 
