@@ -12,8 +12,7 @@ from hypothesis import strategies as st
 from tests.io.table_samples import assert_same, csv, fleet, read, trip_table, write
 from tripshed.core.errors import TripshedError
 from tripshed.core.workers import Workers
-from tripshed.io import ledger, spills
-from tripshed.io import rows as tables
+from tripshed.io import account, spills, tables
 from tripshed.io.checkins import read_checkins
 from tripshed.io.inspection import inspect_file
 from tripshed.io.options import ReadOptions
@@ -121,7 +120,7 @@ def test_the_split_into_tasks_and_shards_changes_nothing(tmp_path, monkeypatch):
         write(tmp_path, log[number::5], f"{number}.csv")
     whole = read(tmp_path)
     monkeypatch.setattr(tables, "BLOCK_BYTES", 1500)
-    monkeypatch.setattr("tripshed.io.scan.PART_BYTES", 3000)
+    monkeypatch.setattr("tripshed.io.reader.PART_BYTES", 3000)
     monkeypatch.setattr(spills, "FIXES_PER_SPILL", 30)
     monkeypatch.setattr(spills, "FIXES_PER_SHARD", 50)
     for workers in (Workers(threads=3), Remote()):
@@ -137,7 +136,7 @@ def test_trips_far_from_the_city_leave_the_other_paths_whole():
 
 
 def test_the_list_of_rejected_rows_is_bounded_and_the_count_is_not(tmp_path, monkeypatch):
-    monkeypatch.setattr(ledger, "MAX_LISTED_PER_REASON", 3)
+    monkeypatch.setattr(account, "MAX_LISTED_PER_REASON", 3)
     trips = read(write(tmp_path, csv(fleet()) + "A,2018-09-14 09:00:00,0,0,0\n" * 8))
     assert trips.account["rows"]["dropped"] == {"position at 0,0": 8}
     assert trips.rejected["line"].tolist() == [38, 39, 40]

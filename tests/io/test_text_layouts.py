@@ -6,7 +6,7 @@ import pytest
 
 from tests.io.table_samples import assert_same, csv, dropped, fleet, read, write
 from tripshed.core.errors import InputError
-from tripshed.io import rows as tables
+from tripshed.io import tables
 
 CLEAN = csv(fleet())
 HEADER, *ROWS = CLEAN.splitlines()

@@ -11,23 +11,39 @@ from tripshed.core.errors import InputError
 from tripshed.core.projection import WGS84
 from tripshed.core.workers import Workers
 from tripshed.io import account
+from tripshed.io import account as why
 from tripshed.io.city import city_zone
 from tripshed.io.files import damage_reported
 from tripshed.io.headers import plain, roles_of
-from tripshed.io.layout import DELIMITERS, records
 from tripshed.io.localtime import NAT, in_zone
-from tripshed.io.opening import check_options, scratch_folder, survey_sources
 from tripshed.io.options import ReadOptions
-from tripshed.io.point_rows import read_point_rows
-from tripshed.io.rows import BLOCK_BYTES
-from tripshed.io.scan import scan
+from tripshed.io.reader import check_options, scan, scratch_folder, survey_sources
 from tripshed.io.sources import Sources, TableFile
-from tripshed.io.stamps import DAY_US, Shape
-from tripshed.io.survey import Schema
-from tripshed.io.text import first_text, read_head
+from tripshed.io.tables import BLOCK_BYTES, ParseSettings, Rows, Schema
+from tripshed.io.text import DELIMITERS, first_text, read_head, records
+from tripshed.io.times import DAY_US, Shape, Stamps, read_times
+from tripshed.io.values import read_labels, read_position
 
 if TYPE_CHECKING:
     import geopandas as gpd
+
+
+def read_point_rows(rows: Rows, style: ParseSettings) -> pd.DataFrame:
+    """Return `lon`, `lat`, `label`, and the `us` and `shape` of the time, of the usable rows."""
+    lon, lat, faults = read_position(rows, ("lon", "lat"), style)
+    role, missing = (
+        ("category", why.NO_CATEGORY) if "category" in rows.values else ("name", why.NO_NAME)
+    )
+    labels = read_labels(rows.values[role])
+    faults = {**faults, **rows.faults(role, {missing: labels.blank, why.BAD_TEXT: labels.garbled})}
+    stamps = Stamps.of(np.zeros(len(rows)), Shape.BLANK)
+    if "time" in rows.values:
+        stamps, mistimed = read_times(rows, "time", style)
+        faults |= mistimed
+    us = np.where(stamps.shape >= Shape.DATE, stamps.us, 0)
+    label = labels.to_text().to_pandas()
+    points = pd.DataFrame({"lon": lon, "lat": lat, "label": label, "us": us, "shape": stamps.shape})
+    return points[rows.ledger.sift(faults, rows.places)]
 
 
 HOUR_US = DAY_US / 24

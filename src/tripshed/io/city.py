@@ -7,11 +7,11 @@ import numpy as np
 import pandas as pd
 
 from tripshed.core.arrays import Bools, Floats
+from tripshed.io.account import Ledger
 from tripshed.io.coordinates import accuracy_notes, parse_crs
-from tripshed.io.ledger import Ledger
 from tripshed.io.localtime import OPEN_SEA, parse_timezone, seat_of, zone_at
-from tripshed.io.positions import swap_needed
-from tripshed.io.survey import Schema
+from tripshed.io.tables import Schema
+from tripshed.io.values import swap_needed
 from tripshed.trips.cleaning import distances_m
 
 # About 25 km.

@@ -17,24 +17,23 @@ import pyarrow.parquet as pq
 from tripshed.core.arrays import Floats
 from tripshed.core.errors import InputError, with_flags
 from tripshed.core.workers import Workers
+from tripshed.io.account import Ledger
+from tripshed.io.checkins import read_point_rows
+from tripshed.io.checks import complaints
 from tripshed.io.city import city_zone
 from tripshed.io.columns import LOG, TRIP_TABLE, ZONES
 from tripshed.io.coordinates import parse_crs, to_wgs84
 from tripshed.io.files import LAYER_SUFFIXES, OSM_SUFFIXES, holds_layer
 from tripshed.io.headers import roles_of
-from tripshed.io.ledger import Ledger
 from tripshed.io.localtime import NAT, in_zone, to_utc, zone_at
 from tripshed.io.log_rows import read_fixes
-from tripshed.io.opening import check_options, scratch_folder, survey_sources
 from tripshed.io.options import TRIPS_ROLE, OptionNeededError, ReadOptions, spelled
-from tripshed.io.point_rows import read_point_rows
-from tripshed.io.rows import Rows, read_rows
+from tripshed.io.reader import check_options, scratch_folder, survey_sources
 from tripshed.io.sources import Sources
 from tripshed.io.spills import ON_LOCAL_CLOCK
-from tripshed.io.stamps import SECOND_US, Shape
-from tripshed.io.survey import SAMPLED_FILES, Schema, spread
+from tripshed.io.tables import SAMPLED_FILES, Rows, Schema, read_rows, spread
+from tripshed.io.times import SECOND_US, Shape
 from tripshed.io.trip_rows import read_trip_rows
-from tripshed.io.verdict import complaints
 from tripshed.trips.options import CuttingOptions
 from tripshed.trips.store import describe_saved
 

@@ -5,20 +5,14 @@ import pandas as pd
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from tripshed.io import ledger as why
+from tripshed.io import account as why
 from tripshed.io import spills
-from tripshed.io.cells import Labels, read_labels
+from tripshed.io.account import Faults
 from tripshed.io.files import LAYER_SUFFIXES, TABLE_SUFFIXES, printable
-from tripshed.io.ledger import Faults
-from tripshed.io.positions import read_position
-from tripshed.io.rows import Rows
 from tripshed.io.sources import TableFile
-from tripshed.io.stamps import Shape
-from tripshed.io.status import read_status
-from tripshed.io.style import ParseSettings
-from tripshed.io.survey import Schema
-from tripshed.io.times import read_times
-from tripshed.io.written_times import DATE_LIKE
+from tripshed.io.tables import ParseSettings, Rows, Schema
+from tripshed.io.times import DATE_LIKE, Shape, read_times
+from tripshed.io.values import Labels, read_labels, read_position, read_status
 
 
 def read_fixes(

@@ -13,19 +13,18 @@ from numpy.typing import NDArray
 
 from tripshed.core.arrays import Floats, Ints
 from tripshed.core.workers import Workers
-from tripshed.io import ledger as why
+from tripshed.io import account as why
 from tripshed.io import spills
-from tripshed.io.account import Reading
+from tripshed.io.account import Ledger, Reading
+from tripshed.io.checks import require_sound_rows, require_sound_trips
 from tripshed.io.city import city_zone, far_from_city
 from tripshed.io.columns import ENDS
-from tripshed.io.ledger import Ledger
 from tripshed.io.localtime import NAT, in_zone, to_utc
 from tripshed.io.log_rows import named_by_folder, read_fixes
+from tripshed.io.reader import scan
 from tripshed.io.repeated_hour import settled_times
-from tripshed.io.scan import scan
-from tripshed.io.stamps import SECOND_US
-from tripshed.io.survey import Schema
-from tripshed.io.verdict import require_sound_rows, require_sound_trips
+from tripshed.io.tables import Schema
+from tripshed.io.times import SECOND_US
 from tripshed.trips.cutting import Fixes, cut_trips
 from tripshed.trips.options import CuttingOptions
 from tripshed.trips.paths import Paths, runs

@@ -10,7 +10,7 @@ import shapely
 from numpy.typing import NDArray
 
 from tripshed.core.arrays import Bools
-from tripshed.io.cells import matches, read_numbers
+from tripshed.io.values import matches, read_numbers
 from tripshed.trips.paths import Paths
 
 NUMBER = r"[-+\d.eE]+"

@@ -7,10 +7,9 @@ from typing import Any
 from tripshed.core.errors import InputError, OptionError
 from tripshed.core.options import flag
 from tripshed.io.coordinates import parse_datum
-from tripshed.io.frames import source_datum
 from tripshed.io.options import ReadOptions
-from tripshed.io.sources import Sources, TableFile
-from tripshed.io.survey import Schema
+from tripshed.io.sources import Sources, TableFile, source_datum
+from tripshed.io.tables import Schema
 from tripshed.io.trip_tables import has_saved_columns
 from tripshed.trips.options import CuttingOptions
 from tripshed.trips.store import describe_saved

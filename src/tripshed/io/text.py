@@ -1,12 +1,22 @@
-"""Text files as UTF-8, a block of whole rows at a time."""
+"""Delimited text files: their encoding, delimiter and header, and their rows in blocks."""
 
+import csv
 import io
-from collections.abc import Iterator
+import re
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import IO
+from statistics import median_low, mode
+from typing import IO, NamedTuple
 
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.csv
+
+from tripshed.core.arrays import Bools, Ints
 from tripshed.core.errors import InputError
+from tripshed.io import account as why
 from tripshed.io.files import (
     MAX_LINE_BYTES,
     detect_encoding,
@@ -15,8 +25,155 @@ from tripshed.io.files import (
     refuse_overpacked,
     require_sane_unpacking,
 )
-from tripshed.io.layout import HEAD_LINES, MAX_LINES_IN_A_ROW, Layout
+from tripshed.io.headers import PATH, plain, roles_of
 from tripshed.io.sources import TableFile
+
+DELIMITERS = ",;\t|"
+HEAD_LINES, MAX_LINES_IN_A_ROW = 60, 20
+VALUE = re.compile(r"\s*[-+−]?\d[-+\d.,:/ TZEe年月日]*(?:[AP]M|UTC)?\s*")
+
+# A path in one field outgrows the default of 128 kB.
+csv.field_size_limit(max(csv.field_size_limit(), MAX_LINE_BYTES))
+
+
+@dataclass(frozen=True)
+class Layout:
+    """The shape of a table.
+
+    Attributes:
+        header: The column names, or None where there are none.
+        width: The number of fields in most rows, counting empty ones at the end.
+        columns: The number of fields that mean something.
+        delimiter: A space stands for any run of white space.
+        skip: The number of lines above the first row, the header included.
+    """
+
+    header: tuple[str, ...] | None
+    width: int
+    columns: int
+    delimiter: str = ","
+    skip: int = 0
+
+
+def find_layout(lines: Sequence[str], named: Collection[str]) -> tuple[Layout, list[list[str]]]:
+    """Work out the layout from the first lines; also return the first rows of data.
+
+    `named` holds the column names that the user gave, in `plain` form.
+    """
+    delimiter, numbers, rows, values = _best_split(lines, named)
+    usual = median_low([count for count in values if count] or [0])
+    first = next((n for n, count in enumerate(values) if count and count >= usual), len(rows))
+    # A table of names alone, such as zone to zone, has no row that is plainly data.
+    top = _header_row(rows[: first if usual else len(rows)], named)
+    data = [cells for cells in rows[first if top is None else top + 1 :] if any(cells)]
+    width = mode(map(len, data)) if data else len(rows[top or 0])
+    filled = max((_filled(cells) for cells in data if len(cells) == width), default=0)
+    if top is None:
+        start = next((n for n, cells in enumerate(rows) if values[n] and len(cells) == width), 0)
+        return Layout(None, width, filled, delimiter, numbers[start]), data
+    header = tuple(name.strip() for name in rows[top][: max(filled, _filled(rows[top]))])
+    skip = numbers[top + 1] if top + 1 < len(rows) else len(lines)
+    return Layout(header, width, max(filled, min(len(header), width)), delimiter, skip), data
+
+
+def records(lines: Sequence[str], delimiter: str) -> Iterator[tuple[int, list[str]]]:
+    """Yield the number of each row's first line, and its fields.
+
+    A quoted field may hold line breaks, but a stray quote must not swallow the rows after it.
+    """
+    counts = sorted(line.count(delimiter) for line in lines[:100]) or [0]
+    usual = counts[len(counts) * 4 // 5]
+    number = 0
+    while number < len(lines):
+        cells, used = _fields(lines[number], delimiter), 1
+        if cells is None:
+            cells, used = _across_lines(
+                lines[number : number + MAX_LINES_IN_A_ROW], delimiter, usual
+            )
+        yield number, cells
+        number += used
+
+
+def count_values(cells: Sequence[str]) -> int:
+    """Count the fields that are numbers, times or paths, with a path as two."""
+    return sum(2 if PATH.match(cell) else bool(VALUE.fullmatch(cell)) for cell in cells)
+
+
+def count_names(cells: Sequence[str], named: Collection[str]) -> int:
+    """Count the fields that are known column names."""
+    return sum(bool(cell and (roles_of(cell) or plain(cell) in named)) for cell in cells)
+
+
+def _fields(text: str, delimiter: str) -> list[str] | None:
+    """Split one row, or return None if its quotes do not pair up."""
+    if '"' not in text:
+        return text.split(None if delimiter == " " else delimiter)
+    try:
+        reader = csv.reader([text.strip(" ")], delimiter=delimiter, skipinitialspace=True)
+        cells = next(reader)
+    except csv.Error:
+        return None
+    return None if text.count('"') % 2 and text.count(f'{delimiter}"') + (text[0] == '"') else cells
+
+
+def _across_lines(lines: Sequence[str], delimiter: str, usual: int) -> tuple[list[str], int]:
+    opens_whole = lines[0].count(delimiter) >= usual
+    for used in range(2, len(lines) + 1):
+        if opens_whole and lines[used - 1].count(delimiter) >= usual:
+            break
+        if cells := _fields(" ".join(lines[:used]), delimiter):
+            return cells, used
+    return _fields(lines[0].replace('"', ""), delimiter) or [], 1
+
+
+class _Split(NamedTuple):
+    """Lines split one way: each row's first line, its fields, and how many of them are values."""
+
+    delimiter: str
+    numbers: list[int]
+    rows: list[list[str]]
+    values: list[int]
+
+    @classmethod
+    def of(cls, lines: Sequence[str], delimiter: str) -> "_Split":
+        numbers, rows = zip(*records(lines, delimiter), strict=True)
+        return cls(delimiter, list(numbers), list(rows), list(map(count_values, rows)))
+
+    def merit(self, named: Collection[str]) -> tuple[bool, int, int]:
+        """Return whether the rows look like data, the names in the header, and all the values."""
+        is_data = sum(count >= 2 for count in self.values) * 3 >= sum(map(any, self.rows))
+        above = self.rows[: max(1, self.values.count(0))]
+        return is_data, max(count_names(cells, named) for cells in above), sum(self.values)
+
+
+def _best_split(lines: Sequence[str], named: Collection[str]) -> _Split:
+    """Choose the delimiter that gives the most values. Spaces come last, since times hold them."""
+    text = "".join(lines)
+    splits = [_Split.of(lines, each) for each in DELIMITERS if each in text or each == ","]
+    best = max(splits, key=lambda split: split.merit(named))
+    is_data, names, _ = best.merit(named)
+    if is_data or names >= 2:
+        return best
+    return max(best, _Split.of(lines, " "), key=lambda split: split.merit(named))
+
+
+def _header_row(above: Sequence[list[str]], named: Collection[str]) -> int | None:
+    """Return the row with the most known names, or else the last of the fullest rows of words."""
+    names = [count_names(cells, named) for cells in above]
+    if max(names, default=0) >= 2:
+        return names.index(max(names))
+    words = [
+        (sum(map(bool, cells)), names[number], number)
+        for number, cells in enumerate(above)
+        if not count_values(cells) and (names[number] or sum(map(bool, cells)) >= 2)
+    ]
+    return max(words)[2] if words else None
+
+
+def _filled(cells: Sequence[str]) -> int:
+    """Count the fields up to the last that is not blank."""
+    return next((number for number in range(len(cells), 0, -1) if cells[number - 1].strip()), 0)
+
 
 HEAD_BYTES = 2**15
 
@@ -154,3 +311,140 @@ def _as_utf8(block: bytes, encoding: str | None) -> bytes:
     if block.isascii():
         return block
     return block.decode(encoding or detect_encoding(block), "replace").encode()
+
+
+BLANKS = ["", "NA", "N/A", "n/a", "#N/A", "NULL", "null", "None", "NaN", "nan", "NaT", "\\N"]
+NEWLINE = 10
+
+
+class Block(NamedTuple):
+    """The wanted fields of the rows of a block, with lines counted from 0 within it."""
+
+    fields: list[pa.Array]
+    lines: Ints
+    rejected: dict[str, list[int]]
+    line_count: int
+
+
+def parse_block(block: bytes, layout: Layout, wanted: Sequence[int]) -> Block:
+    """Split a block into rows and return the fields at the wanted positions, as text."""
+    if layout.delimiter == " ":
+        block = _single_spaced(block)
+    ends = np.flatnonzero(np.frombuffer(block, np.uint8) == NEWLINE)
+    ends = np.append(ends, len(block)) if block[-1:] not in (b"\n", b"") else ends
+    lines: Ints = np.arange(len(ends))
+    rejected: dict[str, list[int]] = {}
+    fields = _parse(block, layout, wanted, len(lines))
+    if fields is None:
+        mended, lines, rejected = _mended(block, layout)
+        fields = _parse(mended, layout, wanted, len(lines)) or []
+    keep = (np.diff(ends, prepend=-1) > 1)[lines]
+    rejected.setdefault(why.EMPTY, []).extend(lines[~keep].tolist())
+    doubtful = _rows_without_numbers(fields)
+    for row in doubtful[keep[doubtful]]:
+        line = lines[row]
+        text = block[ends[line - 1] + 1 if line else 0 : ends[line]].decode()
+        if reason := _not_a_row(next(records([text], layout.delimiter))[1], layout):
+            rejected.setdefault(reason, []).append(line)
+            keep[row] = False
+    if not block.endswith(b"\n") and layout.width - 1 in wanted and len(lines) and keep[-1]:
+        keep[-1] = not _is_cut_short(fields[wanted.index(layout.width - 1)])
+        rejected[why.CUT_SHORT] = [] if keep[-1] else [lines[-1]]
+    if not keep.all():
+        fields, lines = [field.filter(keep) for field in fields], lines[keep]
+    return Block(fields, lines, rejected, len(ends))
+
+
+def _single_spaced(block: bytes) -> bytes:
+    codes = np.frombuffer(block, np.uint8) <= ord(" ")
+    if b"\t" in block or codes[:1].any() or (codes[1:] & codes[:-1]).any():
+        return re.sub(rb"(?m)^ | $", b"", re.sub(rb"[ \t]{2,}|\t", b" ", block))
+    return block
+
+
+def _parse(block: bytes, layout: Layout, wanted: Sequence[int], rows: int) -> list[pa.Array] | None:
+    """Parse a block in which each line is one row of the usual width, or return None."""
+    if not rows:
+        return [pa.array([], pa.string()) for _ in wanted]
+    names = [str(position) for position in range(layout.width)]
+    distinct = [names[position] for position in sorted(set(wanted))]
+    try:
+        table = pyarrow.csv.read_csv(
+            pa.py_buffer(block),
+            pyarrow.csv.ReadOptions(
+                column_names=names, use_threads=False, block_size=len(block) + 1
+            ),
+            pyarrow.csv.ParseOptions(delimiter=layout.delimiter, ignore_empty_lines=False),
+            pyarrow.csv.ConvertOptions(
+                column_types=dict.fromkeys(distinct, pa.string()),
+                include_columns=distinct,
+                null_values=BLANKS,
+                strings_can_be_null=True,
+                check_utf8=False,
+            ),
+        )
+    except pa.ArrowInvalid:
+        return None
+    if len(table) != rows:
+        return None
+    columns = [table[names[position]] for position in wanted]
+    return [each.chunk(0) if each.num_chunks == 1 else each.combine_chunks() for each in columns]
+
+
+def _mended(block: bytes, layout: Layout) -> tuple[bytes, Ints, dict[str, list[int]]]:
+    """Rewrite a block with one row of the usual width on each line, leaving out the rest."""
+    lines = block.decode().removesuffix("\n").split("\n")
+    rows, numbers, rejected = [], [], dict[str, list[int]]()
+    for number, cells in records(lines, layout.delimiter):
+        if len(cells) == layout.width and '"' not in lines[number]:
+            rows.append(lines[number])
+        elif len(cells) == layout.width or (
+            len(cells) >= layout.columns and not "".join(cells[layout.columns :]).strip()
+        ):
+            padded = (cells + [""] * layout.width)[: layout.width]
+            rows.append(layout.delimiter.join('"' + c.replace('"', '""') + '"' for c in padded))
+        else:
+            rejected.setdefault(_not_a_row(cells, layout) or why.WRONG_WIDTH, []).append(number)
+            continue
+        numbers.append(number)
+    # The parser would drop a byte-order mark at the very start, and with it an otherwise empty row.
+    mended = "".join(row + "\n" for row in rows).replace("\ufeff", "").encode()
+    return mended, np.array(numbers, np.int64), rejected
+
+
+def _rows_without_numbers(fields: Sequence[pa.Array]) -> Ints:
+    """Find the few rows that could be empty or a header, trying the cheapest test first."""
+    rows = np.arange(len(fields[0]))
+    # A column of numbers rules out nearly every row at once, and one of names none.
+    for field in sorted(fields, key=lambda field: _unlike_numbers(field[:8]).sum()):
+        rows = rows[_unlike_numbers(field if len(rows) == len(field) else field.take(rows))]
+    for field in fields:
+        rows = rows[_unless(pc.match_substring_regex(field.take(rows), r"^[ \"'\[(+]*-?\d|\d\d"))]
+    return rows
+
+
+def _unlike_numbers(field: pa.Array) -> Bools:
+    return _unless(pc.and_(pc.greater(field, "-"), pc.less(field, ":")))
+
+
+def _unless(flags: pa.Array) -> Bools:
+    return ~np.asarray(flags.fill_null(False))
+
+
+def _not_a_row(cells: Sequence[str], layout: Layout) -> str | None:
+    """Tell an empty row or a header, as files that were joined by hand have them, from data."""
+    names = [plain(cell) for cell in cells]
+    if not any(names):
+        return None if count_values(cells) else why.EMPTY
+    header = [plain(name) for name in layout.header or ()]
+    if header and names[: len(header)] == header:
+        return why.REPEATED_HEADER
+    if count_values(cells) or count_names(cells, header) < 3:
+        return None
+    return why.OTHER_HEADER if header else why.REPEATED_HEADER
+
+
+def _is_cut_short(last_field: pa.Array) -> bool:
+    """A file that ends in mid-number has a last value well shorter than any before it."""
+    lengths = np.asarray(pc.binary_length(last_field).fill_null(0))
+    return len(lengths) > 20 and 0 < lengths[-1] < lengths[:-1].min() - 1

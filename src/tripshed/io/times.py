@@ -1,37 +1,319 @@
-"""A column of times in any usual spelling, with its column of dates if it has one."""
+"""Times from columns of text, numbers or timestamps."""
 
 import re
 from collections import Counter
+from dataclasses import dataclass
+from datetime import date
+from enum import IntEnum
+from functools import lru_cache
+from pathlib import PurePath
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from tripshed.core.arrays import Ints
-from tripshed.io import ledger as why
-from tripshed.io.cells import as_text, read_numbers, try_cast
-from tripshed.io.ledger import Faults
-from tripshed.io.numeric_times import by_number, from_numbers
-from tripshed.io.rows import Rows
-from tripshed.io.stamps import (
-    CLOCK_DIRECTIVE,
-    DATE_DIRECTIVE,
-    DAY_US,
-    EARLIEST_S,
-    LATEST_S,
-    SECOND_US,
-    Shape,
-    Spelling,
-    Stamps,
+from tripshed.core.arrays import Floats, Ints
+from tripshed.core.errors import OptionError
+from tripshed.io import account as why
+from tripshed.io.account import Faults
+from tripshed.io.values import as_text, matches, read_numbers, try_cast
+
+if TYPE_CHECKING:
+    from tripshed.io.tables import ParseSettings, Rows
+
+SECOND_US = 1_000_000
+DAY_US = 86_400 * SECOND_US
+# Times outside 1990 to 2100 are a receiver's reset clock, or no times at all.
+EARLIEST_S, LATEST_S = 631_152_000, 4_102_444_800
+NAMED_FORMATS = ("excel", "seconds", "unix", "utc")
+DATE_DIRECTIVE, CLOCK_DIRECTIVE = re.compile("%[YymdbBjFDxc]"), re.compile("%[HIMSTXc]")
+
+
+class Shape(IntEnum):
+    """What a value turned out to hold."""
+
+    BLANK = 0
+    UNREADABLE = 1
+    AMBIGUOUS = 2
+    CLOCK = 3
+    DATE = 4
+    LOCAL = 5
+    UTC = 6
+
+
+class Stamps(NamedTuple):
+    """Microseconds since 1970 on the clock that each value's `Shape` names, or since midnight."""
+
+    us: Ints
+    shape: Ints
+
+    @classmethod
+    def of(cls, us: Ints | Floats, shape: Ints | Shape) -> "Stamps":
+        """Build from fresh arrays, with 0 for a time that is not a number."""
+        if us.dtype.kind == "f":
+            us = np.where(np.abs(us) < 2.0**62, np.round(us), 0)
+        return cls(us.astype(np.int64), np.broadcast_to(shape, us.shape).astype(np.int8))
+
+
+@dataclass(frozen=True)
+class Spelling:
+    """How times are written: `--time-format`, and whether 03/09 is in September, if known."""
+
+    format: str | None = None
+    day_first: bool | None = None
+
+    @classmethod
+    def declared(cls, given: str | None) -> "Spelling":
+        """Check `--time-format`."""
+        if given is None or given.lower() in NAMED_FORMATS:
+            return cls(given and given.lower())
+        try:
+            pd.to_datetime(["x"], format=given, errors="coerce")
+            if DATE_DIRECTIVE.search(given) and not re.search("%[YyFDxc]", given):
+                raise ValueError(given)
+            if DATE_DIRECTIVE.search(given) or CLOCK_DIRECTIVE.search(given):
+                day, month = given.find("%d"), given.find("%m")
+                return cls(given, day < month if min(day, month) >= 0 else None)
+        except (ValueError, re.error):
+            pass
+        raise OptionError(
+            '--time-format takes a pattern such as "%d/%m/%Y %H:%M:%S", with the year if it has a '
+            f"date, or one of {', '.join(NAMED_FORMATS)}; not {given!r}."
+        )
+
+    @property
+    def pattern(self) -> str:
+        """The format if it is a pattern, or else nothing."""
+        return self.format if self.format and self.format not in NAMED_FORMATS else ""
+
+
+CLOCK_TEXT = (
+    r"^(?P<before>.*?)(?P<hour>\d\d?):(?P<minute>\d\d?)"
+    r"(?::(?P<second>\d\d?(?:[.,]\d+)?))?(?P<after>.*)$"
 )
-from tripshed.io.style import ParseSettings
-from tripshed.io.written_times import by_pattern, by_shape, day_in_name
+MONTHS = "jan feb mar apr may jun jul aug sep oct nov dec".split()  # noqa: SIM905
+EPOCH = date(1970, 1, 1)
+HALF = re.compile(r"(?<![a-z])([ap])\.?m\b\.?|(上午|下午)")
+OFFSET = re.compile(r"\s*(?:(?:utc|gmt)?\s*([-+])(\d\d?):?(\d\d)?|z|utc|gmt)(?![\da-z])")
+WEEKDAY = re.compile(r"\b(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*|(?:星期|周).")
+YEAR_FIRST = re.compile(r"(\d{4})(?:[-/. ](\d\d?)[-/. ](\d\d?)|(\d\d)(\d\d))")
+YEAR_LAST = re.compile(r"(\d\d?)[-/.](\d\d?)[-/.](\d{4})")
+DATE_LIKE = re.compile(r"(?<!\d)((?:19|20)\d\d)[-_.]?([01]\d)[-_.]?([0-3]\d)")
+NAMED_MONTH = re.compile(r"(?:(\d\d?)[-/ ]?([a-z]{3,9})|([a-z]{3,9})[-/ ](\d\d?))[-/ ]?(\d{4})")
+
+
+class Day(NamedTuple):
+    """One reading of a date.
+
+    Attributes:
+        number: Days since 1970; None where the text has no date.
+        half: 0 for AM, 1 for PM, None for a 24-hour clock.
+        offset_s: The offset from UTC, if one is given.
+        proves_day_first: What this date shows about the order of day and month, if anything.
+        ambiguous: Whether it is another date with day and month exchanged.
+    """
+
+    number: int | None
+    half: int | None = None
+    offset_s: int | None = None
+    proves_day_first: bool | None = None
+    ambiguous: bool = False
+
+
+def by_pattern(text: pa.Array, spelling: Spelling) -> Stamps:
+    """Read the texts that fit the pattern of `--time-format`."""
+    pattern = spelling.pattern
+    if pattern in ("%H%M%S", "%H%M"):
+        # As a number, 03:00:00 has lost its leading zero.
+        text = pc.utf8_lpad(text, len(pattern), "0")
+    zoned = "%z" in pattern.lower()
+    moments = pd.to_datetime(text.to_pandas(), format=pattern, errors="coerce", utc=zoned)
+    us = moments.dt.tz_localize(None).to_numpy("datetime64[us]").view(np.int64)
+    if not DATE_DIRECTIVE.search(pattern):
+        us, shape = us % DAY_US, Shape.CLOCK
+    else:
+        shape = (
+            Shape.UTC if zoned else Shape.LOCAL if CLOCK_DIRECTIVE.search(pattern) else Shape.DATE
+        )
+    return Stamps.of(us, np.where(moments.isna(), Shape.UNREADABLE, shape))
+
+
+def by_shape(text: pa.Array, spelling: Spelling) -> tuple[Stamps, Floats]:
+    """Take the clock out of each value. What is left is one of a few dates, each read once.
+
+    Also returns 1 where a date can only be day first, 0 where month first, and else NaN.
+    """
+    if not pc.all(pc.string_is_ascii(text)).as_py():
+        text = pc.utf8_normalize(text, "NFKC")
+        text = pc.replace_substring_regex(text, r"(\d+)[时点](\d+)分(\d+)秒", r"\1:\2:\3")
+    if not matches(text, ":").all():
+        text = pc.replace_substring_regex(text, r"(\d[ T_])(\d\d)(\d\d)(\d\d)", r"\1\2:\3:\4")
+    found = pc.extract_regex(text, CLOCK_TEXT)
+    has_clock = np.asarray(found.is_valid())
+    before, *clock, after = found.flatten()
+    hour, minute, second = (
+        np.nan_to_num(read_numbers(pc.if_else(pc.equal(each, ""), None, each))[0]) for each in clock
+    )
+    around = pc.binary_join_element_wise(pc.coalesce(before, text), after.fill_null(""), "\n")
+    encoded = around.dictionary_encode()
+    days = [_day(each, spelling) for each in encoded.dictionary.tolist()]
+    table = np.array([each or Day(None) for each in days], np.float64).reshape(-1, len(Day._fields))
+    codes = encoded.indices.to_numpy()
+    number, half, offset_s, proof, ambiguous = table[codes].T
+    dated, twelve_hour = ~np.isnan(number), ~np.isnan(half)
+    valid = np.array([each is not None for each in days])[codes] & (dated | has_clock)
+    valid &= (hour <= np.where(twelve_hour, 12, 24)) & (minute < 60) & (second < 61)
+    valid &= dated | np.isnan(offset_s)
+    hour = np.where(twelve_hour, hour % 12 + 12 * half, hour)
+    whole_s = np.nan_to_num(number) * 86_400 + hour * 3600 + minute * 60 - np.nan_to_num(offset_s)
+    shape = np.select(
+        [
+            ~valid,
+            (ambiguous == 1) & (spelling.day_first is None),
+            ~dated,
+            ~has_clock,
+            np.isnan(offset_s),
+        ],
+        [Shape.UNREADABLE, Shape.AMBIGUOUS, Shape.CLOCK, Shape.DATE, Shape.LOCAL],
+        Shape.UTC,
+    )
+    if spelling.day_first is not None:
+        shape[proof == (not spelling.day_first)] = Shape.UNREADABLE
+    us = whole_s * SECOND_US + np.round(second * SECOND_US)
+    return Stamps.of(us, shape), proof
+
+
+@lru_cache(maxsize=2**14)
+def read_day(before: str, after: str, day_first: bool) -> Day | None:
+    """Read the text before and after a clock time, or return None if it is not understood."""
+    before, after = before.lower(), after.lower()
+    half = None
+    if found := HALF.search(f"{before} {after}"):
+        half = int(found[1] == "p" or found[2] == "下午")
+        before, after = HALF.sub("", before), HALF.sub("", after)
+    offset_s = None
+    if found := OFFSET.match(after):
+        sign, hours, minutes = found.groups()
+        offset_s = (int(hours or 0) * 60 + int(minutes or 0)) * (-60 if sign == "-" else 60)
+        after = after[found.end() :]
+    text = re.sub(r"[年月]", "-", WEEKDAY.sub("", f"{before} {after}"))
+    text = " ".join(re.sub(r"[,日]|(?<=\d)[t_](?= )|(?<=[a-z])\.", " ", text).split())
+    try:
+        day = _calendar_day(text, day_first) if text else Day(None)
+    except ValueError:
+        return None
+    return day._replace(half=half, offset_s=offset_s)
+
+
+def day_in_name(path: PurePath) -> int | None:
+    """Return the day that a file, or else its folder, is named for."""
+    found = DATE_LIKE.search(path.name) or DATE_LIKE.search(path.parent.name)
+    day = read_day("".join(found.groups()), "", True) if found else None
+    return day.number if day else None
+
+
+def _calendar_day(text: str, day_first: bool) -> Day:
+    if found := YEAR_FIRST.fullmatch(text):
+        return Day(_number(*(int(part) for part in found.groups() if part)))
+    if found := NAMED_MONTH.fullmatch(text):
+        month = MONTHS.index((found[2] or found[3])[:3]) + 1
+        return Day(_number(int(found[5]), month, int(found[1] or found[4])))
+    if found := YEAR_LAST.fullmatch(text):
+        a, b, year = map(int, found.groups())
+        proof = a > 12 if max(a, b) > 12 else None
+        day, month = (a, b) if (day_first if proof is None else proof) else (b, a)
+        return Day(_number(year, month, day), None, None, proof, proof is None and a != b)
+    raise ValueError(text)
+
+
+def _number(year: int, month: int, day: int) -> int:
+    return (date(year, month, day) - EPOCH).days
+
+
+def _day(around: str, spelling: Spelling) -> Day | None:
+    before, _, after = around.rpartition("\n")
+    return read_day(before, after, bool(spelling.day_first)) if len(around) < 80 else None
+
+
+EXCEL_EPOCH_DAYS = 25_569
+FLOAT32_EXACT_BELOW = 2**24
+# So many distinct times do not all fit a float32 by chance.
+MIN_ROUNDED_TIMES = 20
+
+
+def by_number(text: pa.Array, spelling: Spelling) -> Stamps:
+    """Read the texts that are numbers."""
+    # Excel writes 1.21102E+09 for a time that it has rounded to the nearest three hours.
+    numeric = matches(text, r"^[\d.,]+$|^\d[.,]\d{6,}[eE]\+?\d+$")
+    numbers = read_numbers(pc.if_else(numeric, text, None))[0]
+    stamps = from_numbers(numbers, spelling)
+    stamps.shape[np.isnan(numbers)] = Shape.UNREADABLE
+    return stamps
+
+
+def from_numbers(numbers: Floats, spelling: Spelling) -> Stamps:
+    """Read Unix times in any unit by their size, and digits such as 20080517030000."""
+    unread = np.where(np.isnan(numbers), Shape.BLANK, Shape.UNREADABLE)
+    numbers = np.where(np.abs(numbers) < 1e19, numbers, -1)
+    if spelling.format == "seconds":
+        fits = (numbers >= 0) & (numbers < 2 * 86_400)
+        return Stamps.of(numbers * SECOND_US, np.where(fits, Shape.CLOCK, unread))
+    if spelling.format == "excel":
+        clock = (numbers >= 0) & (numbers < 1)
+        seconds = np.round((numbers - np.where(clock, 0, EXCEL_EPOCH_DAYS)) * 86_400)
+        return Stamps.of(
+            seconds * SECOND_US, np.select([clock, numbers > 0], [Shape.CLOCK, Shape.LOCAL], unread)
+        )
+    stamps = Stamps.of(np.zeros(len(numbers)), unread)
+    low, high = numbers.min(initial=np.inf), numbers.max(initial=0)
+    hourly = low > 1.99e9 and high < 2.1e9 and (_from_digits(numbers * 1e4) > 0).all()
+    if hourly and spelling.format != "unix":
+        return stamps
+    for per_second in (1, 1e3, 1e6, 1e9):
+        if high >= EARLIEST_S * per_second and low <= LATEST_S * per_second:
+            fits = (numbers >= EARLIEST_S * per_second) & (numbers <= LATEST_S * per_second)
+            stamps.us[fits] = np.round(numbers[fits] * (SECOND_US / per_second))
+            stamps.shape[fits] = Shape.UTC
+    for scale, shape in ((1, Shape.LOCAL), (1e6, Shape.DATE)):
+        fits = (numbers > 1.99e13 / scale) & (numbers < 2.1e13 / scale)
+        stamps.us[fits], stamps.shape[fits] = _from_digits(numbers[fits] * scale), shape
+    return stamps
+
+
+def was_float32(values: pa.Array, spelling: Spelling) -> bool:
+    """Tell whether times have lost digits to single precision, now or before they were saved."""
+    if pa.types.is_temporal(values.type):
+        return False
+    numbers = np.unique(read_numbers(values)[0])
+    large = numbers[(numbers > FLOAT32_EXACT_BELOW) & (numbers < 1e19)]
+    if pa.types.is_float32(values.type):
+        return bool(
+            len(large) or (spelling.format == "excel" and (np.modf(numbers[numbers > 1])[0]).any())
+        )
+    single = large.astype(np.float32)
+    fits = (single == large) | (single.astype(str).astype(np.float64) == large)
+    # Round times, such as midnights, fit of their own accord.
+    return bool(len(large) >= MIN_ROUNDED_TIMES and fits.all() and (large % 60).any())
+
+
+def _from_digits(numbers: Floats) -> Ints:
+    """Read YYYYMMDDhhmmss, with 0 where that is no time."""
+    day, clock = np.divmod(numbers.astype(np.int64), 1_000_000)
+    days, codes = np.unique(day, return_inverse=True)
+    read = [read_day(str(each), "", True) for each in days]
+    number = np.array([each.number or 0 if each else 0 for each in read], np.int64)[codes]
+    hour, minute, second = clock // 10_000, clock // 100 % 100, clock % 100
+    valid = (number > 0) & (hour < 24) & (minute < 60) & (second < 60)
+    return np.where(valid, number * DAY_US + ((hour * 60 + minute) * 60 + second) * SECOND_US, 0)
+
 
 DATE_OF = {"time": "date", "start": "start_date", "end": "end_date"}
 
 
 def read_times(
-    rows: Rows, role: str, style: ParseSettings, after: Stamps | None = None
+    rows: "Rows", role: str, style: "ParseSettings", after: Stamps | None = None
 ) -> tuple[Stamps, Faults]:
     """Read a role's times as `LOCAL` or `UTC`. A bare clock time is the next one `after`."""
     us, shape = stamps = raw_stamps(rows, role, style.spelling)
@@ -61,7 +343,7 @@ def read_times(
     }
 
 
-def raw_stamps(rows: Rows, role: str, spelling: Spelling) -> Stamps:
+def raw_stamps(rows: "Rows", role: str, spelling: Spelling) -> Stamps:
     """Read a role's times as they are written, with their column of dates if there is one."""
     times, dates = rows.values[role], rows.values.get(DATE_OF[role])
     if dates is None:

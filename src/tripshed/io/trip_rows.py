@@ -5,18 +5,15 @@ import pandas as pd
 import pyarrow as pa
 
 from tripshed.core.arrays import Bools, Ints
-from tripshed.io import ledger as why
-from tripshed.io.cells import read_labels, read_numbers
+from tripshed.io import account as why
+from tripshed.io.account import Faults
 from tripshed.io.columns import ENDS, ZONES, Columns
 from tripshed.io.files import MAX_PATH_POINTS
 from tripshed.io.headers import plain
-from tripshed.io.ledger import Faults
 from tripshed.io.polylines import read_paths
-from tripshed.io.positions import read_position, to_degrees
-from tripshed.io.rows import Rows
-from tripshed.io.stamps import SECOND_US, Shape, Stamps
-from tripshed.io.style import ParseSettings
-from tripshed.io.times import read_times
+from tripshed.io.tables import ParseSettings, Rows
+from tripshed.io.times import SECOND_US, Shape, Stamps, read_times
+from tripshed.io.values import read_labels, read_numbers, read_position, to_degrees
 from tripshed.trips.cutting import measure, without_spikes
 from tripshed.trips.options import CuttingOptions
 from tripshed.trips.paths import Paths

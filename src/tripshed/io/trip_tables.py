@@ -13,19 +13,17 @@ import pyarrow.parquet as pq
 
 from tripshed.core.arrays import Bools, Ints
 from tripshed.core.workers import Workers
-from tripshed.io import ledger as why
-from tripshed.io.account import Reading
+from tripshed.io import account as why
+from tripshed.io.account import Ledger, Reading
+from tripshed.io.checks import require_sound_rows, require_sound_trips
 from tripshed.io.city import city_zone, far_from_city, writable
 from tripshed.io.columns import ENDS, ZONES
 from tripshed.io.headers import roles_of
-from tripshed.io.ledger import Ledger
 from tripshed.io.localtime import NAT, in_zone, to_utc
-from tripshed.io.rows import MappedTable
-from tripshed.io.scan import scan
-from tripshed.io.stamps import SECOND_US, Shape
-from tripshed.io.survey import Schema
+from tripshed.io.reader import scan
+from tripshed.io.tables import MappedTable, Schema
+from tripshed.io.times import SECOND_US, Shape
 from tripshed.io.trip_rows import PORTO_INTERVAL_S, is_porto, read_trip_rows
-from tripshed.io.verdict import require_sound_rows, require_sound_trips
 from tripshed.trips.cleaning import distances_m
 from tripshed.trips.cutting import Measures, broken_limits, sift
 from tripshed.trips.options import CuttingOptions

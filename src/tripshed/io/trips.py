@@ -14,10 +14,10 @@ from tripshed.io import account, saved_trips
 from tripshed.io.columns import LOG
 from tripshed.io.coordinates import parse_datum
 from tripshed.io.logs import read_logs
-from tripshed.io.opening import check_options, scratch_folder, survey_sources
 from tripshed.io.options import TRIPS_ROLE, ReadOptions
+from tripshed.io.reader import check_options, scratch_folder, survey_sources
 from tripshed.io.sources import Sources, TableFile
-from tripshed.io.survey import Schema
+from tripshed.io.tables import Schema
 from tripshed.io.trip_tables import read_trip_tables
 from tripshed.trips.calendar import parse_holidays
 from tripshed.trips.options import CuttingOptions

@@ -8,7 +8,6 @@ import pandas as pd
 from tripshed.core.words import counted
 from tripshed.patterns.findings import Patterns
 from tripshed.plot import patterns
-from tripshed.plot import patterns as maps
 from tripshed.plot.privacy import FEWEST_TRIPS, HIDDEN_END_M
 from tripshed.plot.public import PublicPatterns
 from tripshed.plot.words import COUNT, PERCENT, SCORE, TENTHS
@@ -30,7 +29,7 @@ _FAIR, _SOLID = 0.25, 0.5
 
 def statements(found: Patterns) -> list[Statement]:
     """Say how many trips follow a pattern, and describe the largest and the longest."""
-    counts, scores, shown = found.summary["counts"], found.summary["scores"], maps.drawn(found)
+    counts, scores, shown = found.summary["counts"], found.summary["scores"], patterns.drawn(found)
     if not counts["patterns"]:
         sentence = "No route is shared by enough trips to be a pattern."
         return [Statement(sentence, Trust.WEAK, "There may be none, or too few trips to find one.")]

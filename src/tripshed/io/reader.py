@@ -1,31 +1,39 @@
-"""Open an input: check the options, map every file's columns, and settle how times are written."""
+"""The two passes over an input: find its schema from a sample, then read all its rows."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from tripshed.core.arrays import slices
 from tripshed.core.errors import InputError, OutputError
 from tripshed.core.workers import Workers
-from tripshed.io.cells import read_numbers
+from tripshed.io import account as why
+from tripshed.io.account import Ledger
+from tripshed.io.checks import require_readable, require_sound_rows
 from tripshed.io.columns import ENDS, LOG, Given
 from tripshed.io.coordinates import parse_crs, parse_datum
 from tripshed.io.files import check_encoding, is_disk_full
-from tripshed.io.ledger import Ledger
 from tripshed.io.localtime import parse_timezone
-from tripshed.io.numeric_times import was_float32
 from tripshed.io.options import OptionNeededError, ReadOptions
-from tripshed.io.rows import MappedTable, Rows, open_table
 from tripshed.io.sources import Sources, TableFile
-from tripshed.io.stamps import Shape, Spelling
-from tripshed.io.style import ParseSettings
-from tripshed.io.survey import Schema, with_date_order
-from tripshed.io.times import DATE_OF, raw_stamps
-from tripshed.io.written_times import EPOCH, day_in_name
+from tripshed.io.tables import (
+    PART_BYTES,
+    MappedTable,
+    ParseSettings,
+    Part,
+    Rows,
+    Schema,
+    open_table,
+    read_rows,
+    with_date_order,
+)
+from tripshed.io.times import DATE_OF, EPOCH, Shape, Spelling, day_in_name, raw_stamps, was_float32
+from tripshed.io.values import read_numbers
 from tripshed.trips.calendar import parse_date, parse_holidays
 
 FILES_PER_TASK = 64
@@ -193,3 +201,60 @@ def _require_exact_times(rows: Rows, style: ParseSettings) -> None:
                 "held as float32, which rounds a time by a minute or more. Load or export the "
                 "original again, with its times as int64, float64 or text."
             )
+
+
+PARTS_PER_TASK = 256
+# Makes something of a task's batches, given a number that no other task has.
+Gather = Callable[[Iterator[Any], int], Any]
+
+
+def scan(
+    survey: Schema,
+    read: Callable[[Rows, ParseSettings], Any],
+    workers: Workers,
+    gather: Gather | None = None,
+) -> tuple[list[Any], Ledger]:
+    """Read every batch of rows, and stop unless those that are left can stand for the input.
+
+    Returns:
+        What `read` made of each batch, or else what `gather` made of each task's; and the ledger.
+    """
+    sample = Ledger()
+    for rows in survey.sample(sample):
+        read(rows, survey.style)
+    require_readable(survey, sample)
+    while True:
+        results, ledger = [], Ledger()
+        tasks = _grouped(survey.parts)
+        for result, entries in workers.stream(_read_parts, tasks, read, survey.style, gather):
+            results += result
+            ledger.add(entries)
+        if not (ledger.rejected[why.AMBIGUOUS_DATE] and ledger.date_orders):
+            require_sound_rows(survey, ledger)
+            return results, ledger
+        # A date beyond the sample has settled the order of day and month.
+        survey.style = with_date_order(survey.style, ledger)
+
+
+def _read_parts(
+    read: Callable[[Rows, ParseSettings], Any],
+    style: ParseSettings,
+    gather: Gather | None,
+    parts: Sequence[Part],
+) -> tuple[list[Any], Ledger]:
+    ledger = Ledger()
+    batches = (read(rows, style) for part in parts for rows in read_rows(part, ledger))
+    return [gather(batches, parts[0].number)] if gather else list(batches), ledger
+
+
+def _grouped(parts: Sequence[Part]) -> list[list[Part]]:
+    """Let small files share a task."""
+    groups: list[list[Part]] = [[]]
+    weight = 0
+    for part in parts:
+        if groups[-1] and (weight + part.weight > PART_BYTES or len(groups[-1]) >= PARTS_PER_TASK):
+            groups.append([])
+            weight = 0
+        groups[-1].append(part)
+        weight += part.weight
+    return groups

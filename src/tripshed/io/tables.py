@@ -1,0 +1,338 @@
+"""Text and Parquet tables with mapped columns, read in parts that workers can take alone."""
+
+import json
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from itertools import islice
+from pathlib import Path
+from typing import TypeVar
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from tripshed.core.arrays import Bools, Ints
+from tripshed.core.errors import InputError
+from tripshed.core.progress import log
+from tripshed.io.account import LINE_BITS, Ledger
+from tripshed.io.columns import Columns, Given, Heading, map_columns
+from tripshed.io.files import MAX_COLUMNS, damage_reported
+from tripshed.io.options import OptionNeededError, ReadOptions, spelled
+from tripshed.io.sources import Sources, TableFile
+from tripshed.io.text import (
+    DELIMITERS,
+    HEAD_LINES,
+    Block,
+    Layout,
+    TextFile,
+    blocks,
+    find_layout,
+    parse_block,
+    read_head,
+)
+from tripshed.io.times import Spelling
+
+
+def parquet_head(path: Path) -> tuple[Layout, list[list[str]], tuple[int, ...]]:
+    """Return the layout, the first rows as text, and the number of rows in each row group."""
+    with path.open("rb") as stream:
+        parquet = pq.ParquetFile(stream)
+        names, groups = parquet.schema_arrow.names, range(parquet.num_row_groups)
+        size = tuple(parquet.metadata.row_group(group).num_rows for group in groups)
+        first = next(parquet.iter_batches(HEAD_LINES, use_threads=False), None) if names else None
+    columns = [_as_text(_simple(column)) for column in first.columns] if first else []
+    rows = [list(row) for row in zip(*columns, strict=True)]
+    return Layout(tuple(names), len(names), len(names)), rows, size
+
+
+def parquet_blocks(path: Path, groups: slice, rows: int, wanted: Sequence[int]) -> Iterator[Block]:
+    """Yield the wanted columns of some row groups, so many rows at a time."""
+    with path.open("rb") as file:
+        parquet = pq.ParquetFile(file)
+        names = parquet.schema_arrow.names
+        unique = len(set(names)) == len(names)
+        for batch in parquet.iter_batches(
+            rows,
+            range(parquet.num_row_groups)[groups],
+            list({names[position] for position in wanted}) if unique else None,
+            use_threads=False,
+        ):
+            fields = [_simple(batch[names[n] if unique else n]) for n in wanted]
+            yield Block(fields, np.arange(len(batch)), {}, len(batch))
+
+
+def _simple(values: pa.Array) -> pa.Array:
+    if isinstance(values.type, pa.BaseExtensionType):
+        values = values.storage
+    if pa.types.is_dictionary(values.type):
+        values = values.dictionary_decode()
+    if pa.types.is_nested(values.type):
+        texts = [
+            each if each is None else json.dumps(each, default=str) for each in values.tolist()
+        ]
+        return pa.array(texts, pa.string())
+    if values.type in (pa.large_string(), pa.string_view(), pa.null()):
+        return values.cast(pa.string())
+    return (
+        values.cast(pa.binary()) if values.type in (pa.large_binary(), pa.binary_view()) else values
+    )
+
+
+def _as_text(values: pa.Array) -> list[str]:
+    if pa.types.is_binary(values.type) or pa.types.is_fixed_size_binary(values.type):
+        # Only a path is stored as bytes, and only the look of a value matters here.
+        return ["LINESTRING" if value else "" for value in values.tolist()]
+    return ["" if value in (None, "nan") else value for value in values.cast(pa.string()).tolist()]
+
+
+BLOCK_BYTES = 4 * 2**20
+PART_BYTES = 16 * 2**20
+BYTES_PER_ROW = 64
+USUAL_UNPACKING_RATIO = 5
+
+
+@dataclass(frozen=True)
+class MappedTable:
+    """A file whose columns are known.
+
+    Attributes:
+        file: The file.
+        text: How its text is stored; None for Parquet.
+        layout: Its header and delimiter.
+        columns: Its kind, and the column of each role.
+        size: Its bytes on disk, or for Parquet the rows of each row group.
+    """
+
+    file: TableFile
+    text: TextFile | None
+    layout: Layout
+    columns: Columns
+    size: tuple[int, ...]
+
+
+@dataclass(frozen=True)
+class Part:
+    """A stretch of a table: bytes of text, or row groups of Parquet. No `stop` means to the end."""
+
+    number: int
+    table: MappedTable
+    start: int
+    stop: int | None
+    block_bytes: int
+
+    @property
+    def weight(self) -> int:
+        """Roughly how many bytes of text this is."""
+        text, size = self.table.text, self.table.size
+        if text is None:
+            return sum(size[self.start : self.stop]) * BYTES_PER_ROW
+        return ((self.stop or size[0]) - self.start) * (USUAL_UNPACKING_RATIO if text.packed else 1)
+
+
+@dataclass(frozen=True)
+class Rows:
+    """Some rows of one table: each role's values as the file has them, and each row's place."""
+
+    table: MappedTable
+    values: dict[str, pa.Array]
+    places: Ints
+    ledger: Ledger
+
+    def __len__(self) -> int:
+        return len(self.places)
+
+    def faults(self, role: str, faults: Mapping[str, Bools]) -> Mapping[str, Bools]:
+        """Return a column's faults as they are, after noting a count and an example of each."""
+        for reason, faulty in faults.items():
+            self.ledger.faults[reason] += int(np.count_nonzero(faulty))
+            if reason not in self.ledger.examples and faulty.any():
+                row = int(faulty.argmax())
+                value = self.values[role].slice(row, 1)
+                shown = value.cast(pa.string()) if pa.types.is_temporal(value.type) else value
+                self.ledger.examples[reason] = int(self.places[row]), str(shown[0])[:60]
+        return faults
+
+
+def open_table(
+    file: TableFile, given: Given, encoding: str | None, role: str
+) -> MappedTable | None:
+    """Read the top of a file and map its columns. Return None if it has no rows."""
+    with damage_reported(file.name):
+        if file.is_parquet:
+            text, (layout, rows, size) = None, parquet_head(file.path)
+        else:
+            text, lines = read_head(file, file.encoding or encoding)
+            if not lines:
+                return None
+            if (
+                max(lines[0].count(each) for each in DELIMITERS) > MAX_COLUMNS
+                and '"' not in lines[0]
+            ):
+                raise _too_wide(file)
+            layout, rows = find_layout(lines, given.names)
+            size = (file.path.stat().st_size,)
+    if layout.width > MAX_COLUMNS:
+        raise _too_wide(file)
+    if not rows and (text is None or len(lines) < HEAD_LINES):
+        return None
+    heading = Heading(file.name, role, layout.header, layout.width, layout.columns, rows)
+    return MappedTable(file, text, layout, map_columns(heading, given), size)
+
+
+def parts_of(tables: Sequence[MappedTable]) -> list[Part]:
+    """Split tables into parts of a size that one task reads in well under a second."""
+    parts: list[Part] = []
+    for table in tables:
+        if table.text is None:
+            starts = list(range(len(table.size)))
+        else:
+            starts = list(range(0, table.size[0] if table.text.splittable else 1, PART_BYTES))
+        for start, stop in zip(starts, [*starts[1:], None], strict=True):
+            parts.append(Part(len(parts), table, start, stop, BLOCK_BYTES))
+    return parts
+
+
+def read_rows(part: Part, ledger: Ledger) -> Iterator[Rows]:
+    """Yield the rows of a part, a block at a time. Lines that are no rows go to the ledger."""
+    table = part.table
+    roles, wanted = zip(*table.columns.positions.items(), strict=True)
+    with damage_reported(table.file.name):
+        for fields, lines, rejected, line_count in _blocks(part, wanted):
+            first = (part.number << LINE_BITS) + ledger.lines[part.number]
+            ledger.lines[part.number] += line_count
+            ledger.rows += len(lines) + sum(map(len, rejected.values()))
+            for reason, numbers in rejected.items():
+                ledger.reject(reason, first + np.array(numbers, np.int64))
+            if len(lines):
+                yield Rows(table, dict(zip(roles, fields, strict=True)), first + lines, ledger)
+
+
+def _blocks(part: Part, wanted: Sequence[int]) -> Iterator[Block]:
+    table = part.table
+    if table.text is None:
+        groups, rows = slice(part.start, part.stop), part.block_bytes // BYTES_PER_ROW
+        return parquet_blocks(table.file.path, groups, rows, wanted)
+    texts = blocks(table.text, table.layout, part.start, part.stop, part.block_bytes)
+    return (parse_block(text, table.layout, wanted) for text in texts)
+
+
+def _too_wide(file: TableFile) -> InputError:
+    return InputError(
+        f"{file.name} has over {MAX_COLUMNS:,} columns, which is the limit. "
+        "Pass a table with one fix or one trip on each row."
+    )
+
+
+@dataclass(frozen=True)
+class ParseSettings:
+    """What holds for the whole input, which every task needs to know.
+
+    Attributes:
+        options: What the user said.
+        role: Which input this is: `trips`, `checkins` or `landmarks`.
+        spelling: How times are written.
+        day: The day, counted from 1970, that bare clock times lie on; None to reject them.
+        dates_only: Whether the times are dates with no clock.
+        named_days: Whether bare clock times lie on the day that their file is named for.
+    """
+
+    options: ReadOptions
+    role: str
+    spelling: Spelling
+    day: int | None = None
+    dates_only: bool = False
+    named_days: bool = False
+
+    @property
+    def dated(self) -> bool:
+        """Whether the times are on real dates."""
+        return self.day != 0
+
+    def needs(self, cause: str, option: str, example: str, sure: bool = False) -> OptionNeededError:
+        """Return the error that asks for an option, with a value that is `sure` or an example."""
+        message = f"{cause} {spelled(option, example, self.role)}."
+        return OptionNeededError(message, option, example if sure else None, self.role)
+
+
+R = TypeVar("R")
+
+SAMPLED_FILES, SAMPLE_BYTES = 8, 2**16
+
+
+@dataclass
+class Schema:
+    """Everything about an input that is known before its rows are read.
+
+    Attributes:
+        sources: Its files and folders.
+        tables: The files that have rows, all of one kind.
+        style: What holds for all of them.
+        notes: Sentences that a reader of the result must see.
+    """
+
+    sources: Sources
+    tables: list[MappedTable]
+    style: ParseSettings
+    notes: list[str] = field(default_factory=list)
+
+    @property
+    def kind(self) -> str:
+        """What kind of table the input is."""
+        return self.tables[0].columns.kind
+
+    @property
+    def name(self) -> str:
+        """What messages call the whole input."""
+        others = len(self.tables) - 1
+        return self.tables[0].file.name + f" (and {others:,} more)" * (others > 0)
+
+    @cached_property
+    def parts(self) -> list[Part]:
+        """The parts of every table, numbered."""
+        return parts_of(self.tables)
+
+    def note(self, sentence: str) -> None:
+        """Tell the user now, and the reader of the result later."""
+        log.info("%s", sentence)
+        self.notes.append(sentence)
+
+    def sample(self, ledger: Ledger, size_bytes: int = SAMPLE_BYTES) -> Iterator[Rows]:
+        """Yield a few rows from the start, the middle and the end of a few files."""
+        firsts = [part for part in self.parts if part.start == 0]
+        for part in spread(firsts, SAMPLED_FILES):
+            text, size = part.table.text, part.table.size
+            starts = [0]
+            if text is None:
+                starts = spread(range(len(size)), 3)
+            elif text.splittable and size[0] > 4 * size_bytes:
+                starts = [0, size[0] // 2, size[0] - size_bytes]
+            for start in starts:
+                glimpse = replace(part, start=start, stop=None, block_bytes=size_bytes)
+                yield from islice(read_rows(glimpse, ledger), 1)
+
+    def locate(self, places: Ints, ledger: Ledger) -> tuple[Ints, Ints]:
+        """Return the number of the part that each place is in, and its line in the file."""
+        first_lines = np.ones(len(self.parts), np.int64)
+        for number, part in enumerate(self.parts):
+            first_lines[number] = (
+                first_lines[number - 1] + ledger.lines[number - 1]
+                if part.start
+                else part.table.layout.skip + 1
+            )
+        parts = places >> LINE_BITS
+        return parts, first_lines[parts] + (places & ((1 << LINE_BITS) - 1))
+
+
+def spread(items: Sequence[R], count: int) -> list[R]:
+    """Return up to so many items, evenly from the first to the last."""
+    chosen = np.linspace(0, len(items) - 1, min(count, len(items))).astype(int)
+    return [items[number] for number in chosen]
+
+
+def with_date_order(style: ParseSettings, ledger: Ledger) -> ParseSettings:
+    """Settle whether the day or the month comes first, if the dates met so far tell."""
+    if style.spelling.day_first is not None or not +ledger.date_orders:
+        return style
+    day_first = ledger.date_orders[True] > ledger.date_orders[False]
+    return replace(style, spelling=replace(style.spelling, day_first=day_first))
