@@ -54,5 +54,9 @@ class UnsuitableTripsError(InputError):
     """The trips are sound but cannot feed this analysis, so `run` skips it and says why."""
 
 
+class NotFittedError(TripshedError, ValueError):
+    """An estimator was asked for a prediction before `fit`."""
+
+
 class OutputError(TripshedError, OSError):
     """A result cannot be written where it was asked for."""

@@ -9,7 +9,7 @@ import functools
 import inspect
 import math
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import Field, dataclass, field, fields
 from numbers import Real
 from typing import Any, ParamSpec, Self, TypeVar, cast
@@ -127,6 +127,15 @@ class ProgressOptions(Options):
 
 
 @dataclass(frozen=True, kw_only=True)
+class ThreadOptions(Options):
+    """What any parallel step takes."""
+
+    threads: int | None = option(
+        None, "Threads to use. Default: one for each core.", at_least=1, at_most=1024
+    )
+
+
+@dataclass(frozen=True, kw_only=True)
 class MethodOptions(Options):
     """What any part of a method takes. Build subclasses with `of`, which honours `published`."""
 
@@ -153,8 +162,7 @@ def takes(arguments: Callable[P, Options]) -> Callable[[Callable[..., R]], Calla
         @functools.wraps(function)
         def with_given(*positional: P.args, **keywords: P.kwargs) -> R:
             for name in keywords.keys() - signature.parameters.keys():
-                close = difflib.get_close_matches(name, signature.parameters, 1)
-                hint = f" Did you mean {close[0]}?" if close else ""
+                hint = did_you_mean(name, signature.parameters)
                 raise TypeError(f"{function.__name__}() has no option {name}.{hint}")
             return function(**signature.bind(*positional, **keywords).arguments)
 
@@ -167,6 +175,12 @@ def takes(arguments: Callable[P, Options]) -> Callable[[Callable[..., R]], Calla
         return with_given
 
     return decorate
+
+
+def did_you_mean(name: str, known: Iterable[str]) -> str:
+    """Return a sentence that suggests the known name nearest to a misspelt one, if any is near."""
+    close = difflib.get_close_matches(name, list(known), 1)
+    return f" Did you mean {close[0]}?" if close else ""
 
 
 def with_parameters(documented: object, group: type[Options]) -> str:

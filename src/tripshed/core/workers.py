@@ -17,7 +17,7 @@ from typing import Any, TypeVar
 from tripshed import __version__
 from tripshed.core import progress
 from tripshed.core.errors import OptionError, OutputError
-from tripshed.core.options import ProgressOptions, option
+from tripshed.core.options import ProgressOptions, ThreadOptions, option
 from tripshed.core.temporary import private_folder
 
 CONNECT_TIMEOUT_S = 5
@@ -150,12 +150,9 @@ GB_PER_THREAD = 0.15
 
 
 @dataclass(frozen=True, kw_only=True)
-class Workers(ProgressOptions):
+class Workers(ThreadOptions, ProgressOptions):
     """Which machines a job may use, and how much of them. No result depends on any of it."""
 
-    threads: int | None = option(
-        None, "Threads to use. Default: one for each core.", at_least=1, at_most=1024
-    )
     memory: float | None = option(
         None,
         "Most memory for this process, in GB. Work is cut to fit, and a job that cannot fit stops.",
