@@ -14,7 +14,7 @@ from tripshed.core.progress import log
 from tripshed.core.words import counted
 from tripshed.io.files import printable
 from tripshed.io.options import spelled
-from tripshed.trips.cutting import sift
+from tripshed.trips.cutting import first_faults
 from tripshed.trips.paths import Paths
 
 if TYPE_CHECKING:
@@ -99,7 +99,7 @@ class Ledger:
 
     def sift(self, faults: Mapping[str, Bools], places: Ints) -> Bools:
         """Reject each row for the first fault that it has, and mark the rest."""
-        keep, dropped = sift(faults)
+        keep, dropped = first_faults(faults)
         for reason, mask in dropped.items():
             self.reject(reason, places[mask])
         return keep

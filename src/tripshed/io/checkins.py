@@ -11,7 +11,6 @@ from tripshed.core.errors import InputError
 from tripshed.core.projection import WGS84
 from tripshed.core.workers import Workers
 from tripshed.io import account
-from tripshed.io import account as why
 from tripshed.io.city import city_zone
 from tripshed.io.files import damage_reported
 from tripshed.io.headers import plain, roles_of
@@ -32,10 +31,15 @@ def read_point_rows(rows: Rows, style: ParseSettings) -> pd.DataFrame:
     """Return `lon`, `lat`, `label`, and the `us` and `shape` of the time, of the usable rows."""
     lon, lat, faults = read_position(rows, ("lon", "lat"), style)
     role, missing = (
-        ("category", why.NO_CATEGORY) if "category" in rows.values else ("name", why.NO_NAME)
+        ("category", account.NO_CATEGORY)
+        if "category" in rows.values
+        else ("name", account.NO_NAME)
     )
     labels = read_labels(rows.values[role])
-    faults = {**faults, **rows.faults(role, {missing: labels.blank, why.BAD_TEXT: labels.garbled})}
+    faults = {
+        **faults,
+        **rows.faults(role, {missing: labels.blank, account.BAD_TEXT: labels.garbled}),
+    }
     stamps = Stamps.of(np.zeros(len(rows)), Shape.BLANK)
     if "time" in rows.values:
         stamps, mistimed = read_times(rows, "time", style)

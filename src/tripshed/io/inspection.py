@@ -26,14 +26,14 @@ from tripshed.io.coordinates import parse_crs, to_wgs84
 from tripshed.io.files import LAYER_SUFFIXES, OSM_SUFFIXES, holds_layer
 from tripshed.io.headers import roles_of
 from tripshed.io.localtime import NAT, in_zone, to_utc, zone_at
-from tripshed.io.log_rows import read_fixes
+from tripshed.io.logs import read_fix_rows
 from tripshed.io.options import TRIPS_ROLE, OptionNeededError, ReadOptions, spelled
 from tripshed.io.reader import check_options, scratch_folder, survey_sources
 from tripshed.io.sources import Sources
 from tripshed.io.spills import ON_LOCAL_CLOCK
 from tripshed.io.tables import SAMPLED_FILES, Rows, Schema, read_rows, spread
 from tripshed.io.times import SECOND_US, Shape
-from tripshed.io.trip_rows import read_trip_rows
+from tripshed.io.trip_tables import read_trip_rows
 from tripshed.trips.options import CuttingOptions
 from tripshed.trips.store import describe_saved
 
@@ -234,7 +234,7 @@ def _add_value_facts(facts: dict[str, Any], survey: Schema) -> Ledger:
 def _points(rows: Rows, survey: Schema) -> pd.DataFrame:
     """Return `lon`, `lat`, and the `us` and `shape` of the time, whatever the kind of table."""
     if survey.kind == LOG:
-        fixes = pd.DataFrame(read_fixes(rows, survey.style, by_folder=False)[0])
+        fixes = pd.DataFrame(read_fix_rows(rows, survey.style, by_folder=False)[0])
         shape = np.where(fixes["marks"] & ON_LOCAL_CLOCK, Shape.LOCAL, Shape.UTC)
         return fixes.assign(us=fixes["time_us"], shape=shape)
     if survey.kind == TRIP_TABLE:

@@ -15,19 +15,108 @@ from tripshed.core.arrays import Floats, Ints
 from tripshed.core.workers import Workers
 from tripshed.io import account as why
 from tripshed.io import spills
-from tripshed.io.account import Ledger, Reading
+from tripshed.io.account import Faults, Ledger, Reading
 from tripshed.io.checks import require_sound_rows, require_sound_trips
 from tripshed.io.city import city_zone, far_from_city
 from tripshed.io.columns import ENDS
+from tripshed.io.files import LAYER_SUFFIXES, TABLE_SUFFIXES, printable
 from tripshed.io.localtime import NAT, in_zone, to_utc
-from tripshed.io.log_rows import named_by_folder, read_fixes
 from tripshed.io.reader import scan
-from tripshed.io.repeated_hour import settled_times
-from tripshed.io.tables import Schema
-from tripshed.io.times import SECOND_US
+from tripshed.io.sources import TableFile
+from tripshed.io.tables import ParseSettings, Rows, Schema
+from tripshed.io.times import DATE_LIKE, SECOND_US, Shape, read_times
+from tripshed.io.values import Labels, read_labels, read_position, read_status
 from tripshed.trips.cutting import Fixes, cut_trips
 from tripshed.trips.options import CuttingOptions
 from tripshed.trips.paths import Paths, runs
+
+
+def read_fix_rows(
+    rows: Rows, style: ParseSettings, by_folder: bool
+) -> tuple[NDArray[np.void], pa.Table]:
+    """Return the usable rows as `spills.FIX` records, and the `name` of each `vehicle` key."""
+    lon, lat, misplaced = read_position(rows, ("lon", "lat"), style)
+    stamps, mistimed = read_times(rows, "time", style)
+    vehicles, unnamed = _read_vehicles(rows, by_folder)
+    occupied, unknown = read_status(rows, style)
+    untimed = {why.NO_TIME: stamps.shape == Shape.BLANK}
+    keep = rows.ledger.sift({**misplaced, **untimed, **mistimed, **unnamed, **unknown}, rows.places)
+    names = vehicles.names.fill_null("")
+    keys = pd.util.hash_array(names.to_numpy(zero_copy_only=False), categorize=False)
+    fixes = np.empty(len(rows), spills.FIX)
+    flags = occupied * spills.OCCUPIED | (stamps.shape == Shape.LOCAL) * spills.ON_LOCAL_CLOCK
+    fixes["vehicle"], fixes["marks"] = keys[vehicles.codes], rows.places << spills.FLAG_BITS | flags
+    fixes["time_us"], fixes["lon"], fixes["lat"] = stamps.us, lon, lat
+    return fixes if keep.all() else fixes.compress(keep), pa.table({"vehicle": keys, "name": names})
+
+
+def named_by_folder(survey: Schema) -> bool:
+    """Tell whether files are named for days, or all alike, so that their folders name vehicles."""
+    files = [table.file for table in survey.tables if "vehicle" not in table.columns.positions]
+    stems = {_stem(file) for file in files}
+    if len({file.original for file in files}) < 2:
+        return False
+    folders = {file.original.parent.name for file in files}
+    if all(DATE_LIKE.search(folder) for folder in folders):
+        return False
+    return len(stems) == 1 or all(DATE_LIKE.fullmatch(stem) for stem in stems)
+
+
+def _stem(file: TableFile) -> str:
+    path = file.original
+    while path.suffix and path.suffix.lower() in TABLE_SUFFIXES + LAYER_SUFFIXES:
+        path = path.with_suffix("")
+    return printable(path.name)
+
+
+def _read_vehicles(rows: Rows, by_folder: bool) -> tuple[Labels, Faults]:
+    if "vehicle" not in rows.values:
+        file = rows.table.file
+        folder = printable(file.original.parent.name)
+        return Labels(
+            np.zeros(len(rows), np.int32), pa.array([folder if by_folder else _stem(file)])
+        ), {}
+    labels = read_labels(rows.values["vehicle"])
+    faults = {
+        why.NO_VEHICLE: labels.blank,
+        why.BAD_TEXT: labels.garbled,
+        why.ROUNDED_ID: labels.rounded,
+    }
+    return labels, rows.faults("vehicle", faults)
+
+
+# Shuffled rows could not run on so steadily by chance.
+MIN_STEPS_AHEAD, MAX_STEPS_BACK_SHARE = 10, 0.1
+
+
+def resolve_repeated_hour(vehicle: Ints, places: Ints, earlier_us: Ints, later_us: Ints) -> Ints:
+    """Choose between the two instants that each fix can mean, with `NAT` where nothing tells."""
+    doubtful = earlier_us != later_us
+    if not doubtful.any():
+        return earlier_us
+    time_us = np.where(doubtful, NAT, earlier_us)
+    order = np.lexsort((places, vehicle))
+    at = np.flatnonzero(doubtful[order])
+    apart = (np.diff(at) > 1) | (np.diff(vehicle[order[at]]) != 0)
+    for run in np.split(order[at], np.flatnonzero(apart) + 1):
+        # Some logs have their newest row first.
+        for rows in (run, run[::-1]):
+            if turn := _turn_back(earlier_us[rows], later_us[rows[0]] - earlier_us[rows[0]]):
+                time_us[rows] = np.concatenate([earlier_us[rows[:turn]], later_us[rows[turn:]]])
+    return time_us
+
+
+def _turn_back(clock_us: Ints, repeated_us: int) -> int | None:
+    """Return the first row after the clock was put back, if the rows plainly show that once.
+
+    Rows that were sorted by the clock mix the two hours, and never step back.
+    """
+    steps = np.diff(clock_us)
+    leaps = np.flatnonzero(np.abs(steps) > repeated_us / 2)
+    ahead, late = (steps > 0).sum(), (steps < 0).sum() - 1
+    steady = ahead >= MIN_STEPS_AHEAD and late <= MAX_STEPS_BACK_SHARE * ahead
+    return int(leaps[0]) + 1 if steady and len(leaps) == 1 and steps[leaps[0]] < 0 else None
+
 
 FLICKER = "meter flicker"
 
@@ -42,7 +131,10 @@ class _Shard(NamedTuple):
 
 def read_logs(survey: Schema, cutting: CuttingOptions, workers: Workers) -> Reading:
     """Turn logs into trips, never holding more than a few shards of fixes."""
-    scratch, read = survey.sources.scratch, partial(read_fixes, by_folder=named_by_folder(survey))
+    scratch, read = (
+        survey.sources.scratch,
+        partial(read_fix_rows, by_folder=named_by_folder(survey)),
+    )
     with workers.stage("Reading fixes"):
         results, ledger = scan(survey, read, workers, partial(_spill_fixes, scratch))
     zone = city_zone(survey, ledger) or "UTC"
@@ -90,7 +182,7 @@ def _cut_shard(
     marks = records["marks"].copy()
     readings = to_utc(records["time_us"], marks & spills.ON_LOCAL_CLOCK > 0, zone)
     occupied, places = marks & spills.OCCUPIED > 0, marks >> spills.FLAG_BITS
-    time_us = settled_times(records["vehicle"], places, *readings)
+    time_us = resolve_repeated_hour(records["vehicle"], places, *readings)
     fixes = Fixes(records["vehicle"], time_us, records["lon"], records["lat"], occupied)
     keep = ledger.sift({why.CLOCK_CHANGE: time_us == NAT}, places)
     if not keep.all():

@@ -41,7 +41,7 @@ def distances_m(lon_a: Floats, lat_a: Floats, lon_b: Floats, lat_b: Floats) -> F
 
 
 @kernel
-def believable(
+def spike_filter(
     offsets: Ints, time_us: Ints, lon: Floats, lat: Floats, max_speed_ms: float, error_m: float
 ) -> Bools:
     """Mark the fixes to keep in each track `offsets[k]:offsets[k + 1]`, given in time order.

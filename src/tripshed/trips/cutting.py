@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from tripshed.core.arrays import Bools, Floats, Ints
 from tripshed.core.kernels import kernel
-from tripshed.trips.cleaning import MICROSECONDS, believable, metres_apart
+from tripshed.trips.cleaning import MICROSECONDS, metres_apart, spike_filter
 from tripshed.trips.options import CuttingOptions
 from tripshed.trips.paths import Paths, runs
 
@@ -48,7 +48,7 @@ class Measures(NamedTuple):
     jumps: Bools
 
 
-class Cut(NamedTuple):
+class Segmentation(NamedTuple):
     """The trips of some vehicles, and what was left out.
 
     Attributes:
@@ -68,12 +68,12 @@ class Cut(NamedTuple):
     intervals_s: Floats
 
 
-def cut_trips(fixes: Fixes, options: CuttingOptions) -> Cut:
+def cut_trips(fixes: Fixes, options: CuttingOptions) -> Segmentation:
     """Clean the fixes of whole vehicles, given in any order, and cut them into trips."""
     fixes, dropped_fixes = _cleaned(fixes, options)
     first, last, whole, flickers = _occupied_spells(fixes, options.flicker_s)
     measures = measure(first, last, fixes.time_us, fixes.lon, fixes.lat, options)
-    keep, dropped = sift({CUT_OFF: ~whole} | broken_limits(measures, options))
+    keep, dropped = first_faults({CUT_OFF: ~whole} | broken_limits(measures, options))
     first, last = first[keep], last[keep]
     points = runs(first, last - first + 1)
     table = {
@@ -82,7 +82,7 @@ def cut_trips(fixes: Fixes, options: CuttingOptions) -> Cut:
         "end_us": fixes.time_us[last],
         "distance_m": measures.distance_m[keep],
     }
-    return Cut(
+    return Segmentation(
         pd.DataFrame(table),
         Paths.of_sizes(last - first + 1, fixes.lon[points], fixes.lat[points]),
         dropped_fixes,
@@ -96,7 +96,7 @@ def without_spikes(
     offsets: Ints, time_us: Ints, lon: Floats, lat: Floats, options: CuttingOptions
 ) -> Bools:
     """Mark the fixes of each track that are no spikes."""
-    return believable(offsets, time_us, lon, lat, *_speed_limit(options))
+    return spike_filter(offsets, time_us, lon, lat, *_speed_limit(options))
 
 
 def measure(
@@ -118,7 +118,7 @@ def broken_limits(measures: Measures, options: CuttingOptions) -> dict[str, Bool
     }
 
 
-def sift(faults: Mapping[str, Bools]) -> tuple[Bools, dict[str, Bools]]:
+def first_faults(faults: Mapping[str, Bools]) -> tuple[Bools, dict[str, Bools]]:
     """Return the rows with no fault, and every other row under the first fault that it has."""
     keep = np.ones(len(next(iter(faults.values()))), bool)
     dropped = {}
