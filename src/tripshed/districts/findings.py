@@ -1,14 +1,142 @@
-"""What `find_districts` finds."""
+"""The layers, tables and summary that `find_districts` returns."""
 
 from dataclasses import dataclass
-from typing import ClassVar
+from typing import Any, ClassVar, NotRequired, TypedDict
 
 import geopandas as gpd
 import pandas as pd
 
 from tripshed.core.findings import Findings
 
+# A district takes the plain name of its planned cluster if this share of it lies inside.
 _NAMESAKE_SHARE = 0.5
+
+
+class GridSummary(TypedDict):
+    """The grid's UTM zone and cell size, and the convention of the `ellipses` in words."""
+
+    epsg: int
+    cell_m: float
+    ellipses: str
+
+
+class DistrictCounts(TypedDict):
+    """Counts of trips, cells and clusters. Trips are whole unless their weights are fractional.
+
+    Attributes:
+        trips_used: The trips that start in one of the `cells`.
+        trips_between_districts: Those with both ends in a district, the same or another.
+        trips_too_long: Those over `longest_trip_m`, which are left out of the ellipses.
+        planned_clusters: This and the counts after it need a plan.
+    """
+
+    trips: float
+    trips_used: float
+    trips_between_districts: float
+    trips_too_long: float
+    cells: int
+    outlier_cells: int
+    districts: int
+    planned_clusters: NotRequired[int]
+    planned_clusters_with_trips: NotRequired[int]
+    planned_cells: NotRequired[int]
+    planned_not_found: NotRequired[int]
+
+
+class ConformanceScores(TypedDict, total=False):
+    """The scores that need a plan.
+
+    Attributes:
+        conformance_ratio: The share of planned cells that lie in their cluster's district.
+        conformance_interval: Its 95% interval, None with fewer than two resamples.
+        conformance_resamples: The ratio in each resample. Use their spread: they run a little low.
+        conformance_halves: The ratio in each half of the trips, which is lower again.
+        conformance_ceiling: The highest ratio that this number of districts could reach.
+        conformance_at_plan_number: The ratio with `planned_clusters_with_trips` districts.
+        planned_cells_taking_part: The share of planned cells where enough trips start.
+    """
+
+    conformance_ratio: float
+    conformance_interval: list[float] | None
+    conformance_resamples: list[float]
+    conformance_halves: list[float]
+    conformance_ceiling: float
+    conformance_at_plan_number: float
+    planned_cells_taking_part: float
+
+
+class DistrictScores(ConformanceScores):
+    """The scores of the districts. One that cannot be computed is None.
+
+    Attributes:
+        self_containment: The share of `trips_between_districts` that stay in one.
+        confidence: The mean confidence of the cells in districts.
+        halves_adjusted_rand: The agreement between the districts of two halves of the trips.
+    """
+
+    self_containment: float | None
+    confidence: float | None
+    halves_adjusted_rand: float | None
+
+
+class PurposeTest(TypedDict):
+    """The classifier's accuracy on held-out `checkins`, which are `split` by "date" or "random"."""
+
+    split: str
+    checkins: int
+    accuracy: float
+    commonest_class_accuracy: float
+
+
+class CheckinSummary(TypedDict):
+    """What became of the check-ins.
+
+    Attributes:
+        far_away: The check-ins left out for lying in another part of the world.
+        unmapped_share: The share whose category has no known activity.
+        features: Those of "cell", "time slot" and "day" that the check-ins have.
+    """
+
+    checkins: int
+    by_activity: dict[str, int]
+    far_away: int
+    unmapped_share: float
+    commonest_unmapped: dict[str, int]
+    features: list[str]
+
+
+class PurposeSummary(CheckinSummary):
+    """How far to trust the trips' purposes.
+
+    Attributes:
+        trips_without_evidence: The trips with an end in a cell without check-ins.
+        test: None with too few check-ins to hold some out.
+    """
+
+    trips_without_evidence: float
+    test: PurposeTest | None
+
+
+class DistrictSummary(TypedDict):
+    """The `summary` of districts.
+
+    Attributes:
+        parameters: Every option as used.
+        rule: What decided the number of districts: "paper", "distance-weighted", "modularity" or
+            "requested".
+        commuting_basis: What counts as a commute: "home to work", "weekday mornings" or None.
+        purposes: Present with check-ins.
+        notes: Sentences that a reader of the result must see.
+    """
+
+    parameters: dict[str, Any]
+    grid: GridSummary
+    rule: str
+    commuting_basis: str | None
+    counts: DistrictCounts
+    scores: DistrictScores
+    purposes: NotRequired[PurposeSummary]
+    notes: list[str]
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
@@ -19,7 +147,7 @@ class Districts(Findings):
     share with nothing behind it is NaN.
 
     Attributes:
-        cells: The squares where at least three trips start. `cell` (its row, from 0), `column` and
+        cells: The squares where enough trips start. `cell` (its row, from 0), `column` and
             `row` (its south-west corner in UTM, divided by the cell size), `district` (0 for an
             outlier), `trips` (that start there), `confidence` (the share of resamples that leave
             it in its district), and its ellipse: `ellipse_lon`, `ellipse_lat`, `semi_major_m`,
@@ -57,37 +185,17 @@ class Districts(Findings):
             polygon.
         plan_cross_regional, plan_commuting, plan_fulfilled_demand: The three indices between the
             plan's own polygons; `origin` and `destination` are `planned` numbers.
-        baselines: With `--baselines`, a row for each `method` (tripshed, DEUC as published): its
+        baselines: With `baselines=True`, a row for each `method` (tripshed, DEUC as published): its
             `rule`, `districts`, `outlier_share` of the cells, `self_containment`,
             `halves_adjusted_rand` and, with a plan, `conformance_ratio`.
         density: `lon`, `lat`, `size_deg` and `trips` of small squares where many trips start or
             end; the base map.
-        summary: Beside `parameters` and `notes`:
-
-            - `grid`: `epsg`, `cell_m`, and `ellipses`, their convention in words.
-            - `rule`: what decided the number of districts: "paper", "distance-weighted",
-              "modularity" (neither rule held) or "requested".
-            - `counts`: `trips`, `trips_used` (that start in one of the `cells`),
-              `trips_between_districts`, `trips_too_long` (over 150 km, left out of the ellipses),
-              `cells`, `outlier_cells`, `districts`; with a plan,
-              `planned_clusters`, `planned_clusters_with_trips`, `planned_cells` and
-              `planned_not_found`.
-            - `scores`: `self_containment`, `confidence`, `halves_adjusted_rand`; with a plan,
-              `conformance_ratio`, its 95% `conformance_interval`, `conformance_resamples` (the
-              ratio in each; use their spread, as they run a little low), `conformance_halves`
-              (the ratio in each half, lower again), `conformance_ceiling`
-              (the most that so few districts could reach), `conformance_at_plan_number` (cut into
-              `planned_clusters_with_trips`) and `planned_cells_taking_part` (a share). A score
-              that cannot be had is None.
-            - `commuting_basis`: "home to work", "weekday mornings" or None.
-            - `purposes`, with check-ins: `checkins`, `by_activity`, `unmapped_share`,
-              `commonest_unmapped`, `features`, `trips_without_evidence` (at either end), and
-              `test` (or None): `split` ("date" or "random"), `checkins`, `accuracy` and
-              `commonest_class_accuracy`.
+        summary: Plain JSON values; see `DistrictSummary`.
     """
 
     kind: ClassVar[str] = "districts"
 
+    summary: DistrictSummary  # type: ignore[assignment]
     cells: gpd.GeoDataFrame
     districts: pd.DataFrame
     outlines: gpd.GeoDataFrame
