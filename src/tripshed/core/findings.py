@@ -1,25 +1,67 @@
-"""What an analysis hands on. Results save and load any findings without knowing their kind."""
+"""The base class of every analysis's output, and the keys that all summaries share."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any, ClassVar
+from typing import Any, ClassVar, TypeAlias
 
 import pandas as pd
+from typing_extensions import ReadOnly, TypedDict
+
+# What a reader reports of one input. Its keys depend on the kind of input.
+InputAccount: TypeAlias = Mapping[str, Any]
+
+
+class Provenance(TypedDict, total=False):
+    """How a result was made. The API adds these keys, so bare findings lack them.
+
+    Attributes:
+        command: The command line that reproduces the result.
+        dates: The ISO dates of the first and last trip, or None if the trips have no dates.
+        inputs: The account of each input, by the name of its option.
+    """
+
+    kind: str
+    format_version: int
+    tripshed_version: str
+    command: str
+    seed: int | None
+    dates: list[str] | None
+    inputs: dict[str, InputAccount]
+
+
+class Counts(TypedDict):
+    """The count that every result has: the trips that it was given."""
+
+    trips: int
+
+
+class Summary(Provenance):
+    """The keys of every summary. Each analysis subclasses this and narrows the read-only keys.
+
+    Attributes:
+        parameters: Every option, as it was used.
+        notes: Caveats that a reader of the result must see.
+    """
+
+    parameters: ReadOnly[Mapping[str, Any]]
+    counts: ReadOnly[Counts]
+    scores: ReadOnly[Mapping[str, object]]
+    notes: list[str]
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class Findings:
-    """Layers, tables and a summary.
+    """The layers, tables and summary that an analysis returns.
 
     Each field that a subclass adds is a GeoDataFrame in WGS84, saved as `<field>.parquet`, or a
-    DataFrame, saved as `<field>.csv`, or None. Indexes carry nothing and are not saved.
+    DataFrame, saved as `<field>.csv`, or None. Indexes are not saved.
 
     Attributes:
-        summary: Plain JSON values under `parameters` (every option as used), `counts`, `scores`
-            and `notes` (sentences that a reader of the result must see).
+        summary: A dictionary of plain JSON values, saved as `summary.json`.
     """
 
     kind: ClassVar[str]
-    summary: dict[str, Any]
+    summary: Summary
 
     @property
     def frames(self) -> dict[str, pd.DataFrame]:
