@@ -33,16 +33,16 @@ def statements(found: Patterns) -> list[Statement]:
     if not counts["patterns"]:
         sentence = "No route is shared by enough trips to be a pattern."
         return [Statement(sentence, Trust.WEAK, "There may be none, or too few trips to find one.")]
-    patterns, coverage = counted(counts["patterns"], "pattern"), f"{scores['coverage']:.0%}"
+    how_many, coverage = counted(counts["patterns"], "pattern"), f"{scores['coverage']:.0%}"
     trips = trips_used(counts, "with a path and a time")
     if scores["coverage_guarded"]:
         sentence = (
-            f"The trips show {patterns}. Most routes shade into one another, so the patterns are "
+            f"The trips show {how_many}. Most routes shade into one another, so the patterns are "
             f"drawn to take in the closest {coverage} of {trips}."
         )
     else:
         scattered = "; the rest are scattered" * bool(counts["noise"])
-        sentence = f"{coverage} of {trips} fall into {patterns}{scattered}."
+        sentence = f"{coverage} of {trips} fall into {how_many}{scattered}."
     sample = f" on a sample of {scores['scored_trips']:,} trips" * scores["sampled"]
     scale = f"{sample}: 0 is a blur, and from {_SOLID} is distinct"
     trips_each = (counts["core"] + counts["border"]) / counts["patterns"]
