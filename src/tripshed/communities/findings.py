@@ -1,12 +1,89 @@
-"""What the search for road communities returns."""
+"""The layers, tables and summary that `find_communities` returns."""
 
 from dataclasses import dataclass
-from typing import ClassVar
+from typing import Any, ClassVar, NotRequired, TypedDict
 
 import geopandas as gpd
 import pandas as pd
 
 from tripshed.core.findings import Findings
+
+
+class CommunityCounts(TypedDict):
+    """Counts of trips, segments and communities. Trips are whole unless their weights are not.
+
+    Attributes:
+        trips: All that were given.
+        trips_used: Those with both ends in a community, the same or another.
+        trips_unmatched: Those with an end too far from any segment.
+        trips_on_fragments: Those with an end on one of the `segments_unassigned`.
+        segments_unassigned: The segments or zones in no community.
+        communities: Those of the top level.
+    """
+
+    trips: float
+    trips_used: float
+    trips_unmatched: float
+    trips_on_fragments: float
+    segments: int
+    segments_with_trips: int
+    segments_unassigned: int
+    communities: int
+    levels: int
+
+
+class CommunityScores(TypedDict):
+    """The scores of the top level: its row of `levels`, and how well it holds.
+
+    Attributes:
+        unseen_modularity: The mean of a fit to each half of the trips, scored on the other half.
+        unseen_standard_error: Its standard error if the trips had no structure.
+        halves_nmi: The normalised mutual information between those two fits.
+        confidence: The mean over the segments.
+        has_structure: Some division keeps more unseen trips within it than chance would.
+    """
+
+    modularity: float
+    self_containment: float
+    cut_share: float
+    af_max: float
+    af_min: float
+    af_mean: float
+    compactness: float
+    unseen_modularity: float
+    unseen_standard_error: float
+    halves_nmi: float
+    confidence: float
+    has_structure: bool
+
+
+class MatchingSummary(TypedDict):
+    """How trip ends were matched to segments, so that `assign` matches others in the same way.
+
+    Attributes:
+        epsg: With `equal_area_lat`, the projection in which distances were measured.
+        zone_id: The zones' column that trips refer to, or None if there is none.
+    """
+
+    epsg: int
+    equal_area_lat: float | None
+    zone_id: str | None
+
+
+class CommunitySummary(TypedDict):
+    """The `summary` of communities.
+
+    Attributes:
+        parameters: Every option as used, and `network`: "roads" or "zones".
+        matching: Absent from results that version 0.1.0 stored.
+        notes: Sentences that a reader of the result must see.
+    """
+
+    parameters: dict[str, Any]
+    matching: NotRequired[MatchingSummary]
+    counts: CommunityCounts
+    scores: CommunityScores
+    notes: list[str]
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
@@ -43,14 +120,12 @@ class Communities(Findings):
             and the top level's `communities`, `modularity`, `unseen_modularity` and the `nmi`
             between runs when consensus stopped.
         landmarks: `name`, `community`, `community_2`... and a point.
-        summary: `counts` has `trips` (given), `trips_used`, `trips_unmatched` (an end too far from
-            any segment), `trips_on_fragments`, `segments`, `segments_with_trips`,
-            `segments_unassigned`, `communities` (top level) and `levels`. `scores` has the top
-            row of `levels`, `unseen_modularity` with its `unseen_standard_error`, `halves_nmi`,
-            mean `confidence` and `has_structure`. `parameters` has `network`: roads or zones.
+        summary: The `parameters`, `counts`, `scores` and `notes`. See `CommunitySummary`.
     """
 
     kind: ClassVar[str] = "communities"
+
+    summary: CommunitySummary  # type: ignore[assignment]
     segments: gpd.GeoDataFrame
     outlines: gpd.GeoDataFrame
     communities: pd.DataFrame
