@@ -1,12 +1,80 @@
-"""What the analysis of travel patterns hands on."""
+"""The layers, tables and summary that an analysis of travel patterns returns."""
 
 from dataclasses import dataclass
-from typing import ClassVar
+from typing import ClassVar, NotRequired, TypedDict
 
 import geopandas as gpd
 import pandas as pd
 
 from tripshed.core.findings import Findings
+
+
+class PatternParameters(TypedDict):
+    """The parameters as used. The dictionary also holds every other option.
+
+    The weights, `space_scale_m`, `time_distance` and `path_points` define the distance. `eps_min`
+    and `eps_max` are the widest tried. `automatic` names the parameters that were chosen from the
+    trips: leave them unset to repeat the run.
+    """
+
+    seed: int
+    published: bool
+    space_weight: float
+    time_weight: float
+    direction_weight: float
+    time_distance: str
+    space_scale_m: float
+    path_points: NotRequired[int]
+    eps_min: float
+    eps_max: float
+    min_pts_min: float
+    min_pts_max: float
+    weakest_tie: bool
+    automatic: list[str]
+
+
+class PatternCounts(TypedDict):
+    """Numbers of patterns and trips. Trips are whole unless the input has fractional counts.
+
+    `core`, `border` and `noise` add up to `trips_used`. `shared` trips border several patterns.
+    """
+
+    trips: float
+    trips_used: float
+    patterns: int
+    core: float
+    border: float
+    noise: float
+    shared: float
+
+
+class PatternScores(TypedDict):
+    """The score columns of `Patterns`, and how they were measured.
+
+    The three indices come from `scored_trips` trips, which are a sample if `sampled`. With
+    `coverage_guarded`, borders were widened to reach the coverage, so it says little of the city.
+    """
+
+    patterns: int
+    noise: float
+    coverage: float
+    largest_share: float
+    silhouette: float | None
+    davies_bouldin: float | None
+    calinski_harabasz: float | None
+    within_guards: bool
+    scored_trips: int
+    sampled: bool
+    coverage_guarded: bool
+
+
+class PatternSummary(TypedDict):
+    """The part of `summary.json` that is particular to travel patterns."""
+
+    parameters: PatternParameters
+    counts: PatternCounts
+    scores: PatternScores
+    notes: list[str]
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
@@ -18,7 +86,8 @@ class Patterns(Findings):
 
     Attributes:
         trips: Every trip, with its path: `trip_id`, `pattern`, `role` (core, border or noise),
-            `membership` (its degree in that pattern), `start_hour` and `direction_deg`.
+            `membership` (its degree in that pattern), `start_hour`, `end_hour`, `direction_deg`,
+            and `count` where the input has one.
         memberships: `trip_id`, `pattern`, `role` and `membership` for every pair with a degree
             above 0. A border trip can have several.
         patterns: One row a pattern.
@@ -46,14 +115,9 @@ class Patterns(Findings):
             was tried with, the score columns, and `chosen`.
         neighbours: The neighbour-count curve. `share` of the trips have a density of `neighbours`
             or more at ε_min and ε_max, and are cores from the radius `core_eps_max` or less.
-        baselines: With `--baselines`, each `method` in each `comparison` (`own` or
+        baselines: With `baselines=True`, each `method` in each `comparison` (`own` or
             `like coverage`), with its best `setting` as text and the score columns.
-        summary: `parameters` has every option as used, so the weights, `space_scale_m` and
-            `time_distance` define the distance. `eps_min` and `eps_max` are the widest tried.
-            Its `automatic` names those chosen from the trips: leave them unset to repeat the run.
-            `counts` has `trips`, `trips_used`, `patterns`, `core`, `border`, `noise` and `shared`.
-            `scores` has the score columns, `scored_trips`, `sampled`, and `coverage_guarded`:
-            whether borders were widened to reach the coverage, which then says little of the city.
+        summary: `parameters`, `counts`, `scores` and `notes`, as `PatternSummary` types them.
 
     The score columns are `patterns`, `noise` (trips), `coverage` (the share in a pattern),
     `largest_share` (of those, in the largest), `within_guards`, `silhouette`, `davies_bouldin`
@@ -62,6 +126,7 @@ class Patterns(Findings):
 
     kind: ClassVar[str] = "patterns"
 
+    summary: PatternSummary  # type: ignore[assignment]
     trips: gpd.GeoDataFrame
     memberships: pd.DataFrame
     patterns: pd.DataFrame
