@@ -2,7 +2,6 @@
 
 import sys
 from functools import partial
-from unittest.mock import patch
 
 import numpy as np
 import pandas as pd
@@ -13,11 +12,9 @@ from tripshed.core.projection import Projection
 from tripshed.core.workers import Workers
 from tripshed.datasets.city import simulate_city
 from tripshed.datasets.options import CityOptions
-from tripshed.districts import detection
 from tripshed.districts.activities import NONE, activity_by_keyword
 from tripshed.districts.detection import detect
-from tripshed.districts.grid import Gridded
-from tripshed.districts.method import find_districts
+from tripshed.districts.method import bin_trips, find_districts
 from tripshed.districts.options import DistrictOptions
 from tripshed.io.checkins import read_checkins
 from tripshed.io.layers import read_polygons
@@ -99,7 +96,7 @@ def stability():
     settings = {
         "As published": {"published": True},
         "With the distance floor": {"published": True, "distance_floor": 0.5},
-        "And borrowing": {"voters": 0},
+        "And borrowing": {"voters": 0, "settle_borders": False},
         "And voting (default)": {},
     }
     rows = []
@@ -169,8 +166,8 @@ def planted():
         ratio = "{:.3f} ({:.3f} to {:.3f})".format(
             scores["conformance_ratio"], *scores["conformance_interval"]
         )
-        with patch.object(detection, "settle_borders", lambda cut, _: cut.labels):
-            agreement = [recovery(city, each) for each in (found, find(city.trip_ends))]
+        unsettled = find(city.trip_ends, settle_borders=False)
+        agreement = [recovery(city, each) for each in (found, unsettled)]
         counts = f"{len(found.districts)} of {len(city.plan)}"
         rows.append([city.options.trips, city.options.maturity, counts, *agreement, ratio])
     harness.table(
@@ -205,12 +202,12 @@ def speed():
     trips = santiago()
 
     def ours(options):
-        return detect(Gridded.of(trips, trips.projection, options, WORKERS).sums, options, WORKERS)
+        return detect(bin_trips(trips, trips.projection, options, WORKERS).totals, options, WORKERS)
 
     rows = []
     for name, voters in (("Default", DistrictOptions().voters), ("One tree", 0)):
         rivals = {
-            "tripshed": partial(ours, DistrictOptions(voters=voters)),
+            "tripshed": partial(ours, DistrictOptions(voters=voters, settle_borders=voters > 0)),
             "plain": partial(districts_plain.detect, trips.table, trips.projection.epsg, voters),
         }
         agreement = adjusted_rand_score(rivals["tripshed"]().labels, rivals["plain"]())

@@ -7,8 +7,8 @@ import shapely
 
 from tripshed.core.projection import WGS84, Projection
 from tripshed.core.workers import Workers
-from tripshed.districts.grid import Grid, Gridded, Points
-from tripshed.districts.method import find_districts
+from tripshed.districts.grid import Grid, Points
+from tripshed.districts.method import bin_trips, find_districts
 from tripshed.districts.options import DistrictOptions
 from tripshed.trips.paths import Paths
 from tripshed.trips.trips import Trips
@@ -59,9 +59,9 @@ def checkins_at(points, category, hour=np.nan, date=pd.NaT):
     return table.astype({"date": "datetime64[us]"})
 
 
-def sums_of(trips, **options):
+def totals_of(trips, **options):
     options = DistrictOptions.of(cell_m=GRID.cell_m, **options)
-    return Gridded.of(trips, GRID.projection, options, WORKERS).sums
+    return bin_trips(trips, GRID.projection, options, WORKERS).totals
 
 
 def find(trips, *, workers=WORKERS, **given):

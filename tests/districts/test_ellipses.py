@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tests.districts.cities import CORNER, find, sums_of, trips_between
+from tests.districts.cities import CORNER, find, totals_of, trips_between
 from tripshed.districts.ellipses import Ellipses, fit_ellipses, jaccard
 
 seeds = st.integers(0, 2**31)
@@ -27,7 +27,7 @@ def test_weighted_ellipses_match_pointpats(seed):
     rng = np.random.default_rng(seed)
     origins, drop_offs = rng.random((30, 2)), rng.normal(size=(30, 2)) @ rng.normal(0, 3, (2, 2))
     weights = 1 / np.linalg.norm(drop_offs - origins, axis=1)
-    fitted = fit_ellipses(sums_of(trips_between(origins, drop_offs), published=True), 0)
+    fitted = fit_ellipses(totals_of(trips_between(origins, drop_offs), published=True), 0)
     *axes, _ = pointpats.ellipse(drop_offs, weights, "yuill", degfreedCorr=False)
     assert np.ravel(fitted.axes()[:2]) == pytest.approx(sorted(axes, reverse=True), abs=1e-4)
     centre = pointpats.weighted_mean_center(drop_offs, weights) + CORNER
@@ -48,7 +48,7 @@ def test_borrowing_matches_pooling_the_drop_offs_themselves(seed, loan):
     origins = home + rng.uniform(0.1, 0.9, home.shape)
     drop_offs = origins + rng.normal(0, 3, home.shape)
     weights = 1 / np.maximum(np.linalg.norm(drop_offs - origins, axis=1), 0.5)
-    fitted = np.array(fit_ellipses(sums_of(trips_between(origins, drop_offs)), loan))
+    fitted = np.array(fit_ellipses(totals_of(trips_between(origins, drop_offs)), loan))
     for cell, corner in enumerate(corners[np.lexsort(corners.T)]):
         apart = np.linalg.norm(home - corner, axis=1)
         for sigma in np.geomspace(0.8, 4, 10):

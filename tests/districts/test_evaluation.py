@@ -145,8 +145,8 @@ def test_locating_points_matches_shapely(seed):
     [
         ({"plan": boxes((400, 400, 410, 410))}, "the plan.*another city"),
         ({"plan": boxes((0, 0, 4, 4)), "exclude": boxes((400, 0, 410, 9))}, "excluded areas"),
-        ({"plan": boxes((0, 0, 4, 4)), "exclude": boxes((-1, -1, 9, 9))}, "outside --exclude"),
-        ({"plan": boxes((0, 0, 0.2, 0.2))}, "smaller --cell-m"),
+        ({"plan": boxes((0, 0, 4, 4)), "exclude": boxes((-1, -1, 9, 9))}, "outside `exclude`"),
+        ({"plan": boxes((0, 0, 0.2, 0.2))}, "smaller `cell_m`"),
         ({"plan": boxes((-1200, -1200, 1200, 1200))}, "span more than"),
         ({"plan": boxes(*[(i / 99, 0, 11, 1) for i in range(1001)])}, "1,001 clusters"),
     ],

@@ -21,7 +21,7 @@ from tests.districts.cities import (
     boxes,
     checkins_at,
     find,
-    sums_of,
+    totals_of,
     trips_between,
 )
 from tripshed.core.errors import InputError, OptionError, UnsuitableTripsError
@@ -131,11 +131,11 @@ def test_the_number_of_districts_can_be_set(patchwork, wanted):
 
 
 def test_a_speck_joins_the_district_around_it_but_a_straight_border_stays(patchwork):
-    sums = sums_of(patchwork)
-    labels = np.where(np.arange(len(sums.keys)) % 24 < 11, 1, 2).astype(np.int32)
+    totals = totals_of(patchwork)
+    labels = np.where(np.arange(len(totals.keys)) % 24 < 11, 1, 2).astype(np.int32)
     speckled = labels.copy()
     speckled[[100, 187]] = 2, 0
-    assert np.array_equal(settle_borders(DendrogramCut(speckled, Rule.WEIGHTED), sums), labels)
+    assert np.array_equal(settle_borders(DendrogramCut(speckled, Rule.WEIGHTED), totals), labels)
 
 
 def test_threads_change_nothing(city):
@@ -205,7 +205,7 @@ def test_too_many_cells_are_refused_with_a_size_that_fits():
     centres = np.repeat(np.indices((170, 170)).reshape(2, -1).T + 0.5, 3, axis=0)
     with pytest.raises(InputError, match="28,900 cells of 500 m") as refusal:
         find(trips_between(centres, centres))
-    size_m = int(re.search(r"--cell-m (\d+)", str(refusal.value))[1])
+    size_m = int(re.search(r"cell_m=(\d+)", str(refusal.value))[1])
     assert 15_000 < (170 * GRID.cell_m / size_m) ** 2 < 25_000
 
 

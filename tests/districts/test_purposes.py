@@ -8,6 +8,7 @@ from sklearn.naive_bayes import CategoricalNB
 from tests.districts.cities import checkins_at, find, trips_between
 from tripshed.core.errors import InputError
 from tripshed.districts.activities import ACTIVITIES, UNMAPPED, activity_by_keyword, map_categories
+from tripshed.districts.options import DistrictOptions
 from tripshed.districts.purposes import UNKNOWN, Classifier, Features
 
 WEST, EAST, NOWHERE = (0.5, 0.5), (5.5, 0.5), (9.5, 9.5)
@@ -48,7 +49,7 @@ def test_the_users_mapping_comes_before_the_keywords():
     own = {"Bar ": "Working", "starbucks": "commercial", "Park": "none", 7: "home"}
     mapped = map_categories(pd.Series(["bar", "Starbucks", "Park", "7", "School", None]), own)
     assert mapped.tolist() == [4, 2, UNMAPPED, 0, 1, UNMAPPED]
-    with pytest.raises(InputError, match=r'--categories maps "Bar" to "fun".*recreation'):
+    with pytest.raises(InputError, match=r'`categories` maps "Bar" to "fun".*recreation'):
         map_categories(pd.Series(["bar"]), {"Bar": "fun"})
 
 
@@ -64,7 +65,9 @@ def test_the_classifier_matches_scikit_learn_on_the_features_it_has(seed, known)
     activity = rng.permutation(np.append(np.arange(5), rng.integers(0, 3, 115)))
     peer = CategoricalNB().fit(values[list(known)].T, activity)
     asked = [values[i] if i in known else np.full(120, UNKNOWN if i else 99) for i in range(3)]
-    ours = Classifier.fit(Features(*values), activity).probabilities(Features(*asked))
+    ours = Classifier.fit(Features(*values), activity, DistrictOptions()).probabilities(
+        Features(*asked)
+    )
     assert ours == pytest.approx(peer.predict_proba(values[list(known)].T))
 
 

@@ -8,9 +8,9 @@ from sklearn.metrics import adjusted_rand_score
 
 from tripshed.districts import voting
 from tripshed.districts.describe import tree_table
-from tripshed.districts.detection import ABSENT, Repeats
-from tripshed.districts.grid import Flows
+from tripshed.districts.flows import Flows
 from tripshed.districts.linkage import Rule, cut_into, least_cells, link_all, link_sample, stop
+from tripshed.districts.resampling import ABSENT, Replicates
 
 seeds = st.integers(0, 2**31)
 
@@ -106,7 +106,10 @@ def test_the_stopping_rule_matches_its_literal_statement():
         weight = trips * similarity ** rng.uniform(-3, 3)
         flows = Flows(*np.indices((30, 30), np.int32).reshape(2, -1), trips.ravel(), weight.ravel())
         tree = link_all(similarity)
-        cut, (large, rule) = stop(tree, flows, 1000), stop_literally(tree, trips, weight)
+        cut, (large, rule) = (
+            stop(tree, flows, 1000, least_cells(30)),
+            stop_literally(tree, trips, weight),
+        )
         assert cut.rule is rule
         assert np.array_equal(cut.labels, np.arange(1, len(large) + 1) @ large)
         rules.add(rule)
@@ -115,7 +118,7 @@ def test_the_stopping_rule_matches_its_literal_statement():
 
 @given(seeds, st.integers(1, 50))
 def test_any_number_of_districts_can_be_cut(seed, wanted):
-    labels = cut_into(link_all(similarities(np.random.default_rng(seed), 50)), wanted).labels
+    labels = cut_into(link_all(similarities(np.random.default_rng(seed), 50)), wanted, 2).labels
     assert set(labels) - {0} == set(range(1, wanted + 1))
     assert np.mean(labels > 0) > 0.5
 
@@ -143,7 +146,9 @@ def test_regrouping_returns_strays_to_their_block_and_leaves_loners_out(seed):
 def test_a_contested_sliver_is_dissolved_but_a_small_place_apart_is_not():
     labels = np.repeat([1, 2, 3, 4], [20, 20, 4, 4])
     between = np.array([[9, 1, 4, 1], [1, 9, 4, 0], [4, 4, 9, 0], [1, 0, 0, 9]]) / 10
-    kept = voting._without_slivers(labels, between[np.ix_(labels - 1, labels - 1)], np.arange(48))
+    kept = voting._without_slivers(
+        labels, between[np.ix_(labels - 1, labels - 1)], np.arange(48), 2
+    )
     assert np.array_equal(kept, labels * (labels != 3))
 
 
@@ -161,5 +166,5 @@ def test_thinned_flows_keep_each_origins_share():
 def test_confidence_is_the_share_of_resamples_that_keep_a_cell_with_its_district():
     labels = np.array([1, 1, 1, 2, 2, 2, 0])
     resamples = np.array([[2, 2, 1, 1, 1, 1, 1], [1, 1, 1, 0, 2, ABSENT, 0]])
-    confidence = Repeats(resamples[:0], resamples).confidence(labels)
+    confidence = Replicates(resamples[:0], resamples).confidence(labels)
     assert confidence.tolist() == [1, 1, 0.5, 0.5, 1, 1, 0]

@@ -1,8 +1,6 @@
 """From the category of a check-in to one of five activities (Table 2 of the paper).
 
-The English and Chinese keywords are model-labelled.
-
-The five activities follow Table 2 of the paper. Eating out and everyday services count as
+The English and Chinese keywords are model-labelled. Eating out and everyday services count as
 commercial; sport, culture and nightlife as recreation. `none` holds what is none of the five, so
 that a "school bus station" is not taken for a school. A hyphen stands for a space or none.
 """
@@ -17,6 +15,13 @@ import pandas as pd
 
 from tripshed.core.arrays import Ints
 from tripshed.core.errors import InputError
+
+ACTIVITIES = ("home", "school", "commercial", "recreation", "work")
+HOME, WORK = ACTIVITIES.index("home"), ACTIVITIES.index("work")
+NONE = "none"
+UNMAPPED = -1
+
+_PAPERS_NAMES = {"in-home": "home", "schooling": "school", "working": "work", "": NONE}
 
 ENGLISH = {
     "home": """
@@ -101,14 +106,6 @@ CHINESE = {
         住宿 酒店 宾馆 旅馆 招待所 厕所 公共设施 寺 教堂 地名 醫院 車站
     """,
 }
-
-
-ACTIVITIES = ("home", "school", "commercial", "recreation", "work")
-HOME, WORK = ACTIVITIES.index("home"), ACTIVITIES.index("work")
-NONE = "none"
-UNMAPPED = -1
-
-_PAPERS_NAMES = {"in-home": "home", "schooling": "school", "working": "work", "": NONE}
 
 
 def map_categories(categories: "pd.Series[str]", own: Mapping[str, str] | None = None) -> Ints:

@@ -8,22 +8,24 @@ No set is ever listed, and the cost does not depend on the grid's extent.
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 
 from tripshed.core.arrays import Floats, Ints
 from tripshed.core.kernels import kernel
-from tripshed.districts.grid import ROW_STRIDE, Points, Sums
+from tripshed.districts.flows import CellTotals
+from tripshed.districts.grid import ROW_STRIDE, Points
 
 CONVENTION = (
     "Semi-axes are √2 weighted standard deviations, as in ArcGIS. "
     "The angle is that of the long axis, in degrees clockwise from grid north, from 0 to 180."
 )
-REACH_CELLS = 8
+_REACH_CELLS = 8
 # Some destinations are the same for a whole neighbourhood and some are just "nearby", so a
 # borrowed drop-off moves half the way that its pick-up does.
-CARRIED_ALONG = 0.5
+_CARRIED_ALONG = 0.5
 _OFFERED_PER_BORROWED = 1.5
 # Gaussian weights by squared distance, a row for each standard deviation from 0.8 to 4 cells.
-_BELLS = np.exp(-0.5 * np.arange(REACH_CELLS**2 + 1) / np.geomspace(0.8, 4, 10)[:, None] ** 2)
+_GAUSSIANS = np.exp(-0.5 * np.arange(_REACH_CELLS**2 + 1) / np.geomspace(0.8, 4, 10)[:, None] ** 2)
 # Keeps the ellipse of identical or collinear drop-offs defined; a few centimetres wide.
 _LEAST_VARIANCE = 1e-9
 
@@ -43,63 +45,11 @@ class Ellipses(NamedTuple):
         angle = np.degrees(np.arctan2(2 * self.xy, self.yy - self.xx) / 2) % 180
         return np.sqrt(total + spread), np.sqrt(np.maximum(total - spread, 0)), angle
 
-
-def usual_loan(sums: Sums) -> float:
-    """Return the trips to borrow: enough to steady a sparse cell, too few to blur a sparse city."""
-    return float(np.clip(2 * sums.trips.mean(), 50, 1000))
-
-
-def fit_ellipses(sums: Sums, borrowed_trips: float) -> Ellipses:
-    """Fit each cell's ellipse to its own drop-offs and so many from the nearest other cells."""
-    moments = _borrow(sums.keys, sums.trips, sums.moments, _BELLS, float(borrowed_trips))
-    # A cell whose trips all leave the city has no weight, and its ellipse is its own centre.
-    _, x, y, xx, xy, yy = (moments / np.where(moments[:, :1] > 0, moments[:, :1], 1)).T
-    centres = Points.centres(sums.keys)
-    xx, yy = (np.maximum(variance, 0) + _LEAST_VARIANCE for variance in (xx - x * x, yy - y * y))
-    return Ellipses(centres.x + x, centres.y + y, xx, xy - x * y, yy)
-
-
-@kernel
-def _borrow(keys: Ints, trips: Floats, moments: Floats, bells: Floats, loan: float) -> Floats:
-    """Add to each cell's moments a loan from its neighbours, under the narrowest bell that pays."""
-    pooled = moments.copy()
-    around = np.empty(((2 * REACH_CELLS + 1) ** 2, 3), np.int64)
-    for cell in range(len(keys)):
-        count = _list_neighbours(keys, cell, around)
-        for width in range(len(bells)):
-            offered = 0.0
-            for i in range(count):
-                offered += bells[width, around[i, 1] ** 2 + around[i, 2] ** 2] * trips[around[i, 0]]
-            if offered >= _OFFERED_PER_BORROWED * loan:
-                break
-        for i in range(count):
-            other, east, north = around[i, 0], around[i, 1], around[i, 2]
-            share = bells[width, east**2 + north**2] * min(1.0, loan / offered)
-            u, v = (1 - CARRIED_ALONG) * east, (1 - CARRIED_ALONG) * north
-            w, x, y = moments[other, 0], moments[other, 1], moments[other, 2]
-            pooled[cell, 0] += share * w
-            pooled[cell, 1] += share * (x + w * u)
-            pooled[cell, 2] += share * (y + w * v)
-            pooled[cell, 3] += share * (moments[other, 3] + 2 * u * x + w * u * u)
-            pooled[cell, 4] += share * (moments[other, 4] + u * y + v * x + w * u * v)
-            pooled[cell, 5] += share * (moments[other, 5] + 2 * v * y + w * v * v)
-    return pooled
-
-
-@kernel
-def _list_neighbours(keys: Ints, cell: int, around: Ints) -> int:
-    """Fill rows of cell, steps east and steps north for the cells in reach, and count them."""
-    count = 0
-    for north in range(-REACH_CELLS, REACH_CELLS + 1):
-        middle = keys[cell] + north * ROW_STRIDE
-        for other in range(np.searchsorted(keys, middle - REACH_CELLS), len(keys)):
-            east = keys[other] - middle
-            if east > REACH_CELLS:
-                break
-            if 0 < east**2 + north**2 <= REACH_CELLS**2:
-                around[count, 0], around[count, 1], around[count, 2] = other, east, north
-                count += 1
-    return count
+    def table(self, cell_m: float) -> pd.DataFrame:
+        """Return the centres and semi-axes in metres, and the angles."""
+        major, minor, angle = self.axes()
+        lengths = {"x": self.x, "y": self.y, "semi_major_m": major, "semi_minor_m": minor}
+        return (pd.DataFrame(lengths) * cell_m).assign(angle_deg=angle)
 
 
 class Runs(NamedTuple):
@@ -123,11 +73,74 @@ class Runs(NamedTuple):
     area: Ints
 
 
+def default_borrowed_trips(totals: CellTotals) -> float:
+    """Return twice the trips of a mean cell, which steadies an ellipse without blurring a city."""
+    return float(np.clip(2 * totals.trips.mean(), 50, 1000))
+
+
+def fit_ellipses(totals: CellTotals, borrowed_trips: float) -> Ellipses:
+    """Fit each cell's ellipse to its own drop-offs and `borrowed_trips` from the cells nearby."""
+    moments = _borrow(totals.keys, totals.trips, totals.moments, _GAUSSIANS, float(borrowed_trips))
+    # A cell whose trips all leave the city has no weight, and its ellipse is its own centre.
+    _, x, y, xx, xy, yy = (moments / np.where(moments[:, :1] > 0, moments[:, :1], 1)).T
+    centres = Points.centres(totals.keys)
+    xx, yy = (np.maximum(variance, 0) + _LEAST_VARIANCE for variance in (xx - x * x, yy - y * y))
+    return Ellipses(centres.x + x, centres.y + y, xx, xy - x * y, yy)
+
+
 def jaccard(ellipses: Ellipses, chosen: Ints) -> Floats:
     """Return a row for each chosen ellipse, with its similarity to every ellipse."""
     similarity = np.empty((len(chosen), len(ellipses.x)), np.float32)
     _compare(_runs(ellipses), chosen, similarity)
     return similarity
+
+
+@kernel
+def _borrow(keys: Ints, trips: Floats, moments: Floats, gaussians: Floats, wanted: float) -> Floats:
+    """Add to each cell's moments those of `wanted` trips from the cells around it.
+
+    The cells are weighted by the narrowest Gaussian under which they offer enough trips.
+    """
+    pooled = moments.copy()
+    around = np.empty(((2 * _REACH_CELLS + 1) ** 2, 3), np.int64)
+    for cell in range(len(keys)):
+        count = _list_neighbours(keys, cell, around)
+        for width in range(len(gaussians)):
+            offered = 0.0
+            for i in range(count):
+                offered += (
+                    gaussians[width, around[i, 1] ** 2 + around[i, 2] ** 2] * trips[around[i, 0]]
+                )
+            if offered >= _OFFERED_PER_BORROWED * wanted:
+                break
+        for i in range(count):
+            other, east, north = around[i, 0], around[i, 1], around[i, 2]
+            share = gaussians[width, east**2 + north**2] * min(1.0, wanted / offered)
+            u, v = (1 - _CARRIED_ALONG) * east, (1 - _CARRIED_ALONG) * north
+            w, x, y = moments[other, 0], moments[other, 1], moments[other, 2]
+            pooled[cell, 0] += share * w
+            pooled[cell, 1] += share * (x + w * u)
+            pooled[cell, 2] += share * (y + w * v)
+            pooled[cell, 3] += share * (moments[other, 3] + 2 * u * x + w * u * u)
+            pooled[cell, 4] += share * (moments[other, 4] + u * y + v * x + w * u * v)
+            pooled[cell, 5] += share * (moments[other, 5] + 2 * v * y + w * v * v)
+    return pooled
+
+
+@kernel
+def _list_neighbours(keys: Ints, cell: int, around: Ints) -> int:
+    """Fill rows of cell, steps east and steps north for the cells in reach, and count them."""
+    count = 0
+    for north in range(-_REACH_CELLS, _REACH_CELLS + 1):
+        middle = keys[cell] + north * ROW_STRIDE
+        for other in range(np.searchsorted(keys, middle - _REACH_CELLS), len(keys)):
+            east = keys[other] - middle
+            if east > _REACH_CELLS:
+                break
+            if 0 < east**2 + north**2 <= _REACH_CELLS**2:
+                around[count, 0], around[count, 1], around[count, 2] = other, east, north
+                count += 1
+    return count
 
 
 def _runs(ellipses: Ellipses) -> Runs:

@@ -7,6 +7,7 @@ import pandas as pd
 
 from tripshed.core.arrays import Floats, Ints, ratio
 from tripshed.districts.activities import ACTIVITIES
+from tripshed.districts.flows import TripWeights
 from tripshed.districts.purposes import Purposes
 from tripshed.trips.trips import Trips
 
@@ -16,30 +17,34 @@ BY_PURPOSE, BY_MORNING = "home to work", "weekday mornings"
 
 
 class Demand(NamedTuple):
-    """What each trip counts for, whichever areas it is counted between.
+    """What each row adds to the indices: its trips, its commutes and its activity.
 
     Attributes:
-        commutes: The commutes that each row stands for, None if there is no telling.
+        commutes: The commutes that each row stands for, None if they are unknown.
         basis: What was taken for a commute: `BY_PURPOSE`, `BY_MORNING` or None.
         activity: The likeliest activity after each drop-off, None without check-ins.
     """
 
-    counts: Ints
+    weights: TripWeights
     commutes: Floats | None
     basis: str | None
     activity: Ints | None
 
     @classmethod
-    def of(cls, trips: Trips, purposes: Purposes | None) -> Self:
-        """Sum the probabilities of commuting or, if they come to too few, take morning trips."""
-        counts, activity = trips.counts, purposes.after.activity if purposes else None
-        if purposes and (commutes := counts * purposes.commutes).sum() >= LEAST_COMMUTES:
-            return cls(counts, commutes, BY_PURPOSE, activity)
+    def of(cls, trips: Trips, weights: TripWeights, purposes: Purposes | None, rule: str) -> Self:
+        """Count commutes by a `rule`, which is a value of the option `commutes`."""
+        activity = purposes.after.activity if purposes else None
+        if purposes and rule != "morning":
+            likeliest = rule == "likeliest"
+            share = purposes.likeliest_commutes if likeliest else purposes.commute_probability
+            commutes = weights.counts * share.astype(float)
+            if rule != "auto" or commutes.sum() >= LEAST_COMMUTES:
+                return cls(weights, commutes * weights.unit, BY_PURPOSE, activity)
         hours = trips.hours()
         morning = (hours >= MORNING_H[0]) & (hours < MORNING_H[1]) & (trips.weekend() != 1)
         if morning.any():
-            return cls(counts, counts * morning.astype(float), BY_MORNING, activity)
-        return cls(counts, None, None, activity)
+            return cls(weights, weights.counts * morning * weights.unit, BY_MORNING, activity)
+        return cls(weights, None, None, activity)
 
 
 class Indices(NamedTuple):
@@ -63,12 +68,13 @@ def measure_indices(demand: Demand, origin: Ints, destination: Ints, areas: int)
         sums = np.bincount(pair, amounts, (areas + 1) ** 2)
         return np.asarray(sums, np.float64).reshape(areas + 1, -1)[1:, 1:]
 
-    trips = between(demand.counts)
-    commutes = np.zeros_like(trips) if demand.commutes is None else between(demand.commutes)
+    counts, as_given = demand.weights.counts, demand.weights.as_given
+    trips = as_given(between(counts))
+    commutes = np.zeros(trips.shape) if demand.commutes is None else between(demand.commutes)
     by_activity = None
     if demand.activity is not None:
         by_activity = [
-            between(demand.counts * (demand.activity == each)) for each in range(len(ACTIVITIES))
+            as_given(between(counts * (demand.activity == each))) for each in range(len(ACTIVITIES))
         ]
     return Indices(
         _cross_regional(trips),
@@ -77,10 +83,10 @@ def measure_indices(demand: Demand, origin: Ints, destination: Ints, areas: int)
     )
 
 
-def _cross_regional(trips: Floats) -> pd.DataFrame:
+def _cross_regional(trips: Floats | Ints) -> pd.DataFrame:
     """Equation 5."""
     share = ratio(trips, trips.sum(axis=1, keepdims=True))
-    return _by_pair(trips=trips.astype(np.int64), share=share)
+    return _by_pair(trips=trips, share=share)
 
 
 def _commuting(commutes: Floats) -> pd.DataFrame:
@@ -92,10 +98,10 @@ def _commuting(commutes: Floats) -> pd.DataFrame:
     return _by_pair(commutes=commutes, both_ways=both_ways, direction=direction)
 
 
-def _fulfilled_demand(by_activity: Floats) -> pd.DataFrame:
+def _fulfilled_demand(by_activity: Floats | Ints) -> pd.DataFrame:
     """Equation 7."""
-    trips = by_activity.sum(axis=2).T.astype(np.int64)
-    kept = by_activity.diagonal(axis1=1, axis2=2).T.astype(np.int64)
+    trips = by_activity.sum(axis=2).T
+    kept = by_activity.diagonal(axis1=1, axis2=2).T
     area, activity = np.indices(trips.shape).reshape(2, -1)
     columns = {"trips": trips.ravel(), "kept": kept.ravel(), "share": ratio(kept, trips).ravel()}
     return pd.DataFrame({"origin": area + 1, "activity": np.array(ACTIVITIES)[activity], **columns})

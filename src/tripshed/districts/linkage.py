@@ -1,4 +1,4 @@
-"""Average linkage over cells, and the rule for where to cut its tree."""
+"""Average linkage over cells, and the stopping rule that cuts its dendrogram (section 3.1.3)."""
 
 import math
 from enum import StrEnum
@@ -9,7 +9,14 @@ import numpy as np
 from tripshed.core.arrays import Bools, Floats, Ints
 from tripshed.core.components import root
 from tripshed.core.kernels import kernel
-from tripshed.districts.grid import Flows
+from tripshed.districts.flows import Flows
+from tripshed.districts.options import DEUCOptions
+
+# Districts with this share of the cells may fail the weighted rule. An airport always sends more
+# trips than it keeps, and should not make the rest of the city merge.
+TOLERATED_SHARE_OF_CELLS = 0.15
+# A district under this many times the least size is small, and must show that it is not chance.
+SMALL_DISTRICT_FACTOR = 3
 
 
 class Dendrogram(NamedTuple):
@@ -32,10 +39,32 @@ class Dendrogram(NamedTuple):
         """Return a row for each merge: its two nodes as SciPy numbers them, and their sizes."""
         return _branches(self.one, self.other)
 
+    def linkage_matrix(self) -> Floats:
+        """Return SciPy's linkage matrix, with 1 - similarity as the distance."""
+        left, right, left_cells, right_cells = self.branches().T
+        distance = np.maximum(1 - self.similarity.astype(float), 0)
+        return np.column_stack([left, right, distance, left_cells + right_cells])
+
+
+class Rule(StrEnum):
+    """What decided the number of districts."""
+
+    PAPER = "paper"
+    WEIGHTED = "distance-weighted"
+    MODULARITY = "modularity"
+    REQUESTED = "requested"
+
+
+class DendrogramCut(NamedTuple):
+    """Each cell's district, counted from 1 with 0 for outliers, and the rule that chose them."""
+
+    labels: Ints
+    rule: Rule
+
 
 def link_all(similarity: Floats) -> Dendrogram:
-    """Merge all cells, using up their square table of similarities."""
-    return _in_order(*_chain(similarity))
+    """Merge all cells by their square table of similarities, which is overwritten."""
+    return _in_order(*_nearest_neighbour_chain(similarity))
 
 
 def link_sample(similarity: Floats, cells: Ints, rows: Ints) -> Dendrogram:
@@ -45,13 +74,95 @@ def link_sample(similarity: Floats, cells: Ints, rows: Ints) -> Dendrogram:
     """
     sample = cells[rows]
     square, nearest, closeness = _gather(similarity, rows, sample)
-    one, other, height = _chain(square)
+    one, other, height = _nearest_neighbour_chain(square)
     rest = np.delete(np.arange(len(nearest)), sample)
     return _in_order(
         np.append(rest, sample[one]),
         sample[np.append(nearest[rest], other)],
         np.append(closeness[rest], height),
     )
+
+
+def least_cells(cells: int, given: int | None = None) -> int:
+    """Return the size below which a cluster is set aside as outliers, among so many cells."""
+    return min(cells, given or max(2, round(math.sqrt(cells) / 5)))
+
+
+def without_outliers(clusters: Ints, min_cells: int) -> Ints:
+    """Turn clusters from 0 into districts from 1, with 0 for the cells of tiny clusters."""
+    large = np.bincount(clusters) >= min_cells
+    return (np.cumsum(large) * large).astype(np.int32)[clusters]
+
+
+def cut_tree(
+    tree: Dendrogram, flows: Flows, options: DEUCOptions, max_clusters: int
+) -> DendrogramCut:
+    """Cut into the districts wanted, or by the rule at a level of at most `max_clusters`."""
+    min_cells = least_cells(tree.cells, options.min_district_cells)
+    if options.districts:
+        return cut_into(tree, options.districts, min_cells)
+    return stop(tree, flows, max_clusters, min_cells, options.stopping_rule)
+
+
+def stop(
+    tree: Dendrogram, flows: Flows, max_clusters: int, min_cells: int, rule: str = "auto"
+) -> DendrogramCut:
+    """Cut at the finest level where each district keeps more trips than it sends to any other.
+
+    That is all of the rule "paper". Under "auto", that level counts unless it is coarser than the
+    one of greatest modularity, as when it only parts a city from a far suburb. Otherwise the cut
+    goes up from the level of greatest modularity until nearly all districts pass with trips
+    weighted by 1 / distance.
+    """
+    start = max(tree.cells - max_clusters, 0)
+    districts, covered = _count_districts(tree, min_cells)
+    # Of the levels with the same districts, the last has absorbed the most outliers.
+    counts = ((np.diff(districts, append=0) < 0) & (2 * covered > tree.cells))[start:]
+    clusters = tree.clusters(start)
+    table = flow_table(clusters, flows, flows.trips)
+    merges = clusters[tree.one[start:]], clusters[tree.other[start:]]
+    modularity, passes = _score_levels(table, np.bincount(clusters), *merges, counts, min_cells)
+    levels = start + np.flatnonzero(counts)
+    peak = int(modularity[counts].argmax())
+
+    def labels_at(level: int) -> Ints:
+        return without_outliers(tree.clusters(level), min_cells)
+
+    if rule == "modularity":
+        return DendrogramCut(labels_at(levels[peak]), Rule.MODULARITY)
+    # The last level is one district, which always passes.
+    finest = int(passes[counts].argmax())
+    if rule == "paper" or finest <= peak:
+        return DendrogramCut(labels_at(levels[finest]), Rule.PAPER)
+    for level in levels[peak:-1]:
+        labels = labels_at(level)
+        short = ~keeps_most(flow_table(labels, flows, flows.weight)[1:, 1:])
+        if np.bincount(labels)[1:][short].sum() <= TOLERATED_SHARE_OF_CELLS * tree.cells:
+            return DendrogramCut(labels, Rule.WEIGHTED)
+    return DendrogramCut(labels_at(levels[peak]), Rule.MODULARITY)
+
+
+def cut_into(tree: Dendrogram, wanted: int, min_cells: int) -> DendrogramCut:
+    """Cut into `wanted` districts, or one for each cell. `min_cells` is lowered if it must be."""
+    while True:
+        districts, covered = _count_districts(tree, min_cells)
+        levels = np.flatnonzero((districts == min(wanted, tree.cells)) & (2 * covered > tree.cells))
+        if len(levels):
+            return DendrogramCut(
+                without_outliers(tree.clusters(levels[-1]), min_cells), Rule.REQUESTED
+            )
+        min_cells //= 2
+
+
+def flow_table(labels: Ints, flows: Flows, amounts: Floats) -> Floats:
+    """Sum `flows.trips` or `flows.weight` from each label to each label."""
+    return _flow_table(labels, int(labels.max()) + 1, flows.origin, flows.destination, amounts)
+
+
+def keeps_most(table: Floats) -> Bools:
+    """Say of each district whether it sends more to itself than to any one other."""
+    kept = table.diagonal()
+    return np.asarray(kept > (table - np.diag(kept)).max(axis=1, initial=0))
 
 
 def _in_order(one: Ints, other: Ints, similarity: Floats) -> Dendrogram:
@@ -78,7 +189,7 @@ def _gather(similarity: Floats, rows: Ints, sample: Ints) -> tuple[Floats, Ints,
 
 
 @kernel
-def _chain(similarity: Floats) -> tuple[Ints, Ints, Floats]:
+def _nearest_neighbour_chain(similarity: Floats) -> tuple[Ints, Ints, Floats]:
     """Follow most similar neighbours until two choose each other, merge those, and go on."""
     n = len(similarity)
     one, other = np.empty(n - 1, np.int64), np.empty(n - 1, np.int64)
@@ -151,106 +262,7 @@ def _branches(one: Ints, other: Ints) -> Ints:
     return branches
 
 
-# An airport always sends more than it keeps. It should not merge the rest of the city.
-TOLERATED_SHARE_OF_CELLS = 0.15
-
-
-class Rule(StrEnum):
-    """What decided the number of districts."""
-
-    PAPER = "paper"
-    WEIGHTED = "distance-weighted"
-    MODULARITY = "modularity"
-    REQUESTED = "requested"
-
-
-class DendrogramCut(NamedTuple):
-    """Each cell's district, counted from 1 with 0 for outliers, and the rule that chose them."""
-
-    labels: Ints
-    rule: Rule
-
-
-def least_cells(cells: int) -> int:
-    """Return the size below which a cluster is set aside as outliers."""
-    return min(cells, max(2, round(math.sqrt(cells) / 5)))
-
-
-def small_cells(cells: int) -> int:
-    """Return the size below which a district must show that it is more than chance."""
-    return 3 * least_cells(cells)
-
-
-def without_outliers(clusters: Ints, min_cells: int) -> Ints:
-    """Turn clusters from 0 into districts from 1, with 0 for the cells of tiny clusters."""
-    large = np.bincount(clusters) >= min_cells
-    return (np.cumsum(large) * large).astype(np.int32)[clusters]
-
-
-def cut_tree(
-    tree: Dendrogram, flows: Flows, wanted: int | None, max_clusters: int
-) -> DendrogramCut:
-    """Cut into the districts wanted, or by the rule at a level of at most so many clusters."""
-    return cut_into(tree, wanted) if wanted else stop(tree, flows, max_clusters)
-
-
-def stop(tree: Dendrogram, flows: Flows, max_clusters: int) -> DendrogramCut:
-    """Cut at the finest level where each district keeps more trips than it sends to any other.
-
-    That level counts unless it is coarser than the one of greatest modularity, as when it only
-    parts a city from a far suburb. Otherwise go up from the level of greatest modularity until
-    nearly all districts pass with trips weighted by 1 / distance.
-    """
-    min_cells = least_cells(tree.cells)
-    start = max(tree.cells - max_clusters, 0)
-    districts, covered = _census(tree, min_cells)
-    # Of the levels with the same districts, the last has absorbed the most outliers.
-    counts = ((np.diff(districts, append=0) < 0) & (2 * covered > tree.cells))[start:]
-    clusters = tree.clusters(start)
-    table = flow_table(clusters, flows, flows.trips)
-    merges = clusters[tree.one[start:]], clusters[tree.other[start:]]
-    modularity, passes = _climb(table, np.bincount(clusters), *merges, counts, min_cells)
-    levels = start + np.flatnonzero(counts)
-    peak = int(modularity[counts].argmax())
-
-    def labels_at(level: int) -> Ints:
-        return without_outliers(tree.clusters(level), min_cells)
-
-    if (passing := np.flatnonzero(passes[counts][: peak + 1])).size:
-        return DendrogramCut(labels_at(levels[passing[0]]), Rule.PAPER)
-    for level in levels[peak:-1]:
-        labels = labels_at(level)
-        short = ~keeps_most(flow_table(labels, flows, flows.weight)[1:, 1:])
-        if np.bincount(labels)[1:][short].sum() <= TOLERATED_SHARE_OF_CELLS * tree.cells:
-            return DendrogramCut(labels, Rule.WEIGHTED)
-    return DendrogramCut(labels_at(levels[peak]), Rule.MODULARITY)
-
-
-def cut_into(tree: Dendrogram, wanted: int) -> DendrogramCut:
-    """Cut into so many districts, or one for each cell, allowing smaller ones where it must."""
-    min_cells = least_cells(tree.cells)
-    while True:
-        districts, covered = _census(tree, min_cells)
-        levels = np.flatnonzero((districts == min(wanted, tree.cells)) & (2 * covered > tree.cells))
-        if len(levels):
-            return DendrogramCut(
-                without_outliers(tree.clusters(levels[-1]), min_cells), Rule.REQUESTED
-            )
-        min_cells //= 2
-
-
-def flow_table(labels: Ints, flows: Flows, amounts: Floats) -> Floats:
-    """Sum `flows.trips` or `flows.weight` from each label to each label."""
-    return _flow_table(labels, int(labels.max()) + 1, flows.origin, flows.destination, amounts)
-
-
-def keeps_most(table: Floats) -> Bools:
-    """Say of each district whether it sends more to itself than to any one other."""
-    kept = table.diagonal()
-    return np.asarray(kept > (table - np.diag(kept)).max(axis=1, initial=0))
-
-
-def _census(tree: Dendrogram, min_cells: int) -> tuple[Ints, Ints]:
+def _count_districts(tree: Dendrogram, min_cells: int) -> tuple[Ints, Ints]:
     """Count the districts, and the cells in them, after each number of merges from 0."""
     one, other = tree.branches()[:, 2:].T
     districts, covered = np.full((2, tree.cells), tree.cells * (min_cells == 1))
@@ -270,7 +282,7 @@ def _flow_table(labels: Ints, size: int, origin: Ints, destination: Ints, amount
 
 
 @kernel
-def _climb(
+def _score_levels(
     table: Floats, size: Ints, one: Ints, other: Ints, counts: Bools, min_cells: int
 ) -> tuple[Floats, Bools]:
     """Return each level's gain in modularity, and whether a level that counts passes the rule."""

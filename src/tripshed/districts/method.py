@@ -4,20 +4,26 @@ from collections.abc import Iterable, Mapping
 from dataclasses import replace
 
 import geopandas as gpd
+import numpy as np
 import pandas as pd
 
+from tripshed.core.arrays import Ints
 from tripshed.core.errors import UnsuitableTripsError
+from tripshed.core.projection import Projection
 from tripshed.core.workers import Workers
-from tripshed.districts.baselines import compare_with_rivals
-from tripshed.districts.describe import describe, with_notes, with_plan, with_purposes
-from tripshed.districts.detection import Detected, detect, repeat
+from tripshed.districts.describe import DistrictFit, describe, with_notes, with_plan, with_purposes
+from tripshed.districts.estimator import DEUC
 from tripshed.districts.findings import Districts
-from tripshed.districts.grid import USUAL_CELL_M, Grid, Gridded, coarsening
+from tripshed.districts.flows import BinnedTrips, TripWeights
+from tripshed.districts.grid import Grid, Points, choose_cell_m, labels_at, project
 from tripshed.districts.indices import Demand
 from tripshed.districts.options import DistrictOptions
-from tripshed.districts.plan import Plan, widest_cell_m
-from tripshed.districts.purposes import Evidence, infer_purposes
+from tripshed.districts.plan import Overlay, Plan, widest_cell_m
+from tripshed.districts.purposes import LabelledCheckins, infer_purposes
+from tripshed.districts.resampling import resample
 from tripshed.trips.trips import Trips
+
+OURS, PUBLISHED = "tripshed", "DEUC as published"
 
 
 def find_districts(
@@ -50,50 +56,118 @@ def find_districts(
     """
     _require_coordinates(trips)
     with workers.stage("Finding districts"):
+        # 3.1.1: the grid. The other inputs go on it now, so that a bad one is refused early.
         projection = (among or trips).projection
-        gridded = Gridded.of(trips, projection, options, workers, widest_cell_m(plan))
-        grid = gridded.grid
+        binned = bin_trips(trips, projection, options, workers, plan)
+        grid = Grid(projection, binned.cell_m)
         planned = None if plan is None else Plan.of(plan, exclude, options.plan_name, trips, grid)
-        evidence = None if checkins is None else Evidence.of(checkins, categories, trips, grid)
-        clusters = detect(gridded.sums, options, workers)
-    with workers.stage("Resampling districts"):
-        repeats = repeat(gridded.travel, options, workers)
-        detected = Detected(trips, options, gridded, clusters, repeats)
-    with workers.stage("Describing districts"):
-        purposes = infer_purposes(evidence, trips, *gridded.cells.end_keys) if evidence else None
-        demand = Demand.of(trips, purposes)
-        found = describe(detected, demand)
-        if evidence and purposes:
-            found = with_purposes(found, detected, evidence, purposes)
-        if planned:
-            found = with_plan(found, detected, demand, planned, workers)
-        found = with_notes(
-            found,
-            cell_m=options.cell_m,
-            plan_name=options.plan_name,
-            exclude=exclude,
-            categories=categories,
+        labelled = (
+            None if checkins is None else LabelledCheckins.of(checkins, categories, trips, grid)
         )
-
+        # 3.1.2 and 3.1.3: daily travel spaces, and their clusters.
+        detection = DEUC.from_options(options, workers).fit_binned(binned).detection_
+    with workers.stage("Resampling districts"):
+        replicates = resample(binned.drop_offs, options, workers)
+        fit = DistrictFit(options, grid, binned, detection, replicates)
+    with workers.stage("Describing districts"):
+        # 3.2.1: the purposes of trips.
+        purposes = labelled and infer_purposes(labelled, trips, binned.cells.end_keys, options)
+        # 3.2.2: the three indices of land use.
+        demand = Demand.of(trips, binned.weights, purposes, options.commutes)
+        found = describe(fit, demand)
+        if labelled and purposes:
+            found = with_purposes(found, fit, trips, labelled, purposes)
+        # 3.2.3: conformance to the plan.
+        if planned:
+            found = with_plan(found, fit, trips, demand, planned, workers)
     if options.baselines:
         with workers.stage("Running the district baselines"):
-            found = replace(found, baselines=compare_with_rivals(detected, planned, workers))
-    return found
+            found = replace(found, baselines=_baselines(fit, trips, planned, workers))
+    return with_notes(
+        found,
+        cell_m=options.cell_m,
+        plan_name=options.plan_name,
+        exclude=exclude,
+        categories=categories,
+    )
 
 
-def common_cell_m(periods: Iterable[Trips], plan: gpd.GeoDataFrame | None) -> float | None:
+def assign_districts(found: Districts, trips: Trips) -> dict[str, Ints]:
+    """Return the district of each trip's two ends, or 0, from what a saved result holds."""
+    _require_coordinates(trips)
+    grid = Grid(Projection(found.summary["grid"]["epsg"]), found.summary["grid"]["cell_m"])
+    keys = Points(*found.cells[["column", "row"]].to_numpy(float).T).keys()
+    labels = found.cells["district"].to_numpy()
+    return {
+        "origin_district": labels_at(grid.place(*trips.origins), keys, labels),
+        "dest_district": labels_at(grid.place(*trips.destinations), keys, labels),
+    }
+
+
+def bin_trips(
+    trips: Trips,
+    projection: Projection,
+    options: DistrictOptions,
+    workers: Workers,
+    plan: gpd.GeoDataFrame | None = None,
+) -> BinnedTrips:
+    """Project the trips' ends, and bin them into cells that are not too large for the plan."""
+    origins, destinations = workers.map(project, [trips.origins, trips.destinations], projection)
+    return BinnedTrips.of(origins, destinations, trips.counts, options, widest_cell_m(plan))
+
+
+def common_cell_m(
+    periods: Iterable[Trips], options: DistrictOptions, plan: gpd.GeoDataFrame | None
+) -> float | None:
     """Return one cell size for several periods: the middle one's, or the sparser one's of two."""
     placed = [trips for trips in periods if trips.has_coordinates]
     if not placed:
         return None
     middle = sorted(placed, key=lambda trips: trips.counts.sum())[(len(placed) - 1) // 2]
-    starts = Grid(middle.projection, USUAL_CELL_M).place(*middle.origins)
-    return USUAL_CELL_M * coarsening(starts, middle.counts, widest_cell_m(plan))
+    origins = project(middle.projection, middle.origins)
+    counts = TripWeights.of(middle.counts).counts
+    return choose_cell_m(origins, counts, options.min_cell_trips, widest_cell_m(plan))
 
 
 def _require_coordinates(trips: Trips) -> None:
     if not trips.has_coordinates:
         raise UnsuitableTripsError(
             "Districts need the coordinates of pick-ups and drop-offs, and these trips have none. "
-            "Trips between zones suit `communities --zones`."
+            "Trips between zones suit communities, with --zones."
         )
+
+
+def _baselines(fit: DistrictFit, trips: Trips, plan: Plan | None, workers: Workers) -> pd.DataFrame:
+    """Score the defaults and the method as published on the same cells. The paper has no rival."""
+    given = fit.options
+    options = DistrictOptions.of(
+        published=not given.published,
+        seed=given.seed,
+        cell_m=fit.grid.cell_m,
+        min_cell_trips=given.min_cell_trips,
+        districts=given.districts,
+        resamples=min(given.resamples, 1),
+    )
+    binned = bin_trips(trips, fit.grid.projection, options, workers)
+    detection = DEUC.from_options(options, workers).fit_binned(binned).detection_
+    replicates = resample(binned.drop_offs, options, workers)
+    other = DistrictFit(options, fit.grid, binned, detection, replicates)
+    ours, published = (other, fit) if given.published else (fit, other)
+    rows = [_baseline_row(OURS, ours, plan), _baseline_row(PUBLISHED, published, plan)]
+    return pd.DataFrame(rows).astype({"self_containment": float, "halves_adjusted_rand": float})
+
+
+def _baseline_row(method: str, fit: DistrictFit, plan: Plan | None) -> dict[str, object]:
+    found = fit.found
+    row: dict[str, object] = {
+        "method": method,
+        "rule": found.rule.value,
+        "districts": fit.districts,
+        "outlier_share": float(np.mean(found.labels == 0)),
+        "self_containment": fit.self_containment(),
+        "halves_adjusted_rand": fit.replicates.agreement_of_halves(),
+    }
+    if plan:
+        overlay = Overlay.of(plan, found.keys, fit.grid)
+        row["conformance_ratio"] = overlay.conformance_ratio(found.labels)
+    return row

@@ -7,19 +7,23 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 import pandas as pd
 
-from tripshed.core.arrays import Bools, Floats, Ints, slices
+from tripshed.core.arrays import Bools, Floats, Ints, ratio, slices
 from tripshed.core.errors import InputError
 from tripshed.core.layers import named
 from tripshed.core.places import Place, require_same_city
 from tripshed.districts.activities import ACTIVITIES, HOME, UNMAPPED, WORK, map_categories
+from tripshed.districts.findings import CheckinSummary, PurposeTest
 from tripshed.districts.grid import OFF_GRID, Grid, positions
+from tripshed.districts.options import DistrictOptions
 from tripshed.trips.calendar import weekend_flags
 from tripshed.trips.trips import End, Trips
 
 UNKNOWN = -1
 # The night is one slot, and the rest of the day has one for every two hours.
 SLOT_ENDS_H = np.arange(8, 24, 2)
-SMOOTHING = 1.0
+HELD_OUT_SHARE = 0.2
+_LEAST_CHECKINS_TO_TEST = 50
+_TRIPS_AT_ONCE = 500_000
 
 
 class Features(NamedTuple):
@@ -45,7 +49,8 @@ class Classifier:
     """The prior, and P(feature | activity) with a row for each value of each feature.
 
     Each table ends in a row of ones for `UNKNOWN`, so a missing feature drops out of the product.
-    A cell without check-ins counts as missing: smoothing alone would favour the rarest activity.
+    A cell without check-ins counts as missing, unless `empty_cells` says otherwise: smoothing alone
+    would favour the rarest activity.
     """
 
     cells: Ints
@@ -53,16 +58,17 @@ class Classifier:
     tables: tuple[Floats, ...]
 
     @classmethod
-    def fit(cls, features: Features, activity: Ints) -> Self:
+    def fit(cls, features: Features, activity: Ints, options: DistrictOptions) -> Self:
         """Count the check-ins, with Laplace smoothing."""
         cells, cell = np.unique(features.cell, return_inverse=True)
-        prior = np.bincount(activity, minlength=len(ACTIVITIES)) / len(activity)
-        tables = (
-            _likelihoods(cell, len(cells), activity),
-            _likelihoods(features.slot, len(SLOT_ENDS_H) + 1, activity),
-            _likelihoods(features.day, 2, activity),
-        )
-        return cls(cells, prior, tables)
+        checkins = np.bincount(activity, minlength=len(ACTIVITIES))
+        smoothing = options.purpose_smoothing
+        by_cell = _likelihoods(cell, len(cells), activity, smoothing)
+        by_slot = _likelihoods(features.slot, len(SLOT_ENDS_H) + 1, activity, smoothing)
+        by_day = _likelihoods(features.day, 2, activity, smoothing)
+        if options.empty_cells == "count":
+            by_cell[UNKNOWN] = smoothing * ratio(np.ones(1), checkins + smoothing * len(cells), 0)
+        return cls(cells, checkins / len(activity), (by_cell, by_slot, by_day))
 
     def probabilities(self, features: Features) -> Floats:
         """Return a row for each place and time, with the probability of each activity."""
@@ -70,29 +76,19 @@ class Classifier:
         values = positions(features.cell, self.cells), features.slot, features.day
         for table, value in zip(self.tables, values, strict=True):
             joint = joint * table[value]
+        # Without smoothing, the features can rule out every activity. The prior then stands.
+        joint[joint.sum(axis=1) == 0] = self.prior
         return np.asarray(joint / joint.sum(axis=1, keepdims=True))
 
 
-def _likelihoods(value: Ints, values: int, activity: Ints) -> Floats:
-    known = value != UNKNOWN
-    counts = np.full((values, len(ACTIVITIES)), SMOOTHING)
-    np.add.at(counts, (value[known], activity[known]), 1)
-    return np.vstack([counts / counts.sum(axis=0), np.ones(len(ACTIVITIES))])
-
-
-HELD_OUT_SHARE = 0.2
-_LEAST_CHECKINS_TO_TEST = 50
-_TRIPS_AT_ONCE = 500_000
-
-
 @dataclass(frozen=True)
-class Evidence:
-    """The check-ins that have an activity, and an account of all of them."""
+class LabelledCheckins:
+    """The check-ins that have an activity, and a summary of all of them."""
 
     features: Features
     activity: Ints
     dates: "pd.Series[pd.Timestamp]"
-    account: dict[str, Any]
+    summary: CheckinSummary
 
     @classmethod
     def of(
@@ -118,21 +114,21 @@ class Evidence:
         hours = checkins["hour"].to_numpy(np.float64)[usable]
         features = Features.of(cell[usable], hours, weekend_flags(dates, trips.holidays))
         by_activity = np.bincount(activity[usable], minlength=len(ACTIVITIES))
-        account = {
+        summary: CheckinSummary = {
             "checkins": len(checkins),
             "by_activity": dict(zip(ACTIVITIES, by_activity.tolist(), strict=True)),
             "far_away": int((cell == OFF_GRID).sum()),
             "unmapped_share": float(np.mean(activity == UNMAPPED)),
-            "commonest_unmapped": commonest.to_dict(),
+            "commonest_unmapped": {str(name): int(rows) for name, rows in commonest.items()},
             "features": [
                 name
                 for name, values in zip(("cell", "time slot", "day"), features, strict=True)
                 if (values >= 0).any()
             ],
         }
-        return cls(features, activity[usable], dates, account)
+        return cls(features, activity[usable], dates, summary)
 
-    def test(self, seed: int) -> dict[str, Any] | None:
+    def test(self, options: DistrictOptions) -> PurposeTest | None:
         """Score the classifier on the last dates, or a random fifth where dates cannot split."""
         if len(self.activity) < _LEAST_CHECKINS_TO_TEST:
             return None
@@ -140,10 +136,10 @@ class Evidence:
         split = "date" if unseen.any() else "random"
         if split == "random":
             order = np.lexsort((self.activity, *self.features))
-            lots = np.random.default_rng(seed).permutation(len(order))
+            ranks = np.random.default_rng(options.seed).permutation(len(order))
             unseen = np.empty(len(order), bool)
-            unseen[order] = lots < HELD_OUT_SHARE * len(order)
-        classifier = Classifier.fit(self.features.take(~unseen), self.activity[~unseen])
+            unseen[order] = ranks < HELD_OUT_SHARE * len(order)
+        classifier = Classifier.fit(self.features.take(~unseen), self.activity[~unseen], options)
         guess = classifier.probabilities(self.features.take(unseen)).argmax(axis=1)
         return {
             "split": split,
@@ -156,8 +152,8 @@ class Evidence:
 
 
 @dataclass(frozen=True)
-class Inferred:
-    """What is inferred of one end of each trip.
+class InferredActivities:
+    """The inferred activity at one end of each trip.
 
     Attributes:
         activity, probability: The likeliest activity, as its place in `ACTIVITIES`.
@@ -175,13 +171,18 @@ class Inferred:
 class Purposes:
     """The inferred activities at both ends of each trip."""
 
-    before: Inferred
-    after: Inferred
+    before: InferredActivities
+    after: InferredActivities
 
     @property
-    def commutes(self) -> Floats:
+    def commute_probability(self) -> Floats:
         """The probability that each trip leads from home to work."""
         return self.before.commuting * self.after.commuting
+
+    @property
+    def likeliest_commutes(self) -> Bools:
+        """Whether home is each trip's likeliest activity before, and work after."""
+        return np.asarray((self.before.activity == HOME) & (self.after.activity == WORK))
 
     def table(self, trips: Trips) -> pd.DataFrame:
         """Return the `purposes` of the findings."""
@@ -195,13 +196,23 @@ class Purposes:
         return pd.DataFrame(columns, copy=False)
 
 
-def infer_purposes(evidence: Evidence, trips: Trips, origins: Ints, destinations: Ints) -> Purposes:
+def infer_purposes(
+    checkins: LabelledCheckins, trips: Trips, end_keys: tuple[Ints, Ints], options: DistrictOptions
+) -> Purposes:
     """Classify both ends of every trip, given the keys of their cells."""
-    classifier = Classifier.fit(evidence.features, evidence.activity)
+    classifier = Classifier.fit(checkins.features, checkins.activity, options)
+    origins, destinations = end_keys
     return Purposes(
         _infer(classifier, _features(trips, origins, "start"), HOME),
         _infer(classifier, _features(trips, destinations, "end"), WORK),
     )
+
+
+def _likelihoods(value: Ints, values: int, activity: Ints, smoothing: float) -> Floats:
+    known = value != UNKNOWN
+    counts = np.full((values, len(ACTIVITIES)), float(smoothing))
+    np.add.at(counts, (value[known], activity[known]), 1)
+    return np.vstack([ratio(counts, counts.sum(axis=0), 1 / values), np.ones(len(ACTIVITIES))])
 
 
 def _features(trips: Trips, cell: Ints, end: End) -> Features:
@@ -210,7 +221,9 @@ def _features(trips: Trips, cell: Ints, end: End) -> Features:
     return Features.of(cell, trips.hours(end), trips.weekend(end))
 
 
-def _infer(classifier: Classifier, features: Features, commuting_activity: int) -> Inferred:
+def _infer(
+    classifier: Classifier, features: Features, commuting_activity: int
+) -> InferredActivities:
     trips = len(features.cell)
     activity, (probability, commuting) = np.empty(trips, np.int8), np.empty((2, trips), np.float32)
     for rows in slices(trips, _TRIPS_AT_ONCE):
@@ -218,4 +231,4 @@ def _infer(classifier: Classifier, features: Features, commuting_activity: int) 
         activity[rows], probability[rows] = each.argmax(axis=1), each.max(axis=1)
         commuting[rows] = each[:, commuting_activity]
     local = positions(features.cell, classifier.cells) >= 0
-    return Inferred(activity, probability, commuting, local)
+    return InferredActivities(activity, probability, commuting, local)

@@ -14,8 +14,9 @@ from tripshed.core.arrays import Floats, Ints, slices
 from tripshed.core.kernels import inlined, kernel
 from tripshed.core.workers import Workers
 from tripshed.districts.ellipses import Ellipses, jaccard
-from tripshed.districts.grid import Flows
+from tripshed.districts.flows import Flows
 from tripshed.districts.linkage import (
+    SMALL_DISTRICT_FACTOR,
     Dendrogram,
     DendrogramCut,
     Rule,
@@ -23,10 +24,9 @@ from tripshed.districts.linkage import (
     cut_tree,
     least_cells,
     link_sample,
-    small_cells,
     without_outliers,
 )
-from tripshed.districts.options import DistrictOptions
+from tripshed.districts.options import DEUCOptions
 
 MAJORITY = 0.5
 # Where the votes tie, as they do within and between firm districts, the Jaccard index decides.
@@ -47,20 +47,46 @@ _NO_AGREEMENT = 0.001
 Seed = tuple[int, ...]
 
 
-class _Electorate(NamedTuple):
+def vote(
+    ellipses: Ellipses, flows: Flows, options: DEUCOptions, seed: Seed, workers: Workers
+) -> tuple[Dendrogram, DendrogramCut]:
+    """Return the tree of the voters' agreement, and the districts that most of them see."""
+    cells = len(ellipses.x)
+    pool = np.linspace(0, cells - 1, min(cells, MAX_POOL)).round().astype(np.int64)
+    similarity = jaccard(ellipses, pool)
+    flows = flows.thinned(max(_LEAST_PAIRS, _PAIRS_PER_CELL * cells))
+    voters = [(*seed, voter) for voter in range(options.voters)]
+    batches = [voters[rows] for rows in slices(len(voters), _VOTERS_PER_TASK)]
+    ensemble = _Ensemble(similarity, pool, flows, options)
+    size = ensemble.sample_size(voters[:3])
+    cuts = list(chain(*workers.map(_Ensemble.cast, batches, ensemble, size)))
+    votes = np.array([each.labels for each in cuts], np.int16)
+    rule = Counter(each.rule for each in cuts).most_common(1)[0][0]
+    min_cells = least_cells(cells, options.min_district_cells)
+    return _tally(votes, rule, _into_agreement(similarity, votes, pool), pool, min_cells)
+
+
+def unless_emptied(moved: Ints, labels: Ints) -> Ints:
+    """Return the `moved` labels, but undo the moves of any district that they would empty."""
+    while len(lost := np.setdiff1d(labels[labels > 0], moved)):
+        moved = np.where(np.isin(labels, lost), labels, moved)
+    return moved
+
+
+class _Ensemble(NamedTuple):
     """What every voter sees. Row `r` of `similarity` compares `pool[r]` with all cells."""
 
     similarity: Floats
     pool: Ints
     flows: Flows
-    wanted: int | None
+    options: DEUCOptions
 
     def cast(self, size: int, voters: list[Seed]) -> list[DendrogramCut]:
         """Grow and cut each voter's tree, over a sample of so many cells."""
         rngs = (np.random.default_rng(voter) for voter in voters)
         samples = (np.sort(rng.choice(len(self.pool), size, replace=False)) for rng in rngs)
         trees = (link_sample(self.similarity, self.pool, rows) for rows in samples)
-        return [cut_tree(tree, self.flows, self.wanted, size // 2 + 1) for tree in trees]
+        return [cut_tree(tree, self.flows, self.options, size // 2 + 1) for tree in trees]
 
     def sample_size(self, voters: list[Seed]) -> int:
         """Start from a share of the cells, and take more while these voters see many districts."""
@@ -77,63 +103,37 @@ class _Electorate(NamedTuple):
         return size
 
 
-def vote(
-    ellipses: Ellipses, flows: Flows, options: DistrictOptions, seed: Seed, workers: Workers
-) -> tuple[Dendrogram, DendrogramCut]:
-    """Return the tree of the voters' agreement, and the districts that most of them see."""
-    cells = len(ellipses.x)
-    pool = np.linspace(0, cells - 1, min(cells, MAX_POOL)).round().astype(np.int64)
-    similarity = jaccard(ellipses, pool)
-    flows = flows.thinned(max(_LEAST_PAIRS, _PAIRS_PER_CELL * cells))
-    voters = [(*seed, voter) for voter in range(options.voters)]
-    batches = [voters[rows] for rows in slices(len(voters), _VOTERS_PER_TASK)]
-    electorate = _Electorate(similarity, pool, flows, options.districts)
-    size = electorate.sample_size(voters[:3])
-    cuts = list(chain(*workers.map(_Electorate.cast, batches, electorate, size)))
-    votes = np.array([each.labels for each in cuts], np.int16)
-    rule = Counter(each.rule for each in cuts).most_common(1)[0][0]
-    return _tally(votes, rule, _into_agreement(similarity, votes, pool), pool)
-
-
 def _tally(
-    votes: Ints, rule: Rule, agreement: Floats, pool: Ints
+    votes: Ints, rule: Rule, agreement: Floats, pool: Ints, min_cells: int
 ) -> tuple[Dendrogram, DendrogramCut]:
     """Merge the cells by agreement, cut where the majority ends, and regroup."""
-    min_cells = least_cells(votes.shape[1])
     tree = link_sample(agreement, pool, np.arange(len(pool)))
     if rule is Rule.REQUESTED:
-        labels = cut_into(tree, int(votes.max())).labels
+        labels = cut_into(tree, int(votes.max()), min_cells).labels
         # A majority may want fewer districts than were asked for, so go by mean agreement alone.
-        return tree, DendrogramCut(
-            unless_emptied(_regroup(labels, agreement, pool, 1.0), labels), rule
-        )
+        moved = _regroup(labels, agreement, pool, 1.0)
+        return tree, DendrogramCut(unless_emptied(moved, labels), rule)
     merges = int(np.sum(tree.similarity > MAJORITY))
     labels = without_outliers(tree.clusters(merges), min_cells)
     labels = _regroup(labels, agreement, pool, MAJORITY)
-    labels = _regroup(_without_slivers(labels, agreement, pool), agreement, pool, MAJORITY)
+    labels = _without_slivers(labels, agreement, pool, min_cells)
+    labels = _regroup(labels, agreement, pool, MAJORITY)
     labels[(votes == 0).mean(axis=0) > MAJORITY] = 0
     labels[np.bincount(labels)[labels] < min_cells] = 0
     if not labels.any():
-        labels = cut_into(tree, int(np.median(votes.max(axis=1)))).labels
+        labels = cut_into(tree, int(np.median(votes.max(axis=1))), min_cells).labels
     return tree, DendrogramCut(labels, rule)
 
 
-def _without_slivers(labels: Ints, agreement: Floats, pool: Ints) -> Ints:
-    """Dissolve small districts that are only the ground contested between larger ones."""
+def _without_slivers(labels: Ints, agreement: Floats, pool: Ints, min_cells: int) -> Ints:
+    """Dissolve each small district that many voters join to one larger district."""
     size = np.bincount(labels)
-    small = size < small_cells(len(labels))
-    dissolved = size < least_cells(len(labels))
+    small = size < SMALL_DISTRICT_FACTOR * min_cells
+    dissolved = size < min_cells
     for district in np.unique(labels[pool][small[labels[pool]]]):
         shared = np.bincount(labels, agreement[labels[pool] == district].mean(axis=0))
         dissolved[district] |= (shared > _CONTESTED * size)[1:][~small[1:]].any()
     return np.where(dissolved[labels], 0, labels)
-
-
-def unless_emptied(moved: Ints, labels: Ints) -> Ints:
-    """Return the labels after some cells moved, but leave a district whole rather than lose it."""
-    while len(lost := np.setdiff1d(labels[labels > 0], moved)):
-        moved = np.where(np.isin(labels, lost), labels, moved)
-    return moved
 
 
 @kernel

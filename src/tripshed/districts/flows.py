@@ -1,0 +1,207 @@
+"""Trips binned into cells: their weights, each cell's totals, and the flows between cells.
+
+Detection reads only `CellTotals`, so a half or a resample of the trips costs one pass over them.
+"""
+
+import math
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from tripshed.core.arrays import Floats, Ints
+from tripshed.core.kernels import kernel
+from tripshed.districts.grid import Cells, Points, choose_cell_m
+from tripshed.districts.options import DEUCOptions
+
+# Without a floor, a trip that ends where it began would have infinite weight.
+_SHORTEST_TRIP_M = 1.0
+# Above this every float is whole, which says nothing about whether it counts trips.
+_LARGEST_COUNT = 2**53
+
+
+class TripWeights(NamedTuple):
+    """The weights of the rows as numbers of trips, which thresholds and resampling need.
+
+    Whole weights are counts, so a weight of 2 equals a repeated row. Other weights have no natural
+    scale, so a row of mean weight counts as one trip.
+
+    Attributes:
+        counts: The trips that each row stands for; integers if the weights are whole.
+        unit: The weight of one trip.
+    """
+
+    counts: Ints | Floats
+    unit: float
+
+    @classmethod
+    def of(cls, weights: Ints | Floats) -> Self:
+        """Convert weights that are not negative."""
+        if weights.dtype.kind == "i" or (
+            weights.max() < _LARGEST_COUNT and np.array_equal(weights, np.round(weights))
+        ):
+            return cls(weights.astype(np.int64, copy=False), 1.0)
+        unit = float(weights[weights > 0].mean())
+        # Rounding makes equal weights exactly 1, so that three rows still reach a threshold of 3.
+        return cls(np.round(weights / unit, 12), unit)
+
+    def as_given(self, trips: Floats | Ints) -> Floats | Ints:
+        """Return sums of `counts` on the scale of the weights, as integers if those are whole."""
+        return (trips * self.unit).astype(self.counts.dtype)
+
+    def total(self, trips: Floats | Ints) -> float:
+        """Return the sum of some `counts` on the scale of the weights, as a plain number."""
+        total: float = self.as_given(trips).sum().item()
+        return total
+
+
+class Flows(NamedTuple):
+    """The trips between pairs of cells, counted plainly and weighted by 1 / distance."""
+
+    origin: Ints
+    destination: Ints
+    trips: Floats
+    weight: Floats
+
+    def thinned(self, pairs: int) -> "Flows":
+        """Return at most so many pairs, keeping every nth trip and counting it n times."""
+        if len(self.trips) <= pairs:
+            return self
+        step = self.trips.sum() / pairs
+        trips = step * np.diff(np.floor(np.cumsum(self.trips) / step), prepend=0)
+        kept = np.flatnonzero(trips)
+        weight = self.weight[kept] * trips[kept] / self.trips[kept]
+        return Flows(self.origin[kept], self.destination[kept], trips[kept], weight)
+
+
+class CellTotals(NamedTuple):
+    """The totals of a set of trips, for each cell where enough of them start.
+
+    Attributes:
+        keys: The cells, ascending.
+        trips: The trips that start in each.
+        moments: A row for each cell: the sums of w, wx, wy, wxx, wxy and wyy over its drop-offs,
+            with x and y in cells from its centre.
+    """
+
+    keys: Ints
+    trips: Floats
+    moments: Floats
+    flows: Flows
+
+
+class DropOffs(NamedTuple):
+    """The trips that start in a cell that takes part, by pair of cells.
+
+    Attributes:
+        keys: The cells.
+        origin, destination: The cells of each pair; -1 for a destination that takes no part.
+        offsets: The trips of pair `i` are `offsets[i]:offsets[i + 1]`.
+        east, north: Each drop-off, in cells from the centre of its pick-up's cell.
+        weight: 1 / distance (Equation 1 of the paper), or 0 for a trip that is too long.
+        counts: How many trips each row stands for.
+    """
+
+    keys: Ints
+    origin: Ints
+    destination: Ints
+    offsets: Ints
+    east: Floats
+    north: Floats
+    weight: Floats
+    counts: Ints | Floats
+
+    @classmethod
+    def of(
+        cls,
+        cells: Cells,
+        ends: tuple[Points, Points],
+        counts: Ints | Floats,
+        floor: float,
+        longest: float,
+    ) -> Self:
+        """Weigh and group the trips; `floor` and `longest` are distances in cells."""
+        rows = np.flatnonzero(cells.origin >= 0)
+        # There are few enough cells for 16 bits, which NumPy sorts in linear time.
+        for cell in (cells.destination, cells.origin):
+            rows = rows[np.argsort(cell[rows].astype(np.int16), kind="stable")]
+        origin, destination = cells.origin[rows], cells.destination[rows]
+        first = np.flatnonzero(np.diff(origin, prepend=-1) | np.diff(destination, prepend=-1))
+        offsets = np.append(first, len(rows))
+        east, north, weight = _weigh_drop_offs(*ends, rows, floor, longest)
+        pairs = origin[first], destination[first]
+        return cls(cells.keys, *pairs, offsets, east, north, weight, counts[rows])
+
+    def add_up(self, counts: Ints | Floats, min_trips: float) -> CellTotals:
+        """Sum the trips, each taken `counts` times, over the cells where `min_trips` start."""
+        trips, moments, pair_trips, pair_weight = _add_up(self, counts)
+        enough = trips >= min_trips
+        renumbered = np.append(np.where(enough, np.cumsum(enough) - 1, -1), -1).astype(np.int32)
+        origin, destination = renumbered[self.origin], renumbered[self.destination]
+        pairs = np.flatnonzero((origin >= 0) & (destination >= 0) & (pair_trips > 0))
+        flows = Flows(origin[pairs], destination[pairs], pair_trips[pairs], pair_weight[pairs])
+        return CellTotals(self.keys[enough], trips[enough], moments[enough], flows)
+
+
+class BinnedTrips(NamedTuple):
+    """Trips on a grid of `cell_m`: the cells that take part, and the trips that start in them."""
+
+    cell_m: float
+    weights: TripWeights
+    cells: Cells
+    drop_offs: DropOffs
+    totals: CellTotals
+
+    @classmethod
+    def of(
+        cls,
+        origins_m: tuple[Floats, Floats],
+        destinations_m: tuple[Floats, Floats],
+        sample_weight: Ints | Floats,
+        options: DEUCOptions,
+        widest_m: float = math.inf,
+    ) -> Self:
+        """Choose the size of a cell unless it is given, up to `widest_m`, and then the cells."""
+        weights, min_trips = TripWeights.of(sample_weight), options.min_cell_trips
+        counts = weights.counts
+        cell_m = options.cell_m or choose_cell_m(origins_m, counts, min_trips, widest_m)
+        starts, ends = Points.of(origins_m, cell_m), Points.of(destinations_m, cell_m)
+        cells = Cells.taking_part((starts.keys(), ends.keys()), counts, cell_m, min_trips)
+        floor = max(options.distance_floor, _SHORTEST_TRIP_M / cell_m)
+        longest = options.longest_trip_m / cell_m
+        drop_offs = DropOffs.of(cells, (starts, ends), counts, floor, longest)
+        totals = drop_offs.add_up(drop_offs.counts, min_trips)
+        return cls(cell_m, weights, cells, drop_offs, totals)
+
+    @property
+    def too_long(self) -> float:
+        """The trips that leave the city, and so shape no ellipse."""
+        return self.weights.total(self.drop_offs.counts[self.drop_offs.weight == 0])
+
+
+@kernel
+def _weigh_drop_offs(
+    start: Points, end: Points, rows: Ints, floor: float, longest: float
+) -> Floats:
+    result = np.zeros((3, len(rows)))
+    for i, row in enumerate(rows):
+        distance = np.sqrt((end.x[row] - start.x[row]) ** 2 + (end.y[row] - start.y[row]) ** 2)
+        if distance <= longest:
+            result[0, i] = end.x[row] - (np.floor(start.x[row]) + 0.5)
+            result[1, i] = end.y[row] - (np.floor(start.y[row]) + 0.5)
+            result[2, i] = 1 / max(distance, floor)
+    return result
+
+
+@kernel
+def _add_up(drop_offs: DropOffs, counts: Ints | Floats) -> tuple[Floats, Floats, Floats, Floats]:
+    trips, moments = np.zeros(len(drop_offs.keys)), np.zeros((len(drop_offs.keys), 6))
+    pair_trips, pair_weight = np.zeros(len(drop_offs.origin)), np.zeros(len(drop_offs.origin))
+    for pair, cell in enumerate(drop_offs.origin):
+        for i in range(drop_offs.offsets[pair], drop_offs.offsets[pair + 1]):
+            w, x, y = counts[i] * drop_offs.weight[i], drop_offs.east[i], drop_offs.north[i]
+            for moment, term in enumerate((w, w * x, w * y, w * x * x, w * x * y, w * y * y)):
+                moments[cell, moment] += term
+            pair_trips[pair] += counts[i]
+            pair_weight[pair] += w
+        trips[cell] += pair_trips[pair]
+    return trips, moments, pair_trips, pair_weight
