@@ -56,7 +56,8 @@ class Study:
         """Return the study that each of these periods gets. Their districts share one grid."""
         given = {name: value for name, value in self.given.items() if name != "by"}
         if DistrictOptions in GROUPS[self.kind] and not DistrictOptions.among(given).cell_m:
-            given["cell_m"] = common_cell_m(periods, self.inputs.evidence.get("plan"))
+            plan = self.inputs.evidence.get("plan")
+            given["cell_m"] = common_cell_m(periods, DistrictOptions.among(given), plan)
         return replace(self, given=given)
 
     def whole(self, analyse: Callable[[Self, Trips], R]) -> R:
