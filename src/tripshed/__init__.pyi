@@ -4,6 +4,7 @@ from .api.analyses import demo, find_communities, find_districts, find_patterns,
 from .api.periods import compare, over_time
 from .api.reading import check_output, check_trips_output, inspect, read_trips
 from .core.errors import InputError, OptionError, OutputError, TripshedError, UnsuitableTripsError
+from .districts.estimator import DEUC
 from .io.layers import read_polygons, read_zones
 from .io.roads import read_roads
 from .results.folder import as_json
@@ -24,6 +25,7 @@ from .trips.trips import Trips
 __version__: str
 
 __all__ = [
+    "DEUC",
     "CommunityResult",
     "ComparisonResult",
     "DistrictResult",
