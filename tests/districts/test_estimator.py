@@ -127,7 +127,7 @@ def test_the_papers_rule_alone_merges_a_city_whose_centre_draws_most_trips():
 
 
 def test_the_thresholds_for_cells_trips_and_outliers_can_be_set(model):
-    assert len(fit(min_cell_trips=36).cells_) == np.sum(model.cell_trips_ >= 36)
+    assert len(fit(cell_m=500, min_cell_trips=36).cells_) == np.sum(model.cell_trips_ >= 36)
     assert fit(longest_trip_m=1000, borrowed_trips=0).ellipses_["semi_major_m"].max() < 1500
     hamlet = np.tile((CORNER + 40.5) * 500, (3, 1))
     ends = np.vstack([ORIGINS, hamlet]), np.vstack([DESTINATIONS, hamlet])

@@ -46,7 +46,8 @@ class TripWeights(NamedTuple):
 
     def as_given(self, trips: Floats | Ints) -> Floats | Ints:
         """Return sums of `counts` on the scale of the weights, as integers if those are whole."""
-        return (trips * self.unit).astype(self.counts.dtype)
+        scaled = trips * self.unit
+        return scaled if self.counts.dtype.kind == "f" else scaled.astype(np.int64)
 
     def total(self, trips: Floats | Ints) -> float:
         """Return the sum of some `counts` on the scale of the weights, as a plain number."""

@@ -73,13 +73,12 @@ def measure_indices(demand: Demand, origin: Ints, destination: Ints, areas: int)
     commutes = np.zeros(trips.shape) if demand.commutes is None else between(demand.commutes)
     by_activity = None
     if demand.activity is not None:
-        by_activity = [
-            as_given(between(counts * (demand.activity == each))) for each in range(len(ACTIVITIES))
-        ]
+        tables = [between(counts * (demand.activity == each)) for each in range(len(ACTIVITIES))]
+        by_activity = as_given(np.array(tables))
     return Indices(
         _cross_regional(trips),
         _commuting(commutes),
-        None if by_activity is None else _fulfilled_demand(np.array(by_activity)),
+        None if by_activity is None else _fulfilled_demand(by_activity),
     )
 
 

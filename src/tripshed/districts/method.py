@@ -71,7 +71,8 @@ def find_districts(
         fit = DistrictFit(options, grid, binned, detection, replicates)
     with workers.stage("Describing districts"):
         # 3.2.1: the purposes of trips.
-        purposes = labelled and infer_purposes(labelled, trips, binned.cells.end_keys, options)
+        end_keys = binned.cells.end_keys
+        purposes = infer_purposes(labelled, trips, end_keys, options) if labelled else None
         # 3.2.2: the three indices of land use.
         demand = Demand.of(trips, binned.weights, purposes, options.commutes)
         found = describe(fit, demand)
