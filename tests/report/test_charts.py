@@ -1,31 +1,39 @@
+import re
+from xml.etree import ElementTree
+
+import matplotlib as mpl
 import numpy as np
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
 from tripshed.plot.charts import RADIUS, Axis, Bars, Plot, Series, direction_rose, hour_rose
-from tripshed.report.svg import bars, frame
-
-VALUES = st.lists(st.floats(-1e6, 1e6).map(lambda x: round(x, 3)) | st.just(np.nan), min_size=1)
+from tripshed.plot.printing import chart_svg
 
 
-@given(VALUES)
-def test_every_point_lies_within_the_axes_in_order(values):
-    series = Series("", np.arange(len(values)), values)
-    placed = frame(Plot("", Axis(""), Axis(""), [series]), 300)
-    pixels = placed.marks[0].points[:, 1]
-    assert len(pixels) == np.isfinite(values).sum()
-    assert ((placed.y.end <= pixels) & (pixels <= placed.y.start)).all()
-    assert (np.diff(pixels[np.argsort(series.points()[1])]) <= 0).all()
-    assert 2 <= len(placed.y.ticks) <= 8
+def parsed(chart):
+    elements, _ = chart_svg(chart, 300)
+    return ElementTree.fromstring(f'<svg xmlns:xlink="xlink">{elements}</svg>')
+
+
+def test_a_chart_s_text_stays_text():
+    svg = parsed(Bars("", ["<b>$5 & $6"], np.array([1.0]), ["#010203"], "{:g}"))
+    assert "<b>$5 & $6" in [text.text for text in svg.iter("text")]
+    assert svg.find(".//style") is None
+
+
+def test_a_chart_is_the_same_every_time_and_under_a_user_s_own_style():
+    chart = Plot("Title", Axis("x"), Axis("y"), [Series("name", [0, 1, 2], [1, np.nan, 3])])
+    first = chart_svg(chart, 300)
+    with mpl.rc_context({"axes.facecolor": "black"}):
+        assert chart_svg(chart, 300) == first
 
 
 def test_bars_are_to_scale_on_both_sides_of_zero():
-    chart = Bars("", list("abcd"), np.array([2, 1, -1, np.nan]), ["#000000"] * 4, "{:g}")
-    (double, single, negative, missing), *_ = bars(chart, 300)
-    assert double.width == pytest.approx(2 * single.width, abs=0.2)
-    assert negative.x + negative.width == pytest.approx(single.x)
-    assert (missing.width, missing.value) == (0, "–")
+    svg = parsed(Bars("", list("abcd"), np.array([2, 1, -1, np.nan]), ["#010203"] * 4, "{:g}"))
+    bars = [path.get("d") for path in svg.iter("path") if "#010203" in path.get("style", "")]
+    corners = np.array([re.findall(r"[\d.]+", bar)[:4] for bar in bars], float)
+    lengths = corners[:, 2] - corners[:, 0]
+    assert lengths / lengths[1] == pytest.approx([2, 1, -1, 0], abs=1e-3)
+    assert "–" in [text.text for text in svg.iter("text")]
 
 
 @pytest.mark.parametrize(

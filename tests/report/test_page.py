@@ -129,10 +129,10 @@ def test_a_saved_run_draws_each_section_once_and_loads_to_the_same_page(tmp_path
     assert Page(ts.load(tmp_path / "out")).html == saved
 
 
-def test_rendering_imports_neither_matplotlib_nor_pydeck(tmp_path):
+def test_rendering_imports_neither_pyplot_nor_pydeck(tmp_path):
     full_run().districts.save(tmp_path / "out")
     code = (
         "import sys, tripshed as ts; ts.load(sys.argv[1]).explore();"
-        "assert not {'matplotlib', 'pydeck'} & set(sys.modules)"
+        "assert not {'matplotlib.pyplot', 'pydeck'} & set(sys.modules)"
     )
     subprocess.run([sys.executable, "-c", code, tmp_path / "out"], check=True)

@@ -31,19 +31,11 @@ class Series(NamedTuple):
         x, y = np.asarray(self.x, float), np.asarray(self.y, float)
         return x[np.isfinite(y)], y[np.isfinite(y)]
 
-    def extent(self) -> tuple[Floats, Floats]:
-        """Return the values of x and of y that the axes must cover."""
-        x, y = self.points()
-        if self.mark == "columns":
-            return np.append(x, x + self.step), np.append(y, 0)
-        return x, y
-
 
 class Axis(NamedTuple):
     """An axis of a `Plot`. It covers the data, `covers`, and its `guides`: values by name.
 
-    Ticks are a round `step` apart, which can be kept to `whole` numbers. The axis ends on a tick
-    unless it is `tight`.
+    Ticks are `step` apart, or at round values, which can be kept to `whole` numbers.
     """
 
     label: str
@@ -52,7 +44,6 @@ class Axis(NamedTuple):
     guides: tuple[tuple[str, float], ...] = ()
     whole: bool = False
     step: float | None = None
-    tight: bool = False
     log: bool = False
 
 

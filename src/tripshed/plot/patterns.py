@@ -193,7 +193,7 @@ def histograms(found: PublicPatterns) -> Panels:
     charts = [
         Plot(
             title,
-            Axis(label, step=step, tight=True),
+            Axis(label, step=step),
             Axis("Share of trips", PERCENT),
             [
                 Series(name, table[x], table[y] / trips, colour, "columns")

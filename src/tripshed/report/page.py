@@ -8,14 +8,16 @@ import pandas as pd
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
+from tripshed.core.arrays import Floats
 from tripshed.core.findings import Findings
 from tripshed.core.tiles import tile_server
+from tripshed.plot.charts import Bars, Plot
 from tripshed.plot.maps import OFF, ON, applies
 from tripshed.plot.palette import text_colour
 from tripshed.plot.public import public
 from tripshed.plot.public_names import public_summary
 from tripshed.plot.words import spell, spell_all
-from tripshed.report import account, assets, svg
+from tripshed.report import account, assets
 from tripshed.report.blocks import Atlas, Column, Table
 from tripshed.report.map_data import Pool, as_script
 from tripshed.report.overview import CHAPTERS, analyses, overview
@@ -67,6 +69,18 @@ def lay_out(table: Table) -> Grid:
     return Grid(columns, rows, len(table.frame) - len(frame))
 
 
+def _chart_svg(chart: Plot | Bars, width_px: float) -> tuple[Markup, str]:
+    # Matplotlib is slow to import, and many reports have no chart with axes.
+    from tripshed.plot.printing import chart_svg
+
+    elements, view_box = chart_svg(chart, width_px)
+    return Markup(elements), view_box
+
+
+def _svg_points(points: Floats) -> str:
+    return " ".join(f"{x:.1f},{y:.1f}" for x, y in points.tolist())
+
+
 def _is_number(values: "pd.Series[float]") -> bool:
     return values.dtype.kind in "iuf"
 
@@ -86,11 +100,10 @@ def _environment() -> Environment:
         lstrip_blocks=True,
     )
     environment.filters |= {
-        "bars": svg.bars,
-        "frame": svg.frame,
+        "chart_svg": _chart_svg,
         "kind": lambda block: type(block).__name__,
         "lay_out": lay_out,
-        "polyline": svg.polyline,
+        "svg_points": _svg_points,
         "spell": spell,
         "text_colour": text_colour,
     }

@@ -1,0 +1,189 @@
+"""Drawing a `Map` with Matplotlib: its layers, labels, scale bar and legend."""
+
+import math
+from collections.abc import Sequence
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from matplotlib import patheffects, ticker
+from matplotlib.artist import Artist
+from matplotlib.axes import Axes
+from matplotlib.collections import LineCollection, PathCollection
+from matplotlib.colors import to_rgba_array
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+from matplotlib.patches import Patch
+from matplotlib.path import Path
+from matplotlib.transforms import Affine2D
+
+from tripshed.core.antimeridian import longitudes_near
+from tripshed.core.arrays import Floats, Ints
+from tripshed.core.projection import METRES_PER_DEGREE
+from tripshed.plot.maps import Bounds, Layer, Legend, Map, applies, paths_of
+from tripshed.plot.palette import INK, PAPER, STREET
+
+_POINTS_PER_PIXEL = 0.62
+_MOST_LABELS = 150
+_LEGEND_LETTERS = 105
+_RISES_PT = {"badge": (0,), "label": (7, -7, 13, -13)}
+_HEAD = Path([(0.47, 0), (-0.38, 0.4), (-0.19, 0), (-0.38, -0.4), (0.47, 0)], closed=True)
+_HALO = [patheffects.withStroke(linewidth=2, foreground=PAPER)]
+
+
+def draw_map(figure: Figure, drawn: Map, width_in: float) -> None:
+    """Draw each pane as it starts, with one legend under them all."""
+    across = min(len(drawn.panes), 2)
+    rows, aspect = math.ceil(len(drawn.panes) / across), float(np.clip(drawn.bounds.aspect, 1, 2))
+    if drawn.close_ups:
+        aspect = 0.8
+    pane_in = (width_in - 0.4) / across
+    for place, (title, fixed) in enumerate(drawn.panes.items(), start=1):
+        axes, state = figure.add_subplot(rows, across, place), {**drawn.start, **fixed}
+        bounds = _widened(drawn.close_ups.get(title, drawn.bounds), aspect)
+        if drawn.density:
+            west, south, east, north = drawn.density.bounds
+            picture = np.full((*drawn.density.opacity.shape, 4), 255 * to_rgba_array(STREET), "u1")
+            picture[..., 3] = drawn.density.opacity
+            axes.imshow(picture, extent=(west, east, south, north))
+        layers = [
+            each for each in drawn.layers if applies(each.when, state) and not each.chosen_only
+        ]
+        for layer in layers:
+            _shapes(axes, layer, _POINTS_PER_PIXEL / across**0.25)
+        _labels(axes, layers, bounds, 72 * pane_in)
+        _frame(axes, bounds)
+        axes.set_title(title)
+    legend_in = _legend(figure, [each for each in drawn.legends if applies(each.when, state)])
+    figure.set_size_inches(width_in, rows * (pane_in / aspect + 0.3) + 0.35 + legend_in)
+
+
+def _widened(bounds: Bounds, aspect: float) -> Bounds:
+    west, south, east, north = bounds
+    more_x = (east - west) * max(aspect / bounds.aspect - 1, 0) / 2
+    more_y = (north - south) * max(bounds.aspect / aspect - 1, 0) / 2
+    return Bounds(west - more_x, south - more_y, east + more_x, north + more_y)
+
+
+def _shapes(axes: Axes, layer: Layer, points_per_px: float) -> None:
+    points, lengths, part_of_path, shape_of_part = paths_of(layer.shapes)
+    if layer.mark in ("label", "badge") or not len(points):
+        return
+    shape, starts = shape_of_part[part_of_path], np.cumsum(lengths) - lengths
+    codes, distinct = pd.factorize(_each(layer.colour, layer, shape))
+    colours = to_rgba_array(list(distinct))[codes]
+    colours[:, 3] = _each(layer.opacity, layer, shape)
+    sizes = _each(layer.size, layer, shape) * points_per_px
+    if layer.mark == "line":
+        lines = LineCollection(np.split(points, starts[1:]), colors=colours, linewidths=sizes)
+        lines.set(joinstyle="round", zorder=1)
+        axes.add_collection(lines)
+    elif layer.mark == "area":
+        first = np.flatnonzero(np.diff(part_of_path, prepend=-1))
+        polygons = _polygons(points, starts, starts[first])
+        axes.add_collection(PathCollection(polygons, fc=colours[first], lw=0, zorder=1, snap=False))
+    elif layer.mark == "dot":
+        axes.scatter(
+            points[:, 0], points[:, 1], sizes**2, colours, edgecolors=PAPER, linewidths=0.5
+        )
+    else:
+        turns = (Affine2D().rotate_deg(angle) for angle in _each(layer.angle_deg, layer, shape))
+        heads = axes.scatter(points[:, 0], points[:, 1], sizes**2, colours, linewidths=0)
+        heads.set_paths([_HEAD.transformed(turn) for turn in turns])
+
+
+def _polygons(points: Floats, ring_starts: Ints, polygon_starts: Ints) -> list[Path]:
+    codes = np.full(len(points), Path.LINETO)
+    codes[ring_starts] = Path.MOVETO
+    cuts = polygon_starts[1:]
+    return [Path(*pair) for pair in zip(np.split(points, cuts), np.split(codes, cuts), strict=True)]
+
+
+def _each(style: Any, layer: Layer, shape: Ints) -> Any:
+    return np.broadcast_to(style, len(layer.shapes))[shape]
+
+
+def _labels(axes: Axes, layers: Sequence[Layer], bounds: Bounds, width_pt: float) -> None:
+    """Place badges before labels, and leave out any that would cover an earlier one."""
+    size_pt = np.array([width_pt, width_pt / bounds.aspect])
+    taken = np.empty((0, 3))
+    for layer in [each for mark in _RISES_PT for each in layers if each.mark == mark]:
+        points, _, _, shapes = paths_of(layer.shapes)
+        styles = (_each(style, layer, shapes) for style in (layer.text, layer.colour))
+        for point, text, colour in zip(points, *styles, strict=True):
+            x, y = (point - bounds[:2]) / np.subtract(bounds[2:], bounds[:2]) * size_pt
+            half = 4 + sum(3.3 if letter > "\u2e7f" else 1.9 for letter in text)
+            free = [r for r in _RISES_PT[layer.mark] if _fits(x, y + r, half, taken, size_pt)]
+            if free and len(taken) < _MOST_LABELS:
+                taken = np.vstack([taken, (x, y + free[0], half)])
+                style = _label_style(layer.mark, colour)
+                axes.annotate(text, point, (0, free[0]), textcoords="offset points", **style)
+
+
+def _fits(x: float, y: float, half: float, taken: Floats, size_pt: Floats) -> bool:
+    covers = (abs(taken[:, 0] - x) < taken[:, 2] + half) & (abs(taken[:, 1] - y) < 11)
+    return bool(half < x < size_pt[0] - half and 6 < y < size_pt[1] - 6 and not covers.any())
+
+
+def _label_style(mark: str, colour: str) -> dict[str, Any]:
+    style = {"ha": "center", "va": "center", "size": 6.5, "in_layout": False}
+    if mark == "label":
+        return style | {"path_effects": _HALO}
+    box = {"boxstyle": "round,pad=0.3,rounding_size=0.7", "fc": PAPER, "ec": colour, "lw": 1.1}
+    return style | {"weight": "bold", "bbox": box}
+
+
+def _frame(axes: Axes, bounds: Bounds) -> None:
+    west, south, east, north = bounds
+    axes.set(xlim=(west, east), ylim=(south, north), aspect=1 / bounds.squeeze)
+    for axis, sides in ((axes.xaxis, "EW"), (axes.yaxis, "NS")):
+        axis.set_major_locator(ticker.MaxNLocator(4, steps=[1, 2, 5, 10]))
+        axis.set_major_formatter(partial(_in_degrees, sides))
+    axes.tick_params(labelsize=6.5, length=2, width=0.5)
+    for label in axes.get_yticklabels():
+        label.set(rotation=90, va="center")
+    _scale_bar(axes, (east - west) * bounds.squeeze * METRES_PER_DEGREE)
+    axes.text(0.965, 0.975, "▲\nN", ha="center", va="top", transform=axes.transAxes)
+
+
+def _in_degrees(sides: str, at: float, _: int) -> str:
+    at = float(longitudes_near(np.array(at), 0))
+    return f"{abs(round(at, 6)):.7g}°{sides[int(at < 0)]}"
+
+
+def _scale_bar(axes: Axes, width_m: float) -> None:
+    power = 10 ** math.floor(math.log10(width_m / 4))
+    bar_m = max(step * power for step in (1, 2, 5) if step * power <= width_m / 4)
+    right = 0.03 + bar_m / width_m
+    fixed: dict[str, Any] = {"transform": axes.transAxes, "path_effects": _HALO}
+    axes.add_artist(
+        Line2D([0.03, 0.03, right, right], [0.04, 0.03, 0.03, 0.04], lw=1, color=INK, **fixed)
+    )
+    length = f"{bar_m / 1000:g} km" if bar_m >= 1000 else f"{bar_m:g} m"
+    axes.text((0.03 + right) / 2, 0.04, length, ha="center", va="bottom", **fixed)
+
+
+def _legend(figure: Figure, legends: Sequence[Legend]) -> float:
+    """Add the legends as one, and return its height in inches."""
+    handles: list[Artist] = []
+    for legend in legends:
+        for colour, meaning in legend.entries:
+            if legend.mark == "area":
+                handles.append(Patch(fc=colour, label=meaning))
+            else:
+                style = {"marker": "o", "ms": 4, "ls": ""} if legend.mark == "dot" else {"lw": 2}
+                handles.append(Line2D([], [], color=colour, label=meaning))
+                handles[-1].set(**style)
+    title = next((legend.title for legend in legends if legend.title), "")
+    letters = [len(str(handle.get_label())) + 7 for handle in handles]
+    fitting = (
+        count
+        for count in range(1, len(handles) + 1)
+        if sum(map(max, np.array_split(letters, count))) <= _LEGEND_LETTERS
+    )
+    across = max(fitting, default=1)
+    figure.legend(
+        handles=handles, title=title, loc="outside lower center", ncols=across, handlelength=1.2
+    )
+    return 0.1 + 0.16 * (math.ceil(len(handles) / across) + bool(title))
