@@ -29,7 +29,7 @@ def task(item):
 study.find_districts = lambda trips, options, workers, **_: workers.map(task, range(4))
 """
 STALLED_WRITING = """
-import time, tripshed.report.html.page as page
+import time, tripshed.report.page as page
 
 def stall(*_, **__):
     print("begun", flush=True)

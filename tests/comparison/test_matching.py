@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
-from tripshed.comparison.matching import Event, Kind, Overlaps, resized
+from tripshed.comparison.matching import Event, EventKind, Overlaps, classify_by_size
 
 
 def overlaps(before, after):
@@ -36,8 +36,8 @@ def test_overlaps_worked_by_hand():
     assert laid.of_source[1, 2] == pytest.approx(2 / 4)
     assert laid.of_target[1, 2] == pytest.approx(2 / 5)
     assert laid.jaccard[1, 2] == pytest.approx(2 / 7)
-    assert laid.overlap(Event(Kind.SPLIT, (1,), (1, 2))) == pytest.approx(4 / 7)
-    assert laid.overlap(Event(Kind.VANISHED, (1,), ())) == 0
+    assert laid.overlap(Event(EventKind.SPLIT, (1,), (1, 2))) == pytest.approx(4 / 7)
+    assert laid.overlap(Event(EventKind.VANISHED, (1,), ())) == 0
 
 
 def test_the_larger_part_of_a_split_carries_on():
@@ -46,7 +46,7 @@ def test_the_larger_part_of_a_split_carries_on():
 
 @pytest.mark.parametrize(("after", "kind"), [(0.11, "continued"), (0.2, "grew"), (0.05, "shrank")])
 def test_a_continuation_is_named_for_its_size(after, kind):
-    assert resized(Event(Kind.CONTINUED, (1,), (1,)), 0.1, after).kind == kind
+    assert classify_by_size(Event(EventKind.CONTINUED, (1,), (1,)), 0.1, after).kind == kind
 
 
 @given(arrays(int, st.tuples(st.integers(1, 6), st.integers(1, 6)), elements=st.integers(0, 9)))
@@ -61,13 +61,13 @@ def test_every_group_is_accounted_for_and_matched_at_most_once(counts):
 @pytest.mark.parametrize(
     ("kind", "before", "after", "expected"),
     [
-        (Kind.VANISHED, 0.02, 0.001, Kind.VANISHED),
-        (Kind.VANISHED, 0.026, 0.011, Kind.SHRANK),
-        (Kind.VANISHED, 0.008, 0.014, Kind.GREW),
-        (Kind.APPEARED, 0, 0.01, Kind.APPEARED),
-        (Kind.APPEARED, 0.015, 0.008, Kind.SHRANK),
-        (Kind.APPEARED, 0.01, 0.011, Kind.CONTINUED),
+        (EventKind.VANISHED, 0.02, 0.001, EventKind.VANISHED),
+        (EventKind.VANISHED, 0.026, 0.011, EventKind.SHRANK),
+        (EventKind.VANISHED, 0.008, 0.014, EventKind.GREW),
+        (EventKind.APPEARED, 0, 0.01, EventKind.APPEARED),
+        (EventKind.APPEARED, 0.015, 0.008, EventKind.SHRANK),
+        (EventKind.APPEARED, 0.01, 0.011, EventKind.CONTINUED),
     ],
 )
 def test_a_pattern_without_a_match_is_named_by_what_its_routes_did(kind, before, after, expected):
-    assert resized(Event(kind, (), ()), before, after).kind is expected
+    assert classify_by_size(Event(kind, (), ()), before, after).kind is expected

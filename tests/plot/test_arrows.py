@@ -16,7 +16,7 @@ def test_a_head_points_along_the_ground_not_along_the_degrees():
 
 
 def test_routes_on_one_road_keep_right_in_lanes_of_their_own():
-    lanes = maps.in_lanes(np.array([EAST, EAST.reverse(), EAST]), np.full(3, 0.001))
+    lanes = maps.offset_routes(np.array([EAST, EAST.reverse(), EAST]), np.full(3, 0.001))
     assert shapely.get_y(shapely.centroid(lanes)) - 60 == pytest.approx([-0.0005, 0.0005, -0.0015])
 
 

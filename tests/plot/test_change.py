@@ -8,8 +8,8 @@ from tripshed.plot.catalogue import catalogue
 from tripshed.plot.change import period_map
 from tripshed.plot.change_charts import alluvial
 from tripshed.plot.history import History, histories
-from tripshed.plot.palette import touching
 from tripshed.plot.public import public
+from tripshed.plot.style import touching
 
 
 @pytest.mark.parametrize(

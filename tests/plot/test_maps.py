@@ -7,7 +7,7 @@ import shapely
 
 from tests.report.results import full_run
 from tripshed.plot.districts import district_map
-from tripshed.plot.maps import Bounds, paths_of
+from tripshed.plot.maps import Bounds, flatten_shapes
 from tripshed.plot.patterns import pattern_map
 from tripshed.plot.public import public
 
@@ -15,7 +15,7 @@ from tripshed.plot.public import public
 def test_shapes_come_apart_with_holes_kept_in_their_polygon():
     holed = shapely.box(0, 0, 9, 9).difference(shapely.box(1, 1, 2, 2))
     pair = shapely.multipolygons([shapely.box(0, 0, 1, 1), shapely.box(3, 3, 4, 4)])
-    points, lengths, part, shape = paths_of(np.array([holed, None, shapely.Polygon(), pair]))
+    points, lengths, part, shape = flatten_shapes(np.array([holed, None, shapely.Polygon(), pair]))
     assert (len(points), list(lengths)) == (20, [5] * 4)
     assert (list(part), list(shape)) == ([0, 0, 1, 2], [0, 3, 3])
 

@@ -4,7 +4,7 @@ import shapely
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tripshed.plot.privacy import HIDDEN_END_M, trips_in_words, without_ends
+from tripshed.plot.privacy import HIDDEN_END_M, format_trip_counts, without_ends
 
 
 @given(st.integers(0, 1000), st.sampled_from([-33.4, 0.0, 60.0]))
@@ -25,5 +25,5 @@ def test_short_and_missing_paths_go_altogether():
 
 
 def test_small_counts_look_alike():
-    words = trips_in_words(np.array([0, 1, 4, 5, 1200]))
+    words = format_trip_counts(np.array([0, 1, 4, 5, 1200]))
     assert list(words) == ["under 5", "under 5", "under 5", "5", "1,200"]

@@ -5,7 +5,7 @@ import matplotlib as mpl
 import numpy as np
 import pytest
 
-from tripshed.plot.charts import RADIUS, Axis, Bars, Plot, Series, direction_rose, hour_rose
+from tripshed.plot.charts import ROSE_RADIUS, Axis, Bars, Plot, Series, direction_rose, hour_rose
 from tripshed.plot.printing import chart_svg
 
 
@@ -43,4 +43,4 @@ def test_bars_are_to_scale_on_both_sides_of_zero():
 def test_a_petal_points_at_its_hour_or_its_heading(rose, petals, petal, towards):
     patches, _ = rose(np.eye(petals)[petal], 0, 0, "#000000")
     points = patches[-1].points
-    assert points[points.any(axis=1)].mean(axis=0) / RADIUS == pytest.approx(towards, abs=0.15)
+    assert points[points.any(axis=1)].mean(axis=0) / ROSE_RADIUS == pytest.approx(towards, abs=0.15)

@@ -15,8 +15,8 @@ from tests.patterns.planted import CORRIDORS, ORIGIN, PLANE, Corridor, plant
 from tests.report.reading import Page
 from tests.report.results import city, full_run
 from tripshed.api.command import quoted_for_cmd
+from tripshed.plot.privacy import public_command
 from tripshed.plot.public import public
-from tripshed.plot.public_names import public_command
 
 HOME = (7000, 7000)
 

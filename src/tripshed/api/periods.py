@@ -1,10 +1,10 @@
-"""The same city at different times."""
+"""`over_time` and `compare`: change in one city between periods."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
 from tripshed.api.arguments import OverTimeArguments
 from tripshed.api.command import OUTPUT, joined
@@ -14,9 +14,10 @@ from tripshed.api.trip_inputs import as_list
 from tripshed.comparison.findings import Comparison
 from tripshed.comparison.method import compare_periods
 from tripshed.core.errors import InputError, OptionError, UnsuitableTripsError, with_flags
+from tripshed.core.findings import Provenance
 from tripshed.core.options import takes
 from tripshed.core.progress import log
-from tripshed.core.sources import TripSource, is_path
+from tripshed.core.sources import FileName, TripSource, is_path
 from tripshed.core.words import listed
 from tripshed.io.files import files_behind
 from tripshed.plot.change import base_density
@@ -24,6 +25,8 @@ from tripshed.results.result import ComparisonResult, Result, RunResult, load
 from tripshed.trips.options import Selection
 from tripshed.trips.periods import split_periods
 from tripshed.trips.trips import Trips
+
+_Period: TypeAlias = Result | FileName
 
 
 @takes(OverTimeArguments)
@@ -47,10 +50,24 @@ def over_time(trips: TripSource, by: str, analysis: str = "run", **given: Any) -
     return Study.of(analysis, trips, given | {"by": by}).whole(_by_period)
 
 
-def compare(*results: Any) -> ComparisonResult:
-    """Compare results of one city, given in time order.
+def compare(*results: _Period | Sequence[_Period] | Mapping[str, _Period]) -> ComparisonResult:
+    """Compare results of one city, and test each difference against the noise.
 
-    Each is a result or the folder of a saved one. A mapping from label to result names them.
+    Args:
+        *results: Two or more results, or folders of saved ones, in time order. A single mapping
+            from label to result names the periods.
+
+    Returns:
+        The groups of each period, and what happened to them from one period to the next.
+
+    Raises:
+        InputError: The results are of different kinds, cities, networks or grids.
+
+    Example:
+        >>> weekday = ts.find_districts("trips.parquet", days="weekday", cell_m=500)
+        >>> weekend = ts.find_districts("trips.parquet", days="weekend", cell_m=500)
+        >>> ts.compare(weekday, weekend).summary["periods"]
+        ['weekday', 'weekend']
     """
     if len(results) == 1 and isinstance(results[0], Mapping):
         named = {str(label): result for label, result in results[0].items()}
@@ -59,9 +76,11 @@ def compare(*results: Any) -> ComparisonResult:
         named = dict(zip(_labels(given), given, strict=True))
     if len(named) < 2:
         raise InputError("A comparison needs two results or more.")
-    loaded = {label: load(Path(each)) if is_path(each) else each for label, each in named.items()}
+    loaded = {
+        label: each if isinstance(each, Result) else load(each) for label, each in named.items()
+    }
     names = [str(each) if is_path(each) else "RESULT" for each in named.values()]
-    record = {
+    record: Provenance = {
         "command": joined(["tripshed", "compare", *names, "-o", OUTPUT]),
         "seed": None,
         "inputs": {"results": {label: each.summary["command"] for label, each in loaded.items()}},
@@ -75,7 +94,7 @@ def _by_period(study: Study, trips: Trips) -> ComparisonResult:
     periods = split_periods(trips, by)
     if len(periods) < 2:
         raise InputError(
-            f"--by {by} gives only the period {next(iter(periods))}, so there is nothing to "
+            f"`--by {by}` gives only the period {next(iter(periods))}, so there is nothing to "
             f"compare. Choose shorter periods: the input has {trips}."
         )
     each, parts = study.for_periods(periods.values()), {}
@@ -90,7 +109,7 @@ def _by_period(study: Study, trips: Trips) -> ComparisonResult:
     if len(parts) < 2:
         raise UnsuitableTripsError(f"Fewer than two periods can be analysed. {notes[0]}")
     found = _compared(parts, one_input=True)
-    found = replace(found, summary=found.summary | {"notes": notes + found.summary["notes"]})
+    found.summary["notes"][:0] = notes
     return study.result(ComparisonResult, study.kind, found, trips, parts=parts)
 
 
@@ -100,18 +119,22 @@ def _compared(results: Mapping[str, Result], *, one_input: bool) -> Comparison:
         for label, result in results.items()
     }
     found = compare_periods(periods, one_input=one_input)
-    sources = {
-        label: {key: result.summary.get(key) for key in ("command", "inputs", "dates")}
+    sources: dict[str, Provenance] = {
+        label: {
+            "command": result.summary["command"],
+            "inputs": result.summary["inputs"],
+            "dates": result.summary.get("dates"),
+        }
         for label, result in results.items()
     }
-    summary = found.summary | {"sources": sources}
-    return replace(found, summary=summary, density=base_density(periods))
+    found.summary["sources"] = sources
+    return replace(found, density=base_density(periods))
 
 
-def _labels(results: list[Any]) -> list[str]:
+def _labels(results: list[_Period]) -> list[str]:
     """Name results by their folders or their selections, as briefly as keeps them apart."""
     words = [
-        Path(os.path.abspath(each)).parts if is_path(each) else _selection(each)  # noqa: PTH100
+        _selection(each) if isinstance(each, Result) else Path(os.path.abspath(each)).parts  # noqa: PTH100
         for each in results
     ]
     telling = [[word for word in own if not all(word in other for other in words)] for own in words]

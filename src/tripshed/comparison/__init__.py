@@ -1,1 +1,1 @@
-"""How communities, patterns and districts change between periods, set against chance."""
+"""Change in communities, patterns and districts between periods, tested against noise."""

@@ -1,12 +1,35 @@
-"""What a comparison of periods hands on."""
+"""The tables, layers and summary of a comparison of periods."""
 
 from dataclasses import dataclass
-from typing import ClassVar
+from typing import ClassVar, NotRequired
 
 import geopandas as gpd
 import pandas as pd
 
-from tripshed.core.findings import Findings
+from tripshed.core.findings import Counts, Findings, Provenance, Summary
+
+
+class ComparisonCounts(Counts):
+    """The numbers of periods and of steps, and the number of steps that `changed`."""
+
+    periods: int
+    steps: int
+    changed: int
+
+
+class ComparisonSummary(Summary):
+    """The `summary` of a comparison.
+
+    Attributes:
+        periods: The labels of the periods, in order.
+        sources: The `command`, `inputs` and `dates` of each period's own result.
+        scores: The overall verdict on each analysis.
+    """
+
+    periods: list[str]
+    sources: NotRequired[dict[str, Provenance]]
+    counts: ComparisonCounts
+    scores: dict[str, str]
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
@@ -46,13 +69,12 @@ class Comparison(Findings):
         plan: The planned clusters, with their `name`.
         density: `lon`, `lat`, `size_deg` and `trips` of small busy squares, for a base map where
             there are no roads.
-        summary: `periods` lists the labels in order, and `sources` has each one's `command` and
-            `inputs`. `counts` has `periods`, `trips`, `steps` and the steps that `changed`.
-            `scores` has the overall verdict of each analysis.
+        summary: See `ComparisonSummary`.
     """
 
     kind: ClassVar[str] = "comparison"
 
+    summary: ComparisonSummary
     periods: pd.DataFrame
     steps: pd.DataFrame
     groups: pd.DataFrame

@@ -15,17 +15,26 @@ import pandas as pd
 from tripshed.core.arrays import Bools, Floats, ratio
 from tripshed.core.findings import Findings
 
-# Two groups are the same one if they overlap this much, or if one lies mostly in the other and is
-# more than a sliver of it.
-SAME_OVERLAP = 0.25
-MOSTLY = 0.5
+# Two groups match at a Jaccard index of _SAME_OVERLAP, or of SLIVER if over _MOSTLY of one lies in
+# the other.
+_SAME_OVERLAP = 0.25
+_MOSTLY = 0.5
 SLIVER = 0.1
-GROWTH = 1.25
-# A group without a match has come or gone only if its share has changed this many times over.
-COLLAPSE = 4
+# A group has grown or shrunk if its share has changed by more than this factor.
+_GROWTH = 1.25
+# A group without a match has appeared or vanished only if its share changed by this factor.
+_COLLAPSE = 4
+
+F = TypeVar("F", bound=Findings)
+
+# Each costs a comparison, so only a few earlier periods are searched for lineages that resume.
+_LOOKS_BACK = 3
+
+# For each period so far, the share of each of its lineages, in the order of its labels.
+_Traced = dict[str, dict[int, float]]
 
 
-class Kind(StrEnum):
+class EventKind(StrEnum):
     """What can happen to a group. It has `SHIFTED` if it kept its size but not its place."""
 
     CONTINUED = "continued"
@@ -41,7 +50,7 @@ class Kind(StrEnum):
 class Event(NamedTuple):
     """What happened to the labels `sources` of the earlier period and `targets` of the later."""
 
-    kind: Kind
+    kind: EventKind
     sources: tuple[int, ...]
     targets: tuple[int, ...]
 
@@ -64,7 +73,7 @@ class Overlaps:
 
     @cached_property
     def jaccard(self) -> Floats:
-        """What two groups share, over what either covers."""
+        """The Jaccard index of each earlier group with each later one."""
         both = self.shared.sum(axis=1, keepdims=True) + self.shared.sum(axis=0)
         return ratio(self.shared, both - self.shared, of_nothing=0)
 
@@ -81,8 +90,8 @@ class Overlaps:
 
     def candidates(self) -> list[tuple[int, int]]:
         """Return the pairs that could be one group, the best first."""
-        nested = (np.maximum(self.of_source, self.of_target) > MOSTLY) & (self.jaccard >= SLIVER)
-        pairs = np.argwhere((nested | (self.jaccard >= SAME_OVERLAP))[1:, 1:]) + 1
+        nested = (np.maximum(self.of_source, self.of_target) > _MOSTLY) & (self.jaccard >= SLIVER)
+        pairs = np.argwhere((nested | (self.jaccard >= _SAME_OVERLAP))[1:, 1:]) + 1
         order = np.argsort(-self.jaccard[*pairs.T], kind="stable")
         return [(source, target) for source, target in pairs[order].tolist()]
 
@@ -95,41 +104,19 @@ class Overlaps:
         return matched
 
     def events(self) -> list[Event]:
-        """Account for every group of both periods. Pairs of any size are `CONTINUED`."""
+        """Return events that cover every group of both periods. Matched pairs are `CONTINUED`."""
         splits = _divisions(self.of_source, self.of_target)
         mergers = _divisions(self.of_target.T, self.of_source.T)
-        events = [Event(Kind.SPLIT, (whole,), parts) for whole, parts in splits]
-        events += [Event(Kind.MERGED, parts, (whole,)) for whole, parts in mergers]
-        told = {(s, t) for event in events for s in event.sources for t in event.targets}
-        pairs = sorted(self.matches().items() - told)
-        events += [Event(Kind.CONTINUED, (source,), (target,)) for source, target in pairs]
+        events = [Event(EventKind.SPLIT, (whole,), parts) for whole, parts in splits]
+        events += [Event(EventKind.MERGED, parts, (whole,)) for whole, parts in mergers]
+        covered = {(s, t) for event in events for s in event.sources for t in event.targets}
+        pairs = sorted(self.matches().items() - covered)
+        events += [Event(EventKind.CONTINUED, (source,), (target,)) for source, target in pairs]
         sources, targets = (set(range(1, size)) for size in self.shared.shape)
         sources = sources.difference(*(event.sources for event in events))
         targets = targets.difference(*(event.targets for event in events))
-        events += [Event(Kind.VANISHED, (source,), ()) for source in sorted(sources)]
-        return events + [Event(Kind.APPEARED, (), (target,)) for target in sorted(targets)]
-
-
-def resized(event: Event, before: float, after: float) -> Event:
-    """Name an event by the shares before and after.
-
-    A pattern can lack a match though its routes are as busy as ever, and then it has not vanished.
-    """
-    gone, come = COLLAPSE * after <= before, COLLAPSE * before <= after
-    if (event.kind is Kind.VANISHED and not gone) or (event.kind is Kind.APPEARED and not come):
-        event = event._replace(kind=Kind.CONTINUED)
-    if event.kind is Kind.CONTINUED and max(before, after) > GROWTH * min(before, after):
-        return event._replace(kind=Kind.GREW if after > before else Kind.SHRANK)
-    return event
-
-
-def _divisions(of_whole: Floats, of_part: Floats) -> Iterator[tuple[int, tuple[int, ...]]]:
-    """Yield each row that holds most of two columns or more, with those columns."""
-    inside = (of_part > MOSTLY) & (of_whole >= SLIVER)
-    for whole in range(1, len(inside)):
-        parts = np.flatnonzero(inside[whole, 1:]) + 1
-        if len(parts) > 1:
-            yield whole, tuple(parts.tolist())
+        events += [Event(EventKind.VANISHED, (source,), ()) for source in sorted(sources)]
+        return events + [Event(EventKind.APPEARED, (), (target,)) for target in sorted(targets)]
 
 
 class Verdict(StrEnum):
@@ -141,19 +128,19 @@ class Verdict(StrEnum):
 
     @classmethod
     def strongest(cls, verdicts: Iterable[str]) -> "Verdict":
-        """Return the verdict on a whole, given those on its parts."""
+        """Return the first of changed, unclear and within noise that is among these."""
         given = set(verdicts)
         return next(verdict for verdict in cls if verdict in given)
 
-    def reason(self, doubt: str | None) -> str | None:
+    def reason(self, confounder: str | None) -> str | None:
         """Return what made this verdict unclear, if it is."""
         if self is not Verdict.UNCLEAR:
             return None
-        return doubt or "The noise is too great, or the trips too few, for any change to show."
+        return confounder or "The noise is too great, or the trips too few, for any change to show."
 
 
-class Evidence(NamedTuple):
-    """A difference between periods, that between halves of one, and the most that is no change.
+class NoiseTest(NamedTuple):
+    """The difference between periods, that between halves of one, and the threshold for change.
 
     `threshold` is NaN where the noise is unknown, or so great that nothing could exceed it.
     """
@@ -162,25 +149,22 @@ class Evidence(NamedTuple):
     noise: float
     threshold: float
 
-    def verdict(self, doubt: str | None) -> Verdict:
-        """Judge the difference. A doubt is a reason why it might not come from the city."""
+    def verdict(self, confounder: str | None) -> Verdict:
+        """Judge the difference. With a confounder, one above the threshold is only unclear."""
         if self.difference <= self.threshold:
             return Verdict.WITHIN_NOISE
         exceeds = self.difference > self.threshold
-        return Verdict.CHANGED if exceeds and not doubt else Verdict.UNCLEAR
-
-
-F = TypeVar("F", bound=Findings)
+        return Verdict.CHANGED if exceeds and not confounder else Verdict.UNCLEAR
 
 
 @dataclass(frozen=True)
-class Overlay(ABC):
-    """The groups of two periods, laid over each other."""
+class PeriodPair(ABC):
+    """The overlaps between the groups of two periods, with a test for change."""
 
     overlaps: Overlaps
 
-    def pairs(self, event: Event | None) -> Bools:
-        """Mark which of the pairs of labels that share anything, row by row, an event touches."""
+    def touched(self, event: Event | None) -> Bools:
+        """Mask the overlapping pairs of labels, in row order, that an event involves."""
         held = self.overlaps.shared > 0
         return (self.overlaps.region(event) if event else held)[held]
 
@@ -189,42 +173,42 @@ class Overlay(ABC):
         """Return the size of what an event is about, before and after, as shares of the whole."""
 
     @abstractmethod
-    def evidence(self, event: Event | None) -> Evidence:
+    def noise_test(self, event: Event | None) -> NoiseTest:
         """Measure the difference and the noise where an event lies, or everywhere."""
 
 
-class Series(ABC, Generic[F]):
-    """The findings of one analysis by period. Construction refuses those that do not compare."""
+class PeriodSeries(ABC, Generic[F]):
+    """The findings of one analysis by period. Incomparable findings raise `InputError`."""
 
     def __init__(self, found: Mapping[str, F]) -> None:
         self.found = dict(found)
-        self._overlays: dict[tuple[str, str], Overlay] = {}
+        self._pairs: dict[tuple[str, str], PeriodPair] = {}
 
     @abstractmethod
     def groups(self, period: str) -> gpd.GeoDataFrame:
         """Return `label`, `name`, `size`, `share`, `trips` and the shape of each group."""
 
     @abstractmethod
-    def _lay_over(self, before: str, after: str) -> Overlay: ...
+    def _match(self, before: str, after: str) -> PeriodPair: ...
 
-    def overlay(self, before: str, after: str) -> Overlay:
-        """Lay two periods over each other."""
-        if (before, after) not in self._overlays:
-            self._overlays[before, after] = self._lay_over(before, after)
-        return self._overlays[before, after]
+    def pair(self, before: str, after: str) -> PeriodPair:
+        """Match the groups of two periods. The result is cached."""
+        if (before, after) not in self._pairs:
+            self._pairs[before, after] = self._match(before, after)
+        return self._pairs[before, after]
 
+    @abstractmethod
     def trips(self, period: str) -> int:
         """Return the number of trips that a period's findings rest on."""
-        return int(self.found[period].summary["counts"]["trips_used"])
 
-    def doubt(self, before: str, after: str) -> str | None:
-        """Give a reason, if there is one, why two periods could differ though the city does not."""
+    def confounder(self, before: str, after: str) -> str | None:
+        """Return a reason, if any, why two periods could differ although the city does not."""
         return None
 
 
 _EVENT_COLUMNS = {
     **dict.fromkeys(["event", "sources", "targets"], "str"),
-    **dict.fromkeys(["share_before", "share_after", "overlap", *Evidence._fields], "float64"),
+    **dict.fromkeys(["share_before", "share_after", "overlap", *NoiseTest._fields], "float64"),
     "verdict": "str",
 }
 
@@ -232,39 +216,87 @@ _EVENT_COLUMNS = {
 class Step(NamedTuple):
     """A row of the findings' `steps`, and the rows of `overlaps` and `events` that go with it."""
 
-    row: dict[str, Any]
+    row: dict[str, object]
     overlaps: pd.DataFrame
     events: pd.DataFrame
 
 
-def take_step(series: Series[Any], before: str, after: str) -> Step:
+def compare_step(series: PeriodSeries[Any], before: str, after: str) -> Step:
     """Compare two periods. They have changed if the whole has, or any one group."""
-    overlay, doubt = series.overlay(before, after), series.doubt(before, after)
-    rows = [_judged(event, overlay, doubt) for event in overlay.overlaps.events()]
+    pair, confounder = series.pair(before, after), series.confounder(before, after)
+    rows = [_judged(event, pair, confounder) for event in pair.overlaps.events()]
     events = pd.DataFrame(rows, columns=list(_EVENT_COLUMNS)).astype(_EVENT_COLUMNS)
-    overall = overlay.evidence(None)
-    # A group that cannot be judged, for its noise or its places, casts no doubt on the rest.
-    verdict = Verdict.strongest([overall.verdict(doubt), *events.dropna()["verdict"]])
+    overall = pair.noise_test(None)
+    # Groups that cannot be tested do not make the whole step unclear.
+    verdict = Verdict.strongest([overall.verdict(confounder), *events.dropna()["verdict"]])
     row = overall._asdict() | {
         "changes": int((events["verdict"] == Verdict.CHANGED).sum()),
         "verdict": verdict.value,
-        "reason": verdict.reason(doubt),
+        "reason": verdict.reason(confounder),
     }
-    return Step(row, _overlap_table(overlay.overlaps), events)
+    return Step(row, _overlap_table(pair.overlaps), events)
 
 
-def _judged(event: Event, overlay: Overlay, doubt: str | None) -> tuple[object, ...]:
-    shares = overlay.shares(event)
-    event = resized(event, *shares)
-    evidence = overlay.evidence(event)
-    verdict = evidence.verdict(doubt)
-    shifted = event.kind is Kind.CONTINUED and verdict is Verdict.CHANGED
+def trace_lineages(
+    series: PeriodSeries[Any], groups: Mapping[str, pd.DataFrame]
+) -> dict[str, list[int]]:
+    """Return the lineage of each period's groups, counting from 1.
+
+    In a split or a merger, the part that overlaps most carries the lineage on. A group that
+    continues nothing may resume a lineage that has lapsed, as an evening route does each evening.
+    """
+    fresh = count(1)
+    traced: _Traced = {}
+    for period, table in groups.items():
+        found: dict[int, int] = {}
+        for earlier in _periods_to_search(traced, found):
+            if len(found) == len(table):
+                break
+            lineages = list(traced[earlier])
+            for source, target in series.pair(earlier, period).overlaps.matches().items():
+                if lineages[source - 1] not in found.values():
+                    found.setdefault(target, lineages[source - 1])
+        shares = zip(table["label"], table["share"], strict=True)
+        traced[period] = {found.get(label) or next(fresh): share for label, share in shares}
+    return {period: list(shares) for period, shares in traced.items()}
+
+
+def classify_by_size(event: Event, before: float, after: float) -> Event:
+    """Refine an event's kind by its shares before and after.
+
+    A pattern can lack a match though its routes are as busy as ever, and then it has not vanished.
+    """
+    gone, come = _COLLAPSE * after <= before, _COLLAPSE * before <= after
+    if (event.kind is EventKind.VANISHED and not gone) or (
+        event.kind is EventKind.APPEARED and not come
+    ):
+        event = event._replace(kind=EventKind.CONTINUED)
+    if event.kind is EventKind.CONTINUED and max(before, after) > _GROWTH * min(before, after):
+        return event._replace(kind=EventKind.GREW if after > before else EventKind.SHRANK)
+    return event
+
+
+def _divisions(of_whole: Floats, of_part: Floats) -> Iterator[tuple[int, tuple[int, ...]]]:
+    """Yield each row that holds most of two columns or more, with those columns."""
+    inside = (of_part > _MOSTLY) & (of_whole >= SLIVER)
+    for whole in range(1, len(inside)):
+        parts = np.flatnonzero(inside[whole, 1:]) + 1
+        if len(parts) > 1:
+            yield whole, tuple(parts.tolist())
+
+
+def _judged(event: Event, pair: PeriodPair, confounder: str | None) -> tuple[object, ...]:
+    shares = pair.shares(event)
+    event = classify_by_size(event, *shares)
+    test = pair.noise_test(event)
+    verdict = test.verdict(confounder)
+    shifted = event.kind is EventKind.CONTINUED and verdict is Verdict.CHANGED
     return (
-        (Kind.SHIFTED if shifted else event.kind).value,
+        (EventKind.SHIFTED if shifted else event.kind).value,
         *(" ".join(map(str, labels)) for labels in (event.sources, event.targets)),
         *shares,
-        overlay.overlaps.overlap(event),
-        *evidence,
+        pair.overlaps.overlap(event),
+        *test,
         verdict.value,
     )
 
@@ -283,37 +315,8 @@ def _overlap_table(overlaps: Overlaps) -> pd.DataFrame:
     )
 
 
-# Each costs a comparison, so only a few earlier periods are searched for lineages that resume.
-_LOOKS_BACK = 3
-
-# For each period so far, the share of each of its lineages, in the order of its labels.
-_Traced = dict[str, dict[int, float]]
-
-
-def trace_lineages(series: Series[Any], groups: Mapping[str, pd.DataFrame]) -> dict[str, list[int]]:
-    """Return the lineage of each period's groups, counting from 1.
-
-    In a split or a merger, the part that overlaps most carries the lineage on. A group that
-    continues nothing may resume a lineage that has lapsed, as an evening route does each evening.
-    """
-    fresh = count(1)
-    traced: _Traced = {}
-    for period, table in groups.items():
-        found: dict[int, int] = {}
-        for earlier in _worth_searching(traced, found):
-            if len(found) == len(table):
-                break
-            lineages = list(traced[earlier])
-            for source, target in series.overlay(earlier, period).overlaps.matches().items():
-                if lineages[source - 1] not in found.values():
-                    found.setdefault(target, lineages[source - 1])
-        shares = zip(table["label"], table["share"], strict=True)
-        traced[period] = {found.get(label) or next(fresh): share for label, share in shares}
-    return {period: list(shares) for period, shares in traced.items()}
-
-
-def _worth_searching(traced: _Traced, found: Mapping[int, int]) -> Iterator[str]:
-    """Yield the last period, then those where the lineages not yet tried or `found` weigh most."""
+def _periods_to_search(traced: _Traced, found: Mapping[int, int]) -> Iterator[str]:
+    """Yield the previous period, then those with the largest share of unmatched lineages."""
     tried: set[int] = set()
     for look in range(min(1 + _LOOKS_BACK, len(traced))):
         tried.update(found.values())

@@ -1,4 +1,4 @@
-"""Comparing periods: match their groups, and set each difference against the noise."""
+"""The comparison of periods: matching their groups, and testing each difference against noise."""
 
 from collections.abc import Iterator, Mapping
 from itertools import pairwise
@@ -7,32 +7,69 @@ from typing import Any, NamedTuple
 import geopandas as gpd
 import pandas as pd
 
-from tripshed.comparison.findings import Comparison
-from tripshed.comparison.matching import Series, Verdict, take_step, trace_lineages
-from tripshed.comparison.patterns import MOST_TRIPS, PatternSeries
-from tripshed.comparison.territories import (
+from tripshed.comparison.findings import Comparison, ComparisonSummary
+from tripshed.comparison.matching import PeriodSeries, Verdict, compare_step, trace_lineages
+from tripshed.comparison.partitions import (
     CommunitySeries,
     DistrictSeries,
     conformance_step,
     progress_table,
 )
+from tripshed.comparison.patterns import MOST_TRIPS, PatternSeries
 from tripshed.core.errors import InputError
 from tripshed.core.findings import Findings
 from tripshed.core.places import Place, require_same_city
 from tripshed.core.words import listed
 
 # Each analysis with its series, and the layer that shows where it is.
-_ANALYSES: dict[str, tuple[type[Series[Any]], str]] = {
+_ANALYSES: dict[str, tuple[type[PeriodSeries[Any]], str]] = {
     "communities": (CommunitySeries, "segments"),
     "patterns": (PatternSeries, "trips"),
     "districts": (DistrictSeries, "cells"),
 }
 _PLACES = 2000
 
+Periods = Mapping[str, Mapping[str, Findings]]
 
-def comparable_series(
+
+class _Tables(NamedTuple):
+    """The tables of `Comparison` for one analysis, with the shapes still in `groups`."""
+
+    periods: pd.DataFrame
+    groups: gpd.GeoDataFrame
+    steps: pd.DataFrame
+    overlaps: pd.DataFrame
+    events: pd.DataFrame
+
+
+def compare_periods(periods: Periods, *, one_input: bool = False) -> Comparison:
+    """Say how a city changes, given the findings of each period by kind, in time order.
+
+    `one_input` skips the check that the periods are of one city, which a quiet hour could fail.
+
+    Raises:
+        InputError: The findings are of different kinds, cities, networks or grids.
+    """
+    series = _comparable_series(periods, check_city=not one_input)
+    followed = {kind: _compare_series(each) for kind, each in series.items()}
+    tables = {
+        name: _stacked({kind: each[place] for kind, each in followed.items()}, "analysis")
+        for place, name in enumerate(_Tables._fields)
+    }
+    groups = tables.pop("groups")
+    return Comparison(
+        summary=_summary(periods, series, tables["steps"]),
+        groups=pd.DataFrame(groups.drop(columns="geometry")),
+        areas=_shapes(groups, groups["analysis"] != "patterns"),
+        routes=_shapes(groups, groups["analysis"] == "patterns"),
+        **tables,
+        **_extras(series, followed),
+    )
+
+
+def _comparable_series(
     periods: Mapping[str, Mapping[str, Findings]], *, check_city: bool
-) -> dict[str, Series[Any]]:
+) -> dict[str, PeriodSeries[Any]]:
     """Return a series for each analysis that two periods or more have.
 
     Raises:
@@ -73,46 +110,8 @@ def _place(period: str, found: Findings, layer: str) -> Place:
     return Place(f"the {found.kind} of {period}", lon, lat)
 
 
-Periods = Mapping[str, Mapping[str, Findings]]
-
-
-class _Tables(NamedTuple):
-    """The findings' tables of these names, for one analysis. Groups still have their shapes."""
-
-    periods: pd.DataFrame
-    groups: gpd.GeoDataFrame
-    steps: pd.DataFrame
-    overlaps: pd.DataFrame
-    events: pd.DataFrame
-
-
-def compare_periods(periods: Periods, *, one_input: bool = False) -> Comparison:
-    """Say how a city changes, given the findings of each period by kind, in time order.
-
-    Periods of `one_input` are of one city, even if a quiet hour's trips all start at its airport.
-
-    Raises:
-        InputError: The findings are of different kinds, cities, networks or grids.
-    """
-    series = comparable_series(periods, check_city=not one_input)
-    followed = {kind: _follow(each) for kind, each in series.items()}
-    tables = {
-        name: _stacked({kind: each[place] for kind, each in followed.items()}, "analysis")
-        for place, name in enumerate(_Tables._fields)
-    }
-    groups = tables.pop("groups")
-    return Comparison(
-        summary=_summary(periods, series, tables["steps"]),
-        groups=pd.DataFrame(groups.drop(columns="geometry")),
-        areas=_shapes(groups, groups["analysis"] != "patterns"),
-        routes=_shapes(groups, groups["analysis"] == "patterns"),
-        **tables,
-        **_extras(series, followed),
-    )
-
-
-def _follow(series: Series[Any]) -> _Tables:
-    """Follow one analysis through its periods."""
+def _compare_series(series: PeriodSeries[Any]) -> _Tables:
+    """Trace the lineages of one analysis, and compare each period with the next."""
     names = list(series.found)
     groups = {name: series.groups(name) for name in names}
     for name, lineage in trace_lineages(series, groups).items():
@@ -122,7 +121,7 @@ def _follow(series: Series[Any]) -> _Tables:
     # A slow drift can stay within the noise at every step, and still add up.
     pairs = dict.fromkeys(pairwise(names), True)
     pairs.setdefault((names[0], names[-1]), False)
-    steps = {pair: take_step(series, *pair) for pair in pairs}
+    steps = {pair: compare_step(series, *pair) for pair in pairs}
     rows = [
         {"before": before, "after": after, "consecutive": pairs[before, after]}
         | step.row
@@ -150,7 +149,9 @@ def _shapes(groups: gpd.GeoDataFrame, chosen: "pd.Series[bool]") -> gpd.GeoDataF
     return groups[chosen].reset_index(drop=True) if chosen.any() else None
 
 
-def _extras(series: Mapping[str, Series[Any]], followed: Mapping[str, _Tables]) -> dict[str, Any]:
+def _extras(
+    series: Mapping[str, PeriodSeries[Any]], followed: Mapping[str, _Tables]
+) -> dict[str, Any]:
     """Return the frames that only one analysis has."""
     extras: dict[str, Any] = {}
     for kind, each in series.items():
@@ -165,8 +166,8 @@ def _extras(series: Mapping[str, Series[Any]], followed: Mapping[str, _Tables]) 
 
 
 def _summary(
-    periods: Periods, series: Mapping[str, Series[Any]], steps: pd.DataFrame
-) -> dict[str, Any]:
+    periods: Periods, series: Mapping[str, PeriodSeries[Any]], steps: pd.DataFrame
+) -> ComparisonSummary:
     sources = {period: next(iter(found.values())) for period, found in periods.items() if found}
     verdicts = steps.groupby("analysis", sort=False)["verdict"]
     return {
@@ -178,12 +179,12 @@ def _summary(
             "steps": len(steps),
             "changed": int((steps["verdict"] == Verdict.CHANGED).sum()),
         },
-        "scores": {kind: Verdict.strongest(each).value for kind, each in verdicts},
+        "scores": {str(kind): Verdict.strongest(each).value for kind, each in verdicts},
         "notes": list(_notes(periods, series)),
     }
 
 
-def _notes(periods: Periods, series: Mapping[str, Series[Any]]) -> Iterator[str]:
+def _notes(periods: Periods, series: Mapping[str, PeriodSeries[Any]]) -> Iterator[str]:
     for kind in dict.fromkeys(kind for found in periods.values() for kind in found):
         missing = [period for period, found in periods.items() if kind not in found]
         if kind not in series:

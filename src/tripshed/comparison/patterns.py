@@ -2,8 +2,8 @@
 
 Periods share no trips, so each period's patterns are extended to the trips of both, by nearest
 neighbour. Every trip then has a label before and a label after, and the two periods are compared
-by how their trips spread over those pairs. How finely a period happened to be clustered, which
-depends on its size, moves the trips of both alike and cannot pass for change.
+by how their trips spread over those pairs. A period with more trips is clustered more finely, but
+that affects the trips of both periods equally, and so is not mistaken for change.
 """
 
 from collections.abc import Mapping
@@ -15,7 +15,14 @@ import numpy as np
 import pandas as pd
 import shapely
 
-from tripshed.comparison.matching import Event, Evidence, Kind, Overlaps, Overlay, Series
+from tripshed.comparison.matching import (
+    Event,
+    EventKind,
+    NoiseTest,
+    Overlaps,
+    PeriodPair,
+    PeriodSeries,
+)
 from tripshed.core.arrays import Bools, Floats, Ints, ratio
 from tripshed.core.partitions import contingency
 from tripshed.core.projection import Projection
@@ -35,7 +42,7 @@ from tripshed.patterns.neighbours import nearest_tracks
 from tripshed.trips.paths import Paths
 
 MOST_TRIPS = 20_000
-# A pattern reaches this many times as far as nine in ten of its trips lie from their neighbours.
+# A pattern extends to this multiple of the 90th percentile of its nearest-neighbour distances.
 _REACH = 2.0
 # Periods with less of their hours in common than this are compared by route and direction alone.
 _SAME_HOURS = 0.5
@@ -43,7 +50,7 @@ _SAME_HOURS = 0.5
 _HALVINGS = 300
 _DEVIATIONS = 3.3
 _OVERALL_FLOOR, _LOCAL_FLOOR = 0.02, 0.1
-_TREND = {Kind.GREW: 1, Kind.APPEARED: 1, Kind.SHRANK: -1, Kind.VANISHED: -1}
+_TREND = {EventKind.GREW: 1, EventKind.APPEARED: 1, EventKind.SHRANK: -1, EventKind.VANISHED: -1}
 
 
 class _Sample(NamedTuple):
@@ -67,8 +74,8 @@ class _Sample(NamedTuple):
 
 
 @dataclass(frozen=True)
-class TripOverlay(Overlay):
-    """How two periods' trips spread over the `pairs` of labels.
+class PatternPair(PeriodPair):
+    """How two periods' trips spread over the pairs of labels.
 
     Attributes:
         periods: The share of each period's trips in each pair, as (before or after, pair).
@@ -91,12 +98,12 @@ class TripOverlay(Overlay):
 
     def shares(self, event: Event) -> tuple[float, float]:
         """Return the share of each period's trips that follow any of the event's patterns."""
-        before, after = self.periods[:, self.pairs(event)].sum(axis=1)
+        before, after = self.periods[:, self.touched(event)].sum(axis=1)
         return float(before), float(after)
 
-    def evidence(self, event: Event | None) -> Evidence:
+    def noise_test(self, event: Event | None) -> NoiseTest:
         """Measure a change of size by the trips' share, and any other by how they spread."""
-        pairs = self.pairs(event)
+        pairs = self.touched(event)
         periods, halves = self.periods[:, pairs], self.halves[:, :, pairs]
         if event and event.kind in _TREND:
             difference = max(_TREND[event.kind] * float(_growth(periods)), 0.0)
@@ -105,10 +112,10 @@ class TripOverlay(Overlay):
             difference, chance = float(_total_variation(periods)), _total_variation(halves)
         floor = _LOCAL_FLOOR if event else _OVERALL_FLOOR
         threshold = np.clip(chance.mean() + _DEVIATIONS * chance.std(), floor, 1)
-        return Evidence(difference, float(chance.mean()), float(threshold))
+        return NoiseTest(difference, float(chance.mean()), float(threshold))
 
 
-class PatternSeries(Series[Patterns]):
+class PatternSeries(PeriodSeries[Patterns]):
     """Patterns of one city, compared trip by trip, whatever the settings that found them."""
 
     def __init__(self, found: Mapping[str, Patterns]) -> None:
@@ -127,7 +134,11 @@ class PatternSeries(Series[Patterns]):
         ]
         return table.assign(label=table["pattern"], name=pd.array(name, "str"), size=table["trips"])
 
-    def _lay_over(self, before: str, after: str) -> Overlay:
+    def trips(self, period: str) -> int:
+        """Count the trips that were used."""
+        return int(self.found[period].summary["counts"]["trips_used"])
+
+    def _match(self, before: str, after: str) -> PeriodPair:
         one, other = self._samples[before], self._samples[after]
         points = np.concatenate([one.points, other.points])
         tracks = outline_tracks(points)
@@ -140,7 +151,7 @@ class PatternSeries(Series[Patterns]):
             for which, (name, sample) in enumerate([(before, one), (after, other)])
         ]
         sizes = [len(self.found[name].patterns) + 1 for name in (before, after)]
-        return TripOverlay.of(contingency(period, *labels, shape=(2, *sizes)))
+        return PatternPair.of(contingency(period, *labels, shape=(2, *sizes)))
 
 
 def _metric(found: Patterns, *, timed: bool) -> Metric:
@@ -150,7 +161,7 @@ def _metric(found: Patterns, *, timed: bool) -> Metric:
 
 
 def _extend(labels: Ints, tracks: Floats, own: Bools, metric: Metric) -> Ints:
-    """Give every track the pattern of the nearest of a period's `own`, if that reaches it."""
+    """Give every track the pattern of its nearest `own` track, or 0 if that is too far."""
     neighbour, distance = nearest_tracks(tracks, tracks[own], metric)
     reach = _REACH * pd.Series(distance[own]).groupby(labels).transform("quantile", 0.9).to_numpy()
     return np.where(distance <= reach[neighbour], labels[neighbour], 0)
@@ -163,6 +174,6 @@ def _growth(shares: Floats) -> Floats:
 
 
 def _total_variation(shares: Floats) -> Floats:
-    """Return the share of one side's trips that must move for it to spread as the other."""
+    """Return the total variation distance between two distributions of trips."""
     before, after = ratio(shares, shares.sum(axis=-1, keepdims=True), of_nothing=0)
     return np.asarray(np.abs(after - before).sum(axis=-1) / 2)

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any, ClassVar, TypeAlias
+from typing import Any, ClassVar, NotRequired, TypeAlias
 
 import pandas as pd
 from typing_extensions import ReadOnly, TypedDict
@@ -32,7 +32,7 @@ class Provenance(TypedDict, total=False):
 class Counts(TypedDict):
     """The count that every result has: the trips that it was given."""
 
-    trips: int
+    trips: float
 
 
 class Summary(Provenance):
@@ -41,12 +41,14 @@ class Summary(Provenance):
     Attributes:
         parameters: Every option, as it was used.
         notes: Caveats that a reader of the result must see.
+        skipped: In a run, why each missing analysis was skipped.
     """
 
     parameters: ReadOnly[Mapping[str, Any]]
     counts: ReadOnly[Counts]
     scores: ReadOnly[Mapping[str, object]]
     notes: list[str]
+    skipped: NotRequired[dict[str, str]]
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)

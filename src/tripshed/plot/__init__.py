@@ -1,1 +1,1 @@
-"""Maps and charts, each described once. The report draws them for the web, `plot` for print."""
+"""Descriptions of maps and charts, which both the report and `Result.plot` draw."""

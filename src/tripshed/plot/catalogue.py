@@ -7,7 +7,7 @@ from typing import Any
 
 from tripshed.core.findings import Findings
 from tripshed.plot import change, communities, districts, patterns
-from tripshed.plot.described import Catalogue, Described
+from tripshed.plot.charts import Catalogue, Panels
 from tripshed.plot.maps import Map
 from tripshed.plot.public import public
 
@@ -20,7 +20,7 @@ _FIGURES: dict[str, Callable[[Any], Catalogue]] = {
 
 
 def catalogue(findings: Findings, parts: Mapping[str, Findings]) -> Catalogue:
-    """List the figures. A run has those of its parts: `patterns`, `patterns-roses` and so on."""
+    """Return the figures by name. A run has those of its parts, such as `patterns-roses`."""
     if findings.kind != "run":
         return _FIGURES[findings.kind](public(findings))
     named: Catalogue = {
@@ -32,8 +32,8 @@ def catalogue(findings: Findings, parts: Mapping[str, Findings]) -> Catalogue:
 
 
 def _on_streets(
-    make: Callable[[], Described], kind: str, parts: Mapping[str, Findings]
-) -> Described:
+    make: Callable[[], Map | Panels], kind: str, parts: Mapping[str, Findings]
+) -> Map | Panels:
     figure = make()
     if isinstance(figure, Map) and kind != "communities" and "communities" in parts:
         roads = catalogue(parts["communities"], {})["map"]()

@@ -14,12 +14,11 @@ from tripshed.core.findings import Findings
 from tripshed.patterns.findings import Patterns
 from tripshed.plot import maps
 from tripshed.plot.change_charts import against_noise, alluvial, conformance
+from tripshed.plot.charts import Catalogue
 from tripshed.plot.density import path_density, shade
-from tripshed.plot.described import Catalogue
 from tripshed.plot.history import History, histories
 from tripshed.plot.maps import ON, Bounds, Layer, Legend, Map, Switch, badges, inner_points
-from tripshed.plot.palette import BLUE, INK, STREET, WINE
-from tripshed.plot.words import COUNT, TEXT, spell_all
+from tripshed.plot.style import BLUE, COUNT, INK, STREET, TEXT, WINE, format_column
 
 PERIOD, PLAN = "Period", "Plan"
 _SIDE, _LEFT, _RIGHT = "Side", "left", "right"
@@ -27,23 +26,33 @@ _SIMPLIFIED_DEG = 0.00005
 _FRAMING_STEPS = 50
 _PANE_PX = 600
 
+_MOST_PANES = 6
 
-def base_density(periods: Mapping[str, Mapping[str, Findings]]) -> pd.DataFrame | None:
-    """Return a comparison's `density`: where the trips of its largest period run, or else end."""
-    largest_first = sorted(
-        (each for found in periods.values() for each in found.values()),
-        key=lambda each: -each.summary.get("counts", {}).get("trips", 0),
-    )
-    for found in largest_first:
-        if isinstance(found, Patterns):
-            return path_density(found.trips.geometry.to_numpy())
-    return next(
-        (each.frames["density"] for each in largest_first if "density" in each.frames), None
-    )
+
+def figures(found: Comparison) -> Catalogue:
+    """List each analysis's figures. `map` and `alluvial` are those of the first."""
+    each = histories(found)
+    named: Catalogue = {}
+    for history in each:
+        last = len(history.periods) - 1
+        spread = np.linspace(0, last, min(last + 1, _MOST_PANES)).round().astype(int)
+        periods = [history.periods[place] for place in spread]
+        named[history.kind] = partial(small_multiples, found, history, periods)
+        if history.kind == "patterns" and (centre := _centre_bounds(history)):
+            named["patterns-centre"] = partial(small_multiples, found, history, periods, centre)
+        if not history.groups.empty:
+            named.setdefault("alluvial", partial(alluvial, history))
+            named[f"{history.kind}-alluvial"] = partial(alluvial, history)
+        labels = found.periods.loc[found.periods["analysis"] == history.kind, "period"]
+        for label, period in zip(labels, history.periods, strict=True):
+            named[f"{history.kind}-{label}"] = partial(small_multiples, found, history, [period])
+        if history.progress is not None and "conformance" in history.progress:
+            named["conformance"] = partial(conformance, history.progress)
+    return {"map": named[each[0].kind], "noise": partial(against_noise, each), **named}
 
 
 def period_map(found: Comparison, history: History, bounds: Bounds | None = None) -> Map:
-    """Map the slider's period, and on its right the next one, or the first after the last."""
+    """Map two periods side by side: the one that the slider selects, and the next."""
     periods, routes = history.periods, history.kind == "patterns"
     bounds, streets = bounds or _bounds(found, history), _streets(found, history)
     density = None if streets else shade(found.density)
@@ -86,21 +95,35 @@ def small_multiples(
     return replace(period_map(found, history, bounds), panes=panes)
 
 
-def around_short_routes(history: History) -> Bounds | None:
-    """Frame a city's centre, which a route to its airport would shrink to a knot."""
-    routes = pd.concat(map(history.drawn, history.periods))["geometry"].to_numpy()
-    if not len(routes):
-        return None
-    return Bounds.around(routes[shapely.length(routes) <= 2 * np.median(shapely.length(routes))])
-
-
 def opening_map(found: Comparison, history: History) -> Map:
-    """Return the report's map. Routes that are mostly a knot in the centre open on that."""
-    centre = around_short_routes(history) if history.kind == "patterns" else None
+    """Return the report's map, zoomed to the centre if most routes are there."""
+    centre = _centre_bounds(history) if history.kind == "patterns" else None
     if centre is None or centre.span_deg > _bounds(found, history).span_deg / 2:
         return period_map(found, history)
     drawn = period_map(found, history, centre)
     return replace(drawn, caption=f"{drawn.caption} Zoom out for the long routes.")
+
+
+def base_density(periods: Mapping[str, Mapping[str, Findings]]) -> pd.DataFrame | None:
+    """Return a comparison's base map: the density of its largest period's paths, or trip ends."""
+    largest_first = sorted(
+        (each for found in periods.values() for each in found.values()),
+        key=lambda each: -each.summary["counts"]["trips"],
+    )
+    for found in largest_first:
+        if isinstance(found, Patterns):
+            return path_density(found.trips.geometry.to_numpy())
+    return next(
+        (each.frames["density"] for each in largest_first if "density" in each.frames), None
+    )
+
+
+def _centre_bounds(history: History) -> Bounds | None:
+    """Return the bounds of the shorter routes, which are too small to see beside long ones."""
+    routes = pd.concat(map(history.drawn, history.periods))["geometry"].to_numpy()
+    if not len(routes):
+        return None
+    return Bounds.around(routes[shapely.length(routes) <= 2 * np.median(shapely.length(routes))])
 
 
 def _streets(found: Comparison, history: History) -> Layer | None:
@@ -114,7 +137,7 @@ def _streets(found: Comparison, history: History) -> Layer | None:
 def _bounds(found: Comparison, history: History) -> Bounds:
     groups = pd.concat(map(history.drawn, history.periods))
     if len(groups):
-        # Each counts by its share, so that a rare route to another city does not set the frame.
+        # Weighted by share, so that a rare route to another city does not set the bounds.
         weights = np.ceil(_FRAMING_STEPS * groups["share"] / groups["share"].max()).astype(int)
         return Bounds.around(np.repeat(groups["geometry"].to_numpy(), weights), 0.02)
     if found.density is None or found.density.empty:
@@ -132,9 +155,9 @@ def _shapes(history: History, groups: pd.DataFrame) -> Layer:
         link=history.link,
         groups=lineages,
         facts={
-            history.noun.capitalize(): spell_all(names, TEXT),
-            f"Share of {history.whole}": spell_all(groups["share"], "{:.1%}"),
-            "Trips": spell_all(groups["trips"], COUNT),
+            history.noun.capitalize(): format_column(names, TEXT),
+            f"Share of {history.whole}": format_column(groups["share"], "{:.1%}"),
+            "Trips": format_column(groups["trips"], COUNT),
         },
     )
 
@@ -150,42 +173,17 @@ def _areas(history: History, groups: pd.DataFrame) -> list[Layer]:
 
 
 def _routes(history: History, groups: pd.DataFrame, bounds: Bounds) -> list[Layer]:
-    """Draw the largest last, on top, and to one scale in all periods."""
+    """Return the route layers, with the largest on top and one width scale for all periods."""
     if groups.empty:
         return []
     usual = history.groups.groupby("period")["share"].max().median()
     widths = np.clip(5.5 * np.sqrt(groups["share"].to_numpy() / usual), 1, 10)
-    lines = maps.in_lanes(groups["geometry"].to_numpy(), widths * bounds.span_deg / _PANE_PX)
+    lines = maps.offset_routes(groups["geometry"].to_numpy(), widths * bounds.span_deg / _PANE_PX)
     layer = replace(_shapes(history, groups.iloc[::-1]), shapes=lines[::-1], size=widths[::-1])
-    spots = maps.spots_apart(lines, bounds)
+    spots = maps.badge_points(lines, bounds)
     return [*maps.arrows(layer), _numbers(history, groups, spots)]
 
 
 def _numbers(history: History, groups: pd.DataFrame, points: Shapes) -> Layer:
     layer = badges(points, groups["lineage"].to_numpy(), history.colours, history.link, {})
     return replace(layer, text=groups["label"].to_numpy().astype(str))
-
-
-_MOST_PANES = 6
-
-
-def figures(found: Comparison) -> Catalogue:
-    """List each analysis's figures. `map` and `alluvial` are those of the first."""
-    each = histories(found)
-    named: Catalogue = {}
-    for history in each:
-        last = len(history.periods) - 1
-        spread = np.linspace(0, last, min(last + 1, _MOST_PANES)).round().astype(int)
-        periods = [history.periods[place] for place in spread]
-        named[history.kind] = partial(small_multiples, found, history, periods)
-        if history.kind == "patterns" and (centre := around_short_routes(history)):
-            named["patterns-centre"] = partial(small_multiples, found, history, periods, centre)
-        if not history.groups.empty:
-            named.setdefault("alluvial", partial(alluvial, history))
-            named[f"{history.kind}-alluvial"] = partial(alluvial, history)
-        labels = found.periods.loc[found.periods["analysis"] == history.kind, "period"]
-        for label, period in zip(labels, history.periods, strict=True):
-            named[f"{history.kind}-{label}"] = partial(small_multiples, found, history, [period])
-        if history.progress is not None and "conformance" in history.progress:
-            named["conformance"] = partial(conformance, history.progress)
-    return {"map": named[each[0].kind], "noise": partial(against_noise, each), **named}

@@ -1,4 +1,4 @@
-"""Charts of change: the alluvial diagram, and findings against their noise."""
+"""Charts of a comparison: the alluvial diagram, differences against noise, and conformance."""
 
 import math
 from collections.abc import Iterator, Sequence
@@ -11,9 +11,9 @@ import pandas as pd
 
 from tripshed.comparison.matching import Verdict
 from tripshed.core.arrays import Floats
-from tripshed.plot.charts import Bars, Note, Panels, Patch, Sketch
+from tripshed.plot.charts import Bars, Diagram, Label, Panels, Patch
 from tripshed.plot.history import History, between, event_name, records
-from tripshed.plot.palette import (
+from tripshed.plot.style import (
     INK,
     MUTED,
     ORANGE,
@@ -21,27 +21,12 @@ from tripshed.plot.palette import (
     RULE,
     UNASSIGNED,
     VERMILION,
+    shortened,
     text_colour,
 )
-from tripshed.plot.words import shortened
 
-WIDTH = 1000.0
-LETTER = 6.4
-
-
-def rectangle(left: float, right: float, top: float, bottom: float) -> Floats:
-    """Return the corners of an upright rectangle."""
-    return np.array([(left, top), (right, top), (right, bottom), (left, bottom)])
-
-
-def period_names(periods: list[str], x: Floats, y: float) -> list[Note]:
-    """Name as many of the evenly spaced periods as there is room for."""
-    names = [shortened(period).removesuffix(" h" * (len(periods) > 16)) for period in periods]
-    needed = LETTER * max(map(len, names)) + 12
-    every = math.ceil(needed / (x[1] - x[0]))
-    centres = np.clip(x, needed / 2, WIDTH - needed / 2).tolist()
-    return [Note(at, y, name) for at, name in zip(centres, names, strict=True)][::every]
-
+_WIDTH = 1000.0
+_LETTER = 6.4
 
 _TOP, _GAP, _LINE = 26.0, 4.0, 13.0
 # With few periods there is room for more groups, and for their names.
@@ -53,15 +38,23 @@ _STRONG, _PALE = 0.75, 0.2
 _ALONG = np.linspace(0, 1, 15)
 _EASED = (1 - np.cos(np.pi * _ALONG)) / 2
 
+_MOST_STEPS, _MOST_EVENTS, _MOST_VALUES_WRITTEN = 40, 9, 12
+_PANEL, _ROW, _VERDICT, _PLOT_HEIGHT = 340.0, 18.0, 58.0, 190.0
+_PERIODS_SIDE_BY_SIDE, _AXIS = 5, 44.0
+_MARGIN_COLOUR = "#e6e9ed"
+_TURN = np.linspace(0, 2 * np.pi, 16, endpoint=False)
+_DOT = 4.2 * np.column_stack([np.cos(_TURN), np.sin(_TURN)])
+_FILLS: dict[str, str] = {Verdict.CHANGED: VERMILION, Verdict.UNCLEAR: ORANGE}
+
 
 def alluvial(history: History) -> Panels:
-    """Follow the largest groups through the periods."""
+    """Return the alluvial diagram of the largest groups."""
     named = len(history.periods) <= _FEW_PERIODS
     most = _MOST_NAMED if named else _MOST_NUMBERED
     groups = history.groups[history.groups["label"] <= most]
     across = 2 if len(history.periods) == 2 else 1
-    margin = LETTER * _NAME_LETTERS + 20 if named else 30.0
-    x = np.linspace(margin, WIDTH / across - margin, len(history.periods))
+    margin = _LETTER * _NAME_LETTERS + 20 if named else 30.0
+    x = np.linspace(margin, _WIDTH / across - margin, len(history.periods))
     half = min(9, 0.21 * (x[1] - x[0]))
     bars = _stack(history, groups, _LINE if named else _GAP)
     bars["x"] = bars["period"].map(dict(zip(history.periods, x, strict=True)))
@@ -73,7 +66,10 @@ def alluvial(history: History) -> Panels:
         ),
         *(_bar(history, bar, half) for bar in records(bars)),
     ]
-    notes = [*period_names(history.periods, x, 10), *_bar_names(history, bars, half, named=named)]
+    labels = [
+        *_period_labels(history.periods, x, 10),
+        *_bar_names(history, bars, half, named=named),
+    ]
     caption = (
         f"A bar is a {history.noun}, as tall as its share of {history.whole}, and a ribbon is what "
         "two have in common. Strong ribbons and outlined bars mark changes that exceed the noise; "
@@ -81,12 +77,12 @@ def alluvial(history: History) -> Panels:
     )
     if len(groups) < len(history.groups):
         caption += f" The {most} largest of each period are shown."
-    sketch = Sketch("", WIDTH / across, bars["bottom"].max() + 4, patches, notes, history.link)
-    return Panels(f"How the {history.kind} carry over", caption, [sketch], across)
+    diagram = Diagram("", _WIDTH / across, bars["bottom"].max() + 4, patches, labels, history.link)
+    return Panels(f"How the {history.kind} carry over", caption, [diagram], across)
 
 
 def alluvial_and_gains(history: History) -> Panels:
-    """Where the diagram leaves room, rank the greatest events beside it by what they gain."""
+    """Return the alluvial diagram and, for two periods, bars of the changes in share."""
     panels = alluvial(history)
     if panels.across == 1 or len(history.events) < _FEWEST_BARS:
         return panels
@@ -104,8 +100,76 @@ def alluvial_and_gains(history: History) -> Panels:
     return replace(panels, caption=caption, charts=[*panels.charts, gains])
 
 
+def against_noise(histories: Sequence[History]) -> Panels:
+    """Show each step's difference beside its noise; with one step, that of each event as well."""
+    caption = (
+        "The dot is how much two periods differ. The dark band is the noise, measured on the "
+        "halves of one period, and the pale band is the margin that a change must clear. "
+        "A hollow dot is no change."
+    )
+    most = max(len(history.steps) for history in histories)
+    if most > 1:
+        caption += " A step has also changed if any one group in it has."
+    if most > _MOST_STEPS:
+        caption += f" The {_MOST_STEPS} largest differences are shown."
+    rows = [_named_rows(history) for history in histories]
+    height = _ROW * max(map(len, rows)) + 44
+    charts = [
+        _differences(history.title, own, height)
+        for history, own in zip(histories, rows, strict=True)
+    ]
+    return Panels("Each difference against the noise", caption, charts, max(len(charts), 2))
+
+
+def conformance(progress: pd.DataFrame) -> Panels:
+    """Show the conformance ratio of each period with its interval."""
+    across = 2 if len(progress) <= _PERIODS_SIDE_BY_SIDE else 1
+    width = _WIDTH / across
+    edges = np.linspace(_AXIS, width, len(progress) + 1)
+    x, half = (edges[:-1] + edges[1:]) / 2, min((edges[1] - edges[0]) / 4, 5)
+    ticks = _ticks(progress[["conformance", "conformance_high"]])
+
+    def up(share: float) -> float:
+        return float(16 + _PLOT_HEIGHT * (1 - share / ticks[-1]))
+
+    patches = [_line([(_AXIS, up(tick)), (width, up(tick))], RULE) for tick in ticks]
+    labels = [Label(_AXIS - 6, up(tick), f"{tick:.0%}", "end", MUTED) for tick in ticks]
+    labels += _period_labels(list(progress["period"]), x, up(0) + 14)
+    measured = progress.assign(x=x).dropna(subset="conformance")
+    patches.append(_line([(row.x, up(row.conformance)) for row in records(measured)], MUTED))
+    for row in measured.to_dict("records"):
+        at, value, verdict = row["x"], row["conformance"], row.get("conformance_verdict")
+        low, high = np.nan_to_num([row["conformance_low"], row["conformance_high"]], nan=value)
+        tip = f"{row['period']}: {value:.1%}" + f", {verdict}" * isinstance(verdict, str)
+        band = _rectangle(at - half, at + half, up(high), up(low))
+        patches += [Patch(band, UNASSIGNED, tip=tip), _dot(at, up(value), verdict, tip)]
+        if len(progress) <= _MOST_VALUES_WRITTEN:
+            labels.append(Label(at, min(up(high), up(value) - 4) - 9, f"{value:.1%}"))
+    caption = (
+        "The share of the planned cells that lie in their cluster's district, with its 95% "
+        "interval. A red dot differs from the one before by more than the noise, and an orange one "
+        "may owe that to something other than the city."
+    )
+    diagram = Diagram("", width, up(0) + 26, patches, labels)
+    return Panels("Conformance with the plan", caption, [diagram], across)
+
+
+def _rectangle(left: float, right: float, top: float, bottom: float) -> Floats:
+    """Return the corners of an upright _rectangle."""
+    return np.array([(left, top), (right, top), (right, bottom), (left, bottom)])
+
+
+def _period_labels(periods: list[str], x: Floats, y: float) -> list[Label]:
+    """Label evenly spaced periods, skipping some if the labels would overlap."""
+    names = [shortened(period).removesuffix(" h" * (len(periods) > 16)) for period in periods]
+    needed = _LETTER * max(map(len, names)) + 12
+    every = math.ceil(needed / (x[1] - x[0]))
+    centres = np.clip(x, needed / 2, _WIDTH - needed / 2).tolist()
+    return [Label(at, y, name) for at, name in zip(centres, names, strict=True)][::every]
+
+
 def _stack(history: History, groups: pd.DataFrame, least_slot: float) -> pd.DataFrame:
-    """Give each group its `top` and `height`, and say whether it comes or goes for real."""
+    """Add each group's bar: its `top`, `height`, and whether it `changed` beyond the noise."""
     place = {lineage: rank for rank, lineage in enumerate(_order(history))}
     bars = groups.assign(place=groups["lineage"].map(place)).sort_values("place")
     room = np.clip(28 * groups["label"].max(), 180, 340)
@@ -171,7 +235,7 @@ def _band(ribbon: Any, half: float) -> Floats:
 def _bar(history: History, bar: Any, half: float) -> Patch:
     name = history.name(bar.period, bar.lineage)
     return Patch(
-        rectangle(bar.x - half, bar.x + half, bar.top, bar.top + bar.height),
+        _rectangle(bar.x - half, bar.x + half, bar.top, bar.top + bar.height),
         fill=history.colours[bar.lineage],
         stroke=INK if bar.changed else "none",
         tip=f"{history.noun.capitalize()} {name}, {bar.period}: {bar.share:.1%} of {history.whole}",
@@ -179,7 +243,9 @@ def _bar(history: History, bar: Any, half: float) -> Patch:
     )
 
 
-def _bar_names(history: History, bars: pd.DataFrame, half: float, *, named: bool) -> Iterator[Note]:
+def _bar_names(
+    history: History, bars: pd.DataFrame, half: float, *, named: bool
+) -> Iterator[Label]:
     """Number the bars that have room, and with few periods name the first and last beside them."""
     sides = {history.periods[0]: -1, history.periods[-1]: 1} if named else {}
     for bar in records(bars):
@@ -187,103 +253,40 @@ def _bar_names(history: History, bars: pd.DataFrame, half: float, *, named: bool
         if side := sides.get(bar.period):
             name = shortened(history.name(bar.period, bar.lineage), _NAME_LETTERS)
             text = name if name != str(bar.label) else f"{history.noun.capitalize()} {name}"
-            yield Note(bar.x + side * (half + 6), y, text, "start" if side > 0 else "end")
-        elif bar.height >= _LINE - 2 and 2 * half >= LETTER * len(str(bar.label)):
-            yield Note(bar.x, y, str(bar.label), colour=text_colour(history.colours[bar.lineage]))
+            yield Label(bar.x + side * (half + 6), y, text, "start" if side > 0 else "end")
+        elif bar.height >= _LINE - 2 and 2 * half >= _LETTER * len(str(bar.label)):
+            yield Label(bar.x, y, str(bar.label), colour=text_colour(history.colours[bar.lineage]))
 
 
-_MOST_STEPS, _MOST_EVENTS, _MOST_VALUES_WRITTEN = 40, 9, 12
-_PANEL, _ROW, _VERDICT, _PLOT_HEIGHT = 340.0, 18.0, 58.0, 190.0
-_PERIODS_SIDE_BY_SIDE, _AXIS = 5, 44.0
-_MARGIN_COLOUR = "#e6e9ed"
-_TURN = np.linspace(0, 2 * np.pi, 16, endpoint=False)
-_DOT = 4.2 * np.column_stack([np.cos(_TURN), np.sin(_TURN)])
-_FILLS: dict[str, str] = {Verdict.CHANGED: VERMILION, Verdict.UNCLEAR: ORANGE}
-
-
-def against_noise(histories: Sequence[History]) -> Panels:
-    """Show each step's difference beside its noise; with one step, that of each event as well."""
-    caption = (
-        "The dot is how much two periods differ. The dark band is the noise, measured on the "
-        "halves of one period, and the pale band is the margin that a change must clear. "
-        "A hollow dot is no change."
-    )
-    most = max(len(history.steps) for history in histories)
-    if most > 1:
-        caption += " A step has also changed if any one group in it has."
-    if most > _MOST_STEPS:
-        caption += f" The {_MOST_STEPS} largest differences are shown."
-    rows = [_named_rows(history) for history in histories]
-    height = _ROW * max(map(len, rows)) + 44
-    charts = [
-        _differences(history.title, own, height)
-        for history, own in zip(histories, rows, strict=True)
-    ]
-    return Panels("Each difference against the noise", caption, charts, max(len(charts), 2))
-
-
-def conformance(progress: pd.DataFrame) -> Panels:
-    """Show the conformance ratio of each period with its interval."""
-    across = 2 if len(progress) <= _PERIODS_SIDE_BY_SIDE else 1
-    width = WIDTH / across
-    edges = np.linspace(_AXIS, width, len(progress) + 1)
-    x, half = (edges[:-1] + edges[1:]) / 2, min((edges[1] - edges[0]) / 4, 5)
-    ticks = _ticks(progress[["conformance", "conformance_high"]])
-
-    def up(share: float) -> float:
-        return float(16 + _PLOT_HEIGHT * (1 - share / ticks[-1]))
-
-    patches = [_line([(_AXIS, up(tick)), (width, up(tick))], RULE) for tick in ticks]
-    notes = [Note(_AXIS - 6, up(tick), f"{tick:.0%}", "end", MUTED) for tick in ticks]
-    notes += period_names(list(progress["period"]), x, up(0) + 14)
-    measured = progress.assign(x=x).dropna(subset="conformance")
-    patches.append(_line([(row.x, up(row.conformance)) for row in records(measured)], MUTED))
-    for row in measured.to_dict("records"):
-        at, value, verdict = row["x"], row["conformance"], row.get("conformance_verdict")
-        low, high = np.nan_to_num([row["conformance_low"], row["conformance_high"]], nan=value)
-        tip = f"{row['period']}: {value:.1%}" + f", {verdict}" * isinstance(verdict, str)
-        band = rectangle(at - half, at + half, up(high), up(low))
-        patches += [Patch(band, UNASSIGNED, tip=tip), _dot(at, up(value), verdict, tip)]
-        if len(progress) <= _MOST_VALUES_WRITTEN:
-            notes.append(Note(at, min(up(high), up(value) - 4) - 9, f"{value:.1%}"))
-    caption = (
-        "The share of the planned cells that lie in their cluster's district, with its 95% "
-        "interval. A red dot differs from the one before by more than the noise, and an orange one "
-        "may owe that to something other than the city."
-    )
-    sketch = Sketch("", width, up(0) + 26, patches, notes)
-    return Panels("Conformance with the plan", caption, [sketch], across)
-
-
-def _differences(title: str, rows: pd.DataFrame, height: float) -> Sketch:
-    left, right = LETTER * max(map(len, rows["name"]), default=0) + 12, _PANEL - _VERDICT
+def _differences(title: str, rows: pd.DataFrame, height: float) -> Diagram:
+    left, right = _LETTER * max(map(len, rows["name"]), default=0) + 12, _PANEL - _VERDICT
     ticks, bottom = _ticks(rows[["difference", "threshold"]]), _ROW * len(rows) + 4
 
     def at(share: float) -> float:
         return float(left + (right - left) * share / ticks[-1])
 
     patches = [_line([(at(tick), 0), (at(tick), bottom)], RULE) for tick in ticks]
-    notes = [Note(at(tick), bottom + 10, f"{tick:.0%}", colour=MUTED) for tick in ticks]
+    labels = [Label(at(tick), bottom + 10, f"{tick:.0%}", colour=MUTED) for tick in ticks]
     for place, row in enumerate(rows.fillna({"noise": 0, "threshold": 0}).to_dict("records")):
         y, verdict = _ROW * (place + 0.5) + 2, row["verdict"]
         tip = f"{row['name']}: {row['difference']:.0%}, against noise of {row['noise']:.0%}"
         patches += [
-            Patch(rectangle(left, at(row["threshold"]), y - 5, y + 5), _MARGIN_COLOUR, tip=tip),
-            Patch(rectangle(left, at(row["noise"]), y - 5, y + 5), UNASSIGNED, tip=tip),
+            Patch(_rectangle(left, at(row["threshold"]), y - 5, y + 5), _MARGIN_COLOUR, tip=tip),
+            Patch(_rectangle(left, at(row["noise"]), y - 5, y + 5), UNASSIGNED, tip=tip),
             _dot(at(row["difference"]), y, verdict, tip),
         ]
-        notes.append(Note(left - 10, y, row["name"], "end"))
+        labels.append(Label(left - 10, y, row["name"], "end"))
         if verdict in _FILLS:
-            notes.append(Note(right + 8, y, verdict, "start"))
+            labels.append(Label(right + 8, y, verdict, "start"))
     y = bottom + 30
     patches += [
         _dot(44, y, None, ""),
-        Patch(rectangle(132, 146, y - 5, y + 5), UNASSIGNED),
-        Patch(rectangle(200, 214, y - 5, y + 5), _MARGIN_COLOUR),
+        Patch(_rectangle(132, 146, y - 5, y + 5), UNASSIGNED),
+        Patch(_rectangle(200, 214, y - 5, y + 5), _MARGIN_COLOUR),
     ]
     key = (53, "difference"), (151, "noise"), (219, "margin")
-    notes += [Note(x, y, meaning, "start", MUTED) for x, meaning in key]
-    return Sketch(title, _PANEL, height, patches, notes)
+    labels += [Label(x, y, meaning, "start", MUTED) for x, meaning in key]
+    return Diagram(title, _PANEL, height, patches, labels)
 
 
 def _named_rows(history: History) -> pd.DataFrame:
@@ -299,7 +302,7 @@ def _named_rows(history: History) -> pd.DataFrame:
 
 
 def _ticks(shares: pd.DataFrame) -> Floats:
-    """Return up to four round shares, from 0 to past the largest."""
+    """Return up to four round tick values, from 0 to at least the largest share."""
     largest = np.nanmax([0.05, *shares.to_numpy(float).ravel()]) - 1e-9
     step = next(each for each in (0.02, 0.05, 0.1, 0.2, 0.25, 0.5) if 3 * each >= largest)
     return np.asarray(np.arange(np.ceil(largest / step) + 1) * step)

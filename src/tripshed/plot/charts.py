@@ -1,6 +1,6 @@
-"""What a chart shows, apart from how it is drawn."""
+"""Descriptions of charts, independent of how they are drawn."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Literal, NamedTuple, TypeAlias
 
@@ -9,7 +9,13 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from tripshed.core.arrays import Floats
-from tripshed.plot.palette import BLUE, INK, MUTED, RULE, UNASSIGNED, Scale
+from tripshed.plot.maps import Map
+from tripshed.plot.style import BLUE, INK, MUTED, RULE, UNASSIGNED, Scale
+
+ROSE_RADIUS = 38.0
+ROSE_SIZE = 124.0
+# A petal runs out from the centre and along its sector, just short of each edge.
+_PETAL_REACH, _PETAL_TURN = np.array([0, 1, 1, 1]), np.array([0.08, 0.08, 0.5, 0.92])
 
 
 class Series(NamedTuple):
@@ -33,7 +39,7 @@ class Series(NamedTuple):
 
 
 class Axis(NamedTuple):
-    """An axis of a `Plot`. It covers the data, `covers`, and its `guides`: values by name.
+    """An axis of a `Plot`. It spans the data, the values in `covers` and the named `guides`.
 
     Ticks are `step` apart, or at round values, which can be kept to `whole` numbers.
     """
@@ -84,9 +90,9 @@ class HeatMap:
 
 
 class Patch(NamedTuple):
-    """A polygon of a `Sketch`, as rows of x and y; `tip` is shown on hover.
+    """A polygon of a `Diagram`, as rows of x and y; `tip` is shown on hover.
 
-    In a sketch with a `link`, it may stand for one `group`.
+    In a diagram with a `link`, it may stand for one `group`.
     """
 
     points: Floats
@@ -97,8 +103,8 @@ class Patch(NamedTuple):
     group: int = 0
 
 
-class Note(NamedTuple):
-    """A line of text in a `Sketch`, centred on `y`."""
+class Label(NamedTuple):
+    """A line of text in a `Diagram`, centred on `y`."""
 
     x: float
     y: float
@@ -108,24 +114,24 @@ class Note(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Sketch:
-    """A free drawing, in pixels from its top left corner. It may show one group of a `link`."""
+class Diagram:
+    """Polygons and labels, in pixels from the top left. It may show one group of a `link`."""
 
     title: str
     width: float
     height: float
     patches: Sequence[Patch]
-    notes: Sequence[Note]
+    labels: Sequence[Label]
     link: str = ""
     group: int = 0
 
 
-Chart: TypeAlias = Plot | Bars | HeatMap | Sketch
+Chart: TypeAlias = Plot | Bars | HeatMap | Diagram
 
 
 @dataclass(frozen=True, eq=False)
 class Panels:
-    """A figure of charts, so many `across`. Past the first `shown` they are folded away."""
+    """A figure with `across` charts to a row. Charts after the first `shown` start collapsed."""
 
     title: str
     caption: str
@@ -134,10 +140,14 @@ class Panels:
     shown: int = 12
 
 
-def rival_scores(
+# A result's figures by name. Each is built only when it is asked for.
+Catalogue: TypeAlias = dict[str, Callable[[], Map | Panels]]
+
+
+def baseline_bars(
     table: pd.DataFrame, ours: str, scores: dict[str, tuple[str, str]], caption: str
 ) -> Panels:
-    """Give each `method` a bar for each score. `scores` has each column's title and format."""
+    """Return a bar chart of the methods for each score, given its column, title and format."""
     colours = [BLUE if method == ours else UNASSIGNED for method in table["method"]]
     charts = [
         Bars(title, list(table["method"]), table[column].to_numpy(float), colours, form)
@@ -146,20 +156,14 @@ def rival_scores(
     return Panels("Against the rival methods", caption, charts)
 
 
-RADIUS = 38.0
-SPACE = 124.0
-# A petal runs out from the centre and along its sector, just short of each edge.
-_PETAL_REACH, _PETAL_TURN = np.array([0, 1, 1, 1]), np.array([0.08, 0.08, 0.5, 0.92])
-
-
-def hour_rose(trips: Floats, x: float, y: float, colour: str) -> tuple[list[Patch], list[Note]]:
+def hour_rose(trips: Floats, x: float, y: float, colour: str) -> tuple[list[Patch], list[Label]]:
     """Draw 24 counts as a clock with midnight at the top."""
     return _rose(trips, 90 - 15 * np.arange(25), ("6", "0 h", "18", "12"), x, y, colour)
 
 
 def direction_rose(
     trips: Floats, x: float, y: float, colour: str
-) -> tuple[list[Patch], list[Note]]:
+) -> tuple[list[Patch], list[Label]]:
     """Draw counts by sector, anticlockwise from the one that faces east."""
     edges_deg = (np.arange(len(trips) + 1) - 0.5) * 360 / len(trips)
     return _rose(trips, edges_deg, ("E", "N", "W", "S"), x, y, colour)
@@ -167,21 +171,21 @@ def direction_rose(
 
 def _rose(
     trips: Floats, edges_deg: ArrayLike, names: tuple[str, ...], x: float, y: float, colour: str
-) -> tuple[list[Patch], list[Note]]:
+) -> tuple[list[Patch], list[Label]]:
     def around(radius: ArrayLike, degrees: ArrayLike) -> Floats:
         turned = np.asarray(radius) * np.exp(1j * np.radians(degrees))
         return np.column_stack([x + turned.real, y - turned.imag])
 
     # A petal's area, not its length, stands for its trips.
-    radii = RADIUS * np.sqrt(trips / trips.max(initial=1))
+    radii = ROSE_RADIUS * np.sqrt(trips / trips.max(initial=1))
     edges = np.asarray(edges_deg)
     arcs = (edges[:-1, None] + np.diff(edges)[:, None] * _PETAL_TURN).ravel()
     patches = [
-        Patch(around(RADIUS, np.arange(0, 360, 9)), stroke=RULE),
-        *(Patch(around(RADIUS, [axis, axis + 180]), stroke=RULE) for axis in (0, 90)),
+        Patch(around(ROSE_RADIUS, np.arange(0, 360, 9)), stroke=RULE),
+        *(Patch(around(ROSE_RADIUS, [axis, axis + 180]), stroke=RULE) for axis in (0, 90)),
         Patch(around(np.outer(radii, _PETAL_REACH).ravel(), arcs), colour),
     ]
-    spots = around(RADIUS + 10, [0, 90, 180, 270])
+    spots = around(ROSE_RADIUS + 10, [0, 90, 180, 270])
     return patches, [
-        Note(at[0], at[1], name, colour=MUTED) for at, name in zip(spots, names, strict=True)
+        Label(at[0], at[1], name, colour=MUTED) for at, name in zip(spots, names, strict=True)
     ]

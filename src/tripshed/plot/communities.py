@@ -11,8 +11,7 @@ import shapely
 from tripshed.communities.findings import Communities, level_column
 from tripshed.core.arrays import Floats, Ints, Shapes
 from tripshed.plot import maps
-from tripshed.plot.charts import Axis, Panels, Plot, Series, rival_scores
-from tripshed.plot.described import Catalogue, view
+from tripshed.plot.charts import Axis, Catalogue, Panels, Plot, Series, baseline_bars
 from tripshed.plot.maps import (
     OFF,
     ON,
@@ -24,21 +23,26 @@ from tripshed.plot.maps import (
     When,
     badges,
     label_legend,
+    view,
 )
-from tripshed.plot.palette import (
+from tripshed.plot.privacy import FEWEST_TRIPS, format_trip_counts
+from tripshed.plot.style import (
     CERTAINTY,
+    COUNT,
     INK,
     MUTED,
     ORANGE,
     PAPER,
+    PERCENT,
+    SCORE,
     STREET,
+    TENTHS,
     UNASSIGNED,
     Texts,
     colours_apart,
+    format_column,
     label_colours,
 )
-from tripshed.plot.privacy import FEWEST_TRIPS, trips_in_words
-from tripshed.plot.words import COUNT, PERCENT, SCORE, TENTHS, spell_all
 
 LEVEL, COLOUR, FLOWS, LANDMARKS = "Level", "Colour by", "Flows", "Landmarks"
 COMMUNITY, CONFIDENCE = "Community", "Confidence"
@@ -46,52 +50,39 @@ _MOST_FLOWS = 20
 _SIMPLIFIED_DEG = 0.00002
 _NAME_COLUMNS = ("name", "street", "zone", "名称")
 
-
-def link(level: int) -> str:
-    """Name the link between a level's map and its tables."""
-    return f"communities-{level}"
-
-
-def unit(found: Communities) -> str:
-    """Say what the communities are made of: "segment" or "zone"."""
-    return "zone" if found.summary["parameters"]["network"] == "zones" else "segment"
+_SWEPT = {
+    "perturbations": "Perturbations",
+    "consensus_threshold": "Consensus threshold",
+    "consensus_rounds": "Rounds of consensus",
+}
 
 
-def level_colours(found: Communities, level: int) -> Texts:
-    """Return the table from label to colour."""
-    return label_colours(_outlines(found, level))
-
-
-class DrawnNetwork(NamedTuple):
-    """The roads or zones, as one layer that each view restyles."""
-
-    layer: Layer
-    bounds: Bounds
-
-    @classmethod
-    def of(cls, found: Communities) -> Self:
-        """Simplify the shapes and frame those that are in a community."""
-        shapes = found.segments.geometry.to_numpy()
-        # Zones simplified one by one would no longer meet, but these steps are only 2 m.
-        shapes = shapely.simplify(shapes, _SIMPLIFIED_DEG, preserve_topology=False)
-        bounds = Bounds.around(shapes[found.segments["community"].to_numpy() > 0], 0.0005)
-        if unit(found) == "zone":
-            return cls(Layer(mark="area", shapes=shapes, opacity=0.6), bounds)
-        return cls(Layer(mark="line", shapes=shapes, size=_widths(found.segments["trips"])), bounds)
-
-    @property
-    def streets(self) -> Layer:
-        """The same shapes in grey, as a base for other maps."""
-        return Layer(mark="line", shapes=self.layer.shapes, colour=STREET, size=0.5, opacity=0.55)
+def figures(found: Communities) -> Catalogue:
+    """List the figures that these communities have."""
+    main = partial(community_map, found)
+    named: Catalogue = {"map": main}
+    for level in found.levels["level"].iloc[1:]:
+        title = f"Communities at level {level}"
+        named[f"level-{level}"] = view(main, title, {LEVEL: str(level)})
+    named["confidence"] = view(main, "Confidence in each community", {COLOUR: CONFIDENCE})
+    named["flows"] = view(main, "Trips between communities", {FLOWS: ON})
+    named["consensus"] = partial(consensus, found)
+    if found.sweep is not None:
+        named["sweep"] = partial(sweep, found.sweep)
+    if found.baselines is not None:
+        named["baselines"] = partial(baseline_scores, found.baselines)
+    if found.baseline_segments is not None:
+        named["baseline-map"] = partial(baseline_map, found, found.baseline_segments)
+    return named
 
 
 def community_map(found: Communities) -> Map:
     """Map every level, with the confidence, the flows and the landmarks."""
-    network, noun = DrawnNetwork.of(found), unit(found)
+    network, noun = _NetworkLayer.of(found), unit(found)
     facts = {
         **_own_name(found.segments),
-        "Confidence": spell_all(found.segments["confidence"].round(2), PERCENT),
-        "Trips that start or end here": trips_in_words(found.segments["trips"].to_numpy()),
+        "Confidence": format_column(found.segments["confidence"].round(2), PERCENT),
+        "Trips that start or end here": format_trip_counts(found.segments["trips"].to_numpy()),
     }
     unassigned = "In none" * bool((found.segments["community"] == 0).any())
     layers, legends = [], []
@@ -130,123 +121,10 @@ def community_map(found: Communities) -> Map:
     )
 
 
-def _level(found: Communities, network: Layer, level: int, colours: Texts) -> list[Layer]:
-    labels, outlines = found.segments[level_column(level)].to_numpy(), _outlines(found, level)
-    numbers, points = np.arange(len(outlines)) + 1, _hearts(found, labels)
-    here = {LEVEL: [str(level)]}
-    plain, sure = ({**here, COLOUR: [option]} for option in (COMMUNITY, CONFIDENCE))
-    roads = replace(
-        network,
-        link=link(level),
-        groups=labels,
-        facts={COMMUNITY: label_names(labels), **network.facts},
-    )
-    border = Layer(mark="line", shapes=outlines, link=link(level), groups=numbers, when=here)
-    seams = Layer(mark="line", shapes=roads.shapes, colour=PAPER, size=0.6, when=here)
-    confidence = found.segments["confidence"].where(labels > 0)
-    return [
-        replace(border, mark="area", colour=colours[1:], opacity=0.13, when=plain),
-        replace(roads, colour=colours[labels], when=plain),
-        replace(roads, colour=CERTAINTY.of(confidence), when=sure),
-        *([seams] if roads.mark == "area" else []),
-        *_finer_borders(found, level, plain),
-        replace(border, size=1.7, opacity=0.85),
-        replace(border, size=2.8, chosen_only=True),
-        *_flows(_strongest(found.flows), points, level),
-        badges(points, numbers, colours, link(level), here),
-    ]
-
-
-def _finer_borders(found: Communities, level: int, when: When) -> list[Layer]:
-    """Let the next level show through, since a city often has only two or three at the top."""
-    if level == len(found.levels):
-        return []
-    return [
-        Layer(mark="line", shapes=_outlines(found, level + 1), size=0.9, opacity=0.8, when=when)
-    ]
-
-
-def centres_of(found: Communities) -> Floats:
-    """Return the longitude and latitude of the middle of each segment."""
-    boxes = shapely.bounds(found.segments.geometry.to_numpy())
-    return np.asarray((boxes[:, :2] + boxes[:, 2:]) / 2)
-
-
-def _hearts(found: Communities, labels: Ints) -> Shapes:
-    """Return each community's segment nearest the middle of its trips, where its flows belong."""
-    centres, weights = centres_of(found), np.sqrt(found.segments["trips"].to_numpy() + 1)
-    totals = np.maximum(np.bincount(labels, weights), 1)
-    middles = np.column_stack([np.bincount(labels, weights * at) / totals for at in centres.T])
-    distances = pd.Series(np.linalg.norm(centres - middles[labels], axis=1))[labels > 0]
-    return np.asarray(shapely.points(centres[distances.groupby(labels[labels > 0]).idxmin()]))
-
-
-def _strongest(flows: pd.DataFrame) -> pd.DataFrame:
-    """Take each community's strongest flows in turn, or the centre would have them all."""
-    between = flows[flows["origin"] != flows["destination"]]
-    falling = between.sort_values("trips", ascending=False, kind="stable")
-    turn = falling.groupby(["level", "origin"]).cumcount()
-    return (
-        falling.iloc[np.argsort(turn.to_numpy(), kind="stable")].groupby("level").head(_MOST_FLOWS)
-    )
-
-
-def _flows(flows: pd.DataFrame, points: Shapes, level: int) -> list[Layer]:
-    shown = flows[flows["level"] == level]
-    if shown.empty:
-        return []
-    origin, destination = shown[["origin", "destination"]].to_numpy().T
-    names = [f"{one} to {other}" for one, other in zip(origin, destination, strict=True)]
-    return maps.arrows(
-        Layer(
-            mark="line",
-            shapes=maps.curves(points[origin - 1], points[destination - 1]),
-            size=maps.widths(shown["trips"].to_numpy(), widest=5),
-            link=link(level),
-            groups=origin,
-            facts={"From community": np.array(names), "Trips": spell_all(shown["trips"], COUNT)},
-            when={LEVEL: [str(level)], FLOWS: [ON]},
-        )
-    )
-
-
-def _landmarks(landmarks: pd.DataFrame) -> list[Layer]:
-    names = spell_all(landmarks["name"], "{}")
-    facts = {
-        "Landmark": names,
-        "Top-level community": label_names(landmarks["community"].to_numpy()),
-    }
-    dots = Layer(mark="dot", shapes=landmarks["geometry"].to_numpy(), when={LANDMARKS: [ON]})
-    return [replace(dots, size=7, facts=facts), replace(dots, mark="label", text=names)]
-
-
-def _own_name(segments: pd.DataFrame) -> dict[str, Texts]:
-    """Return the name that the user's file gives each road or zone, if it has such a column."""
-    columns = [name for name in segments if str(name).lower() in _NAME_COLUMNS]
-    return {"Name": spell_all(segments[columns[0]].astype("str"), "{}")} if columns else {}
-
-
-def _outlines(found: Communities, level: int) -> Shapes:
-    rows = found.outlines[found.outlines["level"] == level].sort_values("community")
-    return np.asarray(rows.geometry.to_numpy())
-
-
-def label_names(labels: Ints) -> Texts:
-    """Write labels for a tooltip."""
-    return np.where(labels > 0, spell_all(labels, "{}"), "none")
-
-
-def _widths(trips: "pd.Series[int]") -> Floats:
-    """Draw busy roads wider, and all of them thinner the more there are."""
-    busy = np.log1p(trips.to_numpy() // FEWEST_TRIPS)
-    usual = np.clip(110 / np.sqrt(len(trips)), 0.4, 1.3)
-    return np.asarray((usual * (0.8 + 1.2 * busy / max(busy.max(), 1))).round(1))
-
-
 def baseline_map(found: Communities, rival: pd.DataFrame) -> Map:
-    """Set the communities beside those of Scleiden+, at two levels."""
-    network, layers = DrawnNetwork.of(found), []
-    centres = centres_of(found)
+    """Map the communities beside those of Scleiden+, at two levels."""
+    network, layers = _NetworkLayer.of(found), []
+    centres = _segment_centres(found)
     for level in (1, 2):
         own_level = min(level, len(found.levels))
         own = found.segments[level_column(own_level)].to_numpy()
@@ -256,7 +134,7 @@ def baseline_map(found: Communities, rival: pd.DataFrame) -> Map:
             ("Scleiden+", theirs, _colours_by_nearness(centres, theirs)),
         ):
             when = {LEVEL: [str(level)], "Method": [method]}
-            facts = {COMMUNITY: label_names(labels)}
+            facts = {COMMUNITY: _label_names(labels)}
             layers.append(replace(network.layer, colour=colours[labels], facts=facts, when=when))
     return Map(
         title="The same trips under the rival method",
@@ -271,23 +149,8 @@ def baseline_map(found: Communities, rival: pd.DataFrame) -> Map:
     )
 
 
-def _colours_by_nearness(centres: Floats, labels: Ints) -> Texts:
-    """Colour communities that have no outlines, by which of them share a square of 200 m."""
-    square = pd.factorize(np.floor(centres / 0.002) @ [1, 1j])[0]
-    present = pd.DataFrame({"square": square, "label": labels - 1})[labels > 0].drop_duplicates()
-    pairs = present.merge(present, on="square").groupby("label_x")["label_y"].unique()
-    return np.append(UNASSIGNED, colours_apart([list(others) for others in pairs]))
-
-
-_SWEPT = {
-    "perturbations": "Perturbations",
-    "consensus_threshold": "Consensus threshold",
-    "consensus_rounds": "Rounds of consensus",
-}
-
-
 def consensus(found: Communities) -> Panels:
-    """Show how the runs come to agree, and how sure they are of each segment."""
+    """Plot the agreement between runs by round, and the confidence of the segments."""
     assigned = found.segments.loc[found.segments["community"] > 0, "confidence"]
     shares = np.histogram(assigned, bins=10, range=(0, 1))[0] / len(assigned)
     return Panels(
@@ -331,7 +194,7 @@ def sweep(table: pd.DataFrame) -> Panels:
 
 def baseline_scores(table: pd.DataFrame) -> Panels:
     """Compare the methods at the top level."""
-    return rival_scores(
+    return baseline_bars(
         table[table["level"] == 1],
         "tripshed",
         {
@@ -344,20 +207,163 @@ def baseline_scores(table: pd.DataFrame) -> Panels:
     )
 
 
-def figures(found: Communities) -> Catalogue:
-    """List the figures that these communities have."""
-    main = partial(community_map, found)
-    named: Catalogue = {"map": main}
-    for level in found.levels["level"].iloc[1:]:
-        title = f"Communities at level {level}"
-        named[f"level-{level}"] = view(main, title, {LEVEL: str(level)})
-    named["confidence"] = view(main, "Confidence in each community", {COLOUR: CONFIDENCE})
-    named["flows"] = view(main, "Trips between communities", {FLOWS: ON})
-    named["consensus"] = partial(consensus, found)
-    if found.sweep is not None:
-        named["sweep"] = partial(sweep, found.sweep)
-    if found.baselines is not None:
-        named["baselines"] = partial(baseline_scores, found.baselines)
-    if found.baseline_segments is not None:
-        named["baseline-map"] = partial(baseline_map, found, found.baseline_segments)
-    return named
+def link(level: int) -> str:
+    """Return the name that links a level's map with its tables."""
+    return f"communities-{level}"
+
+
+def unit(found: Communities) -> str:
+    """Return what the communities are made of: "segment" or "zone"."""
+    return "zone" if found.summary["parameters"]["network"] == "zones" else "segment"
+
+
+def level_colours(found: Communities, level: int) -> Texts:
+    """Return the table from label to colour."""
+    return label_colours(_outlines(found, level))
+
+
+class _NetworkLayer(NamedTuple):
+    """The roads or zones, as one layer that each view restyles."""
+
+    layer: Layer
+    bounds: Bounds
+
+    @classmethod
+    def of(cls, found: Communities) -> Self:
+        """Simplify the shapes and frame those that are in a community."""
+        shapes = found.segments.geometry.to_numpy()
+        # Zones simplified one by one would no longer meet, but these steps are only 2 m.
+        shapes = shapely.simplify(shapes, _SIMPLIFIED_DEG, preserve_topology=False)
+        bounds = Bounds.around(shapes[found.segments["community"].to_numpy() > 0], 0.0005)
+        if unit(found) == "zone":
+            return cls(Layer(mark="area", shapes=shapes, opacity=0.6), bounds)
+        return cls(Layer(mark="line", shapes=shapes, size=_widths(found.segments["trips"])), bounds)
+
+    @property
+    def streets(self) -> Layer:
+        """The same shapes in grey, as a base for other maps."""
+        return Layer(mark="line", shapes=self.layer.shapes, colour=STREET, size=0.5, opacity=0.55)
+
+
+def _level(found: Communities, network: Layer, level: int, colours: Texts) -> list[Layer]:
+    labels, outlines = found.segments[level_column(level)].to_numpy(), _outlines(found, level)
+    numbers, points = np.arange(len(outlines)) + 1, _anchor_points(found, labels)
+    here = {LEVEL: [str(level)]}
+    plain, sure = ({**here, COLOUR: [option]} for option in (COMMUNITY, CONFIDENCE))
+    roads = replace(
+        network,
+        link=link(level),
+        groups=labels,
+        facts={COMMUNITY: _label_names(labels), **network.facts},
+    )
+    border = Layer(mark="line", shapes=outlines, link=link(level), groups=numbers, when=here)
+    seams = Layer(mark="line", shapes=roads.shapes, colour=PAPER, size=0.6, when=here)
+    confidence = found.segments["confidence"].where(labels > 0)
+    return [
+        replace(border, mark="area", colour=colours[1:], opacity=0.13, when=plain),
+        replace(roads, colour=colours[labels], when=plain),
+        replace(roads, colour=CERTAINTY.of(confidence), when=sure),
+        *([seams] if roads.mark == "area" else []),
+        *_finer_borders(found, level, plain),
+        replace(border, size=1.7, opacity=0.85),
+        replace(border, size=2.8, chosen_only=True),
+        *_flows(_strongest(found.flows), points, level),
+        badges(points, numbers, colours, link(level), here),
+    ]
+
+
+def _finer_borders(found: Communities, level: int, when: When) -> list[Layer]:
+    """Return the borders of the next level, since the top often has only two or three groups."""
+    if level == len(found.levels):
+        return []
+    return [
+        Layer(mark="line", shapes=_outlines(found, level + 1), size=0.9, opacity=0.8, when=when)
+    ]
+
+
+def _segment_centres(found: Communities) -> Floats:
+    """Return the longitude and latitude of the middle of each segment."""
+    boxes = shapely.bounds(found.segments.geometry.to_numpy())
+    return np.asarray((boxes[:, :2] + boxes[:, 2:]) / 2)
+
+
+def _anchor_points(found: Communities, labels: Ints) -> Shapes:
+    """Return the point of each community's label and flows: its segment nearest the mean centre."""
+    centres, weights = _segment_centres(found), np.sqrt(found.segments["trips"].to_numpy() + 1)
+    totals = np.maximum(np.bincount(labels, weights), 1)
+    middles = np.column_stack([np.bincount(labels, weights * at) / totals for at in centres.T])
+    distances = pd.Series(np.linalg.norm(centres - middles[labels], axis=1))[labels > 0]
+    return np.asarray(shapely.points(centres[distances.groupby(labels[labels > 0]).idxmin()]))
+
+
+def _strongest(flows: pd.DataFrame) -> pd.DataFrame:
+    """Select the strongest flows from each community in turn, so that none takes them all."""
+    between = flows[flows["origin"] != flows["destination"]]
+    falling = between.sort_values("trips", ascending=False, kind="stable")
+    turn = falling.groupby(["level", "origin"]).cumcount()
+    return (
+        falling.iloc[np.argsort(turn.to_numpy(), kind="stable")].groupby("level").head(_MOST_FLOWS)
+    )
+
+
+def _flows(flows: pd.DataFrame, points: Shapes, level: int) -> list[Layer]:
+    shown = flows[flows["level"] == level]
+    if shown.empty:
+        return []
+    origin, destination = shown[["origin", "destination"]].to_numpy().T
+    names = [f"{one} to {other}" for one, other in zip(origin, destination, strict=True)]
+    return maps.arrows(
+        Layer(
+            mark="line",
+            shapes=maps.curves(points[origin - 1], points[destination - 1]),
+            size=maps.widths(shown["trips"].to_numpy(), widest=5),
+            link=link(level),
+            groups=origin,
+            facts={
+                "From community": np.array(names),
+                "Trips": format_column(shown["trips"], COUNT),
+            },
+            when={LEVEL: [str(level)], FLOWS: [ON]},
+        )
+    )
+
+
+def _landmarks(landmarks: pd.DataFrame) -> list[Layer]:
+    names = format_column(landmarks["name"], "{}")
+    facts = {
+        "Landmark": names,
+        "Top-level community": _label_names(landmarks["community"].to_numpy()),
+    }
+    dots = Layer(mark="dot", shapes=landmarks["geometry"].to_numpy(), when={LANDMARKS: [ON]})
+    return [replace(dots, size=7, facts=facts), replace(dots, mark="label", text=names)]
+
+
+def _own_name(segments: pd.DataFrame) -> dict[str, Texts]:
+    """Return the name that the user's file gives each road or zone, if it has such a column."""
+    columns = [name for name in segments if str(name).lower() in _NAME_COLUMNS]
+    return {"Name": format_column(segments[columns[0]].astype("str"), "{}")} if columns else {}
+
+
+def _outlines(found: Communities, level: int) -> Shapes:
+    rows = found.outlines[found.outlines["level"] == level].sort_values("community")
+    return np.asarray(rows.geometry.to_numpy())
+
+
+def _label_names(labels: Ints) -> Texts:
+    """Write labels for a tooltip."""
+    return np.where(labels > 0, format_column(labels, "{}"), "none")
+
+
+def _widths(trips: "pd.Series[int]") -> Floats:
+    """Draw busy roads wider, and all of them thinner the more there are."""
+    busy = np.log1p(trips.to_numpy() // FEWEST_TRIPS)
+    usual = np.clip(110 / np.sqrt(len(trips)), 0.4, 1.3)
+    return np.asarray((usual * (0.8 + 1.2 * busy / max(busy.max(), 1))).round(1))
+
+
+def _colours_by_nearness(centres: Floats, labels: Ints) -> Texts:
+    """Colour communities that have no outlines, by which of them share a square of 200 m."""
+    square = pd.factorize(np.floor(centres / 0.002) @ [1, 1j])[0]
+    present = pd.DataFrame({"square": square, "label": labels - 1})[labels > 0].drop_duplicates()
+    pairs = present.merge(present, on="square").groupby("label_x")["label_y"].unique()
+    return np.append(UNASSIGNED, colours_apart([list(others) for others in pairs]))

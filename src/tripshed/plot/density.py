@@ -1,4 +1,4 @@
-"""A base map made of the trips themselves: small squares, shaded by how many trips touch them."""
+"""The base map of trip density: small squares, shaded by the number of trips in them."""
 
 from typing import NamedTuple
 
@@ -36,13 +36,13 @@ def trip_end_density(trips: Trips) -> pd.DataFrame:
 
 
 def path_density(paths: Shapes) -> pd.DataFrame:
-    """Return the same for the squares where many of these paths have a fix."""
+    """Return the table of `trip_end_density` for the squares where many paths have a fix."""
     rows = _thinned(len(paths), int(shapely.get_num_coordinates(paths).sum()))
     return _busy_squares(*shapely.get_coordinates(paths[rows], return_index=True))
 
 
 def route_density(paths: Shapes) -> pd.DataFrame:
-    """Return the same without the ends of the paths, which could lead to somebody's door."""
+    """Return `path_density` without the ends of the paths, which could reveal an address."""
     rows = _thinned(len(paths), int(shapely.get_num_coordinates(paths).sum()))
     return path_density(without_ends(paths[rows]))
 
@@ -84,7 +84,7 @@ def shade(squares: pd.DataFrame | None, darkest: int = 150) -> Raster | None:
 
 
 def _doubled(picture: NDArray[np.uint8]) -> NDArray[np.uint8]:
-    """Enlarge smoothly, so that the large squares make a wash and not a chessboard."""
+    """Double the size with bilinear interpolation, which hides the edges of large squares."""
     from PIL import Image
 
     size = (2 * picture.shape[1], 2 * picture.shape[0])
@@ -96,7 +96,7 @@ def _thinned(trips: int, points: int) -> Ints:
 
 
 def _busy_squares(points: Floats, trip: Ints) -> pd.DataFrame:
-    """Count distinct trips in the smallest squares. Those of too few try again, doubled."""
+    """Count distinct trips by square, doubling the size of the squares that have too few."""
     known = np.isfinite(points).all(axis=1)
     column, row = np.floor((points[known] + 180) / _SIZES_DEG[0]).astype(np.int64).T
     trip, tables = trip[known], []

@@ -10,10 +10,9 @@ import shapely
 from tripshed.core.arrays import Shapes
 from tripshed.core.projection import Projection
 from tripshed.districts.findings import Districts
-from tripshed.plot import palette
-from tripshed.plot.charts import HeatMap, Panels, rival_scores
+from tripshed.plot import style
+from tripshed.plot.charts import Catalogue, HeatMap, Panels, baseline_bars
 from tripshed.plot.density import shade
-from tripshed.plot.described import Catalogue, view
 from tripshed.plot.maps import (
     OFF,
     ON,
@@ -25,30 +24,64 @@ from tripshed.plot.maps import (
     badges,
     inner_points,
     label_legend,
+    view,
 )
-from tripshed.plot.palette import BALANCE, CERTAINTY, INK, SHARE, STREET, Scale, Texts
-from tripshed.plot.privacy import FEWEST_TRIPS, trips_in_words
-from tripshed.plot.words import COUNT, PERCENT, TEXT, shortened, spell_all
+from tripshed.plot.privacy import FEWEST_TRIPS, format_trip_counts
+from tripshed.plot.style import (
+    BALANCE,
+    CERTAINTY,
+    COUNT,
+    INK,
+    PERCENT,
+    SHARE,
+    STREET,
+    TEXT,
+    Scale,
+    Texts,
+    format_column,
+    shortened,
+)
 
 LINK = "districts"
 COLOUR, DISTRICT, CONFIDENCE, PLAN = "Colour by", "District", "Confidence", "Match with plan"
 OVERLAY, ELLIPSES = "Plan borders", "Ellipses"
 CLASSES = {
-    "agreeing": (palette.GREEN, "Agreeing"),
-    "smaller": (palette.SKY, "Smaller"),
-    "larger": (palette.INDIGO, "Larger"),
-    "deviating": (palette.ORANGE, "Deviating"),
-    "not found": (palette.RULE, "Not found"),
+    "agreeing": (style.GREEN, "Agreeing"),
+    "smaller": (style.SKY, "Smaller"),
+    "larger": (style.INDIGO, "Larger"),
+    "deviating": (style.ORANGE, "Deviating"),
+    "not found": (style.RULE, "Not found"),
 }
 _ELLIPSE_POINTS = 28
 # More planned borders than this would hide the districts, so they start switched off.
 _MOST_OVERLAID = 60
 _OVERLAID = {OVERLAY: [ON], COLOUR: [DISTRICT, CONFIDENCE]}
 
+_MOST_IN_HEAT_MAP = 40
+_WITHHELD = f" A dash stands where a share, or what it leaves, is under {FEWEST_TRIPS} trips."
 
-def district_colours(found: Districts) -> Texts:
-    """Return the table from label to colour."""
-    return palette.label_colours(found.outlines.geometry.to_numpy())
+
+def figures(found: Districts) -> Catalogue:
+    """List the figures that these districts have."""
+    main = partial(district_map, found)
+    named: Catalogue = {
+        "map": main,
+        "confidence": view(main, "Confidence in each cell's district", {COLOUR: CONFIDENCE}),
+        "ellipses": view(main, "The ellipse of each district's busiest cell", {ELLIPSES: ON}),
+        "indices": partial(travel_indices, found),
+    }
+    if found.fulfilled_demand is not None:
+        named["demand"] = partial(demand, found)
+    if found.plan is not None:
+        planned = Bounds.around(found.plan.geometry.to_numpy())
+        title = "The plan against the districts"
+        named["plan"] = lambda: replace(main().showing(title, {COLOUR: PLAN}), bounds=planned)
+        named["plan-indices"] = partial(travel_indices, found, of_plan=True)
+    if found.plan_fulfilled_demand is not None:
+        named["plan-demand"] = partial(demand, found, of_plan=True)
+    if found.baselines is not None:
+        named["baselines"] = partial(baseline_scores, found.baselines)
+    return named
 
 
 def district_map(found: Districts) -> Map:
@@ -66,8 +99,8 @@ def district_map(found: Districts) -> Map:
         groups=labels,
         facts={
             DISTRICT: np.array(["none", *names])[labels],
-            "Trips from this cell": trips_in_words(found.cells["trips"].to_numpy()),
-            CONFIDENCE: spell_all(found.cells["confidence"].round(2), PERCENT),
+            "Trips from this cell": format_trip_counts(found.cells["trips"].to_numpy()),
+            CONFIDENCE: format_column(found.cells["confidence"].round(2), PERCENT),
         },
         on_click=ellipses,
     )
@@ -106,7 +139,7 @@ def district_map(found: Districts) -> Map:
                 when={COLOUR: [PLAN]},
             ),
             Legend("", [(INK, "District border")], "line", {COLOUR: [PLAN]}),
-            Legend("", [(palette.WINE, "Planned border")], "line", _OVERLAID),
+            Legend("", [(style.WINE, "Planned border")], "line", _OVERLAID),
         ]
     if (density := shade(found.density, darkest=255)) is not None:
         legends.append(Legend("", [(STREET, "Where trips start and end")]))
@@ -121,57 +154,6 @@ def district_map(found: Districts) -> Map:
         switches=switches,
         density=density,
     )
-
-
-def _plan(plan: pd.DataFrame) -> list[Layer]:
-    # Where names collide, those of the clusters that were found stay.
-    plan = plan.sort_values("district", key=lambda district: district == 0, kind="stable")
-    shapes = shapely.simplify(plan["geometry"].to_numpy(), 0.00005)
-    colours, verdicts = np.array([CLASSES[name] for name in plan["class"]]).T
-    matched, names = plan["district"].to_numpy(), spell_all(plan["name"], TEXT)
-    borders = Layer(mark="line", shapes=shapes, when={COLOUR: [PLAN]})
-    facts = {
-        "Planned": names,
-        "Match": verdicts,
-        DISTRICT: np.where(matched, matched.astype(str), "none"),
-    }
-    labels = replace(borders, mark="label", shapes=inner_points(shapes), text=names)
-    return [
-        replace(
-            borders,
-            mark="area",
-            colour=colours,
-            opacity=0.55,
-            link=LINK,
-            groups=matched,
-            facts=facts,
-        ),
-        replace(borders, colour=palette.PAPER, size=1.4),
-        replace(borders, colour=palette.WINE, size=0.9, when=_OVERLAID),
-        labels,
-        replace(labels, when=_OVERLAID),
-    ]
-
-
-def _ellipses(found: Districts) -> Shapes:
-    """Outline the ellipse of each cell that has one."""
-    cells, projection = (
-        found.cells.dropna(subset="ellipse_lon"),
-        Projection(found.summary["grid"]["epsg"]),
-    )
-    x, y = projection.to_metres(cells["ellipse_lon"].to_numpy(), cells["ellipse_lat"].to_numpy())
-    long_m, short_m = cells[["semi_major_m", "semi_minor_m"]].to_numpy().T
-    turn = np.linspace(0, 2 * np.pi, _ELLIPSE_POINTS, endpoint=False)[:, None]
-    heading = np.exp(1j * np.radians(90 - cells["angle_deg"].to_numpy()))
-    ring = x + 1j * y + heading * (long_m * np.cos(turn) + 1j * short_m * np.sin(turn))
-    polygons = shapely.polygons(np.stack(projection.to_degrees(ring.real.T, ring.imag.T), axis=-1))
-    ellipses = np.full(len(found.cells), None, object)
-    ellipses[found.cells["ellipse_lon"].notna()] = polygons
-    return ellipses
-
-
-MOST_IN_HEAT_MAP = 40
-_WITHHELD = f" A dash stands where a share, or what it leaves, is under {FEWEST_TRIPS} trips."
 
 
 def travel_indices(found: Districts, *, of_plan: bool = False) -> Panels:
@@ -208,7 +190,7 @@ def demand(found: Districts, *, of_plan: bool = False) -> Panels:
 
 def baseline_scores(table: pd.DataFrame) -> Panels:
     """Compare the defaults with the method as published."""
-    return rival_scores(
+    return baseline_bars(
         table,
         "tripshed",
         {
@@ -218,6 +200,58 @@ def baseline_scores(table: pd.DataFrame) -> Panels:
         },
         "The same trips and cells. Borders on which two halves of the trips disagree are chance.",
     )
+
+
+def district_colours(found: Districts) -> Texts:
+    """Return the table from label to colour."""
+    return style.label_colours(found.outlines.geometry.to_numpy())
+
+
+def _plan(plan: pd.DataFrame) -> list[Layer]:
+    # Where names collide, those of the clusters that were found stay.
+    plan = plan.sort_values("district", key=lambda district: district == 0, kind="stable")
+    shapes = shapely.simplify(plan["geometry"].to_numpy(), 0.00005)
+    colours, verdicts = np.array([CLASSES[name] for name in plan["class"]]).T
+    matched, names = plan["district"].to_numpy(), format_column(plan["name"], TEXT)
+    borders = Layer(mark="line", shapes=shapes, when={COLOUR: [PLAN]})
+    facts = {
+        "Planned": names,
+        "Match": verdicts,
+        DISTRICT: np.where(matched, matched.astype(str), "none"),
+    }
+    labels = replace(borders, mark="label", shapes=inner_points(shapes), text=names)
+    return [
+        replace(
+            borders,
+            mark="area",
+            colour=colours,
+            opacity=0.55,
+            link=LINK,
+            groups=matched,
+            facts=facts,
+        ),
+        replace(borders, colour=style.PAPER, size=1.4),
+        replace(borders, colour=style.WINE, size=0.9, when=_OVERLAID),
+        labels,
+        replace(labels, when=_OVERLAID),
+    ]
+
+
+def _ellipses(found: Districts) -> Shapes:
+    """Outline the ellipse of each cell that has one."""
+    cells, projection = (
+        found.cells.dropna(subset="ellipse_lon"),
+        Projection(found.summary["grid"]["epsg"]),
+    )
+    x, y = projection.to_metres(cells["ellipse_lon"].to_numpy(), cells["ellipse_lat"].to_numpy())
+    long_m, short_m = cells[["semi_major_m", "semi_minor_m"]].to_numpy().T
+    turn = np.linspace(0, 2 * np.pi, _ELLIPSE_POINTS, endpoint=False)[:, None]
+    heading = np.exp(1j * np.radians(90 - cells["angle_deg"].to_numpy()))
+    ring = x + 1j * y + heading * (long_m * np.cos(turn) + 1j * short_m * np.sin(turn))
+    polygons = shapely.polygons(np.stack(projection.to_degrees(ring.real.T, ring.imag.T), axis=-1))
+    ellipses = np.full(len(found.cells), None, object)
+    ellipses[found.cells["ellipse_lon"].notna()] = polygons
+    return ellipses
 
 
 def _heat_map(
@@ -231,7 +265,7 @@ def _heat_map(
 ) -> HeatMap:
     names = found.plan["name"] if of_plan and found.plan is not None else found.planned_names()
     rows = [f"{n} {shortened(name, 22)}".strip() for n, name in enumerate(names, start=1)]
-    rows = rows[:MOST_IN_HEAT_MAP]
+    rows = rows[:_MOST_IN_HEAT_MAP]
     numbers = list(range(1, len(rows) + 1))
     columns = numbers if across == "destination" else list(table[across].unique())
     values = table.pivot(index="origin", columns=across, values=column)
@@ -246,26 +280,3 @@ def _heat_map(
         link="" if of_plan else LINK,
         groups=numbers,
     )
-
-
-def figures(found: Districts) -> Catalogue:
-    """List the figures that these districts have."""
-    main = partial(district_map, found)
-    named: Catalogue = {
-        "map": main,
-        "confidence": view(main, "Confidence in each cell's district", {COLOUR: CONFIDENCE}),
-        "ellipses": view(main, "The ellipse of each district's busiest cell", {ELLIPSES: ON}),
-        "indices": partial(travel_indices, found),
-    }
-    if found.fulfilled_demand is not None:
-        named["demand"] = partial(demand, found)
-    if found.plan is not None:
-        planned = Bounds.around(found.plan.geometry.to_numpy())
-        title = "The plan against the districts"
-        named["plan"] = lambda: replace(main().showing(title, {COLOUR: PLAN}), bounds=planned)
-        named["plan-indices"] = partial(travel_indices, found, of_plan=True)
-    if found.plan_fulfilled_demand is not None:
-        named["plan-demand"] = partial(demand, found, of_plan=True)
-    if found.baselines is not None:
-        named["baselines"] = partial(baseline_scores, found.baselines)
-    return named

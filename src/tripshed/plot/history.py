@@ -1,4 +1,4 @@
-"""One analysis of a comparison, as its figures and tables show it: by lineage and in colour."""
+"""The rows of one analysis in a comparison, prepared for figures and tables."""
 
 import re
 from dataclasses import dataclass
@@ -10,10 +10,9 @@ import numpy as np
 import pandas as pd
 
 from tripshed.comparison.findings import Comparison
-from tripshed.comparison.matching import SLIVER, Kind, Verdict
+from tripshed.comparison.matching import SLIVER, EventKind, Verdict
 from tripshed.core.words import listed
-from tripshed.plot.palette import UNASSIGNED, Texts, colours_apart, touching
-from tripshed.plot.words import shortened
+from tripshed.plot.style import UNASSIGNED, Texts, colours_apart, shortened, touching
 
 # Each analysis's title, its word for a group, and what the shares of its groups are shares of.
 _WORDS = {
@@ -27,15 +26,15 @@ _HOURS = re.compile(r"^([01]\d|2[0-3])-([01]\d|2[0-4])$")
 
 @dataclass(frozen=True, eq=False)
 class History:
-    """The rows of one analysis. Its groups have their shapes, and a colour for each lineage.
+    """The tables of one analysis in a comparison, with a colour for each lineage.
 
-    A reader sees each group under the number that its own period's result gives it.
+    Each group is shown with the label that it has in its own period's result.
 
     Attributes:
-        trips: The trips of each period, in order. Periods are named as a reader would write them.
+        trips: The trips of each period, in order. Period names are formatted for display.
         overlaps: With lineages as `source` and `target`.
-        events: With tuples of lineages as `sources` and `targets`, and the `numbers` that a
-            reader knows them by. Those that `changed` come first, and the greatest among them.
+        events: With tuples of lineages as `sources` and `targets`, and their labels as
+            `numbers`. Events that `changed` come first, the largest first.
         progress: For districts only.
     """
 
@@ -52,7 +51,7 @@ class History:
 
     @classmethod
     def of(cls, found: Comparison, kind: str) -> Self:
-        """Pick out an analysis."""
+        """Select the rows of one analysis."""
         shapes = found.routes if kind == "patterns" else found.areas
         shapes = found.groups.assign(geometry=None) if shapes is None else shapes
         periods, groups, steps, overlaps, events = (
@@ -87,9 +86,9 @@ class History:
 
     @cached_property
     def colours(self) -> Texts:
-        """The table from lineage to colour. Lineages that meet or trade ground differ if they can.
+        """The colour of each lineage. Lineages that touch or overlap differ where possible.
 
-        The largest over all periods choose first.
+        Colours are assigned in order of total share.
         """
         by_size = self.groups.groupby("lineage")["share"].sum().sort_values(ascending=False).index
         traded = self.overlaps.query(f"source > 0 and target > 0 and overlap >= {SLIVER}")
@@ -100,7 +99,7 @@ class History:
             for one, others in zip(lineages, touching(groups["geometry"].to_numpy()), strict=True):
                 pairs += [(one, lineages[other]) for other in others]
         turn = {lineage: place for place, lineage in enumerate(by_size)}
-        # A pair is listed once for each time that it meets, so the rarest clash is the one taken.
+        # Pairs are repeated for each period, so that an unavoidable clash goes to the rarest pair.
         neighbours: list[list[int]] = [[] for _ in turn]
         for one, other in pairs:
             neighbours[turn[one]].append(turn[other])
@@ -121,7 +120,7 @@ class History:
         return f"{group.label} ({shortened(group.name)})" if group.name else str(group.label)
 
     def subject(self, event: Any) -> tuple[str, str]:
-        """Name the groups of an event, and what they became if that has other numbers."""
+        """Return the names of an event's groups, and a phrase such as "into 2 and 3"."""
         sources = [self.number(event.before, each) for each in event.sources]
         targets = [self.number(event.after, each) for each in event.targets]
         if len(sources) > 1:
@@ -129,7 +128,7 @@ class History:
         if not (sources and targets):
             period = event.before if sources else event.after
             name = self.name(period, (event.sources or event.targets)[0])
-            plain = {Kind.VANISHED: "", Kind.APPEARED: f"in {period}"}
+            plain = {EventKind.VANISHED: "", EventKind.APPEARED: f"in {period}"}
             return name, plain.get(event.event, f"(a {self.noun} only in {period})")
         name = self.name(event.before, event.sources[0])
         if len(targets) > 1:
@@ -165,7 +164,7 @@ def records(table: pd.DataFrame) -> list[Any]:
 
 
 def _readable(table: pd.DataFrame) -> pd.DataFrame:
-    """Write `07-09` as hours, or it would read as a date, and `A_to_B` as a range."""
+    """Format period names for display: `07-09` as hours, and `A_to_B` as a range."""
     columns = table.columns.intersection(["period", "before", "after"])
     return pd.DataFrame(table).assign(
         **{

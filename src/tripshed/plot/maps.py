@@ -1,7 +1,7 @@
-"""What a map shows, apart from how it is drawn. Shapes are in WGS84 and sizes in pixels."""
+"""Descriptions of maps, independent of how they are drawn. Shapes are WGS84, sizes pixels."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Literal, NamedTuple, Self, TypeAlias
 
@@ -10,7 +10,7 @@ import shapely
 
 from tripshed.core.arrays import Floats, Ints, Shapes
 from tripshed.plot.density import Raster
-from tripshed.plot.palette import INK, PAPER, UNASSIGNED, Texts
+from tripshed.plot.style import INK, PAPER, UNASSIGNED, Texts
 
 # The options of each switch under which something shows. Switches not named do not matter.
 When: TypeAlias = Mapping[str, Sequence[str]]
@@ -22,10 +22,20 @@ _MARGIN = 0.04
 _REACH = 0.08
 _MOST_IN_LEGEND = 16
 
+_ALONG = np.linspace(0, 1, 7)
+_SAME_ROAD = 1.5
+_MOST_LANES = 3
+_HEADING_SPAN = 3
+# Candidate positions for a badge, as shares of the route's length, in order of preference.
+_SPOTS = np.array([0.5, 0.4, 0.6, 0.3, 0.7, 0.2, 0.8, 0.1, 0.9, 0.0])
+_ROOM = 0.08
+_BEND = 0.16
+_CURVE = np.linspace(0.07, 0.9, 17)[:, None, None]
+
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Layer:
-    """Shapes drawn alike. Each style is one value, or an array with one for each shape.
+    """Shapes with one kind of mark. Each style is one value, or an array with one for each shape.
 
     Attributes:
         mark: A `line` follows lines or the rings of polygons, and an `area` fills polygons. The
@@ -82,7 +92,7 @@ class Bounds(NamedTuple):
 
     @classmethod
     def around(cls, shapes: Shapes, stray_share: float = 0.0) -> Self:
-        """Frame the shapes with a margin, leaving out up to this share of strays on each side."""
+        """Return bounds with a margin, ignoring up to `stray_share` of the shapes on each side."""
         boxes = shapely.bounds(shapes)
         low = np.nanquantile(boxes[:, :2], stray_share, axis=0, method="lower")
         high = np.nanquantile(boxes[:, 2:], 1 - stray_share, axis=0, method="higher")
@@ -93,7 +103,7 @@ class Bounds(NamedTuple):
         return cls(*((low + high) / 2 - half).tolist(), *((low + high) / 2 + half).tolist())
 
     @property
-    def squeeze(self) -> float:
+    def cos_latitude(self) -> float:
         """The length of a degree of longitude, as a share of one of latitude."""
         return math.cos(math.radians((self.south + self.north) / 2))
 
@@ -105,7 +115,7 @@ class Bounds(NamedTuple):
     @property
     def aspect(self) -> float:
         """Width over height, on the ground."""
-        return (self.east - self.west) * self.squeeze / (self.north - self.south)
+        return (self.east - self.west) * self.cos_latitude / (self.north - self.south)
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -113,11 +123,11 @@ class Map:
     """Layers from the bottom up, and the switches that choose among them.
 
     Attributes:
-        density: The trips, as a base.
-        streets: The roads in grey, which a run lends to its other maps as a base.
+        density: The density of trips, as a base map.
+        streets: The roads in grey, which the other maps of a run use as a base.
         panes: Views side by side that move together, by title. Each fixes some switches, which
             need not be among `switches`.
-        close_ups: The bounds of those panes that show less than the rest, and move alone.
+        close_ups: The bounds of zoomed-in panes, by title. These move independently.
     """
 
     title: str
@@ -142,8 +152,13 @@ class Map:
         return replace(self, title=title, panes=panes)
 
 
+def view(make: Callable[[], Map], title: str, state: State) -> Callable[[], Map]:
+    """Return a catalogue entry for a map with some of its switches fixed."""
+    return lambda: make().showing(title, state)
+
+
 def applies(when: When, state: State) -> bool:
-    """Say whether something shows. A switch that the map lacks hides nothing."""
+    """Return whether something shows in this state. Switches that the map lacks are ignored."""
     return all(state[name] in options for name, options in when.items() if name in state)
 
 
@@ -166,7 +181,7 @@ def inner_points(polygons: Shapes) -> Shapes:
 
 
 def badges(points: Shapes, labels: Ints, colours: Texts, link: str, when: When) -> Layer:
-    """Number the groups of a link, each on its colour."""
+    """Return a layer of numbered badges, each in the colour of its group."""
     return Layer(
         mark="badge",
         shapes=points,
@@ -178,8 +193,8 @@ def badges(points: Shapes, labels: Ints, colours: Texts, link: str, when: When) 
     )
 
 
-def paths_of(shapes: Shapes) -> tuple[Floats, Ints, Ints, Ints]:
-    """Take shapes apart into points, lines or rings.
+def flatten_shapes(shapes: Shapes) -> tuple[Floats, Ints, Ints, Ints]:
+    """Split shapes into points, lines or rings.
 
     Returns:
         The coordinates; how many each path has; the part that each path belongs to, which holes
@@ -195,24 +210,13 @@ def paths_of(shapes: Shapes) -> tuple[Floats, Ints, Ints, Ints]:
     return shapely.get_coordinates(paths), lengths, part_of_path, shape_of_part
 
 
-_ALONG = np.linspace(0, 1, 7)
-_SAME_ROAD = 1.5
-_MOST_LANES = 3
-_STEADYING = 3
-# Shares of the way along a route, the best for a number first.
-_SPOTS = np.array([0.5, 0.4, 0.6, 0.3, 0.7, 0.2, 0.8, 0.1, 0.9, 0.0])
-_ROOM = 0.08
-_BEND = 0.16
-_CURVE = np.linspace(0.07, 0.9, 17)[:, None, None]
-
-
 def arrows(lines: Layer) -> list[Layer]:
     """Return a layer of lines on a white casing, with a head at the end of each."""
     before, tips = (
         shapely.line_interpolate_point(lines.shapes, share, normalized=True) for share in (0.96, 1)
     )
     east, north = (shapely.get_coordinates(tips) - shapely.get_coordinates(before)).T
-    angle_deg = np.degrees(np.arctan2(north, east * _squeeze(tips)))
+    angle_deg = np.degrees(np.arctan2(north, east * _cos_latitude(tips)))
     return [
         replace(lines, colour=PAPER, size=lines.size + 1.6, opacity=0.8, facts={}),
         lines,
@@ -221,16 +225,16 @@ def arrows(lines: Layer) -> list[Layer]:
 
 
 def curves(origins: Shapes, destinations: Shapes) -> Shapes:
-    """Join points by curves that keep to the right, so that the way back has its own."""
+    """Join points by curves that bend to the right, so that opposite flows do not overlap."""
     start, end = shapely.get_coordinates(origins), shapely.get_coordinates(destinations)
     east, north = (end - start).T
-    right = np.column_stack([north / _squeeze(origins), -east * _squeeze(origins)])
+    right = np.column_stack([north / _cos_latitude(origins), -east * _cos_latitude(origins)])
     points = start + _CURVE * (end - start) + 2 * _CURVE * (1 - _CURVE) * _BEND * right
     return np.asarray(shapely.linestrings(points.transpose(1, 0, 2)))
 
 
-def in_lanes(routes: Shapes, widths_deg: Floats) -> Shapes:
-    """Move each route to its right, past any earlier one that runs the same way on its road."""
+def offset_routes(routes: Shapes, widths_deg: Floats) -> Shapes:
+    """Offset each route to its right, clear of earlier routes along the same road."""
     spots = shapely.line_interpolate_point(routes[:, None], _ALONG, normalized=True)
     points = shapely.get_coordinates(spots).reshape(len(routes), len(_ALONG), 2)
     shifts = widths_deg / 2
@@ -239,19 +243,19 @@ def in_lanes(routes: Shapes, widths_deg: Floats) -> Shapes:
         beside = np.flatnonzero(apart_deg < _SAME_ROAD * widths_deg[row])[:_MOST_LANES]
         shifts[row] += widths_deg[beside].sum()
     moved = []
-    for route, shift, squeeze in zip(routes, shifts, _squeeze(spots[:, 0]), strict=True):
+    for route, shift, cos_latitude in zip(routes, shifts, _cos_latitude(spots[:, 0]), strict=True):
         line = shapely.get_coordinates(route)
         # Headings span several points, or the jitter at a route's ends would curl it.
-        padded = np.pad(line, ((_STEADYING, _STEADYING), (0, 0)), mode="edge")
-        east, north = (padded[2 * _STEADYING :] - padded[: -2 * _STEADYING]).T
-        right = np.column_stack([north / squeeze, -east * squeeze])
-        length = np.maximum(np.hypot(east * squeeze, north), 1e-12)
+        padded = np.pad(line, ((_HEADING_SPAN, _HEADING_SPAN), (0, 0)), mode="edge")
+        east, north = (padded[2 * _HEADING_SPAN :] - padded[: -2 * _HEADING_SPAN]).T
+        right = np.column_stack([north / cos_latitude, -east * cos_latitude])
+        length = np.maximum(np.hypot(east * cos_latitude, north), 1e-12)
         moved.append(shapely.linestrings(line + shift * right / length[:, None]))
     return np.array(moved)
 
 
-def spots_apart(routes: Shapes, bounds: Bounds) -> Shapes:
-    """Find a place on each route for its number: in view, mid-way and clear of earlier ones."""
+def badge_points(routes: Shapes, bounds: Bounds) -> Shapes:
+    """Choose a point for each route's badge: in view, near the middle and clear of the others."""
     spots = shapely.line_interpolate_point(routes[:, None], _SPOTS, normalized=True)
     points = shapely.get_coordinates(spots).reshape(len(routes), len(_SPOTS), 2)
     in_view = shapely.contains(shapely.box(*bounds), spots)
@@ -267,5 +271,5 @@ def widths(trips: Floats, widest: float) -> Floats:
     return np.asarray(np.maximum(widest * np.sqrt(trips / trips.max(initial=1)), 1.4))
 
 
-def _squeeze(points: Shapes) -> Floats:
+def _cos_latitude(points: Shapes) -> Floats:
     return np.asarray(np.cos(np.radians(shapely.get_y(points))))

@@ -9,26 +9,38 @@ import shapely
 
 from tripshed.core.words import counted
 from tripshed.patterns.findings import Patterns
-from tripshed.plot import charts as roses
 from tripshed.plot import maps
-from tripshed.plot.charts import Axis, Panels, Plot, Series, Sketch, rival_scores
+from tripshed.plot.charts import (
+    ROSE_SIZE,
+    Axis,
+    Catalogue,
+    Diagram,
+    Panels,
+    Plot,
+    Series,
+    baseline_bars,
+    direction_rose,
+    hour_rose,
+)
 from tripshed.plot.density import shade
-from tripshed.plot.described import Catalogue, view
-from tripshed.plot.maps import Bounds, Layer, Legend, Map, Switch, badges
-from tripshed.plot.palette import (
+from tripshed.plot.maps import Bounds, Layer, Legend, Map, Switch, badges, view
+from tripshed.plot.privacy import FEWEST_TRIPS, HIDDEN_END_M
+from tripshed.plot.public import PublicPatterns
+from tripshed.plot.style import (
     BLUE,
+    COUNT,
     DEGREE,
     INK,
+    PERCENT,
     STREET,
+    TEXT,
     UNASSIGNED,
     VERMILION,
     Texts,
     colours_apart,
+    format_column,
     touching,
 )
-from tripshed.plot.privacy import FEWEST_TRIPS, HIDDEN_END_M
-from tripshed.plot.public import PublicPatterns
-from tripshed.plot.words import COUNT, PERCENT, TEXT, spell_all
 
 LINK = "patterns"
 SHOW, ROUTES, MEMBERS, DEGREES = "Show", "Typical routes", "Trips", "Trips by degree"
@@ -38,18 +50,24 @@ _MAP_PX = 1000
 _FEWEST_CROWDED = 5
 _VIEW, _WHOLE, _CENTRE = "View", "All routes", "The centre"
 
-
-def drawn(found: Patterns) -> pd.DataFrame:
-    """Return the patterns that are shown, each with its route: the largest that have one."""
-    table = found.patterns.merge(found.routes[["pattern", "geometry"]])
-    return table[table["geometry"].notna()].head(MOST_DRAWN)
+MOST_ROSES = 120
 
 
-def pattern_colours(found: Patterns) -> Texts:
-    """Return the table from label to colour. Routes that meet get different ones where they can."""
-    routes = found.routes.sort_values("pattern").geometry.to_numpy()
-    first = colours_apart(touching(routes[:MOST_DRAWN]))
-    return np.append(UNASSIGNED, np.resize(first, len(routes)))
+def figures(found: PublicPatterns) -> Catalogue:
+    """List the figures that these patterns have."""
+    main = partial(pattern_map, found)
+    named: Catalogue = {
+        "map": main,
+        "members": view(main, "The trips of each pattern", {SHOW: MEMBERS}),
+        "degrees": view(main, "How fully trips belong to their pattern", {SHOW: DEGREES}),
+        "histograms": partial(histograms, found),
+        "tuning": partial(tuning, found),
+    }
+    if not drawn(found).empty:
+        named["roses"] = partial(pattern_roses, found)
+    if found.baselines is not None:
+        named["baselines"] = partial(baseline_scores, found.baselines)
+    return named
 
 
 def pattern_map(found: PublicPatterns) -> Map:
@@ -87,95 +105,25 @@ def pattern_map(found: PublicPatterns) -> Map:
     )
 
 
-def _frames(shown: pd.DataFrame, density: pd.DataFrame) -> dict[str, Bounds]:
-    """Frame the routes. Where most are a knot among a few long ones, frame the knot as well."""
-    if shown.empty:
-        squares = shapely.points(density[["lon", "lat"]].to_numpy(float))
-        return {"": Bounds.around(squares, 0.02) if len(squares) else Bounds(-1, -1, 1, 1)}
-    routes = shown["geometry"].to_numpy()
-    whole, points = Bounds.around(routes), shapely.get_coordinates(routes)
-    middle = shapely.Point(np.median(points, axis=0))
-    reach = shapely.hausdorff_distance(routes, middle)
-    crowded = reach <= 2 * np.median(reach)
-    centre = Bounds.around(routes[crowded])
-    if crowded.sum() < _FEWEST_CROWDED or centre.span_deg > whole.span_deg / 2:
-        return {"": whole}
-    return {_WHOLE: whole, _CENTRE: centre}
-
-
-def _routes(
-    shown: pd.DataFrame, colours: Texts, bounds: Bounds, pane: str, across_px: float
-) -> list[Layer]:
-    labels = shown["pattern"].to_numpy()
-    widths = maps.widths(shown["trips"].to_numpy(), _WIDEST_PX)
-    lanes_deg = (widths + 1) * bounds.span_deg / across_px
-    lines = maps.in_lanes(shown["geometry"].to_numpy(), lanes_deg)
-    # The largest is drawn last, on top.
-    rising = shown.iloc[::-1]
-    routes = Layer(
-        mark="line",
-        shapes=lines[::-1],
-        colour=colours[labels[::-1]],
-        size=widths[::-1],
-        link=LINK,
-        groups=labels[::-1],
-        facts={
-            "Pattern": spell_all(rising["pattern"], TEXT),
-            "Trips": spell_all(rising["trips"], COUNT),
-            "Main hours": spell_all(rising["hours"], TEXT),
-            "Heading": spell_all(rising["heading"], TEXT),
-        },
-        when={_VIEW: [pane], SHOW: [ROUTES]},
-    )
-    with_trips = {_VIEW: [pane], SHOW: [MEMBERS, DEGREES]}
-    spots = maps.spots_apart(lines, bounds)
-    return [
-        *maps.arrows(routes),
-        *maps.arrows(replace(routes, colour=INK, size=2.5, chosen_only=True, when=with_trips)),
-        badges(spots, labels, colours, LINK, {_VIEW: [pane], SHOW: [ROUTES, MEMBERS]}),
-    ]
-
-
-def _members(sample: pd.DataFrame, colours: Texts) -> list[Layer]:
-    if sample.empty:
-        return []
-    labels, degree = sample["pattern"].to_numpy(), sample["membership"].to_numpy().round(2)
-    trips = Layer(
-        mark="line",
-        shapes=sample["geometry"].to_numpy(),
-        colour=colours[labels],
-        opacity=0.3,
-        link=LINK,
-        groups=labels,
-        facts={"A trip of pattern": spell_all(labels, TEXT), "Degree": spell_all(degree, PERCENT)},
-    )
-    return [
-        replace(trips, chosen_only=True, opacity=0.12, facts={}, when={SHOW: [ROUTES]}),
-        replace(trips, when={SHOW: [MEMBERS]}),
-        replace(trips, colour=DEGREE.of(degree), opacity=0.45, when={SHOW: [DEGREES]}),
-    ]
-
-
-MOST_ROSES = 120
-
-
-def rose_cards(found: Patterns) -> Panels:
-    """Give each pattern a rose of hours and one of directions."""
+def pattern_roses(found: Patterns) -> Panels:
+    """Return a rose of hours and a rose of directions for each pattern."""
     colours, cards = pattern_colours(found), []
     hours, directions = (
         dict(list(table.groupby("pattern")["trips"])) for table in (found.hours, found.directions)
     )
     for pattern, trips in drawn(found)[["pattern", "trips"]].head(MOST_ROSES).to_numpy():
-        wanted = [(roses.hour_rose, hours), (roses.direction_rose, directions)]
+        wanted = [(hour_rose, hours), (direction_rose, directions)]
         wanted = [(rose, counts) for rose, counts in wanted if pattern in counts]
-        patches, notes = [], []
+        patches, labels = [], []
         for place, (rose, counts) in enumerate(wanted):
-            x = roses.SPACE * (1.5 + place - len(wanted) / 2)
-            more = rose(counts[pattern].to_numpy(float), x, roses.SPACE / 2, colours[pattern])
-            patches += more[0]
-            notes += more[1]
+            x = ROSE_SIZE * (1.5 + place - len(wanted) / 2)
+            own_patches, own_labels = rose(
+                counts[pattern].to_numpy(float), x, ROSE_SIZE / 2, colours[pattern]
+            )
+            patches += own_patches
+            labels += own_labels
         title = f"Pattern {pattern} · {counted(trips, 'trip')}"
-        cards.append(Sketch(title, 2 * roses.SPACE, roses.SPACE, patches, notes, LINK, pattern))
+        cards.append(Diagram(title, 2 * ROSE_SIZE, ROSE_SIZE, patches, labels, LINK, pattern))
     return Panels(
         "When and which way" if hours else "Which way",
         "Trips by "
@@ -211,11 +159,6 @@ def histograms(found: PublicPatterns) -> Panels:
         if not table.empty
     ]
     return Panels("The trips", "The last step of time and length holds all longer trips.", charts)
-
-
-def numbered_weightings(found: Patterns) -> pd.DataFrame:
-    """Give each weighting the `number` by which its chart and its table know it."""
-    return found.weightings.assign(number=np.arange(len(found.weightings)) + 1)
 
 
 def tuning(found: Patterns) -> Panels:
@@ -264,7 +207,7 @@ def tuning(found: Patterns) -> Panels:
 
 def baseline_scores(table: pd.DataFrame) -> Panels:
     """Compare the methods on the paper's three scores, at like coverage."""
-    return rival_scores(
+    return baseline_bars(
         table[table["comparison"] == "like coverage"],
         "TC-FDBSCAN",
         {
@@ -277,18 +220,91 @@ def baseline_scores(table: pd.DataFrame) -> Panels:
     )
 
 
-def figures(found: PublicPatterns) -> Catalogue:
-    """List the figures that these patterns have."""
-    main = partial(pattern_map, found)
-    named: Catalogue = {
-        "map": main,
-        "members": view(main, "The trips of each pattern", {SHOW: MEMBERS}),
-        "degrees": view(main, "How fully trips belong to their pattern", {SHOW: DEGREES}),
-        "histograms": partial(histograms, found),
-        "tuning": partial(tuning, found),
-    }
-    if not drawn(found).empty:
-        named["roses"] = partial(rose_cards, found)
-    if found.baselines is not None:
-        named["baselines"] = partial(baseline_scores, found.baselines)
-    return named
+def drawn(found: Patterns) -> pd.DataFrame:
+    """Return the largest patterns that have a route, each with that route."""
+    table = found.patterns.merge(found.routes[["pattern", "geometry"]])
+    return table[table["geometry"].notna()].head(MOST_DRAWN)
+
+
+def pattern_colours(found: Patterns) -> Texts:
+    """Return the table from label to colour. Routes that meet get different ones where they can."""
+    routes = found.routes.sort_values("pattern").geometry.to_numpy()
+    first = colours_apart(touching(routes[:MOST_DRAWN]))
+    return np.append(UNASSIGNED, np.resize(first, len(routes)))
+
+
+def _frames(shown: pd.DataFrame, density: pd.DataFrame) -> dict[str, Bounds]:
+    """Return the bounds of each pane: all routes, and a close-up if most crowd in the centre."""
+    if shown.empty:
+        squares = shapely.points(density[["lon", "lat"]].to_numpy(float))
+        return {"": Bounds.around(squares, 0.02) if len(squares) else Bounds(-1, -1, 1, 1)}
+    routes = shown["geometry"].to_numpy()
+    whole, points = Bounds.around(routes), shapely.get_coordinates(routes)
+    middle = shapely.Point(np.median(points, axis=0))
+    reach = shapely.hausdorff_distance(routes, middle)
+    crowded = reach <= 2 * np.median(reach)
+    centre = Bounds.around(routes[crowded])
+    if crowded.sum() < _FEWEST_CROWDED or centre.span_deg > whole.span_deg / 2:
+        return {"": whole}
+    return {_WHOLE: whole, _CENTRE: centre}
+
+
+def _routes(
+    shown: pd.DataFrame, colours: Texts, bounds: Bounds, pane: str, across_px: float
+) -> list[Layer]:
+    labels = shown["pattern"].to_numpy()
+    widths = maps.widths(shown["trips"].to_numpy(), _WIDEST_PX)
+    lanes_deg = (widths + 1) * bounds.span_deg / across_px
+    lines = maps.offset_routes(shown["geometry"].to_numpy(), lanes_deg)
+    # The largest is drawn last, on top.
+    rising = shown.iloc[::-1]
+    routes = Layer(
+        mark="line",
+        shapes=lines[::-1],
+        colour=colours[labels[::-1]],
+        size=widths[::-1],
+        link=LINK,
+        groups=labels[::-1],
+        facts={
+            "Pattern": format_column(rising["pattern"], TEXT),
+            "Trips": format_column(rising["trips"], COUNT),
+            "Main hours": format_column(rising["hours"], TEXT),
+            "Heading": format_column(rising["heading"], TEXT),
+        },
+        when={_VIEW: [pane], SHOW: [ROUTES]},
+    )
+    with_trips = {_VIEW: [pane], SHOW: [MEMBERS, DEGREES]}
+    spots = maps.badge_points(lines, bounds)
+    return [
+        *maps.arrows(routes),
+        *maps.arrows(replace(routes, colour=INK, size=2.5, chosen_only=True, when=with_trips)),
+        badges(spots, labels, colours, LINK, {_VIEW: [pane], SHOW: [ROUTES, MEMBERS]}),
+    ]
+
+
+def _members(sample: pd.DataFrame, colours: Texts) -> list[Layer]:
+    if sample.empty:
+        return []
+    labels, degree = sample["pattern"].to_numpy(), sample["membership"].to_numpy().round(2)
+    trips = Layer(
+        mark="line",
+        shapes=sample["geometry"].to_numpy(),
+        colour=colours[labels],
+        opacity=0.3,
+        link=LINK,
+        groups=labels,
+        facts={
+            "A trip of pattern": format_column(labels, TEXT),
+            "Degree": format_column(degree, PERCENT),
+        },
+    )
+    return [
+        replace(trips, chosen_only=True, opacity=0.12, facts={}, when={SHOW: [ROUTES]}),
+        replace(trips, when={SHOW: [MEMBERS]}),
+        replace(trips, colour=DEGREE.of(degree), opacity=0.45, when={SHOW: [DEGREES]}),
+    ]
+
+
+def numbered_weightings(found: Patterns) -> pd.DataFrame:
+    """Return the weightings with a `number`, which their chart and table share."""
+    return found.weightings.assign(number=np.arange(len(found.weightings)) + 1)

@@ -21,8 +21,8 @@ from matplotlib.transforms import Affine2D
 from tripshed.core.antimeridian import longitudes_near
 from tripshed.core.arrays import Floats, Ints
 from tripshed.core.projection import METRES_PER_DEGREE
-from tripshed.plot.maps import Bounds, Layer, Legend, Map, applies, paths_of
-from tripshed.plot.palette import INK, PAPER, STREET
+from tripshed.plot.maps import Bounds, Layer, Legend, Map, applies, flatten_shapes
+from tripshed.plot.style import INK, PAPER, STREET
 
 _POINTS_PER_PIXEL = 0.62
 _MOST_LABELS = 150
@@ -67,7 +67,7 @@ def _widened(bounds: Bounds, aspect: float) -> Bounds:
 
 
 def _shapes(axes: Axes, layer: Layer, points_per_px: float) -> None:
-    points, lengths, part_of_path, shape_of_part = paths_of(layer.shapes)
+    points, lengths, part_of_path, shape_of_part = flatten_shapes(layer.shapes)
     if layer.mark in ("label", "badge") or not len(points):
         return
     shape, starts = shape_of_part[part_of_path], np.cumsum(lengths) - lengths
@@ -109,7 +109,7 @@ def _labels(axes: Axes, layers: Sequence[Layer], bounds: Bounds, width_pt: float
     size_pt = np.array([width_pt, width_pt / bounds.aspect])
     taken = np.empty((0, 3))
     for layer in [each for mark in _RISES_PT for each in layers if each.mark == mark]:
-        points, _, _, shapes = paths_of(layer.shapes)
+        points, _, _, shapes = flatten_shapes(layer.shapes)
         styles = (_each(style, layer, shapes) for style in (layer.text, layer.colour))
         for point, text, colour in zip(points, *styles, strict=True):
             x, y = (point - bounds[:2]) / np.subtract(bounds[2:], bounds[:2]) * size_pt
@@ -136,14 +136,14 @@ def _label_style(mark: str, colour: str) -> dict[str, Any]:
 
 def _frame(axes: Axes, bounds: Bounds) -> None:
     west, south, east, north = bounds
-    axes.set(xlim=(west, east), ylim=(south, north), aspect=1 / bounds.squeeze)
+    axes.set(xlim=(west, east), ylim=(south, north), aspect=1 / bounds.cos_latitude)
     for axis, sides in ((axes.xaxis, "EW"), (axes.yaxis, "NS")):
         axis.set_major_locator(ticker.MaxNLocator(4, steps=[1, 2, 5, 10]))
         axis.set_major_formatter(partial(_in_degrees, sides))
     axes.tick_params(labelsize=6.5, length=2, width=0.5)
     for label in axes.get_yticklabels():
         label.set(rotation=90, va="center")
-    _scale_bar(axes, (east - west) * bounds.squeeze * METRES_PER_DEGREE)
+    _scale_bar(axes, (east - west) * bounds.cos_latitude * METRES_PER_DEGREE)
     axes.text(0.965, 0.975, "▲\nN", ha="center", va="top", transform=axes.transAxes)
 
 

@@ -22,14 +22,12 @@ from matplotlib.text import Annotation
 from tripshed.core.errors import OptionError
 from tripshed.core.findings import Findings
 from tripshed.plot.catalogue import catalogue
-from tripshed.plot.charts import Axis, Bars, Chart, HeatMap, Panels, Plot, Sketch
+from tripshed.plot.charts import Axis, Bars, Chart, Diagram, HeatMap, Panels, Plot
 from tripshed.plot.maps import Map
-from tripshed.plot.palette import INK, MUTED, PAPER, RULE, channels, text_colour
 from tripshed.plot.print_maps import draw_map
-from tripshed.plot.words import spell
+from tripshed.plot.style import INK, MUTED, PAPER, RULE, channels, format_value, text_colour
 
 _ANCHORS = {"start": "left", "middle": "center", "end": "right"}
-
 
 # The width of a journal's page.
 _WIDTH_IN = 7.2
@@ -133,7 +131,7 @@ def _height_in(chart: Chart, width_in: float) -> float:
             return 0.5 + 0.28 * len(chart.names)
         case HeatMap():
             return 0.7 + min(0.26, width_in / (len(chart.columns) + 6)) * len(chart.rows)
-        case Sketch():
+        case Diagram():
             return _TITLE_IN + width_in * chart.height / chart.width
 
 
@@ -146,8 +144,8 @@ def _draw_chart(axes: Axes, chart: Chart) -> None:
             _draw_bars(axes, chart)
         case HeatMap():
             _draw_heat_map(axes, chart)
-        case Sketch():
-            _draw_sketch(axes, chart)
+        case Diagram():
+            _draw_diagram(axes, chart)
 
 
 def _draw_plot(axes: Axes, plot: Plot) -> None:
@@ -199,7 +197,7 @@ def _label(printed: PrintedAxis, axis: Axis) -> None:
 def _draw_bars(axes: Axes, bars: Bars) -> None:
     names = [textwrap.fill(name, 16) for name in bars.names]
     drawn = axes.barh(names, np.nan_to_num(bars.values), 0.65, color=bars.colours)
-    axes.bar_label(drawn, [spell(value, bars.form) for value in bars.values], padding=2)
+    axes.bar_label(drawn, [format_value(value, bars.form) for value in bars.values], padding=2)
     axes.invert_yaxis()
     axes.margins(x=0.3)
     axes.set_xticks([])
@@ -212,7 +210,7 @@ def _draw_heat_map(axes: Axes, chart: HeatMap) -> None:
     axes.pcolormesh(channels(list(colours.ravel())).reshape(*colours.shape, 3), ec=PAPER, lw=0.5)
     size = 7 if len(chart.columns) <= 24 else 5
     for (row, column), value in np.ndenumerate(chart.values):
-        text, colour = spell(100 * value, "{:.0f}"), text_colour(str(colours[row, column]))
+        text, colour = format_value(100 * value, "{:.0f}"), text_colour(str(colours[row, column]))
         axes.text(column + 0.5, row + 0.5, text, ha="center", va="center", size=size, color=colour)
     axes.set_xticks(np.arange(len(chart.columns)) + 0.5, chart.columns, size=size)
     axes.set_yticks(np.arange(len(chart.rows)) + 0.5, chart.rows, size=size)
@@ -221,15 +219,15 @@ def _draw_heat_map(axes: Axes, chart: HeatMap) -> None:
     axes.spines[:].set_visible(False)
 
 
-def _draw_sketch(axes: Axes, sketch: Sketch) -> None:
-    for patch in sketch.patches:
+def _draw_diagram(axes: Axes, diagram: Diagram) -> None:
+    for patch in diagram.patches:
         axes.add_patch(
             Polygon(patch.points, fc=patch.fill, ec=patch.stroke, lw=0.5, alpha=patch.opacity)
         )
-    for note in sketch.notes:
-        side = _ANCHORS[note.anchor]
-        axes.text(note.x, note.y, note.text, ha=side, va="center", color=note.colour, size=6.5)
-    axes.set(xlim=(0, sketch.width), ylim=(sketch.height, 0), aspect="equal")
+    for label in diagram.labels:
+        side = _ANCHORS[label.anchor]
+        axes.text(label.x, label.y, label.text, ha=side, va="center", color=label.colour, size=6.5)
+    axes.set(xlim=(0, diagram.width), ylim=(diagram.height, 0), aspect="equal")
     axes.set_axis_off()
 
 

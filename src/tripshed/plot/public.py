@@ -1,11 +1,11 @@
-"""The privacy rule: what of the findings may be drawn or printed.
+"""The privacy filter that findings pass before they are drawn or printed.
 
 Every map, chart, table and sentence is made from `public(findings)`, never from the findings
 themselves. A table gets through only if `_RULES` names it, so a new one is withheld until somebody
 decides what it may show. The rule works on findings, so it holds for stored results too.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, fields
 from functools import partial
 from typing import Any
@@ -15,7 +15,7 @@ import pandas as pd
 
 from tripshed.communities.findings import Communities
 from tripshed.comparison.findings import Comparison
-from tripshed.core.findings import Findings
+from tripshed.core.findings import Findings, Provenance
 from tripshed.core.projection import Projection
 from tripshed.districts.findings import Districts
 from tripshed.patterns.findings import Patterns
@@ -23,17 +23,19 @@ from tripshed.plot.density import coarsened, route_density
 from tripshed.plot.privacy import (
     FEWEST_TRIPS,
     HIDDEN_END_M,
-    crowd_size,
+    anonymity_threshold,
+    period_names,
+    public_summary,
+    renamed,
     routes_without_ends,
     without_ends,
 )
-from tripshed.plot.public_names import period_names, public_summary, renamed
 
 ELLIPSE_STEP_M = 100
 _MOST_MEMBERS, _MOST_MEMBERS_EACH = 6000, 300
 _ELLIPSE = ["ellipse_lon", "ellipse_lat", "semi_major_m", "semi_minor_m", "angle_deg"]
 
-Rule = Callable[[Any, Any], pd.DataFrame]
+_Rule = Callable[[Any, Any], pd.DataFrame]
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
@@ -41,18 +43,18 @@ class PublicPatterns(Patterns):
     """Patterns whose `trips` are a sample without ids, times or ends.
 
     Attributes:
-        crowd: The fewest trips that cannot all be one person's.
+        anonymity_threshold: The fewest trips that cannot all be one person's.
         starts: For each `hour`, the `trips` that start in it and those `in_patterns`.
-        density: Counts the busy squares of the base map, which takes a moment.
+        density: Computes the base map when called, since that is slow.
     """
 
-    crowd: int
+    anonymity_threshold: int
     starts: pd.DataFrame
     density: Callable[[], pd.DataFrame]
 
 
 def public(found: Findings) -> Findings:
-    """Return the findings of one analysis or comparison with only what anybody may see."""
+    """Return a copy of the findings with only what is safe to publish."""
     if getattr(found, "_is_public", False):
         return found
     kind, rules = _RULES[found.kind]
@@ -60,39 +62,42 @@ def public(found: Findings) -> Findings:
     held |= {name: rules[name](found.frames[name], found) for name in rules.keys() & found.frames}
     held["summary"] = public_summary(found.summary)
     if isinstance(found, Patterns):
-        held["crowd"], held["starts"] = _crowd(found), _starts(found.hours)
+        held["anonymity_threshold"], held["starts"] = _threshold(found), _starts(found.hours)
         held["density"] = lambda: route_density(found.trips.geometry.to_numpy())
     shown = kind(**held)
     object.__setattr__(shown, "_is_public", True)
     return shown
 
 
-def _crowd(found: Findings) -> int:
-    """A comparison of results that were made apart goes by the longest of them."""
-    summaries = (
-        [found.summary] if "dates" in found.summary else found.summary.get("sources", {}).values()
+def _threshold(found: Findings) -> int:
+    """Return the anonymity threshold; for separately made results, the highest of theirs."""
+    summaries: Iterable[Provenance] = [found.summary]
+    if isinstance(found, Comparison) and "dates" not in found.summary:
+        summaries = found.summary.get("sources", {}).values()
+    return max(
+        (anonymity_threshold(each.get("dates")) for each in summaries),
+        default=anonymity_threshold(None),
     )
-    return max((crowd_size(each.get("dates")) for each in summaries), default=crowd_size(None))
 
 
-def _whole(table: pd.DataFrame, _: Findings) -> pd.DataFrame:
-    """Pass a table that tells of no trips, or only of all of them together."""
+def _unchanged(table: pd.DataFrame, _: Findings) -> pd.DataFrame:
+    """Pass a table that has no trip data, or only totals over all trips."""
     return table
 
 
-def _few_as_none(table: pd.DataFrame, _: Findings | None = None) -> pd.DataFrame:
-    """Make small counts look like 0, and drop a share that would give them back."""
+def _zero_small_counts(table: pd.DataFrame, _: Findings | None = None) -> pd.DataFrame:
+    """Set small counts to 0, and drop the `share` column, from which they could be recovered."""
     counts = table.columns.intersection(["trips", "in_patterns"])
     masked = {name: table[name].where(table[name] >= FEWEST_TRIPS, 0) for name in counts}
     return table.assign(**masked).drop(columns="share", errors="ignore")
 
 
-def _without_few(table: pd.DataFrame, _: Findings) -> pd.DataFrame:
+def _drop_small_counts(table: pd.DataFrame, _: Findings) -> pd.DataFrame:
     return table[table["trips"] >= FEWEST_TRIPS]
 
 
-def _can_be_told(part: "pd.Series[Any]", whole: "pd.Series[Any]") -> "pd.Series[bool]":
-    """Tell where neither a part of some trips, nor the rest of them, is only a few."""
+def _safe_to_show(part: "pd.Series[Any]", whole: "pd.Series[Any]") -> "pd.Series[bool]":
+    """Return where neither a count nor its complement is a small non-zero number."""
     few = [each.round().between(1, FEWEST_TRIPS - 1) for each in (part, whole - part)]
     return (whole >= FEWEST_TRIPS) & ~few[0] & ~few[1]
 
@@ -106,7 +111,7 @@ def _groups(table: pd.DataFrame, _: Findings) -> pd.DataFrame:
     trips = table["trips"]
     kept = table.get("internal_trips", trips * table["self_containment"])
     table = _blanked(
-        table, _can_be_told(kept, trips), "self_containment", "internal_trips", "af_index"
+        table, _safe_to_show(kept, trips), "self_containment", "internal_trips", "af_index"
     )
     return _blanked(table, trips >= FEWEST_TRIPS, "trips")
 
@@ -116,19 +121,19 @@ def _outlines(table: pd.DataFrame, _: Findings) -> pd.DataFrame:
 
 
 def _travel(table: pd.DataFrame, _: Findings) -> pd.DataFrame:
-    """Blank small flows, and add the totals that can then no longer be summed."""
+    """Blank small flows, and add the totals, which cannot be computed afterwards."""
     trips, origin, destination = table["trips"], table["origin"], table["destination"]
     table = table.assign(
         origin_trips=trips.groupby(origin).transform("sum"),
         destination_trips=trips.groupby(destination).transform("sum"),
         from_elsewhere=trips.where(origin != destination, 0).groupby(destination).transform("sum"),
     )
-    return _blanked(table, _can_be_told(trips, table["origin_trips"]), "trips", "share")
+    return _blanked(table, _safe_to_show(trips, table["origin_trips"]), "trips", "share")
 
 
 def _commuting(table: pd.DataFrame, _: Findings) -> pd.DataFrame:
-    told = _can_be_told(table["commutes"], table["both_ways"])
-    return _blanked(table, told, "commutes", "both_ways", "direction")
+    safe = _safe_to_show(table["commutes"], table["both_ways"])
+    return _blanked(table, safe, "commutes", "both_ways", "direction")
 
 
 def _demand(table: pd.DataFrame, _: Findings) -> pd.DataFrame:
@@ -136,30 +141,30 @@ def _demand(table: pd.DataFrame, _: Findings) -> pd.DataFrame:
     totals = table.groupby("activity", observed=True)[["kept", "trips"]].transform("sum")
     kept, trips = totals["kept"], totals["trips"]
     table = table.assign(
-        activity_trips=trips, activity_share=(kept / trips).where(_can_be_told(kept, trips))
+        activity_trips=trips, activity_share=(kept / trips).where(_safe_to_show(kept, trips))
     )
-    return _blanked(table, _can_be_told(table["kept"], table["trips"]), "kept", "trips", "share")
+    return _blanked(table, _safe_to_show(table["kept"], table["trips"]), "kept", "trips", "share")
 
 
 def _cells(cells: pd.DataFrame, found: Districts) -> pd.DataFrame:
     """Coarsen the ellipses: one very short trip, or one person, can shrink one onto an address."""
     projection = Projection(found.summary["grid"]["epsg"])
-    step_m = np.where(cells["trips"] >= _crowd(found), ELLIPSE_STEP_M, HIDDEN_END_M)
+    step_m = np.where(cells["trips"] >= _threshold(found), ELLIPSE_STEP_M, HIDDEN_END_M)
     centre = projection.to_metres(cells["ellipse_lon"].to_numpy(), cells["ellipse_lat"].to_numpy())
     lon, lat = projection.to_degrees(*(np.floor(np.array(centre) / step_m) + 0.5) * step_m)
     radii = {name: np.maximum(cells[name], step_m) for name in ("semi_major_m", "semi_minor_m")}
     cells = cells.assign(ellipse_lon=lon, ellipse_lat=lat, **radii)
-    return _few_as_none(_blanked(cells, cells["trips"] >= FEWEST_TRIPS, *_ELLIPSE))
+    return _zero_small_counts(_blanked(cells, cells["trips"] >= FEWEST_TRIPS, *_ELLIPSE))
 
 
 def _density(squares: pd.DataFrame, found: Findings) -> pd.DataFrame:
-    return coarsened(squares, _crowd(found))
+    return coarsened(squares, _threshold(found))
 
 
 def _routes(routes: Any, found: Findings) -> pd.DataFrame:
-    """Keep whole only the routes that too many trips follow for them to be one person's."""
+    """Cut the ends off the routes of patterns that are below the anonymity threshold."""
     lines, trips = routes.geometry.to_numpy().copy(), routes["trips"].to_numpy()
-    small = trips < _crowd(found)
+    small = trips < _threshold(found)
     lines[small] = routes_without_ends(lines[small])
     lines[trips < FEWEST_TRIPS] = None
     return pd.DataFrame(routes).assign(geometry=lines)
@@ -170,8 +175,8 @@ def _pattern_routes(routes: pd.DataFrame, found: Patterns) -> pd.DataFrame:
 
 
 def _members(trips: pd.DataFrame, found: Patterns) -> pd.DataFrame:
-    """Sample the trips of each large pattern alike, so that each has some to show."""
-    large = found.patterns.loc[found.patterns["trips"] >= _crowd(found), "pattern"]
+    """Sample the same number of trips from each pattern above the anonymity threshold."""
+    large = found.patterns.loc[found.patterns["trips"] >= _threshold(found), "pattern"]
     each = int(np.clip(_MOST_MEMBERS // max(len(large), 1), 1, _MOST_MEMBERS_EACH))
     # Shuffled, also because the order of trip ids would tell their times.
     shuffled = trips.loc[trips["pattern"].isin(large), ["pattern"]].sample(frac=1, random_state=0)
@@ -183,7 +188,7 @@ def _members(trips: pd.DataFrame, found: Patterns) -> pd.DataFrame:
 
 def _starts(hours: pd.DataFrame) -> pd.DataFrame:
     counted = hours.assign(in_patterns=hours["trips"] * (hours["pattern"] > 0))
-    return _few_as_none(counted.drop(columns="pattern").groupby("hour", as_index=False).sum())
+    return _zero_small_counts(counted.drop(columns="pattern").groupby("hour", as_index=False).sum())
 
 
 def _by_period(table: pd.DataFrame, found: Comparison) -> pd.DataFrame:
@@ -207,22 +212,22 @@ def _period_routes(routes: pd.DataFrame, found: Comparison) -> pd.DataFrame:
     return _period_groups(_routes(routes, found), found)
 
 
-def _all(rule: Rule, names: str) -> dict[str, Rule]:
+def _all(rule: _Rule, names: str) -> dict[str, _Rule]:
     return dict.fromkeys(names.split(), rule)
 
 
-_RULES: dict[str, tuple[type[Findings], dict[str, Rule]]] = {
+_RULES: dict[str, tuple[type[Findings], dict[str, _Rule]]] = {
     "communities": (
         Communities,
-        {"segments": _few_as_none, "flows": _without_few}
+        {"segments": _zero_small_counts, "flows": _drop_small_counts}
         | {"communities": _groups, "outlines": _outlines}
-        | _all(_whole, "levels rounds halves baselines baseline_segments sweep landmarks"),
+        | _all(_unchanged, "levels rounds halves baselines baseline_segments sweep landmarks"),
     ),
     "patterns": (
         PublicPatterns,
-        {"trips": _members, "patterns": _without_few, "routes": _pattern_routes}
-        | _all(_few_as_none, "hours directions durations lengths")
-        | _all(_whole, "weightings neighbours baselines"),
+        {"trips": _members, "patterns": _drop_small_counts, "routes": _pattern_routes}
+        | _all(_zero_small_counts, "hours directions durations lengths")
+        | _all(_unchanged, "weightings neighbours baselines"),
     ),
     "districts": (
         Districts,
@@ -230,13 +235,13 @@ _RULES: dict[str, tuple[type[Findings], dict[str, Rule]]] = {
         | _all(_travel, "cross_regional plan_cross_regional")
         | _all(_commuting, "commuting plan_commuting")
         | _all(_demand, "fulfilled_demand plan_fulfilled_demand")
-        | _all(_whole, "halves conformance composition plan baselines"),
+        | _all(_unchanged, "halves conformance composition plan baselines"),
     ),
     "comparison": (
         Comparison,
         {"routes": _period_routes, "density": _density}
         | _all(_period_groups, "groups areas")
         | _all(_by_period, "periods steps overlaps events progress")
-        | _all(_whole, "segments plan"),
+        | _all(_unchanged, "segments plan"),
     ),
 }

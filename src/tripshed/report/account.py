@@ -1,51 +1,56 @@
 """Where the data came from, what was dropped on the way, and the settings that were used."""
 
 from collections.abc import Iterator, Mapping
-from typing import Any, NamedTuple
+from typing import NamedTuple, cast
 
 import pandas as pd
 
-from tripshed.core.findings import Findings
+from tripshed.comparison.findings import ComparisonSummary
+from tripshed.core.findings import Findings, InputAccount, Provenance, Summary
 from tripshed.core.words import counted
-from tripshed.plot.words import COUNT
-from tripshed.report.blocks import Column, Table
+from tripshed.plot.style import COUNT
+from tripshed.report.blocks import Column, TableBlock
 from tripshed.report.overview import CHAPTERS, selection_in_words
 
 _NAMES = {"checkins": "check-ins", "exclude": "excluded areas", "crs": "coordinates"}
 _UNITS = {"m": "m", "km": "km", "s": "s", "kmh": "km/h"}
 _IN_TABLES = ("rows", "trips", "mended", "options")
-_LEDGER = (Column("what", ""), Column("count", "Count", COUNT), Column("share", "Share", "{:.2%}"))
+_COUNT_COLUMNS = (
+    Column("what", ""),
+    Column("count", "Count", COUNT),
+    Column("share", "Share", "{:.2%}"),
+)
 
 
 class Facts(NamedTuple):
-    """Values by label, under a title."""
+    """A titled list of labels and values."""
 
     title: str
     values: dict[str, str]
 
 
 class Account(NamedTuple):
-    """The data-quality account: a sentence, tables of what became of the rows, and each input."""
+    """The report's section on data: a sentence, tables of rows kept and dropped, and each input."""
 
     sentence: str
-    ledgers: list[Table]
+    tables: list[TableBlock]
     inputs: list[Facts]
     notes: list[str]
 
 
-def describe(summary: Mapping[str, Any]) -> Account:
-    """Lay out the accounts of a result's inputs."""
-    inputs = {role: told for role, told in summary.get("inputs", {}).items() if told}
+def describe(summary: Summary) -> Account:
+    """Build the section on data from a result's summary."""
+    inputs = {role: account for role, account in summary.get("inputs", {}).items() if account}
     if "results" in summary.get("inputs", {}):
-        return _of_periods(summary["sources"])
+        return _describe_periods(cast(ComparisonSummary, summary)["sources"])
     trips = inputs.get("trips", {})
-    facts = [_input(role, told) for role, told in inputs.items()]
+    facts = [_input(role, account) for role, account in inputs.items()]
     facts.append(_facts("Rules for reading trips", trips.get("options", {})))
     return Account(
         _sentence(trips),
-        list(_ledgers(trips)),
+        list(_count_tables(trips)),
         [each for each in facts if each.values],
-        [note for told in inputs.values() for note in told.get("notes", [])],
+        [note for account in inputs.values() for note in account.get("notes", [])],
     )
 
 
@@ -56,20 +61,22 @@ def parameters(found: Findings) -> Facts:
     return Facts(CHAPTERS[found.kind].title, values)
 
 
-def _of_periods(sources: Mapping[str, Any]) -> Account:
-    """Sum up the inputs of results that were made apart, each of which has its own account."""
+def _describe_periods(sources: Mapping[str, Provenance]) -> Account:
+    """Summarise the inputs of separately made results, whose own reports have the detail."""
     facts, notes = [], []
     for period, source in sources.items():
-        inputs = {role: told for role, told in source["inputs"].items() if told}
+        inputs = {role: account for role, account in source["inputs"].items() if account}
         trips = inputs.get("trips", {})
-        files = {role: told.get("source") for role, told in inputs.items()}
+        files = {role: account.get("source") for role, account in inputs.items()}
         values = files | {"trips": _rows_to_trips(trips), "selections": _selections(trips)}
         facts.append(_facts(period, values | {"command": source["command"]}))
-        notes += [f"{period}: {note}" for told in inputs.values() for note in told.get("notes", [])]
+        notes += [
+            f"{period}: {note}" for account in inputs.values() for note in account.get("notes", [])
+        ]
     return Account("The report of each result accounts for its rows in full.", [], facts, notes)
 
 
-def _sentence(trips: Mapping[str, Any]) -> str:
+def _sentence(trips: InputAccount) -> str:
     if (outcome := _rows_to_trips(trips)) is None:
         return ""
     return (
@@ -78,7 +85,7 @@ def _sentence(trips: Mapping[str, Any]) -> str:
     )
 
 
-def _rows_to_trips(trips: Mapping[str, Any]) -> str | None:
+def _rows_to_trips(trips: InputAccount) -> str | None:
     if "rows" not in trips:
         return None
     source = f" in {counted(trips['files'], 'file')}" if trips.get("files") else ""
@@ -88,43 +95,47 @@ def _rows_to_trips(trips: Mapping[str, Any]) -> str | None:
     )
 
 
-def _ledgers(trips: Mapping[str, Any]) -> Iterator[Table]:
+def _count_tables(trips: InputAccount) -> Iterator[TableBlock]:
     for name, title, whole in (("rows", "Rows", "read"), ("trips", "Trips", "candidates")):
-        if told := trips.get(name):
-            dropped = {f"Dropped: {_words(why)}": n for why, n in told["dropped"].items() if n}
-            counts = {whole.capitalize(): told[whole], **dropped, "Kept": told["kept"]}
+        if account := trips.get(name):
+            dropped = {f"Dropped: {_words(why)}": n for why, n in account["dropped"].items() if n}
+            counts = {whole.capitalize(): account[whole], **dropped, "Kept": account["kept"]}
             frame = pd.DataFrame(list(counts.items()), columns=["what", "count"])
-            yield Table(title, frame.assign(share=frame["count"] / max(told[whole], 1)), _LEDGER)
+            yield TableBlock(
+                title, frame.assign(share=frame["count"] / max(account[whole], 1)), _COUNT_COLUMNS
+            )
     if mended := [(_label(what), n) for what, n in trips.get("mended", {}).items() if n]:
-        yield Table("Mended without loss", pd.DataFrame(mended, columns=["what", "count"]), _LEDGER)
+        yield TableBlock(
+            "Mended without loss", pd.DataFrame(mended, columns=["what", "count"]), _COUNT_COLUMNS
+        )
 
 
-def _input(role: str, told: Mapping[str, Any]) -> Facts:
+def _input(role: str, account: InputAccount) -> Facts:
     elsewhere = ("notes", *(_IN_TABLES if role == "trips" else ()))
-    values = {name: value for name, value in told.items() if name not in elsewhere}
-    mappings = told.get("columns", [])
+    values = {name: value for name, value in account.items() if name not in elsewhere}
+    mappings = account.get("columns", [])
     values["columns"] = [
         ", ".join(f"{_words(part)} = {column}" for part, column in each["roles"].items())
         + f" ({counted(each['files'], 'file')})" * (len(mappings) > 1)
         for each in mappings
     ]
-    values["selections"] = _selections(told)
+    values["selections"] = _selections(account)
     return _facts(_label(role), values)
 
 
-def _selections(told: Mapping[str, Any]) -> list[str]:
+def _selections(account: InputAccount) -> list[str]:
     return [
         f"{selection_in_words(each)}: {each['after']:,} of {each['before']:,} trips"
-        for each in told.get("selections", [])
+        for each in account.get("selections", [])
     ]
 
 
-def _facts(title: str, values: Mapping[str, Any]) -> Facts:
+def _facts(title: str, values: Mapping[str, object]) -> Facts:
     given = {name: value for name, value in values.items() if value not in (None, [], {})}
     return Facts(title, {_label(name): _text(value) for name, value in given.items()})
 
 
-def _text(value: Any, grouping: str = ",") -> str:
+def _text(value: object, grouping: str = ",") -> str:
     if isinstance(value, Mapping):
         parts = [f"{_words(name)}: {_text(inner)}" for name, inner in value.items() if inner]
         return ", ".join(parts) or "none"

@@ -2,6 +2,7 @@
 
 import base64
 import hashlib
+import re
 from functools import cache
 from importlib.util import find_spec
 from pathlib import Path
@@ -9,9 +10,20 @@ from typing import NamedTuple
 
 from markupsafe import Markup
 
-from tripshed.core.tiles import tile_server
+from tripshed.core.errors import OptionError
+
+_SERVER = re.compile(r"https?://[a-z0-9.-]+(:\d+)?(?=/)", re.IGNORECASE)
 
 STATIC = Path(__file__).parent / "static"
+
+
+def tile_server(tiles: str | None) -> str:
+    """Return the origin of a tile URL, the only one that the page may contact; "" without one."""
+    if not tiles:
+        return ""
+    if (server := _SERVER.match(tiles)) and all(part in tiles for part in ("{z}", "{x}", "{y}")):
+        return server.group()
+    raise OptionError(f"--tiles must be like https://HOST/{{z}}/{{x}}/{{y}}.png, not {tiles}")
 
 
 class Script(NamedTuple):
@@ -31,13 +43,13 @@ def deck_bundle() -> Path:
 
 @cache
 def deck_script() -> Script:
-    """Return that bundle as a script."""
+    """Return the deck.gl bundle as a script."""
     return _script(deck_bundle().read_text(encoding="utf-8").partition("\n//# sourceMappingURL")[0])
 
 
 @cache
 def own_script() -> Script:
-    """Return the page's scripts as one, with the one that starts the others last."""
+    """Return the page's scripts joined into one, with `main.js` last."""
     return _script(_joined(sorted(STATIC.glob("*.js"), key=lambda js: (js.stem == "main", js))))
 
 

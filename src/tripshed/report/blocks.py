@@ -1,16 +1,17 @@
 """What a section of the report is made of."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import NamedTuple, Self, TypeAlias
 
 import pandas as pd
 
+from tripshed.communities.findings import CommunityCounts
+from tripshed.patterns.findings import PatternCounts
 from tripshed.plot.charts import Panels
 from tripshed.plot.maps import Map, When
-from tripshed.plot.palette import Texts
-from tripshed.plot.words import TEXT
+from tripshed.plot.style import TEXT, Texts
 
 
 class Trust(StrEnum):
@@ -22,7 +23,7 @@ class Trust(StrEnum):
 
     @classmethod
     def of(cls, score: float | None, *, fair: float, solid: float) -> Self:
-        """Grade a score. One that could not be had is weak."""
+        """Grade a score against two thresholds. A missing score is weak."""
         if score is None or not score >= fair:
             return cls("weak")
         return cls("solid" if score >= solid else "fair")
@@ -36,17 +37,17 @@ class Statement(NamedTuple):
     because: str
 
     def at_most(self, trust: Trust, why: str) -> "Statement":
-        """Lower the trust to that of what this rests on, and say why if it was higher."""
+        """Cap the trust at `trust`, and add `why` to the reason if that lowers it."""
         order = list(Trust)
         if order.index(self.trust) >= order.index(trust):
             return self
         return Statement(self.sentence, trust, f"{self.because} {why}")
 
 
-def trips_used(counts: Mapping[str, int], which: str) -> str:
-    """Name the whole that a share is of: "trips", or "the 900 trips on the roads" of 1,000."""
+def trips_used(counts: CommunityCounts | PatternCounts, which: str) -> str:
+    """Name the denominator of a share: "trips", or "the 900 trips on the roads" of 1,000."""
     used = counts["trips_used"]
-    return "trips" if used == counts["trips"] else f"the {used:,} trips {which}"
+    return "trips" if used == counts["trips"] else f"the {used:,.0f} trips {which}"
 
 
 class Column(NamedTuple):
@@ -59,7 +60,7 @@ class Column(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Table:
+class TableBlock:
     """A sortable table. Columns that the frame lacks are left out.
 
     Attributes:
@@ -67,7 +68,7 @@ class Table:
         key: The column that holds each row's group.
         colours: The table from group to colour, for a swatch in front of the row.
         when: Beside a map, the options of its switches under which the table shows.
-        folded: Start closed, as a matter for specialists.
+        folded: Start collapsed.
         wide: Take the width of the page, for long text.
     """
 
@@ -83,27 +84,27 @@ class Table:
     wide: bool = False
 
 
-class Atlas(NamedTuple):
+class MapBlock(NamedTuple):
     """A map, with the tables that stand beside it."""
 
     map: Map
-    tables: Sequence[Table] = ()
+    tables: Sequence[TableBlock] = ()
 
 
 class Folded(NamedTuple):
-    """Figures that start closed, under a title."""
+    """Figures that start collapsed, under a title."""
 
     title: str
     figures: Sequence[Panels]
 
 
 class Heading(NamedTuple):
-    """The start of a part of a section."""
+    """A subheading within a section."""
 
     title: str
 
 
-Block: TypeAlias = Atlas | Panels | Table | Folded | Heading
+Block: TypeAlias = MapBlock | Panels | TableBlock | Folded | Heading
 
 
 class Section(NamedTuple):
@@ -111,9 +112,9 @@ class Section(NamedTuple):
 
     Attributes:
         method: A few sentences on how the findings were made, with the source.
-        thinned: Sentences on what the page leaves out of the saved result.
+        omissions: Sentences on what the page leaves out of the saved result.
     """
 
     method: str
     blocks: Sequence[Block]
-    thinned: Sequence[str] = ()
+    omissions: Sequence[str] = ()

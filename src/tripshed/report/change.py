@@ -6,21 +6,65 @@ from typing import Any
 import pandas as pd
 
 from tripshed.comparison.findings import Comparison
-from tripshed.comparison.matching import Kind, Verdict
+from tripshed.comparison.matching import EventKind, Verdict
 from tripshed.core.words import counted, listed
 from tripshed.plot.change import PERIOD, opening_map
 from tripshed.plot.change_charts import against_noise, alluvial_and_gains, conformance
 from tripshed.plot.history import History, between, histories, records
 from tripshed.plot.privacy import FEWEST_TRIPS, HIDDEN_END_M
-from tripshed.plot.words import COUNT, MISSING, PERCENT
-from tripshed.report.blocks import Atlas, Block, Column, Heading, Section, Statement, Table, Trust
+from tripshed.plot.style import COUNT, MISSING, PERCENT
+from tripshed.report.blocks import (
+    Block,
+    Column,
+    Heading,
+    MapBlock,
+    Section,
+    Statement,
+    TableBlock,
+    Trust,
+)
 
-# A change is solid at this many times its threshold. No change is as sure as its threshold is low.
+# A change is solid at this many times its threshold.
 _SOLID_MULTIPLE = 1.5
+# A finding of no change is graded by the threshold: the lower it is, the more sensitive the test.
 _SOLID_THRESHOLD, _FAIR_THRESHOLD = 0.15, 0.35
-# Separate trips do not give maps this alike by chance, however noisy their halves are.
+# Independent samples do not agree this closely by chance, however noisy their halves are.
 _SLIGHT_DIFFERENCE = 0.1
 _SOLID_POINTS, _FAIR_POINTS = 0.04, 0.1
+
+_MOST_EVENTS = 60
+_SHARE = "{:.1%}"
+_NOISE = (
+    Column("difference", "Difference", PERCENT),
+    Column("noise", "Noise", PERCENT, "the difference within one period, measured on its halves"),
+    Column("threshold", "Threshold", PERCENT, "the least difference that counts as change"),
+)
+_STEPS = (
+    Column("before", "From"),
+    Column("after", "To"),
+    Column("verdict", "Verdict"),
+    *_NOISE,
+    Column("changes", "Groups that changed", COUNT),
+    Column("reason", "Why unclear"),
+)
+_PROGRESS = (
+    Column("period", "Period"),
+    Column("trips", "Trips", COUNT),
+    Column("districts", "Districts", COUNT),
+    Column("cells", "Cells", COUNT),
+    Column("verdict", "Districts since the period before"),
+    Column("conformance", "CR", _SHARE, "the conformance ratio with the plan"),
+    Column("interval", "95% interval"),
+    Column("points", "Change, points", "{:+.1f}"),
+    Column("conformance_verdict", "CR since the period before"),
+)
+_METHOD = (
+    "Top-level communities are matched by the segments that they share, and districts by their "
+    "cells. A place differs by how little its two groups overlap, and the noise is the most that a "
+    "period's halves differ from each other or from their whole. Patterns are extended to the "
+    "other period's trips by nearest neighbour, and differ by how the trips of each spread over "
+    "them. A group keeps its colour while it lasts, and has the number of its period's own report."
+)
 
 
 def statements(found: Comparison) -> list[Statement]:
@@ -43,6 +87,28 @@ def statements(found: Comparison) -> list[Statement]:
     return said
 
 
+def section(found: Comparison) -> Section:
+    """Lay out the verdicts, then each analysis's maps, events and alluvial diagram."""
+    each = histories(found)
+    blocks: list[Block] = [against_noise(each)]
+    for history in each:
+        blocks += [Heading(history.title)] * (len(each) > 1)
+        blocks.append(MapBlock(opening_map(found, history), list(_event_tables(history))))
+        blocks += [] if history.groups.empty else [alluvial_and_gains(history)]
+        blocks += [_step_table(history)] * (len(history.steps) > 1)
+        if history.progress is not None:
+            blocks += _progress(history.progress)
+    omissions = []
+    if found.routes is not None:
+        omissions.append(
+            f"Patterns of under {FEWEST_TRIPS} trips are not mapped. Routes that could be one "
+            f"person's stop {HIDDEN_END_M} m or more short of each end, if that leaves any."
+        )
+    if (found.events.groupby(["analysis", "before", "after"]).size() > _MOST_EVENTS).any():
+        omissions.append(f"Each step lists its {_MOST_EVENTS} greatest events.")
+    return Section(_METHOD, blocks, omissions)
+
+
 def _on_step(history: History, step: Any) -> Statement:
     span = f"from {step.before} {'to' if step.consecutive else 'through to'} {step.after}"
     events = between(history.events, step.before, step.after)
@@ -51,7 +117,7 @@ def _on_step(history: History, step: Any) -> Statement:
         return Statement(sentence, Trust.WEAK, step.reason)
     because = f"The periods differ by {_against(step)}."
     if step.verdict == Verdict.WITHIN_NOISE:
-        if tally := _tally(events[events["event"] != Kind.CONTINUED]):
+        if tally := _tally(events[events["event"] != EventKind.CONTINUED]):
             because += f" On the maps {tally}, which chance could do."
         return _of_no_change(history, span, because, step)
     changed = events[events["changed"]]
@@ -96,14 +162,14 @@ def _but_in_places(history: History, changed: Any) -> str:
 def _on_greatest(history: History) -> Iterator[Statement]:
     for event in records(history.events[history.events["changed"]].head(1)):
         subject, parts = history.subject(event)
-        noun = history.kind if event.event == Kind.MERGED else history.noun
+        noun = history.kind if event.event == EventKind.MERGED else history.noun
         sentence = f"The greatest change: {noun} {subject} {event.event} {parts}".rstrip()
         if len(history.steps) > 1:
             sentence += f" between {event.before} and {event.after}"
         shares = f"from {event.share_before:.1%} to {event.share_after:.1%} of {history.whole}"
         if history.kind == "patterns":
             sentence += f". Its routes, with the trips near them, went {shares}"
-        elif event.event in (Kind.GREW, Kind.SHRANK):
+        elif event.event in (EventKind.GREW, EventKind.SHRANK):
             sentence += f", {shares}"
         because = f"There the periods differ by {_against(event)}."
         yield Statement(sentence + ".", _of_change([event]), because)
@@ -149,65 +215,8 @@ def _of_no_change(history: History, span: str, because: str, row: Any) -> Statem
     return Statement(f"{history.title} show no change beyond the noise {span}.", trust, because)
 
 
-_MOST_EVENTS = 60
-_SHARE = "{:.1%}"
-_NOISE = (
-    Column("difference", "Difference", PERCENT),
-    Column("noise", "Noise", PERCENT, "the difference within one period, measured on its halves"),
-    Column("threshold", "Threshold", PERCENT, "the least difference that counts as change"),
-)
-_STEPS = (
-    Column("before", "From"),
-    Column("after", "To"),
-    Column("verdict", "Verdict"),
-    *_NOISE,
-    Column("changes", "Groups that changed", COUNT),
-    Column("reason", "Why unclear"),
-)
-_PROGRESS = (
-    Column("period", "Period"),
-    Column("trips", "Trips", COUNT),
-    Column("districts", "Districts", COUNT),
-    Column("cells", "Cells", COUNT),
-    Column("verdict", "Districts since the period before"),
-    Column("conformance", "CR", _SHARE, "the conformance ratio with the plan"),
-    Column("interval", "95% interval"),
-    Column("points", "Change, points", "{:+.1f}"),
-    Column("conformance_verdict", "CR since the period before"),
-)
-_METHOD = (
-    "Top-level communities are matched by the segments that they share, and districts by their "
-    "cells. A place differs by how little its two groups overlap, and the noise is the most that a "
-    "period's halves differ from each other or from their whole. Patterns are extended to the "
-    "other period's trips by nearest neighbour, and differ by how the trips of each spread over "
-    "them. A group keeps its colour while it lasts, and has the number of its period's own report."
-)
-
-
-def section(found: Comparison) -> Section:
-    """Lay out the verdicts, then each analysis's maps, events and alluvial diagram."""
-    each = histories(found)
-    blocks: list[Block] = [against_noise(each)]
-    for history in each:
-        blocks += [Heading(history.title)] * (len(each) > 1)
-        blocks.append(Atlas(opening_map(found, history), list(_event_tables(history))))
-        blocks += [] if history.groups.empty else [alluvial_and_gains(history)]
-        blocks += [_step_table(history)] * (len(history.steps) > 1)
-        if history.progress is not None:
-            blocks += _progress(history.progress)
-    thinned = []
-    if found.routes is not None:
-        thinned.append(
-            f"Patterns of under {FEWEST_TRIPS} trips are not mapped. Routes that could be one "
-            f"person's stop {HIDDEN_END_M} m or more short of each end, if that leaves any."
-        )
-    if (found.events.groupby(["analysis", "before", "after"]).size() > _MOST_EVENTS).any():
-        thinned.append(f"Each step lists its {_MOST_EVENTS} greatest events.")
-    return Section(_METHOD, blocks, thinned)
-
-
-def _event_tables(history: History) -> Iterator[Table]:
-    """Give each position of the slider the step between its two maps."""
+def _event_tables(history: History) -> Iterator[TableBlock]:
+    """Yield a table of events for each position of the slider."""
     shares = f"of {history.whole}" + " along its routes" * (history.kind == "patterns")
     for step in records(history.steps):
         columns = (
@@ -229,7 +238,7 @@ def _event_tables(history: History) -> Iterator[Table]:
         trips = listed(f"{history.trips[period]:,}" for period in (step.before, step.after))
         reason = "" if pd.isna(step.reason) else step.reason
         options = [step.before if step.consecutive else step.after]
-        yield Table(
+        yield TableBlock(
             f"From {step.before} to {step.after}: {step.verdict}",
             frame,
             columns,
@@ -241,15 +250,15 @@ def _event_tables(history: History) -> Iterator[Table]:
         )
 
 
-def _step_table(history: History) -> Table:
+def _step_table(history: History) -> TableBlock:
     frame = history.steps.dropna(axis=1, how="all")
-    return Table(f"Every step of the {history.kind}", frame, _STEPS, folded=True)
+    return TableBlock(f"Every step of the {history.kind}", frame, _STEPS, folded=True)
 
 
 def _progress(progress: pd.DataFrame) -> list[Block]:
     title = "Districts by period"
     if "conformance" not in progress:
-        return [Table(title, progress, _PROGRESS)]
+        return [TableBlock(title, progress, _PROGRESS)]
     ends = zip(progress["conformance_low"], progress["conformance_high"], strict=True)
     frame = progress.assign(
         interval=[f"{low:.1%} to {high:.1%}" if pd.notna(low) else MISSING for low, high in ends],
@@ -257,4 +266,4 @@ def _progress(progress: pd.DataFrame) -> list[Block]:
     )
     reasons = " ".join(progress.get("conformance_reason", pd.Series()).dropna().unique())
     caption = f"Where the change in CR is unclear: {reasons}" * bool(reasons)
-    return [conformance(progress), Table(title, frame, _PROGRESS, caption)]
+    return [conformance(progress), TableBlock(title, frame, _PROGRESS, caption)]

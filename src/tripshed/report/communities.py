@@ -7,15 +7,15 @@ from tripshed.core.words import counted, listed
 from tripshed.plot import communities
 from tripshed.plot.communities import baseline_map
 from tripshed.plot.privacy import FEWEST_TRIPS
-from tripshed.plot.words import COUNT, PERCENT, SCORE, TENTHS, spell
+from tripshed.plot.style import COUNT, PERCENT, SCORE, TENTHS, format_value
 from tripshed.report.blocks import (
-    Atlas,
     Block,
     Column,
     Folded,
+    MapBlock,
     Section,
     Statement,
-    Table,
+    TableBlock,
     Trust,
     trips_used,
 )
@@ -23,12 +23,32 @@ from tripshed.report.blocks import (
 _SURE = 0.8
 _MOST_NAMED = 3
 
+_KEPT = Column(
+    "self_containment",
+    "Self-contained",
+    PERCENT,
+    "the share of trip ends whose other end is inside too",
+)
+_LEVEL_COLUMNS = (
+    Column("level", "Level", COUNT),
+    Column("communities", "Communities", "{:,.4g}"),
+    Column(
+        "modularity", "Modularity", SCORE, "the share of trips kept inside, less that by chance"
+    ),
+    Column("unseen_modularity", "On unseen trips", SCORE),
+    _KEPT._replace(meaning=""),
+    Column("af_max", "AF max", TENTHS),
+    Column("af_min", "AF min", TENTHS),
+    Column("af_mean", "AF mean", TENTHS),
+    Column("compactness", "Compactness", PERCENT, "an outline's share of its convex hull"),
+)
+
 
 def statements(found: Communities) -> list[Statement]:
     """Say how the roads divide, how firm the borders are, and where most trips cross them."""
     counts, scores = found.summary["counts"], found.summary["scores"]
     noun = "zones" if communities.unit(found) == "zone" else "roads"
-    held_back = spell(scores["unseen_modularity"], "{:.2f}")
+    held_back = format_value(scores["unseen_modularity"], "{:.2f}")
     unseen = f"On trips held back from the search, modularity is {held_back}"
     if not scores["has_structure"] or counts["communities"] == 1:
         return [
@@ -61,46 +81,14 @@ def statements(found: Communities) -> list[Statement]:
     ]
 
 
-def _busiest(found: Communities, trips: str) -> str:
-    top = found.communities[found.communities["level"] == 1]
-    busiest = top.iloc[top["trips"].fillna(0).argmax()]
-    label, around = int(busiest["community"]), ""
-    if found.landmarks is not None:
-        names = found.landmarks.loc[found.landmarks["community"] == label, "name"].dropna()
-        around = f", around {listed(names.head(_MOST_NAMED))}," if len(names) else ""
-    share = busiest["trips"] / found.summary["counts"]["trips_used"]
-    return f"Community {label}{around} is the busiest: {share:.0%} of {trips} start or end there."
-
-
-_KEPT = Column(
-    "self_containment",
-    "Self-contained",
-    PERCENT,
-    "the share of trip ends whose other end is inside too",
-)
-_LEVEL_COLUMNS = (
-    Column("level", "Level", COUNT),
-    Column("communities", "Communities", "{:,.4g}"),
-    Column(
-        "modularity", "Modularity", SCORE, "the share of trips kept inside, less that by chance"
-    ),
-    Column("unseen_modularity", "On unseen trips", SCORE),
-    _KEPT._replace(meaning=""),
-    Column("af_max", "AF max", TENTHS),
-    Column("af_min", "AF min", TENTHS),
-    Column("af_mean", "AF mean", TENTHS),
-    Column("compactness", "Compactness", PERCENT, "an outline's share of its convex hull"),
-)
-
-
 def section(found: Communities) -> Section:
     """Lay out the map with a table for each level, then the scores, sweeps and baselines."""
     tables = [_communities(found, level) for level in found.levels["level"]]
-    blocks: list[Block] = [Atlas(communities.community_map(found), tables)]
+    blocks: list[Block] = [MapBlock(communities.community_map(found), tables)]
     if found.landmarks is not None:
         blocks.append(_landmarks(found.landmarks, len(found.levels)))
     blocks += [
-        Table("Scores at each level", found.levels, _LEVEL_COLUMNS),
+        TableBlock("Scores at each level", found.levels, _LEVEL_COLUMNS),
         Folded("How far independent runs agree", [communities.consensus(found)]),
     ]
     if found.sweep is not None:
@@ -110,8 +98,8 @@ def section(found: Communities) -> Section:
         caption = "Scleiden and Grid Scleiden are means over their runs."
         blocks += [
             communities.baseline_scores(found.baselines),
-            Table("Scores of each method", found.baselines, columns, caption),
-            Atlas(baseline_map(found, found.baseline_segments)),
+            TableBlock("Scores of each method", found.baselines, columns, caption),
+            MapBlock(baseline_map(found, found.baseline_segments)),
         ]
     return Section(
         "Each trip ties the road where it starts to the road where it ends. The search looks for "
@@ -124,9 +112,20 @@ def section(found: Communities) -> Section:
     )
 
 
-def _communities(found: Communities, level: int) -> Table:
+def _busiest(found: Communities, trips: str) -> str:
+    top = found.communities[found.communities["level"] == 1]
+    busiest = top.iloc[top["trips"].fillna(0).argmax()]
+    label, around = int(busiest["community"]), ""
+    if found.landmarks is not None:
+        names = found.landmarks.loc[found.landmarks["community"] == label, "name"].dropna()
+        around = f", around {listed(names.head(_MOST_NAMED))}," if len(names) else ""
+    share = busiest["trips"] / found.summary["counts"]["trips_used"]
+    return f"Community {label}{around} is the busiest: {share:.0%} of {trips} start or end there."
+
+
+def _communities(found: Communities, level: int) -> TableBlock:
     noun = communities.unit(found)
-    return Table(
+    return TableBlock(
         f"Communities at level {level}",
         found.communities[found.communities["level"] == level],
         [
@@ -145,9 +144,9 @@ def _communities(found: Communities, level: int) -> Table:
     )
 
 
-def _landmarks(landmarks: pd.DataFrame, levels: int) -> Table:
+def _landmarks(landmarks: pd.DataFrame, levels: int) -> TableBlock:
     columns = [Column(level_column(n), f"Level {n}", COUNT) for n in range(1, levels + 1)]
-    return Table(
+    return TableBlock(
         "The community of each landmark",
         landmarks,
         [Column("name", "Landmark"), *columns],

@@ -1,22 +1,29 @@
 """The report's sentences, maps and tables on districts."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from functools import partial
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from tripshed.core.words import counted, listed
-from tripshed.districts.findings import Districts
+from tripshed.districts.findings import Districts, PurposeSummary
 from tripshed.districts.linkage import Rule
 from tripshed.districts.plan import MOSTLY
 from tripshed.plot import districts
-from tripshed.plot.palette import Texts
 from tripshed.plot.privacy import FEWEST_TRIPS, HIDDEN_END_M
 from tripshed.plot.public import ELLIPSE_STEP_M
-from tripshed.plot.words import COUNT, PERCENT, TENTHS
-from tripshed.report.blocks import Atlas, Block, Column, Folded, Section, Statement, Table, Trust
+from tripshed.plot.style import COUNT, PERCENT, TENTHS, Texts
+from tripshed.report.blocks import (
+    Block,
+    Column,
+    Folded,
+    MapBlock,
+    Section,
+    Statement,
+    TableBlock,
+    Trust,
+)
 
 _NEEDS = {
     "home": "home",
@@ -40,18 +47,95 @@ _CHANCE_AGREEMENT = 0.25
 _MOST_NAMED = 4
 _LARGE_PIECE = 0.25
 
+_DISTRICTS = (
+    Column("district", "No.", COUNT),
+    Column("name", "Name"),
+    Column("area_km2", "km²", TENTHS),
+    Column("trips", "Trips", COUNT, "those that start in it"),
+    Column("self_containment", "Self-contained", PERCENT, "the share of its trips that end in it"),
+    Column("confidence", "Confidence", PERCENT, "how often resampled trips leave a cell in it"),
+)
+_CONFORMANCE = (
+    Column("name", "Planned cluster"),
+    Column("verdict", "Match"),
+    Column("matched", "District", COUNT),
+    Column("planned_cells", "Planned cells", COUNT),
+    Column("detected_cells", "District's cells", COUNT),
+    Column("shared_cells", "Shared", COUNT),
+    Column(
+        "covered", "Covered", PERCENT, "the share of the planned cells that are in the district"
+    ),
+    Column("inside", "Inside", PERCENT, "the share of the district's cells that are in the plan's"),
+    Column("main_district", "Largest piece in", COUNT, "that district, matched or not"),
+)
+_OF_MATCH = ["detected_cells", "shared_cells", "covered", "inside"]
+_RULES = {
+    Rule.PAPER: "The paper's stopping rule decided their number.",
+    Rule.WEIGHTED: "The paper's rule on trips weighted by 1 / distance decided their number.",
+    Rule.MODULARITY: "No stopping rule held, so the greatest modularity decided their number.",
+    Rule.REQUESTED: "Their number was set with --districts.",
+}
+_MOST_LISTED = 12
+_BASELINES = (
+    Column("method", "Method"),
+    Column("rule", "Stopping rule"),
+    Column("districts", "Districts", COUNT),
+    Column("outlier_share", "Outlier cells", PERCENT),
+    Column("self_containment", "Self-contained", PERCENT),
+    Column("halves_adjusted_rand", "Halves agree", "{:.2f}", "the adjusted Rand index"),
+    Column("conformance_ratio", "Conformance", PERCENT),
+)
+
 
 def statements(found: Districts) -> list[Statement]:
     """Say how the city clusters, how that matches the plan, and which needs are met nearby."""
     main = _on_districts(found)
     if found.plan is None:
-        rest = [*_on_magnet(found), *_on_needs(found)]
+        rest = [*_on_main_destination(found), *_on_needs(found)]
     else:
         rest = [*_on_finer_plan(found, main.trust), *_on_plan(found, main.trust), *_on_needs(found)]
     return [
         main,
         *(said.at_most(main.trust, "But it is no firmer than the districts are.") for said in rest),
     ]
+
+
+def section(found: Districts) -> Section:
+    """Lay out the map and its table, the match with the plan, and the three indices."""
+    names = found.planned_names()
+    table = found.districts.assign(name=pd.Series(names).where(lambda name: name != ""))
+    table = table.dropna(axis=1, how="all")
+    caption = "A name is that of the planned cluster it matches, if any." * any(names)
+    colours = districts.district_colours(found)
+    main = TableBlock("Districts", table, _DISTRICTS, caption, districts.LINK, "district", colours)
+    blocks: list[Block] = [MapBlock(districts.district_map(found), [main])]
+    if found.composition is not None and not found.composition.empty:
+        blocks.append(_composition(found.composition, colours))
+    if found.conformance is not None:
+        blocks.append(_conformance(found.conformance))
+    blocks.append(districts.travel_indices(found))
+    of_plan = [districts.travel_indices(found, of_plan=True)] if found.plan is not None else []
+    if found.fulfilled_demand is not None:
+        blocks += [districts.demand(found), _activities(found.summary["purposes"])]
+        of_plan += [districts.demand(found, of_plan=True)] if of_plan else []
+    if of_plan:
+        blocks.append(Folded("The same indices between the plan's own clusters", of_plan))
+    if found.baselines is not None:
+        blocks += [
+            districts.baseline_scores(found.baselines),
+            TableBlock("Scores of each method", found.baselines, _BASELINES),
+        ]
+    return Section(
+        "An ellipse is fitted to where the trips from each cell end, with short trips counting "
+        "most. Cells whose ellipses overlap are merged into districts. The method is DEUC "
+        f"(Sensors 19(3):461, 2019). {_stopping(found)} {found.summary['grid']['ellipses']}",
+        blocks,
+        [
+            f"Ellipses are placed to the nearest {ELLIPSE_STEP_M} m, or {HIDDEN_END_M} m for a "
+            "cell whose trips could be one person's. Ellipses, counts, shares and "
+            f"the grey base are withheld where they rest on under {FEWEST_TRIPS} trips."
+        ],
+    )
 
 
 def _on_districts(found: Districts) -> Statement:
@@ -87,23 +171,23 @@ def _kept_by_chance(flows: pd.DataFrame) -> float:
     return float((sent * received).sum() / sent.sum() ** 2)
 
 
-def _on_magnet(found: Districts) -> Iterator[Statement]:
+def _on_main_destination(found: Districts) -> Iterator[Statement]:
     drawn = found.cross_regional.groupby("destination")["from_elsewhere"].first()
     if len(drawn) < 3 or drawn.max() < FEWEST_TRIPS:
         return
-    magnet = found.districts.iloc[int(drawn.argmax())]
+    district = found.districts.iloc[int(drawn.argmax())]
     yield Statement(
-        f"{magnet['name']} draws the most trips from elsewhere: {drawn.max() / drawn.sum():.0%} of "
-        "all that cross from one district to another.",
-        Trust.of(magnet["confidence"], fair=0.6, solid=0.8),
-        f"Resampling the trips leaves {magnet['confidence']:.0%} of its cells in it."
-        if pd.notna(magnet["confidence"])
+        f"{district['name']} draws the most trips from elsewhere: {drawn.max() / drawn.sum():.0%} "
+        "of all that cross from one district to another.",
+        Trust.of(district["confidence"], fair=0.6, solid=0.8),
+        f"Resampling the trips leaves {district['confidence']:.0%} of its cells in it."
+        if pd.notna(district["confidence"])
         else "Its borders were not tested by resampling the trips.",
     )
 
 
 def _on_finer_plan(found: Districts, trust: Trust) -> Iterator[Statement]:
-    """Neighbourhoods cannot each match a district, but they can lie within one."""
+    """For a plan with far more clusters than districts, say how many lie within one district."""
     if found.conformance is None or found.composition is None:
         return
     reached = found.composition["planned"].nunique()
@@ -164,100 +248,22 @@ def _on_needs(found: Districts) -> Iterator[Statement]:
     if len(met) < 2:
         return
     test = found.summary["purposes"]["test"]
-    lead = test and test["accuracy"] - test["commonest_class_accuracy"]
+    lead = test["accuracy"] - test["commonest_class_accuracy"] if test else None
     yield Statement(
         f"Trips {_NEEDS[met.index[-1]]} stay in their district most often ({met.iloc[-1]:.0%}), "
         f"and trips {_NEEDS[met.index[0]]} least ({met.iloc[0]:.0%}).",
         Trust.of(lead, fair=0.05, solid=0.25),
-        accuracy(found.summary["purposes"]),
+        _accuracy(found.summary["purposes"]),
     )
 
 
-def accuracy(purposes: Mapping[str, Any]) -> str:
+def _accuracy(purposes: PurposeSummary) -> str:
     """Say how often the inferred purposes are right."""
     if not (test := purposes["test"]):
         return "Purposes are inferred from check-ins, too few to test them on."
     return (
         f"Purposes are right for {test['accuracy']:.0%} of unseen check-ins, where always guessing "
         f"the commonest is right for {test['commonest_class_accuracy']:.0%}."
-    )
-
-
-_DISTRICTS = (
-    Column("district", "No.", COUNT),
-    Column("name", "Name"),
-    Column("area_km2", "km²", TENTHS),
-    Column("trips", "Trips", COUNT, "those that start in it"),
-    Column("self_containment", "Self-contained", PERCENT, "the share of its trips that end in it"),
-    Column("confidence", "Confidence", PERCENT, "how often resampled trips leave a cell in it"),
-)
-_CONFORMANCE = (
-    Column("name", "Planned cluster"),
-    Column("verdict", "Match"),
-    Column("matched", "District", COUNT),
-    Column("planned_cells", "Planned cells", COUNT),
-    Column("detected_cells", "District's cells", COUNT),
-    Column("shared_cells", "Shared", COUNT),
-    Column(
-        "covered", "Covered", PERCENT, "the share of the planned cells that are in the district"
-    ),
-    Column("inside", "Inside", PERCENT, "the share of the district's cells that are in the plan's"),
-    Column("main_district", "Largest piece in", COUNT, "that district, matched or not"),
-)
-_OF_MATCH = ["detected_cells", "shared_cells", "covered", "inside"]
-_RULES = {
-    Rule.PAPER: "The paper's stopping rule decided their number.",
-    Rule.WEIGHTED: "The paper's rule on trips weighted by 1 / distance decided their number.",
-    Rule.MODULARITY: "No stopping rule held, so the greatest modularity decided their number.",
-    Rule.REQUESTED: "Their number was set with --districts.",
-}
-_MOST_LISTED = 12
-_BASELINES = (
-    Column("method", "Method"),
-    Column("rule", "Stopping rule"),
-    Column("districts", "Districts", COUNT),
-    Column("outlier_share", "Outlier cells", PERCENT),
-    Column("self_containment", "Self-contained", PERCENT),
-    Column("halves_adjusted_rand", "Halves agree", "{:.2f}", "the adjusted Rand index"),
-    Column("conformance_ratio", "Conformance", PERCENT),
-)
-
-
-def section(found: Districts) -> Section:
-    """Lay out the map and its table, the match with the plan, and the three indices."""
-    names = found.planned_names()
-    table = found.districts.assign(name=pd.Series(names).where(lambda name: name != ""))
-    table = table.dropna(axis=1, how="all")
-    caption = "A name is that of the planned cluster it matches, if any." * any(names)
-    colours = districts.district_colours(found)
-    main = Table("Districts", table, _DISTRICTS, caption, districts.LINK, "district", colours)
-    blocks: list[Block] = [Atlas(districts.district_map(found), [main])]
-    if found.composition is not None and not found.composition.empty:
-        blocks.append(_composition(found.composition, colours))
-    if found.conformance is not None:
-        blocks.append(_conformance(found.conformance))
-    blocks.append(districts.travel_indices(found))
-    of_plan = [districts.travel_indices(found, of_plan=True)] if found.plan is not None else []
-    if found.fulfilled_demand is not None:
-        blocks += [districts.demand(found), _activities(found.summary["purposes"])]
-        of_plan += [districts.demand(found, of_plan=True)] if of_plan else []
-    if of_plan:
-        blocks.append(Folded("The same indices between the plan's own clusters", of_plan))
-    if found.baselines is not None:
-        blocks += [
-            districts.baseline_scores(found.baselines),
-            Table("Scores of each method", found.baselines, _BASELINES),
-        ]
-    return Section(
-        "An ellipse is fitted to where the trips from each cell end, with short trips counting "
-        "most. Cells whose ellipses overlap are merged into districts. The method is DEUC "
-        f"(Sensors 19(3):461, 2019). {_stopping(found)} {found.summary['grid']['ellipses']}",
-        blocks,
-        [
-            f"Ellipses are placed to the nearest {ELLIPSE_STEP_M} m, or {HIDDEN_END_M} m for a "
-            "cell whose trips could be one person's. Ellipses, counts, shares and "
-            f"the grey base are withheld where they rest on under {FEWEST_TRIPS} trips."
-        ],
     )
 
 
@@ -272,10 +278,10 @@ def _stopping(found: Districts) -> str:
     return " ".join(sentences)
 
 
-def _composition(table: pd.DataFrame, colours: Texts) -> Table:
+def _composition(table: pd.DataFrame, colours: Texts) -> TableBlock:
     pieces = table["name"] + table["of_planned"].map(lambda s: f" ({s:.0%})" if s < 1 else "")
     frame = pieces.groupby(table["district"]).agg(partial(listed, most=2 * _MOST_LISTED))
-    return Table(
+    return TableBlock(
         "What each district is made of",
         frame.reset_index(name="pieces"),
         [Column("district", "No.", COUNT), Column("pieces", "Planned clusters")],
@@ -287,14 +293,14 @@ def _composition(table: pd.DataFrame, colours: Texts) -> Table:
     )
 
 
-def _conformance(table: pd.DataFrame) -> Table:
+def _conformance(table: pd.DataFrame) -> TableBlock:
     frame = table.assign(
         verdict=[districts.CLASSES[name][1] for name in table["class"]],
         matched=table["district"].where(table["district"] > 0),
     ).replace({"main_district": 0}, np.nan)
     # A district's cells mean nothing for a cluster that has no district.
     frame[_OF_MATCH] = frame[_OF_MATCH].where(table["district"] > 0, axis=0)
-    return Table(
+    return TableBlock(
         "Each planned cluster and the district that matches it",
         frame.sort_values("matched", kind="stable"),
         _CONFORMANCE,
@@ -304,9 +310,9 @@ def _conformance(table: pd.DataFrame) -> Table:
     )
 
 
-def _activities(purposes: Mapping[str, Any]) -> Table:
+def _activities(purposes: PurposeSummary) -> TableBlock:
     frame = pd.DataFrame(list(purposes["by_activity"].items()), columns=["activity", "checkins"])
-    return Table(
+    return TableBlock(
         "Check-ins behind each activity",
         frame.assign(share=frame["checkins"] / purposes["checkins"]),
         [
@@ -314,6 +320,6 @@ def _activities(purposes: Mapping[str, Any]) -> Table:
             Column("checkins", "Check-ins", COUNT),
             Column("share", "Share", PERCENT),
         ],
-        f"Another {purposes['unmapped_share']:.0%} belong to no activity. {accuracy(purposes)}",
+        f"Another {purposes['unmapped_share']:.0%} belong to no activity. {_accuracy(purposes)}",
         folded=True,
     )

@@ -12,19 +12,19 @@ from markupsafe import Markup
 
 from tripshed.core.arrays import Shapes
 from tripshed.plot.density import Raster
-from tripshed.plot.maps import Layer, Map, paths_of
-from tripshed.plot.palette import STREET
+from tripshed.plot.maps import Layer, Map, flatten_shapes
+from tripshed.plot.style import STREET
 
 _STEPS_PER_DEGREE = 100_000
 _STYLES = ("colour", "size", "opacity", "angle_deg", "text", "groups")
 
 
-class Pool:
-    """The large arrays of a section, each stored once under a name made from its content."""
+class ArrayStore:
+    """The arrays of a section's maps, each stored once under a hash of its content."""
 
     def __init__(self) -> None:
         self.pieces: dict[str, Markup] = {}
-        # Holding each array keeps its id from passing to another.
+        # Each array is kept alive, so that Python cannot reuse its id.
         self._seen: dict[int, tuple[object, str]] = {}
 
     def map(self, drawn: Map) -> Markup:
@@ -68,14 +68,14 @@ class Pool:
 
 
 def as_script(value: object) -> Markup:
-    """Write JSON that no text in it can turn into a tag."""
+    """Return JSON with `<` escaped, so that it is safe within a script element."""
     text = json.dumps(value, ensure_ascii=False, separators=(",", ":"), allow_nan=False)
     return Markup(text.replace("<", "\\u003c"))
 
 
 def _packed(shapes: Shapes) -> dict[str, list[int]]:
-    """Store steps of about a metre from each point to the next, which take few digits."""
-    points, lengths, part_of_path, shape_of_part = paths_of(shapes)
+    """Delta-encode the coordinates, in units of about a metre."""
+    points, lengths, part_of_path, shape_of_part = flatten_shapes(shapes)
     steps = np.diff((points * _STEPS_PER_DEGREE).round().astype(np.int64), axis=0, prepend=0)
     return {
         "steps": steps.ravel().tolist(),

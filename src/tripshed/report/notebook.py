@@ -57,7 +57,7 @@ def summary_text(findings: Findings, parts: Mapping[str, Findings]) -> str:
 
 
 def summary_html(findings: Findings, parts: Mapping[str, Findings]) -> str:
-    """Return the same as a fragment that takes its fonts and colours from the notebook."""
+    """Return the findings as an HTML fragment, in the notebook's own fonts and colours."""
     from tripshed.report.page import render
 
     return str(render("summary", overview=overview(findings, parts), frames=findings.frames))

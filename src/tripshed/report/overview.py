@@ -1,13 +1,14 @@
-"""What a result says at a glance, and the chapter of the report for each kind of result."""
+"""A result's findings in sentences, and the report's chapter for each kind of result."""
 
 from collections.abc import Callable, Collection, Mapping
 from datetime import date
 from typing import Any, NamedTuple
 
+from tripshed.comparison.findings import Comparison
 from tripshed.core.findings import Findings
 from tripshed.core.words import counted, listed
+from tripshed.plot.privacy import public_summary
 from tripshed.plot.public import public
-from tripshed.plot.public_names import public_summary
 from tripshed.report import change, communities, districts, patterns
 from tripshed.report.blocks import Section, Statement
 
@@ -50,11 +51,6 @@ CHAPTERS = {
 }
 
 
-def analyses(findings: Findings, parts: Mapping[str, Findings]) -> list[Findings]:
-    """Return what gets a chapter, made public: the parts of a run, or else the findings."""
-    return [public(each) for each in (parts.values() if findings.kind == "run" else [findings])]
-
-
 class Topic(NamedTuple):
     """The statements of one analysis, and its notes."""
 
@@ -74,7 +70,7 @@ class Overview(NamedTuple):
 
 
 def overview(findings: Findings, parts: Mapping[str, Findings]) -> Overview:
-    """Word the findings of a result and of its parts."""
+    """Return the statements and notes of a result and of its parts."""
     topics = [
         Topic(
             found.kind,
@@ -94,26 +90,31 @@ def overview(findings: Findings, parts: Mapping[str, Findings]) -> Overview:
     )
 
 
-def selection_in_words(selection: Mapping[str, Any], but: Collection[str] = ()) -> str:
-    """Write the conditions of one selection: "days weekday, hours 7-9"."""
-    conditions = (name for name in selection if name not in ("before", "after", *but))
-    return ", ".join(f"{name} {selection[name]}" for name in conditions)
-
-
 def basis(findings: Findings) -> str:
     """Say in a line how many trips a result rests on, from when, and how they were selected."""
     summary = public_summary(findings.summary)
     read, dates = summary["inputs"].get("trips", {}), summary.get("dates") or []
     selections = read.get("selections", [])
     text = f"From {counted(summary['counts']['trips'], 'trip')}"
-    if "periods" in summary:
-        text += f" in {len(summary['periods'])} periods"
+    if isinstance(findings, Comparison):
+        text += f" in {len(findings.summary['periods'])} periods"
     # The vehicles were counted before any selection.
     elif read.get("vehicles") and not selections:
         text += f" by {counted(read['vehicles'], 'vehicle')}"
     if days := dict.fromkeys(map(date.fromisoformat, dates)):
         text += ", " + " to ".join(f"{day.day} {day:%B %Y}" for day in days)
-    # One range of dates has just been told; several have gaps between them.
+    # A single range of dates is already in the text. Several ranges are listed, to show the gaps.
     plain = days and not any("," in each.get("dates", "") for each in selections)
     told = [selection_in_words(each, ["dates"] if plain else []) for each in selections]
     return f"{text} ({'; '.join(filter(None, told))})." if any(told) else f"{text}."
+
+
+def analyses(findings: Findings, parts: Mapping[str, Findings]) -> list[Findings]:
+    """Return the public findings of each chapter: the parts of a run, or the result itself."""
+    return [public(each) for each in (parts.values() if findings.kind == "run" else [findings])]
+
+
+def selection_in_words(selection: Mapping[str, object], but: Collection[str] = ()) -> str:
+    """Write the conditions of one selection: "days weekday, hours 7-9"."""
+    conditions = (name for name in selection if name not in ("before", "after", *but))
+    return ", ".join(f"{name} {selection[name]}" for name in conditions)

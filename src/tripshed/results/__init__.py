@@ -1,1 +1,1 @@
-"""Results as users hold them: saved, loaded and exported."""
+"""The result classes, and saving, loading and exporting them."""

@@ -1,4 +1,4 @@
-"""Writing that is whole or not at all, and that replaces only what tripshed wrote."""
+"""Atomic writing of files and folders, which replaces only what tripshed wrote."""
 
 import os
 from collections.abc import Collection, Iterator
@@ -14,61 +14,61 @@ UNFINISHED = ".tripshed-unfinished-"
 
 @contextmanager
 def whole_file(target: Path, earlier: Collection[Path]) -> Iterator[Path]:
-    """Lend a path to write to, which becomes `target` if the block ends well.
+    """Yield a temporary path, which is moved to `target` if the block raises no error.
 
-    Files written beside it arrive with it, and together they take the place of the `earlier` ones.
+    Other files written to the same temporary folder move with it. They replace the `earlier` ones.
     """
-    with _workbench(target) as bench:
-        draft = bench / "draft"
+    with _staging_folder(target) as staging:
+        draft = staging / "draft"
         draft.mkdir()
         yield draft / target.name
-        _swap(draft, target.parent, earlier, bench)
+        _swap(draft, target.parent, earlier, staging)
 
 
 @contextmanager
 def whole_folder(target: Path, earlier: Collection[Path]) -> Iterator[Path]:
-    """Lend a folder to write to, whose files take the place of the `earlier` ones in `target`.
+    """Yield a temporary folder, whose files then replace the `earlier` ones in `target`.
 
     Any other file in `target` stays as it is.
     """
-    with _workbench(target) as bench:
-        draft = bench / "draft"
+    with _staging_folder(target) as staging:
+        draft = staging / "draft"
         draft.mkdir()
         yield draft
         if target.exists():
-            _swap(draft, target, earlier, bench)
+            _swap(draft, target, earlier, staging)
         else:
             target.parent.mkdir(parents=True, exist_ok=True)
             draft.rename(target)
 
 
 def check_writable(target: Path) -> None:
-    """Fail now, and not after the work, if nothing can be written at `target`."""
-    with _workbench(target):
+    """Raise `OutputError` if nothing can be written at `target`."""
+    with _staging_folder(target):
         pass
 
 
 @contextmanager
-def _workbench(target: Path) -> Iterator[Path]:
-    """Lend a hidden folder on the disk of `target`, from where a move is a single step."""
+def _staging_folder(target: Path) -> Iterator[Path]:
+    """Yield a hidden folder on the file system of `target`, so that moves are atomic."""
     try:
         parents = (path for path in target.absolute().parents if path.exists())
         near = target if target.is_dir() else next(parents)
-        with temporary_folder(near, UNFINISHED) as bench:
-            yield bench
+        with temporary_folder(near, UNFINISHED) as staging:
+            yield staging
     except OutputError:
         raise
     except OSError as error:
-        # The error names a file of the user's where one could not be moved, and else a draft.
+        # Name the user's file if the error has one, and never a temporary file.
         named = (name for name in (error.filename, error.filename2) if name)
-        culprit = next((name for name in named if UNFINISHED not in str(name)), target)
+        path = next((name for name in named if UNFINISHED not in str(name)), target)
         raise OutputError(
-            f"Cannot write {culprit}: {error.strerror or error}. Nothing was changed. "
+            f"Cannot write {path}: {error.strerror or error}. Nothing was changed. "
             "Mend that, or choose another place."
         ) from error
 
 
-def _swap(draft: Path, target: Path, earlier: Collection[Path], bench: Path) -> None:
+def _swap(draft: Path, target: Path, earlier: Collection[Path], staging: Path) -> None:
     """Move the earlier files out and the new ones in, undoing it all if one move fails.
 
     A summary marks a finished result, so the summaries leave first and arrive last.
@@ -81,9 +81,9 @@ def _swap(draft: Path, target: Path, earlier: Collection[Path], bench: Path) -> 
                 "Move it, or choose another folder."
             )
     with ExitStack() as undo:
-        for number, place in enumerate(sorted(earlier, key=_arrival, reverse=True)):
-            undo.callback(place.rename(bench / str(number)).rename, place)
-        for place in sorted(moves, key=_arrival):
+        for number, place in enumerate(sorted(earlier, key=_move_order, reverse=True)):
+            undo.callback(place.rename(staging / str(number)).rename, place)
+        for place in sorted(moves, key=_move_order):
             place.parent.mkdir(parents=True, exist_ok=True)
             undo.callback(moves[place].rename(place).unlink)
         undo.pop_all()
@@ -92,5 +92,5 @@ def _swap(draft: Path, target: Path, earlier: Collection[Path], bench: Path) -> 
             folder.rmdir()
 
 
-def _arrival(place: Path) -> tuple[bool, int]:
+def _move_order(place: Path) -> tuple[bool, int]:
     return place.name == SUMMARY, -len(place.parts)

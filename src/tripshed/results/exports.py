@@ -1,4 +1,4 @@
-"""A result's layers and tables in the formats of users' own tools."""
+"""Export of layers and tables to GeoPackage, GeoJSON, Shapefile and Excel."""
 
 import io
 import re
@@ -94,7 +94,7 @@ def _with_distinct_names(
     """Shorten and number column names until they differ in more than letter case."""
     taken, names = set(reserved), {}
     for name in frame.columns.drop("geometry", errors="ignore"):
-        # The level of `community_2` outlasts the shortening.
+        # Shortening keeps the level suffix of `community_2`.
         stem, level = re.split(r"(?=_\d{1,2}$)|$", name, maxsplit=1)
         for suffix in chain([level], (f"_{number}" for number in count(1))):
             names[name] = stem.encode()[: max_bytes - len(suffix)].decode(errors="ignore") + suffix

@@ -2,15 +2,16 @@
 
 import codecs
 import json
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import TypeAlias, TypedDict
 
 import pandas as pd
 import pyarrow as pa
 import pyarrow.csv
 
 from tripshed.core.errors import InputError, OutputError
+from tripshed.core.findings import Summary
 from tripshed.results.atomic import SUMMARY, check_writable
 
 # Each column's pandas type, or the categories of a categorical one.
@@ -20,9 +21,20 @@ ColumnTypes: TypeAlias = dict[str, str | list[str]]
 # guarding a leading apostrophe too lets reading undo the guard exactly.
 _FORMULA_START = r"^([=+\-@\t\r'])"
 
+FORMAT_VERSION = 1
+
+
+class Contents(TypedDict, total=False):
+    """The `contents` of `summary.json`: the names of everything else in the folder."""
+
+    layers: list[str]
+    tables: dict[str, ColumnTypes]
+    parts: list[str]
+    files: list[str]
+
 
 def write_table(table: pd.DataFrame, path: Path) -> ColumnTypes:
-    """Write UTF-8 with the mark that Excel needs to see it as such, and return the types."""
+    """Write a CSV file in UTF-8 with a byte order mark for Excel, and return its column types."""
     types: ColumnTypes = {
         str(name): list(dtype.categories) if isinstance(dtype, pd.CategoricalDtype) else str(dtype)
         for name, dtype in table.dtypes.items()
@@ -67,11 +79,8 @@ def _guarded(text: "pd.Series[str]") -> "pd.Series[str]":
     return text.astype("str").str.replace(_FORMULA_START, r"'\1", regex=True)
 
 
-FORMAT_VERSION = 1
-
-
-def write_frames(frames: dict[str, pd.DataFrame], folder: Path) -> dict[str, Any]:
-    """Write layers and tables, and return what `read_frames` needs to know of them."""
+def write_frames(frames: dict[str, pd.DataFrame], folder: Path) -> Contents:
+    """Write layers and tables, and return their names and types for `read_frames`."""
     import geopandas as gpd
 
     layers, tables = [], {}
@@ -87,7 +96,7 @@ def write_frames(frames: dict[str, pd.DataFrame], folder: Path) -> dict[str, Any
     return {"layers": layers, "tables": tables}
 
 
-def read_frames(contents: dict[str, Any], folder: Path) -> dict[str, pd.DataFrame]:
+def read_frames(contents: Contents, folder: Path) -> dict[str, pd.DataFrame]:
     """Read the layers and tables that a summary lists."""
     import geopandas as gpd
 
@@ -96,21 +105,34 @@ def read_frames(contents: dict[str, Any], folder: Path) -> dict[str, pd.DataFram
     return layers | {name: read_table(folder / f"{name}.csv", types) for name, types in tables}
 
 
-def write_summary(summary: dict[str, Any], contents: dict[str, Any], folder: Path) -> None:
+def write_summary(summary: Mapping[str, object], contents: Contents, folder: Path) -> None:
     """Finish a folder with its summary, whose `contents` lists every file outside its parts."""
     found = sorted(path.relative_to(folder) for path in folder.rglob("*") if path.is_file())
     files = [path.as_posix() for path in found if path.parts[0] not in contents["parts"]]
-    text = as_json(summary | {"contents": contents | {"files": files}})
+    text = as_json({**summary, "contents": contents | {"files": files}})
     (folder / SUMMARY).write_text(text + "\n", encoding="utf-8")
 
 
 def as_json(summary: object) -> str:
-    """Spell a summary as standard JSON, which has null for what is not a number."""
+    """Format a summary as standard JSON, as `summary.json` and the command line do.
+
+    Args:
+        summary: A result's `summary`, or any other plain JSON values.
+
+    Returns:
+        Indented text, with null in place of NaN and infinity.
+
+    Example:
+        >>> print(ts.as_json({"silhouette": float("nan")}))
+        {
+          "silhouette": null
+        }
+    """
     plain = json.loads(json.dumps(summary), parse_constant=lambda _: None)
     return json.dumps(plain, indent=2, ensure_ascii=False)
 
 
-def read_summary(folder: Path) -> tuple[dict[str, Any], dict[str, Any]]:
+def read_summary(folder: Path) -> tuple[Summary, Contents]:
     """Return a result's summary and the `contents` that `write_summary` added to it."""
     try:
         summary = json.loads((folder / SUMMARY).read_bytes())
@@ -138,7 +160,7 @@ def earlier_files(folder: Path) -> set[Path]:
 
 
 def _within(folder: Path, names: Iterable[str]) -> list[Path]:
-    """Leave out what an edited summary, or a link, would reach outside the folder."""
+    """Return these paths, without any that resolve to outside the folder."""
     return [
         folder / name for name in names if folder.resolve() in (folder / name).resolve().parents
     ]

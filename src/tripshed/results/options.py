@@ -7,14 +7,14 @@ from typing import Any
 from tripshed.core.errors import OptionError
 from tripshed.core.options import Options, ProgressOptions, option
 from tripshed.core.sources import FileName
-from tripshed.core.tiles import tile_server
+from tripshed.report.assets import tile_server
 
 FORMATS = ("gpkg", "geojson", "shp", "xlsx")
 
 
 @dataclass(frozen=True, kw_only=True)
 class OverwriteOptions(Options):
-    """What anything that is written takes."""
+    """The options of everything that writes files."""
 
     overwrite: bool = option(False, "Replace an earlier result. Other files are never replaced.")
 

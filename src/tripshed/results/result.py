@@ -32,15 +32,16 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
     from tripshed.report.notebook import Explorer
-    from tripshed.report.page import Rendered
+    from tripshed.report.page import RenderedSection
 
 
 REPORT = "report.html"
+TRIPS = "trips.parquet"
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class Result(Findings):
-    """Findings in the user's hands.
+    """The base class of all results: findings that can be saved, plotted and printed.
 
     Attributes:
         parts: The results inside this one, each saved in the folder of its name.
@@ -58,7 +59,7 @@ class Result(Findings):
 
     def __init_subclass__(cls) -> None:
         cls.kinds[cls.kind] = cls
-        # `help` shows no docstring of a base class, and the findings' describes every column.
+        # The findings' docstring describes every column, but `help` does not show a base class's.
         of_findings = [base for base in cls.__bases__ if base is not Result]
         cls.__doc__ = "\n\n".join(inspect.getdoc(each) or "" for each in (cls, *of_findings))
 
@@ -116,8 +117,21 @@ class Result(Findings):
 
         return list(catalogue(self, self.parts))
 
-    def plot(self, figure: str = "map", *, save: str | Path | None = None) -> "Figure":
-        """Draw one of the `figures` for print, and save it as PNG, SVG or PDF if given a path."""
+    def plot(self, figure: str = "map", *, save: FileName | None = None) -> "Figure":
+        """Draw a figure for print.
+
+        Args:
+            figure: One of the names in `figures`.
+            save: A file to write it to, ending in .png, .svg or .pdf.
+
+        Returns:
+            The Matplotlib figure.
+
+        Example:
+            >>> result = ts.find_districts("trips.parquet")
+            >>> len(result.plot("confidence", save="confidence.pdf").axes)
+            1
+        """
         from tripshed.plot.printing import plot
         from tripshed.report.overview import basis
 
@@ -127,7 +141,19 @@ class Result(Findings):
         return drawn
 
     def explore(self, *, tiles: str | None = None) -> "Explorer":
-        """Return the interactive report, which a notebook shows in the cell."""
+        """Return the interactive report without saving it.
+
+        Args:
+            tiles: The URL of an online base map, with {z}, {x} and {y}. Without it, the report
+                makes no network request.
+
+        Returns:
+            An object that a notebook displays as the report. Its `html` is the whole page.
+
+        Example:
+            >>> ts.find_districts("trips.parquet").explore().html[:15]
+            '<!doctype html>'
+        """
         from tripshed.report.notebook import explorer
 
         return explorer(self, self.parts, tiles=tiles)
@@ -142,7 +168,7 @@ class Result(Findings):
 
         return summary_html(self, self.parts)
 
-    def _write(self, folder: Path, saving: SaveOptions) -> list["Rendered"]:
+    def _write(self, folder: Path, saving: SaveOptions) -> list["RenderedSection"]:
         """Write this and its parts, and return the sections of its report."""
         from tripshed.report.page import render_report, render_section
 
@@ -157,9 +183,6 @@ class Result(Findings):
         (folder / REPORT).write_text(page, encoding="utf-8")
         files.write_summary(self.summary, contents, folder)
         return sections
-
-
-TRIPS = "trips.parquet"
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
@@ -211,13 +234,28 @@ class RunResult(Result):
             for name, column in part._labels(trips).items()
         }
 
-    def _write(self, folder: Path, saving: SaveOptions) -> list["Rendered"]:
+    def _write(self, folder: Path, saving: SaveOptions) -> list["RenderedSection"]:
         write_trips(self.trips, folder / TRIPS)
         return super()._write(folder, saving)
 
 
-def load(folder: str | Path) -> Result:
-    """Open a saved result of any kind, with all that was saved."""
+def load(folder: FileName) -> Result:
+    """Open a saved result of any kind.
+
+    Args:
+        folder: A folder that `Result.save` or the command line wrote, in any version so far.
+
+    Returns:
+        The result, with all its layers, tables and parts.
+
+    Raises:
+        InputError: The folder is not a result, or one of its files is missing or damaged.
+
+    Example:
+        >>> report = ts.find_districts("trips.parquet").save("districts")
+        >>> ts.load("districts").kind
+        'districts'
+    """
     folder = Path(folder).expanduser()
     summary, contents = files.read_summary(folder)
     if summary["kind"] not in Result.kinds:

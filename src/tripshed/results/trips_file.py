@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from tripshed.core.errors import OutputError
+from tripshed.core.sources import FileName
 from tripshed.results.atomic import check_writable, whole_file
 from tripshed.results.folder import check_not_inputs, write_table
 from tripshed.trips.store import is_trips_file, write_trips
@@ -13,10 +14,19 @@ from tripshed.trips.trips import Trips
 _REJECTED_HEADER = codecs.BOM_UTF8 + b'"file","line","reason"\n'
 
 
-def save_trips(trips: Trips, path: str | Path, *, overwrite: bool = False) -> None:
+def save_trips(trips: Trips, path: FileName, *, overwrite: bool = False) -> None:
     """Write trips as GeoParquet, whole or not at all.
 
-    Rejected input rows go beside `NAME.parquet` in `NAME.rejected.csv`.
+    Args:
+        trips: The trips, as `read_trips` returns them.
+        path: The file, `NAME.parquet`. Rejected input rows go beside it in `NAME.rejected.csv`.
+        overwrite: Replace earlier saved trips. Other files are never replaced.
+
+    Example:
+        >>> weekend = ts.read_trips("trips.parquet", days="weekend")
+        >>> ts.save_trips(weekend, "weekend.parquet")
+        >>> len(ts.read_trips("weekend.parquet")) == len(weekend)
+        True
     """
     path = Path(path).expanduser()
     check_trips_target(path, overwrite=overwrite, inputs=trips.input_files)

@@ -4,8 +4,8 @@ import shapely
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tripshed.plot import palette
-from tripshed.plot.palette import CATEGORIES, UNASSIGNED, differences, label_colours
+from tripshed.plot import style
+from tripshed.plot.style import CATEGORIES, UNASSIGNED, differences, label_colours
 
 
 def test_the_measure_sees_red_and_green_as_alike_and_black_and_white_as_far():
@@ -13,7 +13,7 @@ def test_the_measure_sees_red_and_green_as_alike_and_black_and_white_as_far():
     assert differences(["#000000", "#ffffff"])[0, 1] == pytest.approx(1, abs=0.01)
 
 
-@pytest.mark.parametrize("colours", [CATEGORIES, palette.CERTAINTY.colours, palette.DEGREE.colours])
+@pytest.mark.parametrize("colours", [CATEGORIES, style.CERTAINTY.colours, style.DEGREE.colours])
 def test_every_two_colours_differ_under_each_colour_blindness(colours):
     assert differences(colours)[~np.eye(len(colours), dtype=bool)].min() > 0.07
 
@@ -36,6 +36,6 @@ def test_colours_repeat_only_when_they_run_out():
 
 
 def test_a_scale_classes_values_as_its_legend_says():
-    scale = palette.Scale((0.5,), ("#000000", "#ffffff"))
+    scale = style.Scale((0.5,), ("#000000", "#ffffff"))
     assert list(scale.of([0, 0.49, 0.5, 1, np.nan])) == [*np.repeat(scale.colours, 2), UNASSIGNED]
     assert scale.entries() == [("#000000", "0–50%"), ("#ffffff", "50–100%")]

@@ -1,11 +1,11 @@
-"""Change in road communities, in districts, and in conformance to a plan."""
+"""Change in partitions of space (communities and districts), and in conformance to a plan."""
 
 import math
 from abc import abstractmethod
 from collections.abc import Mapping
 from dataclasses import dataclass
 from itertools import combinations
-from typing import Any, ClassVar, Self
+from typing import ClassVar, Self
 
 import geopandas as gpd
 import numpy as np
@@ -13,7 +13,7 @@ import pandas as pd
 import shapely
 
 from tripshed.communities.findings import Communities
-from tripshed.comparison.matching import Event, Evidence, F, Overlaps, Overlay, Series
+from tripshed.comparison.matching import Event, F, NoiseTest, Overlaps, PeriodPair, PeriodSeries
 from tripshed.core.arrays import Floats, Ints
 from tripshed.core.errors import InputError
 from tripshed.core.options import flag
@@ -32,6 +32,17 @@ _LOCAL_MARGIN, _LOCAL_FLOOR = 2.0, 0.1
 _MARGIN_PER_DOUBLING = 0.25
 _CHANCE_PLACES = 2
 
+# About a metre, so that a road file saved again in another coordinate system is still the same.
+_SAME_DEGREES = 1e-5
+
+_HALVES = ["half_1", "half_2"]
+_CELL = ["column", "row"]
+# A cell that expects this many trips falls short of the three it needs once in 2,000 times.
+_SURE_TRIPS = 12
+
+_CONFIDENCE = 0.99
+_CHANCE_CELLS = 2
+
 
 def disagreement(one: Ints, other: Ints) -> Floats:
     """Return for each place 1 minus the Jaccard index of its two groups, or NaN if unknown.
@@ -48,8 +59,8 @@ def disagreement(one: Ints, other: Ints) -> Floats:
 
 
 @dataclass(frozen=True)
-class TerritoryOverlay(Overlay):
-    """Two divisions of the places that both periods know, summed over the `pairs` of labels.
+class PartitionPair(PeriodPair):
+    """Two partitions of the places that both periods cover, summed by pair of labels.
 
     Attributes:
         apart: The `disagreement` of each pair's places. The first row is between the periods, and
@@ -64,7 +75,7 @@ class TerritoryOverlay(Overlay):
 
     @classmethod
     def of(cls, before: Ints, after: Ints, trips_ratio: float) -> Self:
-        """Lay over each other two arrays of labels: a row for the whole, then one for each half."""
+        """Build from two arrays of labels, each with a row for the whole and one for each half."""
         shared = np.zeros((before[0].max(initial=0) + 1, after[0].max(initial=0) + 1))
         kept = (before[0] != UNKNOWN) & (after[0] != UNKNOWN) & (before[0] + after[0] > 0)
         before, after = before[:, kept], after[:, kept]
@@ -83,13 +94,13 @@ class TerritoryOverlay(Overlay):
         shared = self.overlaps.shared
         return float(shared[list(event.sources)].sum()), float(shared[:, list(event.targets)].sum())
 
-    def evidence(self, event: Event | None) -> Evidence:
-        """Set the mean disagreement against the greatest that one period shows within itself."""
-        places = float(self.known[0, self.pairs(event)].sum())
+    def noise_test(self, event: Event | None) -> NoiseTest:
+        """Compare the mean disagreement between periods with the greatest within one period."""
+        places = float(self.known[0, self.touched(event)].sum())
         if not places:
-            return Evidence(np.nan, np.nan, np.nan)
+            return NoiseTest(np.nan, np.nan, np.nan)
         difference, *chance = self._means(event)
-        # Where halves disagree widely, they agree on any one spot mostly by luck.
+        # Local noise is at least the overall noise, as noisy halves can agree locally by chance.
         noise = max(chance + self._means(None)[1:], default=np.nan)
         margin, floor = (
             (_LOCAL_MARGIN, _LOCAL_FLOOR) if event else (_OVERALL_MARGIN, _OVERALL_FLOOR)
@@ -97,17 +108,19 @@ class TerritoryOverlay(Overlay):
         margin += _MARGIN_PER_DOUBLING * self.doublings
         threshold = margin * noise + floor + _CHANCE_PLACES / places
         if threshold >= 1:
-            # No difference could pass, so this is no test, unless a group differs less than halves.
+            # No difference could exceed this. Only a group within the noise still gets a verdict.
             threshold = 1.0 if event and difference <= noise else np.nan
-        return Evidence(difference, noise, threshold)
+        return NoiseTest(difference, noise, threshold)
 
     def _means(self, event: Event | None) -> list[float]:
-        """Return the mean of each row that knows any of an event's places."""
-        apart, known = (each[:, self.pairs(event)].sum(axis=1) for each in (self.apart, self.known))
+        """Return the mean disagreement of each row that has data on an event's places."""
+        apart, known = (
+            each[:, self.touched(event)].sum(axis=1) for each in (self.apart, self.known)
+        )
         return [float(mean) for mean in apart[known > 0] / known[known > 0]]
 
 
-class TerritorySeries(Series[F]):
+class PartitionSeries(PeriodSeries[F]):
     """An analysis that divides places among its groups."""
 
     # The parameters that may differ between periods. Under any other, groups are not alike.
@@ -127,12 +140,12 @@ class TerritorySeries(Series[F]):
     def labels(self, before: str, after: str) -> tuple[Ints, Ints]:
         """Return both periods' labels for the same places, as `TerritoryOverlay.of` takes them."""
 
-    def _lay_over(self, before: str, after: str) -> Overlay:
+    def _match(self, before: str, after: str) -> PeriodPair:
         ratio = self.trips(before) / self.trips(after)
-        return TerritoryOverlay.of(*self.labels(before, after), ratio)
+        return PartitionPair.of(*self.labels(before, after), ratio)
 
-    def doubt(self, before: str, after: str) -> str | None:
-        """Doubt other settings, and finer groups from far more trips, which halves cannot show."""
+    def confounder(self, before: str, after: str) -> str | None:
+        """Report different settings, or more groups in a period with far more trips."""
         one, other = (self.found[period].summary["parameters"] for period in (before, after))
         names = sorted((one.keys() & other.keys()) - self.free_parameters)
         if one["published"] != other["published"]:
@@ -141,7 +154,7 @@ class TerritorySeries(Series[F]):
             return f"They were found with different settings ({', '.join(unlike)})."
         small, large = sorted((before, after), key=self.trips)
         ratio, kind = self.trips(large) / self.trips(small), self.found[before].kind
-        few, many = (self.found[period].summary["counts"][kind] for period in (small, large))
+        few, many = (len(self.groups(period)) for period in (small, large))
         if ratio > _UNEQUAL_RATIO and many > few:
             return (
                 f"There are {ratio:.0f} times as many trips in {large} as in {small}, and more "
@@ -150,18 +163,14 @@ class TerritorySeries(Series[F]):
         return None
 
 
-# About a metre, so that a road file saved again in another coordinate system is still the same.
-_SAME_DEGREES = 1e-5
-
-
-class CommunitySeries(TerritorySeries[Communities]):
+class CommunitySeries(PartitionSeries[Communities]):
     """Communities of one network, compared segment by segment."""
 
     free_parameters = frozenset({"seed", "levels", "runs", "baselines", "sweep"})
 
     def require_same_places(self, one: str, other: str) -> None:
         """Refuse different roads or zones."""
-        if cause := _unlike(self.found[one], self.found[other]):
+        if cause := _network_difference(self.found[one], self.found[other]):
             raise InputError(
                 f"The communities of {one} and {other} are on different networks: {cause}. "
                 "Find both again with the same --roads or --zones."
@@ -179,25 +188,29 @@ class CommunitySeries(TerritorySeries[Communities]):
             share=top["segments"] / top["segments"].sum(),
         )
 
+    def trips(self, period: str) -> int:
+        """Count the trips that were used."""
+        return int(self.found[period].summary["counts"]["trips_used"])
+
     def labels(self, before: str, after: str) -> tuple[Ints, Ints]:
         """Return the labels of the segments that are in a community in both periods."""
         one, other = (
-            np.vstack([found.segments["community"], found.halves[["half_1", "half_2"]].T])
+            np.vstack([found.segments["community"], found.halves[_HALVES].T])
             for found in (self.found[before], self.found[after])
         )
-        # A detached piece of road is in or out by its number of trips, which is no change.
+        # Whether a detached road is included depends on its number of trips, not on change.
         both = (one[0] > 0) & (other[0] > 0)
         return np.where(both, one, 0), np.where(both, other, 0)
 
-    def doubt(self, before: str, after: str) -> str | None:
-        """Add that a period without structure may only lack the trips to show it."""
+    def confounder(self, before: str, after: str) -> str | None:
+        """Also report a period without structure, which may only have too few trips."""
         for period in (before, after):
             if not self.found[period].summary["scores"]["has_structure"]:
                 return f"The trips of {period} show no communities, perhaps for being too few."
-        return super().doubt(before, after)
+        return super().confounder(before, after)
 
 
-def _unlike(one: Communities, other: Communities) -> str | None:
+def _network_difference(one: Communities, other: Communities) -> str | None:
     """Say how two networks differ. Their rows are in an order that does not depend on the file."""
     noun, other_noun = (found.summary["parameters"]["network"] for found in (one, other))
     if noun != other_noun:
@@ -210,13 +223,7 @@ def _unlike(one: Communities, other: Communities) -> str | None:
     return f"{moved:,} of the {len(here):,} {places} lie elsewhere" if moved else None
 
 
-HALVES = ["half_1", "half_2"]
-_CELL = ["column", "row"]
-# A cell that expects this many trips falls short of the three it needs once in 2,000 times.
-_SURE_TRIPS = 12
-
-
-class DistrictSeries(TerritorySeries[Districts]):
+class DistrictSeries(PartitionSeries[Districts]):
     """Districts on one grid, compared cell by cell."""
 
     free_parameters = frozenset({"seed", "baselines", "borrowed_trips", "resamples", "plan_name"})
@@ -224,13 +231,13 @@ class DistrictSeries(TerritorySeries[Districts]):
     def require_same_places(self, one: str, other: str) -> None:
         """Refuse different grids."""
         grids = [self.found[period].summary["grid"] for period in (one, other)]
-        sizes, zones = ([grid[key] for grid in grids] for key in ("cell_m", "epsg"))
+        sizes, zones = [grid["cell_m"] for grid in grids], [grid["epsg"] for grid in grids]
         start = f"The districts of {one} and {other} are on different grids"
         together = "all the trips to one command and divide them with --by, which keeps one grid"
         if sizes[0] != sizes[1]:
             raise InputError(
                 f"{start}: cells of {sizes[0]:g} m and {sizes[1]:g} m. Find both again with "
-                f"--cell-m {max(sizes):g}, or give {together}."
+                f"`--cell-m {max(sizes):g}`, or give {together}."
             )
         if zones[0] != zones[1]:
             raise InputError(
@@ -263,22 +270,22 @@ class DistrictSeries(TerritorySeries[Districts]):
             (other, one, self.trips(after) / self.trips(before)),
         ):
             deserted = own["district"].isna() & (others["trips"] * min(ratio, 1) >= _SURE_TRIPS)
-            own.loc[deserted, own.columns.intersection(["district", *HALVES])] = 0
+            own.loc[deserted, own.columns.intersection(["district", *_HALVES])] = 0
         return one.fillna(UNKNOWN).astype(np.int64), other.fillna(UNKNOWN).astype(np.int64)
 
     def labels(self, before: str, after: str) -> tuple[Ints, Ints]:
         """Return the labels of `cells`."""
         one, other = (
-            cells.filter(["district", *HALVES]).to_numpy().T for cells in self.cells(before, after)
+            cells.filter(["district", *_HALVES]).to_numpy().T for cells in self.cells(before, after)
         )
         return one, other
 
-    def doubt(self, before: str, after: str) -> str | None:
-        """Add that there may be no halves."""
+    def confounder(self, before: str, after: str) -> str | None:
+        """Also report a period without halves, whose noise is unknown."""
         for period in (before, after):
             if self.found[period].halves is None:
                 return f"The noise in {period} is unknown, as --resamples was 0."
-        return super().doubt(before, after)
+        return super().confounder(before, after)
 
     def _cells(self, period: str) -> pd.DataFrame:
         found = self.found[period]
@@ -286,23 +293,23 @@ class DistrictSeries(TerritorySeries[Districts]):
         return cells if found.halves is None else cells.join(found.halves.set_index(_CELL))
 
 
-_CONFIDENCE = 0.99
-_CHANCE_CELLS = 2
-
-
 def progress_table(series: DistrictSeries, steps: pd.DataFrame) -> pd.DataFrame:
     """Return the `progress` of the findings, given the districts' `steps`."""
     rows = [
-        {"period": period}
-        | {name: found.summary["counts"][name] for name in ("trips", "districts", "cells")}
-        | _conformance(found)
+        {
+            "period": period,
+            "trips": found.summary["counts"]["trips"],
+            "districts": found.summary["counts"]["districts"],
+            "cells": found.summary["counts"]["cells"],
+            **_conformance(found),
+        }
         for period, found in series.found.items()
     ]
     judged = steps[steps["consecutive"]].set_index("after").filter(regex="^(verdict|conformance)")
     return pd.DataFrame(rows).join(judged, on="period")
 
 
-def conformance_step(series: DistrictSeries, before: str, after: str) -> dict[str, Any]:
+def conformance_step(series: DistrictSeries, before: str, after: str) -> dict[str, object]:
     """Return the `conformance_` columns of a step, or none unless both periods have a plan."""
     one, other = series.found[before], series.found[after]
     if one.plan is None or other.plan is None:
@@ -310,20 +317,24 @@ def conformance_step(series: DistrictSeries, before: str, after: str) -> dict[st
     scores = one.summary["scores"], other.summary["scores"]
     change = scores[1]["conformance_ratio"] - scores[0]["conformance_ratio"]
     planned_cells = other.summary["counts"]["planned_cells"]
-    noise, threshold = _chance(*(each["conformance_resamples"] for each in scores))
+    noise, threshold = _conformance_noise(*(each["conformance_resamples"] for each in scores))
     threshold += _CHANCE_CELLS / planned_cells
-    doubt = series.doubt(before, after)
+    confounder = series.confounder(before, after)
     if _fingerprint(one) != _fingerprint(other):
-        doubt = "They were measured against different plans, or with different --exclude areas."
+        confounder = (
+            "They were measured against different plans, or with different --exclude areas."
+        )
     elif np.sign(change) * _cells_gained(series, before, after) / planned_cells <= threshold:
-        doubt = doubt or "Thinly used cells, or a different number of trips, could explain it."
-    verdict = Evidence(abs(change), noise, threshold).verdict(doubt)
+        confounder = (
+            confounder or "Thinly used cells, or a different number of trips, could explain it."
+        )
+    verdict = NoiseTest(abs(change), noise, threshold).verdict(confounder)
     return {
         "conformance_change": change,
         "conformance_noise": noise,
         "conformance_threshold": threshold,
         "conformance_verdict": verdict.value,
-        "conformance_reason": verdict.reason(doubt),
+        "conformance_reason": verdict.reason(confounder),
     }
 
 
@@ -336,8 +347,8 @@ def _conformance(found: Districts) -> dict[str, float]:
     return {"conformance": value, "conformance_low": low, "conformance_high": high}
 
 
-def _chance(one: list[float], other: list[float]) -> tuple[float, float]:
-    """Return the standard error of a difference of ratios, and how far chance could take it."""
+def _conformance_noise(one: list[float], other: list[float]) -> tuple[float, float]:
+    """Return the standard error of a difference of ratios, and its margin of error."""
     from scipy.special import stdtrit
 
     freedom = min(len(one), len(other)) - 1
@@ -348,7 +359,7 @@ def _chance(one: list[float], other: list[float]) -> tuple[float, float]:
 
 
 def _fingerprint(found: Districts) -> object:
-    """Return what tells one plan from another: its cells, and its bounds to about a metre."""
+    """Return what identifies a plan: its number of cells, and its bounds to about a metre."""
     bounds = None if found.plan is None else found.plan.bounds.round(5).to_numpy().tolist()
     return found.summary["counts"]["planned_cells"], bounds
 
@@ -356,8 +367,8 @@ def _fingerprint(found: Districts) -> object:
 def _cells_gained(series: DistrictSeries, before: str, after: str) -> float:
     """Return the gain in conforming cells that a different number of trips does not explain.
 
-    Only cells that both periods have the trips to judge are counted. What a doubling of the trips
-    adds among those shows in how far each period's whole is ahead of its halves.
+    Only cells with enough trips in both periods count. The gain from doubling the trips is
+    estimated as the difference between each period's whole and its halves.
     """
     one, other = series.cells(before, after)
     known = (one["district"] != UNKNOWN) & (other["district"] != UNKNOWN)
@@ -365,7 +376,7 @@ def _cells_gained(series: DistrictSeries, before: str, after: str) -> float:
     leads = [
         _conforming(cells[cells[half] != UNKNOWN], "district") - _conforming(cells, half)
         for cells in (one, other)
-        for half in cells.columns.intersection(HALVES)
+        for half in cells.columns.intersection(_HALVES)
     ]
     per_doubling = max(sum(leads) / max(len(leads), 1), 0)
     doublings = math.log2(series.trips(after) / series.trips(before))

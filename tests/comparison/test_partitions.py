@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tripshed.comparison.territories import UNKNOWN, TerritoryOverlay, disagreement
+from tripshed.comparison.partitions import UNKNOWN, PartitionPair, disagreement
 
 WHOLE, HALVED = np.repeat([1, 1, 2], 100), np.repeat([1, 3, 2], 100)
 
@@ -27,8 +27,8 @@ def test_disagreement_matches_its_definition(pairs):
 
 
 def verdict_on_split(before, after):
-    overlay = TerritoryOverlay.of(np.array(before), np.array(after), 1)
-    return overlay.evidence(overlay.overlaps.events()[0]).verdict(None)
+    overlay = PartitionPair.of(np.array(before), np.array(after), 1)
+    return overlay.noise_test(overlay.overlaps.events()[0]).verdict(None)
 
 
 def test_a_split_that_both_halves_show_is_a_change():

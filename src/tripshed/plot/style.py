@@ -1,9 +1,10 @@
-"""Colours that readers with any common colour blindness can tell apart."""
+"""Colours that colour-blind readers can tell apart, and the formats of numbers and names."""
 
 from collections.abc import Sequence
-from typing import NamedTuple, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
+import pandas as pd
 import shapely
 from numpy.typing import ArrayLike, NDArray
 
@@ -36,6 +37,9 @@ _TO_OKLAB = np.array(
 _PLAINLY_DIFFERENT = 0.085
 _TOUCHING_DEG = 0.001
 
+COUNT, PERCENT, SCORE, TENTHS, TEXT = "{:,.0f}", "{:.0%}", "{:.3f}", "{:,.1f}", "{}"
+MISSING = "–"
+
 
 class Scale(NamedTuple):
     """Classes of a share: `colours[i]` runs up to `breaks[i]`, and the last colour beyond."""
@@ -59,11 +63,14 @@ SHARE = Scale(
     (0.02, 0.05, 0.1, 0.2, 0.4, 0.6, 0.8),
     ("#f7fbff", "#e3eef8", "#cde0f1", "#a6cbe3", "#74b0d7", "#2f78b7", "#155a9c", "#0a3872"),
 )
+
 BALANCE = Scale(
     (0.15, 0.3, 0.45, 0.55, 0.7, 0.85),
     ("#a85106", "#eda04a", "#fcdfb5", "#f5f5f5", "#d2e4f0", "#7fb5d6", "#2166ac"),
 )
+
 CERTAINTY = Scale((0.5, 0.7, 0.9), ("#e66101", "#f3b552", "#6fb1d6", "#17508f"))
+
 DEGREE = Scale((0.25, 0.5, 0.75), ("#f0b429", "#35b779", "#31688e", "#440154"))
 
 
@@ -73,7 +80,7 @@ def channels(colours: Sequence[str]) -> Floats:
 
 
 def differences(colours: Sequence[str], lightness: float = 1.0) -> Floats:
-    """Return the Oklab distance between each two colours, for the reader who sees it least.
+    """Return the least Oklab distance between each two colours over the four kinds of vision.
 
     `lightness` is the weight that lightness has in it.
     """
@@ -92,12 +99,12 @@ def text_colour(background: str) -> str:
 def colours_apart(
     neighbours: Sequence[Sequence[int]], nearby: Sequence[Sequence[int]] | None = None
 ) -> Texts:
-    """Colour items so that neighbours differ plainly, repeating no colour without need.
+    """Colour items so that neighbours differ clearly, and colours repeat as little as possible.
 
-    `neighbours[i]` lists those of item `i`. Items `nearby` differ too while colours last.
-    Earlier items choose first.
+    `neighbours[i]` lists those of item `i`. Items `nearby` also differ where possible.
+    Earlier items have priority.
     """
-    # Lightness alone sets roads little apart: a thin dark line looks like a thick light one.
+    # Lightness gets a low weight, because a thin dark line looks like a thick light one.
     apart = np.minimum(differences(CATEGORIES, lightness=0.3), _PLAINLY_DIFFERENT)
     chosen = np.full(len(neighbours), -1)
     uses = np.zeros(len(CATEGORIES))
@@ -126,3 +133,24 @@ def label_colours(shapes: Shapes) -> Texts:
     """Return a table from label to colour, for the shapes of labels 1, 2, 3...; 0 is grey."""
     reach_deg = np.sqrt(np.median(shapely.area(shapes))) / 2
     return np.append(UNASSIGNED, colours_apart(touching(shapes), touching(shapes, reach_deg)))
+
+
+def format_value(value: Any, form: str) -> str:
+    """Format one value, or give a dash for a missing one."""
+    if pd.isna(value):
+        return MISSING
+    if isinstance(value, bool | np.bool_):
+        return "yes" if value else "no"
+    return form.format(value)
+
+
+def format_column(values: Any, form: str) -> Texts:
+    """Format a column, at the cost of its distinct values only."""
+    codes, distinct = pd.factorize(np.asarray(values))
+    return np.array([*(format_value(value, form) for value in distinct), MISSING], object)[codes]
+
+
+def shortened(name: object, letters: int = 28) -> str:
+    """Cut a name that is too long for a label."""
+    text = str(name)
+    return text if len(text) <= letters else text[: letters - 1] + "…"
