@@ -2,7 +2,15 @@
 
 from .api.analyses import demo, find_communities, find_districts, find_patterns, run, trip_distances
 from .api.periods import compare, over_time
-from .api.reading import check_output, check_trips_output, inspect, read_trips
+from .api.reading import (
+    check_output,
+    check_trips_output,
+    clean_fixes,
+    cut_trips,
+    inspect,
+    read_fixes,
+    read_trips,
+)
 from .core.errors import InputError, OptionError, OutputError, TripshedError, UnsuitableTripsError
 from .districts.estimator import DEUC
 from .io.layers import read_polygons, read_zones
@@ -43,7 +51,9 @@ __all__ = [
     "as_json",
     "check_output",
     "check_trips_output",
+    "clean_fixes",
     "compare",
+    "cut_trips",
     "demo",
     "find_communities",
     "find_districts",
@@ -51,6 +61,7 @@ __all__ = [
     "inspect",
     "load",
     "over_time",
+    "read_fixes",
     "read_polygons",
     "read_roads",
     "read_trips",

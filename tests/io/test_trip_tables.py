@@ -72,7 +72,7 @@ def test_paths(tmp_path, path):
     table = pd.DataFrame({"geometry": [path]})
     for source in (table, write(tmp_path, table)):
         trips = read(source)
-        assert np.column_stack(trips.paths[1:]).tolist() == POINTS
+        assert np.column_stack(trips.paths[1:3]).tolist() == POINTS
         assert trips.table.loc[0, ["origin_lon", "dest_lon"]].tolist() == [-8.61, -8.604]
         assert trips.table["distance_m"][0] == pytest.approx(503.7, abs=0.2)
 
@@ -129,8 +129,11 @@ def test_coordinates_are_preferred_to_zones_unless_zones_are_named():
 def test_counts(tmp_path):
     text = 'origin,destination,trips\nA,B,"1,200"\nA,C,0\nB,A,3\nB,A,3\n'
     assert read(write(tmp_path, text)).counts.tolist() == [1200, 3, 3]
-    with pytest.raises(InputError, match=r"line 6 \('2.5'\).*whole number"):
-        read(write(tmp_path, text + "C,A,2.5\n"))
+    assert read(write(tmp_path, text + "C,A,2.5\n")).counts.tolist() == [1200, 3, 3, 2.5]
+    with pytest.raises(InputError, match=r"line 6 \('-2'\).*positive number"):
+        read(write(tmp_path, text + "C,A,-2\n"))
+    with pytest.raises(InputError, match=r"1\.200.*decimals or thousands"):
+        read(write(tmp_path, text.replace("1,200", "1.200")))
 
 
 def test_whole_number_ids_become_trip_ids():

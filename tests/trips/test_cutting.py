@@ -12,23 +12,32 @@ from tests.io.table_samples import dropped, read, track
 from tripshed.core.errors import InputError
 from tripshed.trips import cleaning, cutting
 from tripshed.trips.cleaning import EQUATOR_M_PER_DEGREE, distances_m
-from tripshed.trips.cutting import Fixes, cut_trips
+from tripshed.trips.fixes import Fixes, sort_fixes
 from tripshed.trips.options import CuttingOptions
 
 GEOD = pyproj.Geod(ellps="WGS84")
 
 
-def cut(status=None, x=None, seconds=None, vehicle=None, **limits):
-    """Cut fixes along the equator: by default 300 m and 30 s apart, of one vehicle."""
+def fixes_of(status=None, x=None, seconds=None, vehicle=None):
+    """Fixes along the equator: by default 300 m and 30 s apart, of one vehicle."""
     count = len(status or x)
-    fixes = Fixes(
+    return Fixes(
         np.array(vehicle or [0] * count, np.int64),
         np.array(seconds or range(0, 30 * count, 30), np.int64) * 1_000_000,
         np.array(x or range(0, 300 * count, 300), float) / EQUATOR_M_PER_DEGREE,
         np.zeros(count),
         np.array(status or [0] * count, bool),
     )
-    return cut_trips(fixes, CuttingOptions(**limits))
+
+
+def cut(status=None, x=None, seconds=None, vehicle=None, **limits):
+    fixes, _ = sort_fixes(fixes_of(status, x, seconds, vehicle))
+    kept, _ = cleaning.clean(fixes, CuttingOptions(**limits))
+    return cutting.segment(fixes.take(kept), CuttingOptions(**limits))
+
+
+def dropped_fixes(**columns):
+    return cleaning.clean(sort_fixes(fixes_of(**columns))[0], CuttingOptions())[1]
 
 
 def spans(result):
@@ -36,7 +45,7 @@ def spans(result):
 
 
 def spikes(x, **others):
-    return sorted(cut(x=x, **others).dropped_fixes[cutting.SPIKE])
+    return sorted(dropped_fixes(x=x, **others)[cleaning.SPIKE])
 
 
 def test_a_trip_runs_from_its_first_occupied_fix_to_the_next_vacant_one():
@@ -105,10 +114,8 @@ def test_of_fixes_at_one_instant_the_same_one_is_kept_in_any_order():
     for x in ([0, 310, 300, 300, 600, 900], [0, 300, 300, 310, 600, 900]):
         result = cut([0, 1, 1, 1, 1, 0], x, [0, 30, 30, 30, 60, 90])
         assert result.table["distance_m"][0] == pytest.approx(600)
-        assert [len(result.dropped_fixes[r]) for r in (cutting.REPEATED, cutting.SAME_INSTANT)] == [
-            1,
-            1,
-        ]
+        lost = dropped_fixes(status=[0, 1, 1, 1, 1, 0], x=x, seconds=[0, 30, 30, 30, 60, 90])
+        assert len(lost[cleaning.REPEATED]) == len(lost[cleaning.SAME_INSTANT]) == 1
 
 
 @given(st.floats(-180, 180), st.floats(-70, 70), st.floats(0, 360), st.floats(1, 30_000))

@@ -83,7 +83,7 @@ def test_paths_follow_their_trips():
 
 
 def test_an_empty_selection_says_what_there_is(trips):
-    with pytest.raises(InputError, match=r"No trip matches --dates 2020-01-01.*from 2015-12-31"):
+    with pytest.raises(InputError, match=r"No trip matches dates=.2020-01-01..*from 2015-12-31"):
         trips.select(dates="2020-01-01")
 
 
@@ -102,7 +102,7 @@ def test_untimed_trips_cannot_be_selected_by_time():
     ],
 )
 def test_conditions_that_mean_nothing(trips, name, value):
-    with pytest.raises(OptionError, match=f"--{name}"):
+    with pytest.raises(OptionError, match=f"{name}"):
         trips.select(**{name: value})
 
 

@@ -8,14 +8,14 @@ from dataclasses import dataclass
 from tripshed.api.options import CommunityInputs, DistrictInputs
 from tripshed.communities.options import CommunityOptions
 from tripshed.core.options import Options
-from tripshed.core.sources import FileName, TripSource
+from tripshed.core.sources import FileName, TableSource, TripSource
 from tripshed.core.workers import Workers
 from tripshed.datasets.options import CityOptions
 from tripshed.districts.options import DistrictOptions
 from tripshed.io.options import ReadOptions
 from tripshed.patterns.options import DistanceOptions, PatternOptions
 from tripshed.results.options import SaveOptions
-from tripshed.trips.options import CuttingOptions, Selection
+from tripshed.trips.options import CleaningOptions, CuttingOptions, Selection
 
 
 @dataclass(frozen=True)
@@ -39,6 +39,27 @@ class ReadTripsArguments(_Reading):
     """The parameters of `read_trips`."""
 
     source: TripSource
+
+
+@dataclass(frozen=True)
+class ReadFixesArguments(Workers, ReadOptions):
+    """The parameters of `read_fixes`."""
+
+    source: TableSource
+
+
+@dataclass(frozen=True)
+class CleanFixesArguments(Workers, ReadOptions, CleaningOptions):
+    """The parameters of `clean_fixes`."""
+
+    fixes: TableSource
+
+
+@dataclass(frozen=True)
+class CutTripsArguments(Workers, ReadOptions, CuttingOptions):
+    """The parameters of `cut_trips`."""
+
+    fixes: TableSource
 
 
 @dataclass(frozen=True)

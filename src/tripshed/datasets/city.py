@@ -63,8 +63,8 @@ class City:
     @cached_property
     def trips(self) -> Trips:
         """The trips as a perfect receiver would have logged them."""
-        paths, _ = drive(self.lattice, self.journeys.routes)
-        return Trips(self.trip_ends.table, paths)
+        paths, driven_s = drive(self.lattice, self.journeys.routes)
+        return Trips(self.trip_ends.table, paths._replace(elapsed_s=driven_s.astype(float)))
 
     @property
     def lattice(self) -> Lattice:

@@ -14,7 +14,7 @@ from tripshed.io.files import MAX_PATH_POINTS
 from tripshed.io.options import OptionNeededError, spelled
 from tripshed.io.tables import Schema
 from tripshed.io.values import status_code
-from tripshed.trips import cutting
+from tripshed.trips import cleaning, cutting
 from tripshed.trips.calendar import items_in
 
 HARMLESS = {
@@ -24,7 +24,7 @@ HARMLESS = {
     why.REPEATED_HEADER,
     why.REPEATED_ROW,
     why.NO_COUNT,
-    cutting.REPEATED,
+    cleaning.REPEATED,
 }
 UNREADABLE = {
     why.WRONG_WIDTH,
@@ -64,15 +64,15 @@ CAUSES = {
         "UTC-5",
     ),
     why.BAD_PATH: ("A path is a WKT LINESTRING or a list such as [[lon,lat],[lon,lat]].", "", ""),
-    cutting.SPIKE: (SEVERAL_VEHICLES, "columns", "vehicle=NAME,date=NAME"),
-    cutting.SAME_INSTANT: (SEVERAL_VEHICLES, "columns", "vehicle=NAME,date=NAME"),
+    cleaning.SPIKE: (SEVERAL_VEHICLES, "columns", "vehicle=NAME,date=NAME"),
+    cleaning.SAME_INSTANT: (SEVERAL_VEHICLES, "columns", "vehicle=NAME,date=NAME"),
 }
 # One such row is enough: the rows around it cannot be trusted either.
 FATAL = {
     why.OTHER_HEADER: "starts a table with other columns. Save each table as a file of its own.",
     why.ROUNDED_ID: "has a vehicle id that a spreadsheet or a float has rounded, so vehicles may "
     "have merged. Export the ids again as text.",
-    why.BAD_COUNT: "has a count that is not a whole number of trips. Write the counts in plain "
+    why.BAD_COUNT: "has a count that is not a positive number of trips. Write the counts in plain "
     "digits, or ignore them with --columns count= (nothing after the sign).",
     why.LONG_PATH: f"has a path of over {MAX_PATH_POINTS:,} points, which is the limit. Thin it.",
 }
@@ -120,9 +120,9 @@ def require_sound_rows(survey: Schema, ledger: Ledger) -> None:
         raise InputError(f"{survey.name} has no usable rows ({found or 'none at all'}).")
     strict = set(UNREADABLE)
     if survey.kind == LOG and any("vehicle" not in t.columns.positions for t in survey.tables):
-        strict.add(cutting.SPIKE)
-        if unusable[cutting.SAME_INSTANT] > max(1, _limit(survey, MAX_UNUSABLE) * rows):
-            raise _too_many(survey, ledger, cutting.SAME_INSTANT)
+        strict.add(cleaning.SPIKE)
+        if unusable[cleaning.SAME_INSTANT] > max(1, _limit(survey, MAX_UNUSABLE) * rows):
+            raise _too_many(survey, ledger, cleaning.SAME_INSTANT)
     unreadable = Counter({reason: n for reason, n in unusable.items() if reason in strict})
     for counts, share in ((unreadable, MAX_UNREADABLE), (unusable, MAX_UNUSABLE)):
         if counts.total() == rows or counts.total() > max(FEW - 1, _limit(survey, share) * rows):
@@ -151,23 +151,31 @@ def complaints(survey: Schema, ledger: Ledger) -> list[InputError]:
 
 def require_sound_trips(survey: Schema, kept: int, dropped: Counter[str], ledger: Ledger) -> None:
     """Stop if no trip is left, or too few of the candidates."""
-    candidates = kept + dropped.total()
-    if not candidates:
+    if not kept + dropped.total():
         raise InputError(
             f"{survey.name} has no trip, since no fix is occupied. Its status codes are "
             f"{_codes(ledger)}: name those that mean occupied with --occupied."
         )
+    require_enough_trips(survey.name, kept, dropped, survey.style.options.max_rejected)
+
+
+def require_enough_trips(
+    source: str, kept: int, dropped: Counter[str], max_rejected: float | None
+) -> None:
+    """Stop if too few of the candidate trips in `source`, a name for messages, are kept."""
+    candidates = kept + dropped.total()
+    far_share = MAX_UNREADABLE if max_rejected is None else max_rejected
     # Logs of an hour or two cut off most trips, through no fault of theirs.
     judged = dropped.total() - dropped[cutting.CUT_OFF]
-    too_many = judged > max(FEW - 1, max(MAX_DROPPED_TRIPS, _limit(survey, 0)) * (kept + judged))
-    scattered = dropped[why.FAR_AWAY] > max(FEW - 1, _limit(survey, MAX_UNREADABLE) * candidates)
+    too_many = judged > max(FEW - 1, max(MAX_DROPPED_TRIPS, max_rejected or 0) * (kept + judged))
+    scattered = dropped[why.FAR_AWAY] > max(FEW - 1, far_share * candidates)
     if kept and not too_many and not scattered:
         return
     reason = why.FAR_AWAY if scattered else dropped.most_common(1)[0][0]
     counts = "; ".join(f"{name}: {count:,}" for name, count in dropped.most_common() if count)
     outcome = f"Only {kept:,}" if kept else "No trip is left: none"
     raise InputError(
-        f"{outcome} of the {candidates:,} candidate trips in {survey.name} can be kept ({counts}). "
+        f"{outcome} of the {candidates:,} candidate trips in {source} can be kept ({counts}). "
         f"{TRIP_CAUSES[reason]}{' To go on regardless, pass --max-rejected 1.' * (kept > 0)}"
     )
 

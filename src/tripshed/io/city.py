@@ -29,7 +29,7 @@ def city_zone(survey: Schema, ledger: Ledger) -> str | None:
         columns = survey.tables[0].columns
         cause = (
             f"{survey.name} lies around longitude {middle[0]:.2f}, latitude {middle[1]:.2f}, "
-            f"{doubt}: the two look swapped (if they are not, give --timezone {found})."
+            f"{doubt}: the two look swapped (if they are not, give `--timezone {found}`)."
         )
         raise swap_needed(cause, columns, columns.swapped, survey.style)
     if (crs := survey.style.options.crs) is not None:
@@ -61,7 +61,7 @@ def writable(values: Any) -> Floats:
 
 
 def _middle_of(ledger: Ledger) -> tuple[float, float] | None:
-    """Return the longitude and latitude that half the points lie on either side of."""
+    """Return the median longitude and latitude of the points read."""
     if not ledger.middles:
         return None
     lon, lat, weights = np.array(ledger.middles).T

@@ -1,8 +1,10 @@
 """GPS logs of any size: read in parts, spilled to disk by vehicle, and cut a shard at a time."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
+from itertools import pairwise
 from pathlib import Path
 from typing import NamedTuple
 
@@ -12,6 +14,7 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from tripshed.core.arrays import Floats, Ints
+from tripshed.core.kernels import kernel
 from tripshed.core.workers import Workers
 from tripshed.io import account as why
 from tripshed.io import spills
@@ -26,9 +29,13 @@ from tripshed.io.sources import TableFile
 from tripshed.io.tables import ParseSettings, Rows, Schema
 from tripshed.io.times import DATE_LIKE, SECOND_US, Shape, read_times
 from tripshed.io.values import Labels, read_labels, read_position, read_status
-from tripshed.trips.cutting import Fixes, cut_trips
+from tripshed.trips.cleaning import clean
+from tripshed.trips.cutting import segment
+from tripshed.trips.fixes import Fixes, sort_fixes
 from tripshed.trips.options import CuttingOptions
-from tripshed.trips.paths import Paths, runs
+from tripshed.trips.paths import Paths
+
+FLICKER = "meter flicker"
 
 
 def read_fix_rows(
@@ -90,7 +97,7 @@ MIN_STEPS_AHEAD, MAX_STEPS_BACK_SHARE = 10, 0.1
 
 
 def resolve_repeated_hour(vehicle: Ints, places: Ints, earlier_us: Ints, later_us: Ints) -> Ints:
-    """Choose between the two instants that each fix can mean, with `NAT` where nothing tells."""
+    """Place each fix in the first or second repeated hour by row order; `NAT` if unclear."""
     doubtful = earlier_us != later_us
     if not doubtful.any():
         return earlier_us
@@ -118,44 +125,125 @@ def _turn_back(clock_us: Ints, repeated_us: int) -> int | None:
     return int(leaps[0]) + 1 if steady and len(leaps) == 1 and steps[leaps[0]] < 0 else None
 
 
-FLICKER = "meter flicker"
+class SpilledLog(NamedTuple):
+    """A log whose usable rows are on disk, grouped by vehicle.
+
+    Attributes:
+        files: The spill files.
+        shards: Where the fixes of each shard lie in them.
+        vehicles: The names of the vehicles, sorted.
+        keys: The number that stands for each of them in the files.
+        zone: The city's time zone.
+        ledger: Where every row has gone so far.
+    """
+
+    files: list[str]
+    shards: list[spills.Shard]
+    vehicles: "pd.Index[str]"
+    keys: "pd.Index[int]"
+    zone: str
+    ledger: Ledger
 
 
-class _Shard(NamedTuple):
+class ShardTrips(NamedTuple):
+    """The trips of one shard. `points` is their `lon`, `lat` and `elapsed_s`, or a file of them."""
+
     table: pd.DataFrame
-    points: Path
+    points: Sequence[Floats] | Path
     ledger: Ledger
     dropped: dict[str, int]
     intervals_s: Floats
 
 
 def read_logs(survey: Schema, cutting: CuttingOptions, workers: Workers) -> Reading:
-    """Turn logs into trips, never holding more than a few shards of fixes."""
-    scratch, read = (
-        survey.sources.scratch,
-        partial(read_fix_rows, by_folder=named_by_folder(survey)),
-    )
-    with workers.stage("Reading fixes"):
-        results, ledger = scan(survey, read, workers, partial(_spill_fixes, scratch))
-    zone = city_zone(survey, ledger) or "UTC"
+    """Read, clean and cut logs, never holding more than a few shards of fixes."""
+    log = spill_log(survey, workers)
     with workers.stage("Cutting trips"):
-        files = [spill for written, _ in results for spill in written]
-        plan = spills.plan_shards(files, survey.name, workers)
-        shards, dropped = [], Counter[str]()
-        for shard in workers.stream(
-            _cut_shard, plan, [str(each.path) for each in files], scratch, zone, cutting
-        ):
-            ledger.add(shard.ledger)
-            dropped.update(shard.dropped)
-            shards.append(shard._replace(ledger=Ledger()))
-        require_sound_rows(survey, ledger)
-        names = pa.concat_tables([names for _, names in results])
-        table, paths = _in_time_order(shards, names, zone, cutting, dropped)
-    require_sound_trips(survey, len(table), dropped, ledger)
-    intervals_s = np.concatenate([shard.intervals_s for shard in shards])
-    return Reading(
-        table, paths, zone, ledger, dropped, {"interval_s": float(np.median(intervals_s))}
+        shared = log.files, log.zone, survey.sources.scratch, cutting
+        pieces = []
+        for piece in workers.stream(_clean_and_cut, log.shards, *shared):
+            log.ledger.add(piece.ledger)
+            table = piece.table.assign(
+                vehicle=log.keys.get_indexer(pd.Index(piece.table["vehicle"]))
+            )
+            pieces.append(piece._replace(table=table, ledger=Ledger()))
+        require_sound_rows(survey, log.ledger)
+        reading = gather(pieces, log.vehicles, log.zone, log.ledger, cutting, workers)
+    require_sound_trips(survey, len(reading.table), reading.dropped, log.ledger)
+    return reading
+
+
+def spill_log(survey: Schema, workers: Workers) -> SpilledLog:
+    """Read every row, and write the usable ones to the scratch folder."""
+    read = partial(read_fix_rows, by_folder=named_by_folder(survey))
+    with workers.stage("Reading fixes"):
+        results, ledger = scan(survey, read, workers, partial(_spill_fixes, survey.sources.scratch))
+    zone = city_zone(survey, ledger) or "UTC"
+    files = [spill for written, _ in results for spill in written]
+    names = pa.concat_tables([names for _, names in results]).to_pandas()
+    names = names.drop_duplicates("vehicle").sort_values("name")
+    return SpilledLog(
+        [str(each.path) for each in files],
+        spills.plan_shards(files, survey.name, workers),
+        pd.Index(names["name"]),
+        pd.Index(names["vehicle"]),
+        zone,
+        ledger,
     )
+
+
+def all_fixes(survey: Schema, log: SpilledLog, workers: Workers) -> Fixes:
+    """Load a whole log, sorted by vehicle and time. A vehicle is its position in `log.vehicles`."""
+    tracks = {}
+    with workers.stage("Sorting fixes"):
+        for fixes, _, ledger in workers.stream(_load_shard, log.shards, log.files, log.zone):
+            log.ledger.add(ledger)
+            for start, stop in pairwise(fixes.track_offsets()):
+                number = log.keys.get_loc(fixes.vehicle[start])
+                own = (column[start:stop] for column in fixes[1:])
+                tracks[number] = np.broadcast_to(number, stop - start), *own
+        require_sound_rows(survey, log.ledger)
+        return Fixes(*map(np.concatenate, zip(*map(tracks.get, sorted(tracks)), strict=True)))
+
+
+def cut_shard(fixes: Fixes, options: CuttingOptions, ledger: Ledger) -> ShardTrips:
+    """Cut the sorted fixes of some vehicles into trips, ready for `gather`."""
+    cut = segment(fixes, options)
+    ledger.mended[FLICKER] = cut.flickers
+    table = pd.DataFrame({**cut.table, **cut.paths.ends(), "points": cut.paths.sizes}, copy=False)
+    points = cut.paths.lon, cut.paths.lat, cut.paths.times_or_nan()
+    return ShardTrips(table, points, ledger, cut.dropped_trips, cut.intervals_s)
+
+
+def gather(
+    pieces: list[ShardTrips],
+    vehicles: "pd.Index[str]",
+    zone: str,
+    ledger: Ledger,
+    cutting: CuttingOptions,
+    workers: Workers,
+) -> Reading:
+    """Join the trips of all shards in order of start and vehicle, less those far from the city."""
+    trips = pd.concat([piece.table for piece in pieces], ignore_index=True)
+    far = far_from_city(trips, cutting.city_radius_km)
+    dropped = Counter({why.FAR_AWAY: int(far.sum())})
+    for piece in pieces:
+        dropped.update(piece.dropped)
+        ledger.add(piece.ledger)
+    order: Ints = np.lexsort((trips["vehicle"], trips["start_us"]))
+    order = order[~far[order]]
+    paths = _gather_paths(pieces, np.array(trips["points"]), order, workers.thread_count)
+    start_us, end_us = (trips.pop(name).to_numpy()[order] for name in ("start_us", "end_us"))
+    table = {
+        "vehicle": vehicles.array[trips["vehicle"].to_numpy()[order]],
+        "start": in_zone(start_us, zone),
+        "end": in_zone(end_us, zone),
+        **{name: trips.pop(name).to_numpy()[order] for name in (*ENDS, "distance_m")},
+        "duration_s": (end_us - start_us) / SECOND_US,
+    }
+    intervals_s = np.concatenate([piece.intervals_s for piece in pieces])
+    details = {"interval_s": float(np.median(intervals_s))} if len(intervals_s) else {}
+    return Reading(pd.DataFrame(table, copy=False), paths, zone, ledger, dropped, details)
 
 
 def _spill_fixes(
@@ -175,58 +263,64 @@ def _spill_fixes(
     return written, names
 
 
-def _cut_shard(
-    files: list[str], scratch: Path, zone: str, options: CuttingOptions, shard: spills.Shard
-) -> _Shard:
+def _load_shard(files: list[str], zone: str, shard: spills.Shard) -> tuple[Fixes, Ints, Ledger]:
+    """Return a shard's fixes, sorted and in UTC, with the place in the input of each."""
     records, ledger = spills.read_shard(files, shard), Ledger()
-    marks = records["marks"].copy()
-    readings = to_utc(records["time_us"], marks & spills.ON_LOCAL_CLOCK > 0, zone)
+    vehicle, marks = records["vehicle"].copy(), records["marks"].copy()
+    readings = to_utc(records["time_us"].copy(), marks & spills.ON_LOCAL_CLOCK > 0, zone)
     occupied, places = marks & spills.OCCUPIED > 0, marks >> spills.FLAG_BITS
-    time_us = resolve_repeated_hour(records["vehicle"], places, *readings)
-    fixes = Fixes(records["vehicle"], time_us, records["lon"], records["lat"], occupied)
+    time_us = resolve_repeated_hour(vehicle, places, *readings)
+    fixes = Fixes(vehicle, time_us, records["lon"], records["lat"], occupied)
     keep = ledger.sift({why.CLOCK_CHANGE: time_us == NAT}, places)
     if not keep.all():
         fixes, places = fixes.take(keep), places[keep]
-    cut = cut_trips(fixes, options)
-    for reason, rows in cut.dropped_fixes.items():
+    fixes, order = sort_fixes(fixes)
+    return fixes, places[order], ledger
+
+
+def _clean_and_cut(
+    files: list[str], zone: str, scratch: Path, options: CuttingOptions, shard: spills.Shard
+) -> ShardTrips:
+    fixes, places, ledger = _load_shard(files, zone, shard)
+    kept, dropped = clean(fixes, options)
+    for reason, rows in dropped.items():
         ledger.reject(reason, places[rows])
-    ledger.mended[FLICKER] = cut.flickers
-    points = scratch / f"paths-{shard.number}"
-    with points.open("wb") as file:
-        file.writelines([cut.paths.lon.data, cut.paths.lat.data])
-    table = cut.table.assign(**cut.paths.ends(), points=cut.paths.sizes)
-    return _Shard(table, points, ledger, cut.dropped_trips, cut.intervals_s)
+    trips = cut_shard(fixes.take(kept), options, ledger)
+    # The paths wait on disk, so that they are never in memory twice.
+    path = scratch / f"paths-{shard.number}"
+    with path.open("wb") as file:
+        file.writelines(column.data for column in _points_of(trips))
+    return trips._replace(points=path)
 
 
-def _in_time_order(
-    shards: list[_Shard], names: pa.Table, zone: str, cutting: CuttingOptions, dropped: Counter[str]
-) -> tuple[pd.DataFrame, Paths]:
-    """Gather the trips of all shards by start and vehicle. Each path is copied once, from disk."""
-    trips = pd.concat([shard.table for shard in shards], ignore_index=True)
-    vehicles = names.to_pandas().drop_duplicates("vehicle").sort_values("name")
-    rank = pd.Index(vehicles["vehicle"]).get_indexer(pd.Index(trips["vehicle"]))
-    far = far_from_city(trips, cutting.city_radius_km)
-    dropped[why.FAR_AWAY] += int(far.sum())
-    order: Ints = np.lexsort((rank, trips["start_us"]))
-    order = order[~far[order]]
-    sizes = trips["points"].to_numpy()
-    paths = Paths.of_sizes(sizes[order], np.empty(sizes[order].sum()), np.empty(sizes[order].sum()))
-    targets = np.zeros(len(trips), np.int64)
-    targets[order] = paths.offsets[:-1]
-    stop = 0
-    for shard in shards:
-        own = slice(stop, stop := stop + len(shard.table))
-        near = np.repeat(~far[own], sizes[own])
-        points = runs(targets[own], np.where(far[own], 0, sizes[own]))
-        paths.lon[points], paths.lat[points] = (
-            np.fromfile(shard.points).reshape(2, -1).compress(near, axis=1)
-        )
-    start_us, end_us = (trips.pop(name).to_numpy()[order] for name in ("start_us", "end_us"))
-    table = {
-        "vehicle": vehicles["name"].array[rank[order]],
-        "start": in_zone(start_us, zone),
-        "end": in_zone(end_us, zone),
-        **{name: trips.pop(name).to_numpy()[order] for name in (*ENDS, "distance_m")},
-        "duration_s": (end_us - start_us) / SECOND_US,
-    }
-    return pd.DataFrame(table, copy=False), paths
+def _points_of(piece: ShardTrips) -> Sequence[Floats]:
+    points = piece.points
+    return list(np.fromfile(points).reshape(3, -1)) if isinstance(points, Path) else points
+
+
+def _gather_paths(pieces: list[ShardTrips], sizes: Ints, order: Ints, threads: int) -> Paths:
+    """Copy the paths of the trips in `order` from their shards to their final positions."""
+    columns = [np.empty(sizes[order].sum()) for _ in range(3)]
+    paths = Paths.of_sizes(sizes[order], *columns)
+    starts = np.full(len(sizes), -1)
+    starts[order] = paths.offsets[:-1]
+
+    def copy(piece: ShardTrips, stop: int) -> None:
+        own = slice(stop - len(piece.table), stop)
+        for values, target in zip(_points_of(piece), columns, strict=True):
+            _scatter_runs(values, sizes[own], starts[own], target)
+
+    with ThreadPoolExecutor(threads) as pool:
+        list(pool.map(copy, pieces, np.cumsum([len(piece.table) for piece in pieces])))
+    return paths
+
+
+@kernel
+def _scatter_runs(values: Floats, sizes: Ints, starts: Ints, target: Floats) -> None:
+    """Copy each run of values to its start in `target`, skipping runs whose start is negative."""
+    taken = 0
+    for run in range(len(sizes)):
+        if starts[run] >= 0:
+            for step in range(sizes[run]):
+                target[starts[run] + step] = values[taken + step]
+        taken += sizes[run]

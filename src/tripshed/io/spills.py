@@ -14,7 +14,7 @@ from tripshed.core.kernels import kernel
 from tripshed.core.workers import Workers
 from tripshed.io.options import OptionNeededError
 
-# `marks` is a row's place, shifted to make room for two flags.
+# `marks` is the row's place in the input, shifted left to make room for two flags.
 FIX = np.dtype(
     [("vehicle", "u8"), ("time_us", "i8"), ("lon", "f8"), ("lat", "f8"), ("marks", "i8")]
 )
@@ -62,9 +62,9 @@ def plan_shards(spills: list[Spill], name: str, workers: Workers) -> list[Shard]
     affordable = int(workers.memory_gb * 1e9 / 2 / CUTTING_BYTES_PER_FIX)
     if (largest := np.diff(totals).max()) > affordable:
         raise OptionNeededError(
-            f"{name} has {largest:,} fixes for one vehicle, more than can be cut within --memory "
-            f"{workers.memory_gb:g}. If it holds several, name their column: "
-            "--columns vehicle=NAME.",
+            f"{name} has {largest:,} fixes for one vehicle, more than can be cut within "
+            f"`--memory {workers.memory_gb:g}`. If it holds several, name their column: "
+            "`--columns vehicle=NAME`.",
             "columns",
         )
     # Every shard is read from every spill, so their number must not grow with the input.
@@ -94,16 +94,16 @@ def _write(batches: list[NDArray[np.void]], path: Path) -> Spill:
     offsets = np.concatenate([[0], np.cumsum(counts)])
     words, free = np.empty((offsets[-1], FIX_WORDS), np.uint64), offsets.copy()
     for batch, each in zip(batches, buckets, strict=True):
-        _deal(batch.view(np.uint64).reshape(-1, FIX_WORDS), each, free, words)
+        _scatter(batch.view(np.uint64).reshape(-1, FIX_WORDS), each, free, words)
     path.write_bytes(words.data if len(words) else b"")
     return Spill(path, offsets.astype(np.int32))
 
 
 @kernel
-def _deal(records: Ints, buckets: Ints, free: Ints, dealt: Ints) -> None:
+def _scatter(records: Ints, buckets: Ints, free: Ints, grouped: Ints) -> None:
     """Copy each record to the next free row of its bucket."""
     for i in range(len(records)):
         row = free[buckets[i]]
         free[buckets[i]] += 1
         for word in range(FIX_WORDS):
-            dealt[row, word] = records[i, word]
+            grouped[row, word] = records[i, word]

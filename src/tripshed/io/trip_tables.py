@@ -14,7 +14,8 @@ import pyarrow.parquet as pq
 import shapely
 from numpy.typing import NDArray
 
-from tripshed.core.arrays import Bools, Ints
+from tripshed.core.arrays import Bools, Floats, Ints
+from tripshed.core.errors import InputError
 from tripshed.core.workers import Workers
 from tripshed.io import account as why
 from tripshed.io.account import Faults, Ledger, Reading
@@ -28,10 +29,11 @@ from tripshed.io.reader import scan
 from tripshed.io.tables import MappedTable, ParseSettings, Rows, Schema
 from tripshed.io.times import SECOND_US, Shape, Stamps, read_times
 from tripshed.io.values import matches, read_labels, read_numbers, read_position, to_degrees
-from tripshed.trips.cleaning import distances_m
-from tripshed.trips.cutting import Measures, broken_limits, first_faults, measure, without_spikes
+from tripshed.trips.cleaning import distances_m, spike_filter
+from tripshed.trips.cutting import Measures, broken_limits, first_faults, measure
 from tripshed.trips.options import CuttingOptions
-from tripshed.trips.paths import Paths
+from tripshed.trips.paths import Paths, runs
+from tripshed.trips.store import saved_times
 
 NUMBER = r"[-+\d.eE]+"
 POINT = rf"[\[(]{NUMBER},{NUMBER}[\])]"
@@ -87,6 +89,7 @@ def _from_lists(text: pa.Array) -> tuple[Paths, Bools]:
 
 PORTO_INTERVAL_S = 15
 MAX_COUNT = 10**9
+DOTTED_THOUSANDS = r"^\s*[1-9]\d{0,2}\.\d{3}\s*$"
 BAD_POINTS = "point dropped from a path"
 TEXT_ROLES = ("vehicle", "trip_id", "source_id", *ZONES)
 
@@ -94,7 +97,7 @@ TEXT_ROLES = ("vehicle", "trip_id", "source_id", *ZONES)
 def read_trip_rows(
     rows: Rows, style: ParseSettings, cutting: CuttingOptions
 ) -> tuple[pd.DataFrame, Paths]:
-    """Return the usable rows under their roles' names, with times as yet on their own clocks."""
+    """Return the usable rows under their roles' names, with times not yet converted to UTC."""
     table = pd.DataFrame({"place": rows.places})
     faults: list[Faults] = []
     paths = _add_paths(rows, style, cutting, table, faults)
@@ -130,7 +133,8 @@ def _add_paths(
     converted = rows.table.file.in_degrees
     lon, lat, nowhere = to_degrees(rows, written.lon, written.lat, style, "", converted)
     timed = is_list & is_porto(rows.table.columns)
-    paths, time_us = _cleaned(Paths(written.offsets, lon, lat), nowhere, timed, cutting)
+    located = Paths(written.offsets, lon, lat, _porto_times(written, timed))
+    paths, time_us = _cleaned(located, nowhere, timed, cutting)
     present = paths.sizes > 0
     rows.ledger.mended[BAD_POINTS] += int((written.sizes - paths.sizes)[present].sum())
     first, last = paths.offsets[:-1][present], paths.offsets[1:][present] - 1
@@ -146,15 +150,23 @@ def _add_paths(
     return paths
 
 
+def _porto_times(paths: Paths, timed: Bools) -> Floats | None:
+    """Return the seconds from the start at each point, for the paths that are `timed`."""
+    if not timed.any():
+        return None
+    steps = runs(np.zeros_like(paths.sizes), paths.sizes)
+    return np.where(np.repeat(timed, paths.sizes), steps * PORTO_INTERVAL_S, np.nan)
+
+
 def _cleaned(
     paths: Paths, nowhere: Faults, timed: Bools, cutting: CuttingOptions
 ) -> tuple[Paths, Ints]:
-    """Drop the points that are nowhere, and spikes where times are known; return those times."""
+    """Drop invalid points, and spikes where times are known. Also return the points' times."""
     kept = paths.in_lines(~np.any(list(nowhere.values()), axis=0))
     paths, time_us = paths.keeping(kept), np.flatnonzero(kept) * PORTO_INTERVAL_S * SECOND_US
     if not timed.any():
         return paths, time_us
-    sound = without_spikes(paths.offsets, time_us, paths.lon, paths.lat, cutting)
+    sound = spike_filter(paths.offsets, time_us, paths.lon, paths.lat, *cutting.speed_limit)
     kept = paths.in_lines(sound | np.repeat(~timed, paths.sizes))
     return paths.keeping(kept), time_us[kept]
 
@@ -207,9 +219,11 @@ def _add_numbers(rows: Rows, table: pd.DataFrame, faults: list[Faults]) -> None:
     if "count" in rows.values:
         counts, unreadable = read_numbers(rows.values["count"], grouped=True)
         none = ~unreadable & (np.isnan(counts) | (counts == 0))
-        whole = (counts > 0) & (counts <= MAX_COUNT) & (counts == np.floor(counts))
-        faults.append(rows.faults("count", {why.NO_COUNT: none, why.BAD_COUNT: ~whole & ~none}))
-        table["count"] = np.where(whole, counts, 0).astype(np.int64)
+        usable = (counts > 0) & (counts <= MAX_COUNT)
+        faults.append(rows.faults("count", {why.NO_COUNT: none, why.BAD_COUNT: ~usable & ~none}))
+        table["count"] = np.where(usable, counts, 0.0)
+        written = rows.values["count"]
+        table["dotted"] = pa.types.is_string(written.type) and matches(written, DOTTED_THOUSANDS)
 
 
 COLUMNS = ("vehicle", "start", "end", *ENDS, "distance_m", "duration_s")
@@ -247,12 +261,14 @@ def read_trip_tables(
         zone = _zone(survey, ledger, table)
         table = table.take(_in_own_order(table, _settle_times(table, zone), ledger))
         require_sound_rows(survey, ledger)
+        _require_clear_counts(survey, table)
         if _was_saved(survey):
             cutting = replace(NO_LIMITS, **{name: getattr(cutting, name) for name in new_limits})
         keep, dropped = _within_limits(table, cutting, ledger)
         require_sound_trips(survey, int(keep.sum()), dropped, ledger)
         table = _with_own_ids(survey, table[keep])
         table, paths = table.reset_index(drop=True), paths.take(table.index.to_numpy())
+        paths = _with_saved_times(survey, ledger, table["place"].to_numpy(), paths)
         _note_assumptions(survey, table)
         return Reading(_finished(table, zone), paths, zone, ledger, dropped, {})
 
@@ -260,6 +276,39 @@ def read_trip_tables(
 def has_saved_columns(table: MappedTable) -> bool:
     """Tell trips that tripshed saved and the user has since filtered, by their columns."""
     return {"trip_id", *COLUMNS} <= set(table.layout.header or ())
+
+
+def _with_saved_times(survey: Schema, ledger: Ledger, places: Ints, paths: Paths) -> Paths:
+    """Restore the times along paths that tripshed saved, also after they were filtered."""
+    columns, first_rows, total = [], {}, 0
+    for table in survey.tables:
+        if table.file.is_parquet and has_saved_columns(table):
+            with table.file.path.open("rb") as file:
+                times = saved_times(pq.ParquetFile(file))
+            if times is not None:
+                columns.append(times)
+                first_rows[table.file.path], total = total, total + len(times)
+    if not columns:
+        return paths
+    parts, rows = survey.locate(places, ledger)
+    first = np.array([first_rows.get(part.table.file.path, -1) for part in survey.parts])[parts]
+    return paths.with_times(
+        pa.concat_arrays(columns).take(pa.array(first + rows - 1, mask=first < 0))
+    )
+
+
+def _require_clear_counts(survey: Schema, table: pd.DataFrame) -> None:
+    """Refuse counts such as 950 beside 1.200, where the dot may separate thousands."""
+    if "count" not in table:
+        return
+    dotted = table["dotted"].eq(True)
+    others = table["count"][~dotted].dropna()
+    if dotted.any() and len(others) and others.isin(range(1000)).all():
+        raise InputError(
+            f"{survey.name} has the count {table['count'][dotted].iloc[0]:.3f} among whole "
+            "numbers, so its dot could mark decimals or thousands. Write thousands in plain "
+            "digits, or decimals to another number of places."
+        )
 
 
 def _was_saved(survey: Schema) -> bool:
@@ -294,7 +343,7 @@ def _zone(survey: Schema, ledger: Ledger, table: pd.DataFrame) -> str:
 
 
 def _settle_times(table: pd.DataFrame, zone: str) -> Bools:
-    """Bring times to UTC and fill in durations. Return the rows with a time that never was."""
+    """Bring times to UTC and fill in durations. Mark times that a clock change skipped."""
     known, readings = [], []
     for role in ("start", "end"):
         shape = table.pop(f"{role}_shape").to_numpy()
@@ -319,7 +368,7 @@ def _settle_times(table: pd.DataFrame, zone: str) -> Bools:
 
 
 def _in_own_order(table: pd.DataFrame, skipped: Bools, ledger: Ledger) -> Ints:
-    """Return the rows to keep, sorted by their values so that the input's order leaves no trace."""
+    """Return the rows to keep, sorted by value so that the input's order does not matter."""
     keys = pa.Table.from_pandas(
         table[[name for name in IDENTITY if name in table]], preserve_index=False
     )
@@ -401,5 +450,7 @@ def _finished(table: pd.DataFrame, zone: str) -> pd.DataFrame:
     if "vehicle" not in table:
         table["vehicle"] = pd.Series(None, table.index, "str")
     if "count" in table:
-        table["count"] = table["count"].fillna(1).astype(np.int64)
+        table["count"] = table["count"].fillna(1)
+        if not (table["count"] % 1).any():
+            table["count"] = table["count"].astype(np.int64)
     return table[[name for name in ("trip_id", *COLUMNS, *OPTIONAL) if name in table]]

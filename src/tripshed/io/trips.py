@@ -23,11 +23,10 @@ from tripshed.io.tables import Schema
 from tripshed.io.trip_tables import has_saved_columns, read_trip_tables
 from tripshed.trips.calendar import parse_holidays
 from tripshed.trips.options import CuttingOptions
-from tripshed.trips.paths import Paths
 from tripshed.trips.store import describe_saved, load_trips, write_trips
 from tripshed.trips.trips import SOURCE_DATUM, Trips
 
-# These need the fixes' times, which trips do not keep.
+# These act on the whole log, of which trips keep only a part.
 _NEED_FIXES = ("max_speed_kmh", "gps_error_m", "flicker_s", "max_gap_s")
 
 
@@ -52,7 +51,7 @@ def in_wgs84(options: ReadOptions, datum: str | None) -> ReadOptions:
     asked = parse_datum(options.datum)
     if datum != "wgs84" and asked not in (datum, "wgs84"):
         raise OptionError(
-            f"These trips were already brought from {datum} to WGS84, so --datum {asked} cannot "
+            f"These trips were already brought from {datum} to WGS84, so `--datum {asked}` cannot "
             "apply. Leave it out, or read the raw files again."
         )
     return replace(options, crs=None, datum=None if asked in (datum, "wgs84") else options.datum)
@@ -65,13 +64,14 @@ def require_datum_not_undone(survey: Schema) -> None:
         if has_saved_columns(table) and _recorded_datum(table.file) != "wgs84":
             raise InputError(
                 f"{table.file.name} has the columns of trips that tripshed has read, so it may be "
-                f"in WGS84 already, and --datum {datum} would move it a second time. Leave --datum "
-                f"out. If the coordinates really are in {datum}, rename the column trip_id to id."
+                f"in WGS84 already, and `--datum {datum}` would move it a second time. Leave "
+                f"--datum out. If the coordinates really are in {datum}, rename the column trip_id "
+                "to id."
             )
 
 
 def still_to_apply(options: ReadOptions, applied: dict[str, Any]) -> ReadOptions:
-    """Leave out what was said of the raw files, but for the datum, which `in_wgs84` settles."""
+    """Drop the options that describe the raw files. `in_wgs84` deals with the datum."""
     return ReadOptions(
         datum=options.datum,
         timezone=None if options.timezone == applied.get("timezone") else options.timezone,
@@ -99,8 +99,8 @@ def new_limits(
         old, value = applied[name], limits[name]
         if name in _NEED_FIXES or (value < old if name.startswith("min_") else value > old):
             raise OptionError(
-                f"These trips were already cut with {flag(name)} {old:g}, and {value:g} needs the "
-                "rows that they were cut from. Leave it out, or read the raw files again."
+                f"These trips were already cut with `{flag(name)} {old:g}`, and {value:g} needs "
+                "the rows that they were cut from. Leave it out, or read the raw files again."
             )
     return limits
 
@@ -130,7 +130,7 @@ def read_trips(
     Args:
         source: A file, folder or glob; a pandas, GeoPandas, Polars or Arrow table; a list of
             those; or `Trips`, which are treated like their saved file.
-        options: What the input cannot say of itself.
+        options: How to read the input, such as its columns and time zone.
         cutting: The limits that make a trip.
         workers: Where the work runs.
         stated: The options that the user gave. Saved trips keep their own limits for the others.
@@ -142,12 +142,12 @@ def read_trips(
     if isinstance(source, list | tuple) and len(source) == 1:
         (source,) = source
     if isinstance(source, Trips):
-        return _finished(_read_again(source, options, cutting, workers, stated))
+        return finished(_read_again(source, options, cutting, workers, stated))
     with scratch_folder(workers) as scratch:
         sources = Sources(scratch, options, TRIPS_ROLE)
         with workers.stage("Opening the input"):
             sources.add(source)
-        return _finished(_read(sources, cutting, workers, stated))
+        return finished(_read(sources, cutting, workers, stated))
 
 
 def _read_again(
@@ -188,10 +188,18 @@ def _read(
     require_datum_not_undone(survey)
     account.announce_columns(survey)
     read = read_logs if survey.kind == LOG else partial(read_trip_tables, new_limits=limits)
-    return _as_trips(survey, read(survey, cutting, workers), cutting, applied or {})
+    reading = read(survey, cutting, workers)
+    summary = account_of_rows(survey, reading.ledger, reading.zone, applied or {})
+    account.announce_tally("rows", summary["rows"])
+    return replace(
+        as_trips(reading, summary, cutting),
+        dated=survey.style.dated,
+        holidays=parse_holidays(survey.style.options.holidays),
+        rejected=account.rejected_rows(survey, reading.ledger),
+    )
 
 
-def _finished(trips: Trips) -> Trips:
+def finished(trips: Trips) -> Trips:
     """Record the datum, and let the longitudes of a city on the antimeridian run on past 180°."""
     trips.table.attrs[SOURCE_DATUM] = parse_datum(trips.account.get("options", {}).get("datum"))
     if not (trips.table["origin_lon"].abs() > 360 - MAX_LON).any():
@@ -199,7 +207,7 @@ def _finished(trips: Trips) -> Trips:
     table, paths, meridian = trips.table.copy(), trips.paths, trips.projection.meridian
     for name in ("origin_lon", "dest_lon"):
         table[name] = longitudes_near(table[name].to_numpy(), meridian)
-    paths = Paths(paths.offsets, longitudes_near(paths.lon, meridian), paths.lat)
+    paths = paths._replace(lon=longitudes_near(paths.lon, meridian))
     return replace(trips, table=table, paths=paths)
 
 
@@ -207,25 +215,24 @@ def _with_holidays(trips: Trips, options: ReadOptions) -> Trips:
     return replace(trips, holidays=parse_holidays(options.holidays) or trips.holidays)
 
 
-def _as_trips(
-    survey: Schema, reading: account.Reading, cutting: CuttingOptions, applied: dict[str, Any]
-) -> Trips:
-    table, options = reading.table, survey.style.options
-    if "trip_id" not in table:
-        table.insert(0, "trip_id", np.arange(1, len(table) + 1))
+def account_of_rows(
+    survey: Schema, ledger: account.Ledger, zone: str, applied: dict[str, Any]
+) -> dict[str, Any]:
+    """Return the account of the rows read, with the options `applied` in an earlier reading."""
     if not survey.style.dated:
         survey.note("The times have no date, so they are taken as one day. --date names it.")
-    summary = account.account_of(survey, reading.ledger, reading.zone) | reading.details
-    summary["options"] = applied | summary["options"] | account.stated(cutting)
+    summary = account.account_of(survey, ledger, zone)
+    return summary | {"options": applied | summary["options"]}
+
+
+def as_trips(reading: account.Reading, rows: dict[str, Any], cutting: CuttingOptions) -> Trips:
+    """Number the trips, and add their figures to the account of the `rows`."""
+    table = reading.table
+    if "trip_id" not in table:
+        table.insert(0, "trip_id", np.arange(1, len(table) + 1))
+    summary = rows | reading.details
+    summary["options"] = rows["options"] | account.stated(cutting)
     summary["trips"] = account.tally("candidates", len(table), reading.dropped)
     summary["vehicles"] = int(table["vehicle"].nunique())
-    account.announce_tally("rows", summary["rows"])
     account.announce_tally("trips", summary["trips"])
-    return Trips(
-        table,
-        reading.paths,
-        survey.style.dated,
-        parse_holidays(options.holidays),
-        summary,
-        account.rejected_rows(survey, reading.ledger),
-    )
+    return Trips(table, reading.paths, account=summary)

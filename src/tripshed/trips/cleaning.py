@@ -1,4 +1,4 @@
-"""Which fixes of a track to believe: the most that a car could have driven through."""
+"""Cleaning fixes: dropping repeats, and spikes that no car could have driven to."""
 
 import math
 
@@ -6,10 +6,15 @@ import numpy as np
 
 from tripshed.core.arrays import Bools, Floats, Ints
 from tripshed.core.kernels import inlined, kernel
+from tripshed.trips.fixes import MICROSECONDS, Fixes, same_as_before
+from tripshed.trips.options import CleaningOptions
+
+REPEATED = "repeated fix"
+SAME_INSTANT = "second fix at the same instant"
+SPIKE = "position spike"
 
 EQUATOR_M_PER_DEGREE = 111_319.490793
 ECCENTRICITY_SQUARED = 0.00669437999014
-MICROSECONDS = 1_000_000
 
 # The longest run of bad fixes that is dropped. After a longer one the track goes on with a jump.
 MAX_SPIKE_RUN = 20
@@ -20,9 +25,21 @@ EXCURSION_COST = 1.5
 COST_PER_M = 1e-8
 
 
+def clean(fixes: Fixes, options: CleaningOptions) -> tuple[Ints, dict[str, Ints]]:
+    """Return the positions of the sorted fixes to keep, and of those to drop by reason."""
+    rows, dropped = np.arange(len(fixes.vehicle)), {}
+    if (later := fixes.same_instant()).any():
+        repeated = np.all([same_as_before(column) for column in fixes], axis=0)
+        dropped = {REPEATED: rows[repeated], SAME_INSTANT: rows[later & ~repeated]}
+        fixes, rows = fixes.take(~later), rows[~later]
+    tracks = fixes.track_offsets(), fixes.time_us, fixes.lon, fixes.lat
+    keep = spike_filter(*tracks, *options.speed_limit)
+    return rows[keep], dropped | {SPIKE: rows[~keep]}
+
+
 @inlined
 def metres_apart(lon_a: float, lat_a: float, lon_b: float, lat_b: float) -> float:
-    """Measure a step on the plane that touches the WGS84 ellipsoid at its middle."""
+    """Return the length of a short step, on the WGS84 tangent plane at its midpoint."""
     cosine = math.cos(math.radians(0.5 * (lat_a + lat_b)))
     flattening = 1 - ECCENTRICITY_SQUARED * (1 - cosine * cosine)
     turn = abs(lon_b - lon_a)

@@ -1,21 +1,17 @@
-"""From the fixes of some vehicles to their trips."""
+"""Cutting sorted fixes into trips, and the limits that a trip must meet."""
 
 from collections.abc import Mapping
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
 from tripshed.core.arrays import Bools, Floats, Ints
 from tripshed.core.kernels import kernel
-from tripshed.trips.cleaning import MICROSECONDS, metres_apart, spike_filter
+from tripshed.trips.cleaning import metres_apart
+from tripshed.trips.fixes import MICROSECONDS, Fixes, same_as_before
 from tripshed.trips.options import CuttingOptions
 from tripshed.trips.paths import Paths, runs
-
-REPEATED = "repeated fix"
-SAME_INSTANT = "second fix at the same instant"
-SPIKE = "position spike"
 
 CUT_OFF = "cut off by the start or end of the log"
 GAP = "gap between fixes"
@@ -25,22 +21,8 @@ JUMP = "jump in position"
 TOO_SHORT = "too short in distance"
 
 
-class Fixes(NamedTuple):
-    """GPS fixes: any whole number for the vehicle, microseconds of UTC, WGS84 degrees."""
-
-    vehicle: Ints
-    time_us: Ints
-    lon: Floats
-    lat: Floats
-    occupied: Bools
-
-    def take(self, rows: Ints | Bools) -> "Fixes":
-        """Return these fixes."""
-        return Fixes(*(column[rows] for column in self))  # type: ignore[arg-type]
-
-
 class Measures(NamedTuple):
-    """What the limits ask about each candidate trip; NaN where it is not known."""
+    """The figures of each candidate trip that the limits apply to; NaN where it is not known."""
 
     duration_s: Floats
     distance_m: Floats
@@ -54,7 +36,6 @@ class Segmentation(NamedTuple):
     Attributes:
         table: `vehicle`, `start_us`, `end_us` and `distance_m` of each trip.
         paths: The path of each trip.
-        dropped_fixes: The positions in the input of the fixes dropped, by reason.
         dropped_trips: The number of candidate trips dropped, by reason.
         flickers: The number of vacant spells that did not end a trip.
         intervals_s: The median time between a vehicle's fixes, for each vehicle with several.
@@ -62,20 +43,20 @@ class Segmentation(NamedTuple):
 
     table: pd.DataFrame
     paths: Paths
-    dropped_fixes: dict[str, Ints]
     dropped_trips: dict[str, int]
     flickers: int
     intervals_s: Floats
 
 
-def cut_trips(fixes: Fixes, options: CuttingOptions) -> Segmentation:
-    """Clean the fixes of whole vehicles, given in any order, and cut them into trips."""
-    fixes, dropped_fixes = _cleaned(fixes, options)
+def segment(fixes: Fixes, options: CuttingOptions) -> Segmentation:
+    """Cut the sorted fixes of whole vehicles into trips."""
     first, last, whole, flickers = _occupied_spells(fixes, options.flicker_s)
     measures = measure(first, last, fixes.time_us, fixes.lon, fixes.lat, options)
     keep, dropped = first_faults({CUT_OFF: ~whole} | broken_limits(measures, options))
     first, last = first[keep], last[keep]
-    points = runs(first, last - first + 1)
+    sizes = last - first + 1
+    points = runs(first, sizes)
+    elapsed_s = (fixes.time_us[points] - np.repeat(fixes.time_us[first], sizes)) / MICROSECONDS
     table = {
         "vehicle": fixes.vehicle[first],
         "start_us": fixes.time_us[first],
@@ -84,19 +65,11 @@ def cut_trips(fixes: Fixes, options: CuttingOptions) -> Segmentation:
     }
     return Segmentation(
         pd.DataFrame(table),
-        Paths.of_sizes(last - first + 1, fixes.lon[points], fixes.lat[points]),
-        dropped_fixes,
+        Paths.of_sizes(sizes, fixes.lon[points], fixes.lat[points], elapsed_s),
         {reason: int(mask.sum()) for reason, mask in dropped.items()},
         flickers,
-        _intervals_s(fixes),
+        fixes.median_intervals_s(),
     )
-
-
-def without_spikes(
-    offsets: Ints, time_us: Ints, lon: Floats, lat: Floats, options: CuttingOptions
-) -> Bools:
-    """Mark the fixes of each track that are no spikes."""
-    return spike_filter(offsets, time_us, lon, lat, *_speed_limit(options))
 
 
 def measure(
@@ -104,7 +77,9 @@ def measure(
 ) -> Measures:
     """Measure each trip along its fixes, from `first` to `last` inclusive."""
     duration_s = (time_us[last] - time_us[first]) / MICROSECONDS
-    return Measures(duration_s, *_walk(first, last, time_us, lon, lat, *_speed_limit(options)))
+    return Measures(
+        duration_s, *_measure_steps(first, last, time_us, lon, lat, *options.speed_limit)
+    )
 
 
 def broken_limits(measures: Measures, options: CuttingOptions) -> dict[str, Bools]:
@@ -119,7 +94,7 @@ def broken_limits(measures: Measures, options: CuttingOptions) -> dict[str, Bool
 
 
 def first_faults(faults: Mapping[str, Bools]) -> tuple[Bools, dict[str, Bools]]:
-    """Return the rows with no fault, and every other row under the first fault that it has."""
+    """Mark the rows with no fault, and for each fault the rows that have no earlier one."""
     keep = np.ones(len(next(iter(faults.values()))), bool)
     dropped = {}
     for reason, faulty in faults.items():
@@ -129,61 +104,13 @@ def first_faults(faults: Mapping[str, Bools]) -> tuple[Bools, dict[str, Bools]]:
     return keep, dropped
 
 
-def _speed_limit(options: CuttingOptions) -> tuple[float, float]:
-    return options.max_speed_kmh / 3.6, float(options.gps_error_m)
-
-
-def _cleaned(given: Fixes, options: CuttingOptions) -> tuple[Fixes, dict[str, Ints]]:
-    """Put fixes in order of vehicle and time, with one for each instant and no spikes."""
-    order, dropped = _one_per_instant(given, _in_order(given))
-    fixes = given.take(order)
-    offsets = _track_offsets(fixes.vehicle)
-    keep = without_spikes(offsets, fixes.time_us, fixes.lon, fixes.lat, options)
-    return fixes.take(keep), dropped | {SPIKE: order[~keep]}
-
-
-def _in_order(fixes: Fixes) -> Ints:
-    """Order by vehicle and time. Logs are mostly in order, so this beats one sort of both keys."""
-    codes, vehicles = pd.factorize(fixes.vehicle)
-    order = np.argsort(codes.astype(np.min_scalar_type(len(vehicles))), kind="stable")
-    offsets = np.concatenate([[0], np.cumsum(np.bincount(codes))])
-    time_us = fixes.time_us[order]
-    backwards = np.flatnonzero(time_us[1:] < time_us[:-1]) + 1
-    disordered = np.diff(np.searchsorted(backwards, offsets)) > np.isin(offsets[:-1], backwards)
-    for start, stop in zip(offsets[:-1][disordered], offsets[1:][disordered], strict=True):
-        order[start:stop] = order[start:stop][np.argsort(time_us[start:stop], kind="stable")]
-    return order
-
-
-def _one_per_instant(fixes: Fixes, order: Ints) -> tuple[Ints, dict[str, Ints]]:
-    """Of a vehicle's fixes at one instant keep an occupied one, then the most western."""
-    later = _same_as_before(fixes.vehicle[order]) & _same_as_before(fixes.time_us[order])
-    tied = np.flatnonzero(later | np.roll(later, -1))
-    ties, instant = fixes.take(order[tied]), np.cumsum(~later[tied])
-    ranking = np.lexsort((ties.lat, ties.lon, ~ties.occupied, instant))
-    order[tied] = order[tied][ranking]
-    repeated = np.all([_same_as_before(column) for column in ties.take(ranking)], axis=0)
-    dropped = {REPEATED: order[tied[repeated]], SAME_INSTANT: order[tied[later[tied] & ~repeated]]}
-    return order[~later], dropped
-
-
-def _same_as_before(values: NDArray[Any]) -> Bools:
-    same = np.zeros(len(values), bool)
-    same[1:] = values[1:] == values[:-1]
-    return same
-
-
-def _track_offsets(vehicle: Ints) -> Ints:
-    return np.append(np.flatnonzero(~_same_as_before(vehicle)), len(vehicle))
-
-
 def _occupied_spells(fixes: Fixes, flicker_s: float) -> tuple[Ints, Ints, Bools, int]:
     """Find each spell's first occupied fix and the vacant fix that ends it.
 
     Also return which spells have a vacant fix on both sides, and how many flickers were bridged.
     """
-    opens_track = np.append(~_same_as_before(fixes.vehicle), True)
-    starts = np.flatnonzero(opens_track[:-1] | ~_same_as_before(fixes.occupied))
+    opens_track = np.append(~same_as_before(fixes.vehicle), True)
+    starts = np.flatnonzero(opens_track[:-1] | ~same_as_before(fixes.occupied))
     aboard = fixes.occupied[starts]
     first, after = starts[aboard], np.append(starts[1:], len(fixes.vehicle))[aboard]
     flicker = fixes.vehicle[first[1:]] == fixes.vehicle[first[:-1]]
@@ -195,7 +122,7 @@ def _occupied_spells(fixes: Fixes, flicker_s: float) -> tuple[Ints, Ints, Bools,
 
 
 @kernel
-def _walk(
+def _measure_steps(
     first: Ints,
     last: Ints,
     time_us: Ints,
@@ -216,9 +143,3 @@ def _walk(
             gap_s[trip] = max(gap_s[trip], step_us / MICROSECONDS)
             jumps[trip] |= step_m > step_us * reach_per_us + error_m
     return distance_m, gap_s, jumps
-
-
-def _intervals_s(fixes: Fixes) -> Floats:
-    offsets = _track_offsets(fixes.vehicle)
-    tracks = np.split(fixes.time_us, offsets[1:-1])
-    return np.array([np.median(np.diff(each)) / MICROSECONDS for each in tracks if len(each) > 1])

@@ -9,13 +9,24 @@ from tripshed.core.sources import Shape
 
 
 @dataclass(frozen=True, kw_only=True)
-class CuttingOptions(Options):
-    """The limits by which fixes are cleaned and trips are kept."""
+class CleaningOptions(Options):
+    """How far apart two fixes in a row can be."""
 
     max_speed_kmh: float = option(200.0, "A fix that implies a higher speed is a spike.", above=0)
     gps_error_m: float = option(
         100.0, "How far a fix may stray, on top of what the speed limit allows.", at_least=0
     )
+
+    @property
+    def speed_limit(self) -> tuple[float, float]:
+        """The highest speed in metres a second, and the GPS error in metres."""
+        return self.max_speed_kmh / 3.6, float(self.gps_error_m)
+
+
+@dataclass(frozen=True, kw_only=True)
+class CuttingOptions(CleaningOptions):
+    """The limits by which fixes are cleaned and trips are kept."""
+
     flicker_s: float = option(
         10.0, "A shorter vacant spell is meter flicker and does not end the trip.", at_least=0
     )

@@ -17,27 +17,37 @@ WKB_POINT_BYTES = 16
 
 
 class Paths(NamedTuple):
-    """Trip `i` passes the WGS84 points `offsets[i]:offsets[i + 1]`: none, or two and more."""
+    """Trip `i` passes the WGS84 points `offsets[i]:offsets[i + 1]`: none, or two and more.
+
+    `elapsed_s` is the time of each point, in seconds after its trip's `start`. It is NaN along a
+    path whose times are unknown, and None if that holds for every path.
+    """
 
     offsets: Ints
     lon: Floats
     lat: Floats
+    elapsed_s: Floats | None = None
 
     @classmethod
     def absent(cls, trips: int) -> "Paths":
-        """Return no path for each of so many trips."""
+        """Return empty paths for this number of trips."""
         return cls(np.zeros(trips + 1, np.int64), np.empty(0), np.empty(0))
 
     @classmethod
-    def of_sizes(cls, sizes: Ints, lon: Floats, lat: Floats) -> "Paths":
-        """Return paths that take so many of these points each, in turn."""
-        return cls(np.concatenate([[0], np.cumsum(sizes, dtype=np.int64)]), lon, lat)
+    def of_sizes(
+        cls, sizes: Ints, lon: Floats, lat: Floats, elapsed_s: Floats | None = None
+    ) -> "Paths":
+        """Return paths with these numbers of points."""
+        return cls(np.concatenate([[0], np.cumsum(sizes, dtype=np.int64)]), lon, lat, elapsed_s)
 
     @classmethod
     def joined(cls, parts: Sequence["Paths"]) -> "Paths":
         """Return the paths of all the parts, one part after another."""
         arrays = [(part.sizes, part.lon, part.lat) for part in (cls.absent(0), *parts)]
-        return cls.of_sizes(*map(np.concatenate, zip(*arrays, strict=True)))
+        paths = cls.of_sizes(*map(np.concatenate, zip(*arrays, strict=True)))
+        if all(part.elapsed_s is None for part in parts):
+            return paths
+        return paths._replace(elapsed_s=np.concatenate([part.times_or_nan() for part in parts]))
 
     @classmethod
     def from_wkb(cls, lines: pa.Array) -> "Paths":
@@ -51,6 +61,24 @@ class Paths(NamedTuple):
     def sizes(self) -> Ints:
         """The number of points in each path."""
         return np.diff(self.offsets)
+
+    def times_or_nan(self) -> Floats:
+        """Return `elapsed_s` as an array, even where no time is known."""
+        return np.full(len(self.lon), np.nan) if self.elapsed_s is None else self.elapsed_s
+
+    def with_times(self, lists: pa.Array) -> "Paths":
+        """Undo `time_lists`. A path that no longer has one point for each time stays untimed."""
+        fits = lists.value_lengths().fill_null(-1).to_numpy() == self.sizes
+        if not fits.any():
+            return self
+        elapsed_s = np.full(len(self.lon), np.nan)
+        times = (lists if fits.all() else lists.filter(fits)).flatten()
+        elapsed_s[np.repeat(fits, self.sizes)] = times.to_numpy(zero_copy_only=False)
+        return self._replace(elapsed_s=elapsed_s)
+
+    def time_lists(self) -> pa.Array:
+        """Return `elapsed_s` as an Arrow list for each path."""
+        return pa.ListArray.from_arrays(pa.array(self.offsets, pa.int32()), self.times_or_nan())
 
     def ends(self) -> dict[str, Floats]:
         """Return the columns `origin_lon` to `dest_lat`, with NaN where there is no path."""
@@ -66,24 +94,24 @@ class Paths(NamedTuple):
         return np.diff(np.concatenate([[0], np.cumsum(points)])[self.offsets])
 
     def in_lines(self, points: Bools) -> Bools:
-        """Return these points less any that would be alone in its path."""
+        """Narrow a mask of points to the paths in which it marks two or more."""
         return points & np.repeat(self.sizes_with(points) > 1, self.sizes)
 
     def keeping(self, points: Bools) -> "Paths":
         """Return the paths with these points only."""
-        return Paths.of_sizes(self.sizes_with(points), self.lon[points], self.lat[points])
+        return Paths.of_sizes(self.sizes_with(points), *self._at(points))
 
     def take(self, rows: Ints) -> "Paths":
         """Return the paths of these trips, in this order."""
         sizes = self.sizes[rows]
         points = runs(self.offsets[rows], sizes)
-        return Paths.of_sizes(sizes, self.lon[points], self.lat[points])
+        return Paths.of_sizes(sizes, *self._at(points))
 
     def between(self, start: int, stop: int) -> "Paths":
         """Return the paths of the trips `start:stop`, sharing their points."""
         offsets = self.offsets[start : stop + 1]
         points = slice(offsets[0], offsets[-1])
-        return Paths(offsets - offsets[0], self.lon[points], self.lat[points])
+        return Paths(offsets - offsets[0], *self._at(points))
 
     def to_wkb(self) -> pa.Array:
         """Return each path as a WKB LineString, or null, without making a geometry of each."""
@@ -96,7 +124,7 @@ class Paths(NamedTuple):
             _binary(pairs, self.offsets * WKB_POINT_BYTES),
             b"",
         )
-        return pc.if_else(sizes > 0, lines, None)
+        return lines if sizes.all() else pc.if_else(sizes > 0, lines, None)
 
     def to_lines(self) -> Shapes:
         """Return a LineString for each trip, or None where it has no path."""
@@ -105,6 +133,10 @@ class Paths(NamedTuple):
             owner = np.repeat(np.arange(len(lines)), self.sizes)
             shapely.linestrings(self.lon, self.lat, indices=owner, out=lines)
         return lines
+
+    def _at(self, points: Ints | Bools | slice) -> tuple[Floats, Floats, Floats | None]:
+        elapsed_s = None if self.elapsed_s is None else self.elapsed_s[points]
+        return self.lon[points], self.lat[points], elapsed_s
 
 
 def runs(starts: Ints, sizes: Ints) -> Ints:
@@ -117,5 +149,9 @@ def runs(starts: Ints, sizes: Ints) -> Ints:
 
 def _binary(data: NDArray[np.generic], offsets: Ints) -> pa.Array:
     # Arrow refuses an offset past 2 GB, where NumPy would wrap it around.
-    buffers = [None, pa.array(offsets, pa.int32()).buffers()[1], pa.py_buffer(data.tobytes())]
+    buffers = [
+        None,
+        pa.array(offsets, pa.int32()).buffers()[1],
+        pa.py_buffer(data.reshape(-1).view(np.uint8)),
+    ]
     return pa.Array.from_buffers(pa.binary(), len(offsets) - 1, buffers)

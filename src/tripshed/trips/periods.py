@@ -27,18 +27,18 @@ def split_periods(trips: Trips, by: str) -> dict[str, Trips]:
     """
     by = ",".join(map(str, calendar.items_in(by))).lower().replace("_", "-")
     if by == "day-type":
-        require_times(trips, "--by day-type", dated=True)
+        require_times(trips, "`--by day-type`", dated=True)
         weekend = trips.weekend()
         types = [name for kind, name in enumerate(calendar.DAY_TYPES) if (weekend == kind).any()]
         return {name: trips.select(days=name) for name in types}
     if by == "hour":
-        require_times(trips, "--by hour", dated=False)
+        require_times(trips, "`--by hour`", dated=False)
         hours = np.floor(trips.hours())
         return _by_ranges(
             trips, "hours", [calendar.Hours(h, h + 1) for h in range(24) if h in hours]
         )
     if by in CALENDAR_UNITS:
-        require_times(trips, f"--by {by}", dated=True)
+        require_times(trips, f"`--by {by}`", dated=True)
         units = np.unique(trips.dates().dropna().to_numpy(f"datetime64[{CALENDAR_UNITS[by]}]"))
         return {str(unit): trips.select(dates=str(unit)) for unit in units}
     if re.search(r"\d{4}", by):

@@ -27,7 +27,7 @@ def chosen(trips: "Trips", selection: Selection) -> tuple[Bools, dict[str, str]]
                 raise OptionError(f"--{name} is empty. Leave it out to keep every trip.")
             keep &= met
     if written and not keep.any():
-        asked = " ".join(f"--{name} {text}" for name, text in written.items())
+        asked = " ".join(f"`--{name} {text}`" for name, text in written.items())
         raise InputError(f"No trip matches {asked}. Widen the selection: the input has {trips}.")
     return keep, written
 
@@ -37,12 +37,12 @@ def require_times(trips: "Trips", flag: str, *, dated: bool) -> None:
     if trips.table["start"].isna().all():
         raise InputError(
             f"{flag} needs pick-up times, and these trips have none. If the table holds them, "
-            "name the column with --columns start=NAME."
+            "name the column with `--columns start=NAME`."
         )
     if dated and not trips.dated:
         raise InputError(
             f"{flag} needs dates, and these trips have clock times only. "
-            "Give their day with --date YYYY-MM-DD."
+            "Give their day with `--date YYYY-MM-DD`."
         )
 
 

@@ -1,4 +1,4 @@
-"""Trips on disk: one GeoParquet file, with what the columns cannot say in its metadata."""
+"""Trips on disk: one GeoParquet file, with the account and the calendar in its metadata."""
 
 import json
 from collections.abc import Iterator
@@ -12,7 +12,7 @@ import pyarrow.parquet as pq
 
 from tripshed.core.errors import InputError
 from tripshed.trips.paths import Paths
-from tripshed.trips.trips import PANDAS_ATTRS, SOURCE_DATUM, Trips
+from tripshed.trips.trips import ELAPSED, PANDAS_ATTRS, SOURCE_DATUM, Trips
 
 FORMAT_VERSION = 1
 KEY = b"tripshed"
@@ -38,16 +38,26 @@ def write_trips(trips: Trips, path: str | PathLike[str]) -> None:
         "account": trips.account,
     }
     attrs = {SOURCE_DATUM: trips.table.attrs.get(SOURCE_DATUM)}
-    schema = table.schema.append(pa.field("geometry", pa.binary()))
+    encoders = {ELAPSED: Paths.time_lists} if trips.paths.elapsed_s is not None else {}
+    encoders["geometry"] = Paths.to_wkb
+
+    def row_group(start: int, stop: int) -> pa.Table:
+        rows, paths = table[start:stop], trips.paths.between(start, stop)
+        for name, encode in encoders.items():
+            rows = rows.append_column(name, encode(paths))
+        return rows
+
+    schema = row_group(0, 0).schema
     schema = schema.with_metadata({b"geo": json.dumps(GEO), PANDAS_ATTRS: json.dumps(attrs)})
-    text = [name for name in ("vehicle", "origin_zone", "dest_zone") if name in trips.table]
+    repetitive = ["vehicle", "origin_zone", "dest_zone", f"{ELAPSED}.list.element"]
     with (
         Path(path).open("wb") as file,
-        pq.ParquetWriter(file, schema, use_dictionary=text, write_statistics=["start"]) as writer,
+        pq.ParquetWriter(
+            file, schema, use_dictionary=repetitive, write_statistics=["start"]
+        ) as writer,
     ):
         for start, stop in _row_groups(trips.paths):
-            lines = trips.paths.between(start, stop).to_wkb()
-            writer.write(table[start:stop].append_column("geometry", lines))
+            writer.write(row_group(start, stop))
         # Outside the schema, so that a copy which PyArrow has filtered does not pass for ours.
         writer.add_key_value_metadata({KEY: json.dumps(description)})
 
@@ -83,7 +93,11 @@ def load_trips(path: Path) -> Trips:
                     for lines in saved.read_row_group(group, ["geometry"]).column(0).chunks
                 ]
             )
-            table = saved.read(saved.schema_arrow.names[:-1]).to_pandas()
+            table = saved.read(
+                [name for name in saved.schema_arrow.names[:-1] if name != ELAPSED]
+            ).to_pandas()
+            if (times := saved_times(saved)) is not None:
+                paths = paths.with_times(times)
     except (OSError, pa.ArrowException) as error:
         raise InputError(f"{path} is damaged ({error}). Write it again.") from None
     return Trips(
@@ -94,6 +108,17 @@ def load_trips(path: Path) -> Trips:
         description["account"],
         input_files=(path.resolve(),),
     )
+
+
+def saved_times(file: pq.ParquetFile) -> pa.Array | None:
+    """Return the list of times of each row's path, if the file has that column."""
+    schema = file.schema_arrow
+    if schema.names.count(ELAPSED) != 1:
+        return None
+    kind = schema.field(ELAPSED).type
+    if not (pa.types.is_list(kind) or pa.types.is_large_list(kind)):
+        return None
+    return file.read([ELAPSED]).column(0).cast(pa.large_list(pa.float64())).combine_chunks()
 
 
 def _row_groups(paths: Paths) -> Iterator[tuple[int, int]]:

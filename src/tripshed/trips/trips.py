@@ -1,5 +1,6 @@
 """The table of trips that every analysis starts from."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
@@ -9,8 +10,9 @@ import numpy as np
 import pandas as pd
 
 from tripshed.core.arrays import Bools, Floats, Ints
-from tripshed.core.input_files import remembered_files
+from tripshed.core.input_files import INPUT_FILES, remembered_files
 from tripshed.core.projection import WGS84, Projection
+from tripshed.core.sources import Shape
 from tripshed.core.words import counted
 from tripshed.trips.calendar import weekend_flags
 from tripshed.trips.options import Selection
@@ -24,6 +26,8 @@ End = Literal["start", "end"]
 # The key in `table.attrs` of the datum that the trips were read in. It outlasts a filter in pandas,
 # so that the datum is never undone twice.
 SOURCE_DATUM = "tripshed_source_datum"
+# The column of `Paths.elapsed_s`. Tables whose paths have no times lack it.
+ELAPSED = "elapsed_s"
 # Where pandas keeps `attrs` in a Parquet file.
 PANDAS_ATTRS = b"PANDAS_ATTRS"
 
@@ -36,9 +40,10 @@ class Trips:
         table: `trip_id` (unique, ascending), `vehicle`, `start`, `end` (in the city's zone, NaT
             where unknown), `origin_lon`, `origin_lat`, `dest_lon`, `dest_lat`, `distance_m` and
             `duration_s`. Trips between zones have `origin_zone` and `dest_zone` as text, and NaN
-            for coordinates. Rows that stand for several trips have a `count`. Where the input
-            has ids of its own that cannot serve as `trip_id`, they are kept as `source_id`.
-        paths: The path of each row.
+            for coordinates. Rows that stand for several trips have a `count`, which may be
+            fractional. Where the input has ids of its own that cannot serve as `trip_id`, they are
+            kept as `source_id`.
+        paths: The path of each row, with the time of each point where that is known.
         dated: False where the input gave clock times but no date. They lie on 1970-01-01.
         holidays: ISO dates that count as weekend.
         account: Where the trips came from and what was dropped on the way, as plain JSON values
@@ -92,7 +97,12 @@ class Trips:
         return "{}, around longitude {:.2f}, latitude {:.2f}".format(text, *placed.median())
 
     def select(
-        self, *, days: Any = None, hours: Any = None, dates: Any = None, area: Any = None
+        self,
+        *,
+        days: str | Sequence[str] | None = None,
+        hours: str | Sequence[float] | Sequence[Sequence[float]] | None = None,
+        dates: str | Sequence[object] | None = None,
+        area: str | Sequence[float] | Shape | None = None,
     ) -> Self:
         """Return the trips that meet every condition given, with their ids unchanged.
 
@@ -104,13 +114,24 @@ class Trips:
             area: Where both ends must lie: `(west, south, east, north)`, a Shapely polygon in
                 WGS84, or a GeoDataFrame.
 
+        Returns:
+            The selected trips, with the selection added to their account.
+
         Raises:
             InputError: No trip is left, or the trips lack what a condition asks about.
+
+        Example:
+            >>> morning = ts.read_trips("trips.parquet").select(days="weekday", hours=(7, 9))
+            >>> bool(morning.hours().max() < 9)
+            True
         """
         keep, written = chosen(self, Selection(days=days, hours=hours, dates=dates, area=area))
         if not written:
             return self
-        record = written | {"before": int(self.counts.sum()), "after": int(self.counts[keep].sum())}
+        record = written | {
+            "before": self.counts.sum().item(),
+            "after": self.counts[keep].sum().item(),
+        }
         selections = [*self.account.get("selections", []), record]
         return replace(
             self.take(keep),
@@ -119,15 +140,55 @@ class Trips:
         )
 
     def to_geodataframe(self) -> "gpd.GeoDataFrame":
-        """Return the table with each trip's path as its geometry, in WGS84."""
+        """Return the table with each trip's path as its geometry, in WGS84.
+
+        Where paths have times, `elapsed_s` holds the seconds from `start` at each of their points.
+
+        Example:
+            >>> trips = ts.read_trips("trips.parquet")
+            >>> trips.to_geodataframe().geom_type.iloc[0]
+            'LineString'
+        """
         import geopandas as gpd
 
         layer = gpd.GeoDataFrame(self.table.copy(), geometry=self.paths.to_lines(), crs=WGS84)
+        if self.paths.elapsed_s is not None:
+            times = self.paths.time_lists().to_numpy(zero_copy_only=False)
+            layer.insert(len(self.table.columns), ELAPSED, times)
         layer.attrs = dict(self.table.attrs)
         return layer
 
+    def to_fixes(self) -> pd.DataFrame:
+        """Return the points of every path as a plain table, trip by trip.
+
+        Returns:
+            `trip_id`, `vehicle`, `time` (in the city's zone, NaT where unknown), and `lon` and
+            `lat` in WGS84 degrees.
+
+        Example:
+            >>> fixes = ts.read_trips("trips.parquet").to_fixes()
+            >>> list(fixes.columns)
+            ['trip_id', 'vehicle', 'time', 'lon', 'lat']
+        """
+        rows = np.repeat(np.arange(len(self)), self.paths.sizes)
+        table = self.table[["trip_id", "vehicle", "start"]].take(rows).reset_index(drop=True)
+        elapsed = np.round(self.paths.times_or_nan() * 1e6).astype("timedelta64[us]")
+        times = table.pop("start") + elapsed
+        table.attrs[INPUT_FILES] = [str(file) for file in self.input_files]
+        return table.assign(time=times, lon=self.paths.lon, lat=self.paths.lat)
+
     def take(self, rows: Ints | Bools) -> Self:
-        """Return the trips at these ascending positions, or where this mask holds."""
+        """Return the trips at these ascending positions, or where this mask holds.
+
+        Args:
+            rows: Positions in `table`, or a boolean for each of its rows.
+
+        Example:
+            >>> trips = ts.read_trips("trips.parquet")
+            >>> long = trips.take(trips.table["distance_m"] > 2000)
+            >>> len(long) < len(trips)
+            True
+        """
         positions = np.arange(len(self))[rows]
         table = self.table.iloc[positions].reset_index(drop=True)
         return replace(self, table=table, paths=self.paths.take(positions))
@@ -148,10 +209,11 @@ class Trips:
         return bool(self.table["origin_lon"].notna().any())
 
     @property
-    def counts(self) -> Ints:
-        """How many trips each row stands for."""
+    def counts(self) -> Ints | Floats:
+        """How many trips each row stands for: integers, or floats if any is fractional."""
         if "count" in self.table:
-            return self.table["count"].to_numpy(np.int64)
+            counts = self.table["count"].to_numpy(np.float64)
+            return counts if (counts % 1).any() else counts.astype(np.int64)
         return np.ones(len(self), np.int64)
 
     @property
@@ -165,23 +227,59 @@ class Trips:
         return Projection.around(*self.origins)
 
     def hours(self, end: End = "start") -> Floats:
-        """Return the local clock time in hours from midnight, NaN where unknown."""
+        """Return the local clock time in hours from midnight, NaN where unknown.
+
+        Args:
+            end: "start" for the pick-up, or "end" for the drop-off.
+
+        Example:
+            >>> trips = ts.read_trips("trips.parquet")
+            >>> bool(trips.hours("end").max() < 24)
+            True
+        """
         local = self.table[end].dt.tz_localize(None)
         return np.asarray((local - local.dt.normalize()) / pd.Timedelta(hours=1), np.float64)
 
     def dates(self, end: End = "start") -> "pd.Series[pd.Timestamp]":
-        """Return the local date, NaT where unknown."""
+        """Return the local date, NaT where unknown.
+
+        Args:
+            end: "start" for the pick-up, or "end" for the drop-off.
+
+        Example:
+            >>> trips = ts.read_trips("trips.parquet")
+            >>> int(trips.dates().dt.day_name().nunique())
+            7
+        """
         dates: pd.Series[pd.Timestamp] = self.table[end].dt.tz_localize(None).dt.normalize()
         return dates.where(np.full(len(self), self.dated))
 
     def weekend(self, end: End = "start") -> Floats:
-        """Return 1 on weekends and holidays, 0 on workdays and NaN where the date is unknown."""
+        """Return 1 on weekends and holidays, 0 on workdays and NaN where the date is unknown.
+
+        Args:
+            end: "start" for the pick-up, or "end" for the drop-off.
+
+        Example:
+            >>> trips = ts.read_trips("trips.parquet")
+            >>> sorted(set(trips.weekend().tolist()))
+            [0.0, 1.0]
+        """
         return weekend_flags(self.dates(end), self.holidays)
 
     def lots(self, seed: int) -> Floats:
-        """Draw a number in [0, 1) for each trip from its id, for samples and halves.
+        """Draw a number in [0, 1) for each trip from its id, for reproducible samples.
 
-        A trip draws the same lot whichever other trips are selected with it.
+        A trip gets the same number whichever other trips are selected with it.
+
+        Args:
+            seed: Another seed gives independent numbers.
+
+        Example:
+            >>> trips = ts.read_trips("trips.parquet")
+            >>> half = trips.take(trips.lots(seed=0) < 0.5)
+            >>> round(len(half) / len(trips), 1)
+            0.5
         """
         salt = np.random.default_rng(seed).integers(2**63, dtype=np.uint64)
         hashed = pd.util.hash_array(self.table["trip_id"].to_numpy(np.uint64) ^ salt)
