@@ -199,6 +199,11 @@ class PatternResult(Result, Patterns):
 class DistrictResult(Result, Districts):
     """Districts; `cells` gives each grid cell its district."""
 
+    def _labels(self, trips: Trips) -> Mapping[str, Ints | Floats]:
+        from tripshed.districts.method import assign_districts
+
+        return assign_districts(self, trips)
+
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class ComparisonResult(Result, Comparison):
