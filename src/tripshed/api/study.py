@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, replace
-from typing import Any, Self, TypeVar
+from typing import Any, Self, TypeVar, cast
 
 from tripshed import __version__
 from tripshed.api.command import command
@@ -11,7 +11,7 @@ from tripshed.api.options import ANALYSES, GROUPS
 from tripshed.communities.method import find_communities
 from tripshed.communities.options import CommunityOptions
 from tripshed.core.errors import OptionError, UnsuitableTripsError, with_flags
-from tripshed.core.findings import Findings
+from tripshed.core.findings import Counts, Findings, Provenance, Summary
 from tripshed.core.progress import log
 from tripshed.districts.method import common_cell_m, find_districts
 from tripshed.districts.options import DistrictOptions
@@ -102,19 +102,22 @@ class Study:
         if not parts:
             raise UnsuitableTripsError(f"No analysis can run. {' '.join(skipped.values())}")
         parts = {kind: parts[kind] for kind in ANALYSES if kind in parts}
-        summary = {
-            key: {kind: part.summary[key] for kind, part in parts.items()}
-            for key in ("parameters", "counts", "scores")
+        counts = {kind: part.summary["counts"] for kind, part in parts.items()}
+        summary: Summary = {
+            "parameters": {kind: part.summary["parameters"] for kind, part in parts.items()},
+            "counts": cast(Counts, {"trips": int(trips.counts.sum()), **counts}),
+            "scores": {kind: part.summary["scores"] for kind, part in parts.items()},
+            "notes": [],
+            "skipped": skipped,
         }
-        summary["counts"] = {"trips": int(trips.counts.sum())} | summary["counts"]
-        found = Findings(summary=summary | {"notes": [], "skipped": skipped})
+        found = Findings(summary=summary)
         return self.result(RunResult, "run", found, trips, parts=parts, trips=trips)
 
     def result(self, kind: type[R], name: str, found: Findings, used: Trips, /, **more: Any) -> R:
         """Hand findings to the user, with the command of this name that reproduces them."""
         roles = {role for group in GROUPS[name] for role in group.declarations()}
         accounts = {role: told for role, told in self.inputs.accounts().items() if role in roles}
-        record = {
+        record: Provenance = {
             "command": command(name, used, GROUPS[name], self.given),
             "seed": self.given.get("seed", 0),
             "dates": _first_and_last_date(used),
@@ -138,9 +141,9 @@ def _first_and_last_date(trips: Trips) -> list[str] | None:
     return [f"{start:%Y-%m-%d}" for start in (starts.min(), starts.max())]
 
 
-def stamped(kind: type[R], found: Findings, record: dict[str, Any], **more: Any) -> R:
+def stamped(kind: type[R], found: Findings, record: Provenance, **more: Any) -> R:
     """Make findings a result of this kind, whose summary begins with the versions and `record`."""
     versions = {"format_version": FORMAT_VERSION, "tripshed_version": __version__}
-    summary = {"kind": kind.kind} | versions | record | found.summary
+    summary = {"kind": kind.kind, **versions, **record, **found.summary}
     held: dict[str, Any] = vars(found) | more | {"summary": summary}
     return kind(**held)

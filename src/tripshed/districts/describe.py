@@ -33,6 +33,12 @@ from tripshed.districts.resampling import ABSENT, Replicates
 from tripshed.trips.trips import Trips
 
 _NO_CUT = "The paper's stopping rule found no useful cut"
+_RULE_NAMES = {
+    Rule.PAPER: "the paper's stopping rule",
+    Rule.WEIGHTED: "the paper's rule on trips weighted by 1 / distance",
+    Rule.MODULARITY: "the cut of greatest modularity",
+    Rule.REQUESTED: "--districts",
+}
 _MOSTLY_COVERED = 0.9
 _WORTH_A_NOTE = 0.01
 
@@ -169,16 +175,30 @@ def tree_table(tree: Dendrogram) -> pd.DataFrame:
     return pd.DataFrame({"left": left, "right": right, **columns})
 
 
-def _on_rule(found: Districts) -> Iterator[str]:
-    # The weighted rule is the usual one in real cities, and is news only under `--published`.
-    rule = Rule(found.summary["rule"])
-    if rule is Rule.MODULARITY and found.summary["parameters"]["stopping_rule"] == "auto":
-        yield (
+def explain_rule(summary: DistrictSummary) -> str:
+    """Say what decided the number of districts, for the notes and the report alike."""
+    rule = Rule(summary["rule"])
+    if _fell_back(summary) and rule is Rule.MODULARITY:
+        return (
             f"{_NO_CUT}, even on trips weighted by 1 / distance. The cut of greatest modularity "
             "stands in; set --districts to choose another."
         )
-    elif rule is Rule.WEIGHTED and found.summary["parameters"]["published"]:
-        yield f"{_NO_CUT}. The same rule on trips weighted by 1 / distance decided instead."
+    if _fell_back(summary):
+        return f"{_NO_CUT}. The same rule on trips weighted by 1 / distance decided instead."
+    return f"The number of districts comes from {_RULE_NAMES[rule]}."
+
+
+def _fell_back(summary: DistrictSummary) -> bool:
+    # Results of format version 1 can lack the option, and were made with its default.
+    automatic = summary["parameters"].get("stopping_rule", "auto") == "auto"
+    return automatic and Rule(summary["rule"]) in (Rule.WEIGHTED, Rule.MODULARITY)
+
+
+def _on_rule(found: Districts) -> Iterator[str]:
+    # The weighted rule is the usual one in real cities, so it needs a note only under `published`.
+    usual = found.summary["rule"] == Rule.WEIGHTED and not found.summary["parameters"]["published"]
+    if _fell_back(found.summary) and not usual:
+        yield explain_rule(found.summary)
 
 
 def _on_cells(found: Districts) -> Iterator[str]:

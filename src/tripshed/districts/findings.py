@@ -6,7 +6,7 @@ from typing import Any, ClassVar, NotRequired, TypedDict
 import geopandas as gpd
 import pandas as pd
 
-from tripshed.core.findings import Findings
+from tripshed.core.findings import Findings, Summary
 
 # A district takes the plain name of its planned cluster if this share of it lies inside.
 _NAMESAKE_SHARE = 0.5
@@ -117,7 +117,7 @@ class PurposeSummary(CheckinSummary):
     test: PurposeTest | None
 
 
-class DistrictSummary(TypedDict):
+class DistrictSummary(Summary):
     """The `summary` of districts.
 
     Attributes:
@@ -136,7 +136,6 @@ class DistrictSummary(TypedDict):
     counts: DistrictCounts
     scores: DistrictScores
     purposes: NotRequired[PurposeSummary]
-    notes: list[str]
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
@@ -195,7 +194,7 @@ class Districts(Findings):
 
     kind: ClassVar[str] = "districts"
 
-    summary: DistrictSummary  # type: ignore[assignment]
+    summary: DistrictSummary
     cells: gpd.GeoDataFrame
     districts: pd.DataFrame
     outlines: gpd.GeoDataFrame

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from tripshed.core.words import counted, listed
+from tripshed.districts.describe import explain_rule
 from tripshed.districts.findings import Districts, PurposeSummary
 from tripshed.districts.linkage import Rule
 from tripshed.districts.plan import MOSTLY
@@ -69,12 +70,6 @@ _CONFORMANCE = (
     Column("main_district", "Largest piece in", COUNT, "that district, matched or not"),
 )
 _OF_MATCH = ["detected_cells", "shared_cells", "covered", "inside"]
-_RULES = {
-    Rule.PAPER: "The paper's stopping rule decided their number.",
-    Rule.WEIGHTED: "The paper's rule on trips weighted by 1 / distance decided their number.",
-    Rule.MODULARITY: "No stopping rule held, so the greatest modularity decided their number.",
-    Rule.REQUESTED: "Their number was set with --districts.",
-}
 _MOST_LISTED = 12
 _BASELINES = (
     Column("method", "Method"),
@@ -268,7 +263,7 @@ def _accuracy(purposes: PurposeSummary) -> str:
 
 
 def _stopping(found: Districts) -> str:
-    sentences, table = [_RULES[Rule(found.summary["rule"])]], found.districts
+    sentences, table = [explain_rule(found.summary)], found.districts
     for column, trips in (("keeps_most", "trips"), ("keeps_most_weighted", "weighted trips")):
         if len(short := table["district"][~table[column]]):
             sentences.append(
