@@ -6,7 +6,7 @@ from typing import Any, ClassVar, NotRequired, TypedDict
 import geopandas as gpd
 import pandas as pd
 
-from tripshed.core.findings import Findings
+from tripshed.core.findings import Findings, Summary
 
 
 class CommunityCounts(TypedDict):
@@ -70,7 +70,7 @@ class MatchingSummary(TypedDict):
     zone_id: str | None
 
 
-class CommunitySummary(TypedDict):
+class CommunitySummary(Summary):
     """The `summary` of communities.
 
     Attributes:
@@ -83,7 +83,6 @@ class CommunitySummary(TypedDict):
     matching: NotRequired[MatchingSummary]
     counts: CommunityCounts
     scores: CommunityScores
-    notes: list[str]
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
@@ -125,7 +124,7 @@ class Communities(Findings):
 
     kind: ClassVar[str] = "communities"
 
-    summary: CommunitySummary  # type: ignore[assignment]
+    summary: CommunitySummary
     segments: gpd.GeoDataFrame
     outlines: gpd.GeoDataFrame
     communities: pd.DataFrame

@@ -6,7 +6,7 @@ from typing import ClassVar, NotRequired, TypedDict
 import geopandas as gpd
 import pandas as pd
 
-from tripshed.core.findings import Findings
+from tripshed.core.findings import Findings, Summary
 
 
 class PatternParameters(TypedDict):
@@ -68,13 +68,12 @@ class PatternScores(TypedDict):
     coverage_guarded: bool
 
 
-class PatternSummary(TypedDict):
+class PatternSummary(Summary):
     """The part of `summary.json` that is particular to travel patterns."""
 
     parameters: PatternParameters
     counts: PatternCounts
     scores: PatternScores
-    notes: list[str]
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
@@ -126,7 +125,7 @@ class Patterns(Findings):
 
     kind: ClassVar[str] = "patterns"
 
-    summary: PatternSummary  # type: ignore[assignment]
+    summary: PatternSummary
     trips: gpd.GeoDataFrame
     memberships: pd.DataFrame
     patterns: pd.DataFrame
