@@ -39,9 +39,9 @@ def test_a_date_or_a_clock_alone_says_nothing_of_the_other():
 
 def test_messages_name_the_options_for_checkins():
     table = PLACES.assign(Art="Bar", time="03/04/2010 19:30")
-    with pytest.raises(InputError, match="--checkin-columns category=NAME"):
+    with pytest.raises(InputError, match=r"checkin_columns=.category=NAME"):
         checkins(table)
-    with pytest.raises(InputError, match='--time-format "checkins=%d/%m/%Y %H:%M"'):
+    with pytest.raises(InputError, match='time_format="checkins=%d/%m/%Y %H:%M"'):
         checkins(table, columns="category=Art")
 
 

@@ -92,12 +92,12 @@ def test_mistaken_columns(columns, error, message):
 
 def test_two_columns_for_one_role_ask():
     log = fleet().assign(timestamp=lambda t: t["time"] + pd.Timedelta(hours=1))
-    with pytest.raises(InputError, match=r"two columns that could be the time.*--columns time="):
+    with pytest.raises(InputError, match=r"two columns that could be the time.*columns=.time="):
         read(log)
 
 
 def test_a_log_with_no_status_is_refused():
-    with pytest.raises(InputError, match=r"no status column.*--columns status="):
+    with pytest.raises(InputError, match=r"no status column.*columns=.status="):
         read(fleet().drop(columns="status"))
 
 
@@ -128,9 +128,9 @@ def test_status_as_booleans_or_words(tmp_path, vacant, occupied):
 
 def test_other_status_codes_ask():
     log = fleet().assign(status=[1, 1, 6, 8, 8, 6, 1, 1, 6, 6, 6, 1] * 3)
-    with pytest.raises(InputError, match=r"codes 1, 6, 8.*`occupied`"):
+    with pytest.raises(InputError, match=r"codes 1, 6, 8.*occupied="):
         read(log)
-    with pytest.raises(InputError, match="among --occupied 2"):
+    with pytest.raises(InputError, match="among occupied=2"):
         read(log, occupied=2)
     for codes in ("6,8", [6, 8]):
         assert_same(read(log, occupied=codes), read(fleet()))
@@ -139,7 +139,7 @@ def test_other_status_codes_ask():
 @pytest.mark.parametrize("name", ["vacant", "is_empty", "空车"])
 def test_a_column_named_for_vacancy_asks(name):
     log = fleet().assign(status=lambda t: 1 - t["status"]).rename(columns={"status": name})
-    with pytest.raises(InputError, match="`occupied`"):
+    with pytest.raises(InputError, match="occupied="):
         read(log)
     assert_same(read(log, occupied=0), read(fleet()))
 
@@ -153,7 +153,7 @@ def test_blank_fields_cost_their_rows_only(tmp_path):
 @pytest.mark.parametrize("at", [(114.05, 22.54), NEW_YORK, (-8.61, 41.15)])
 def test_swapped_coordinates_are_named(at):
     log = fleet(at=at).rename(columns={"lon": "lat", "lat": "lon"})
-    with pytest.raises(InputError, match=r"swapped.*`columns`"):
+    with pytest.raises(InputError, match=r"swapped.*columns="):
         read(log)
     assert_same(read(log, columns="lon=lat,lat=lon"), read(fleet(at=at)))
 
@@ -167,7 +167,7 @@ def test_one_swapped_file_among_many_is_named(tmp_path):
 
 def test_projected_coordinates():
     table = pd.DataFrame({"o_x": [500000], "o_y": [2490000], "d_x": [501000], "d_y": [2490000]})
-    with pytest.raises(InputError, match="`crs`"):
+    with pytest.raises(InputError, match="crs="):
         read(table)
     trip = read(table, crs="EPSG:4547").table.iloc[0]
     assert (trip.origin_lon, trip.origin_lat) == pytest.approx((114.0, 22.5075), abs=5e-5)
@@ -190,5 +190,5 @@ def test_chinese_datums_are_undone(datum):
 
 
 def test_a_datum_in_the_header_is_not_ignored():
-    with pytest.raises(InputError, match="--datum gcj02"):
+    with pytest.raises(InputError, match=r"datum=.gcj02"):
         read(fleet().rename(columns={"lon": "lon (GCJ-02)"}))

@@ -159,7 +159,7 @@ def test_with_no_vehicle_column_the_path_names_the_vehicle(tmp_path, name):
 @pytest.mark.parametrize("start", ["2018-09-14 08:00:07", "2018-09-14 08:00:22"])
 def test_a_file_that_plainly_holds_several_vehicles_asks(tmp_path, start):
     log = pd.concat([track("A"), track("B", start=start, at=(114.2, 22.6))])
-    with pytest.raises(InputError, match="--columns vehicle="):
+    with pytest.raises(InputError, match=r"columns=.vehicle="):
         read(write(tmp_path, log.rename(columns={"vehicle": "Wagen"})))
 
 
@@ -221,7 +221,7 @@ def test_a_sheet_with_one_far_cell_is_refused_before_it_is_loaded(tmp_path):
 
 def test_one_vehicle_too_large_for_the_memory_is_refused(monkeypatch):
     monkeypatch.setattr(spills, "CUTTING_BYTES_PER_FIX", 10**10)
-    with pytest.raises(InputError, match=r"12 fixes for one vehicle.*--memory 100"):
+    with pytest.raises(InputError, match=r"12 fixes for one vehicle.*memory=100"):
         read(LOG, memory=100)
 
 

@@ -88,7 +88,7 @@ def test_roles_by_position_keep_the_first_row(tmp_path, above):
 
 
 def test_no_header_asks_for_the_roles_and_suggests_them(tmp_path):
-    with pytest.raises(InputError, match=f"no header.*--columns {IN_ORDER}"):
+    with pytest.raises(InputError, match=f"no header.*columns=.{IN_ORDER}"):
         read(write(tmp_path, lines(*ROWS)))
 
 
@@ -156,6 +156,35 @@ def test_chinese_text_may_begin_far_down_the_file(tmp_path):
 
 def test_a_wrong_encoding_is_noticed(tmp_path):
     path = write(tmp_path, fleet(["粤B1"]), encoding="gbk")
-    with pytest.raises(InputError, match=r"another encoding.*`encoding`"):
+    with pytest.raises(InputError, match=r"another encoding.*encoding="):
         read(path, encoding="utf-8")
     assert len(read(path, encoding="gbk")) == 2
+
+
+def test_text_too_far_down_a_packed_file_asks_for_its_encoding(tmp_path):
+    log = fleet([*map(str, range(80)), "粤B1"])
+    path = write(tmp_path, gzip.compress(csv(log).encode("gbk")), "log.csv.gz")
+    with pytest.raises(InputError, match=r"too far down.*encoding="):
+        read(path)
+    assert "粤B1" in set(read(path, encoding="gbk").table["vehicle"])
+
+
+def test_a_download_that_was_unpacked_may_keep_its_name(tmp_path, clean):
+    assert_same(read(write(tmp_path, CLEAN, "log.csv.gz")), clean)
+
+
+def test_each_file_has_its_own_delimiter(tmp_path, clean):
+    dialects = [{}, {"sep": ";", "decimal": ","}, {"sep": "\t", "decimal": ","}]
+    for (vehicle, log), dialect in zip(fleet().groupby("vehicle"), dialects, strict=True):
+        write(tmp_path, csv(log, header=False, **dialect), f"{vehicle}.csv")
+    assert_same(read(tmp_path, columns=IN_ORDER), clean)
+
+
+def test_a_delimiter_may_be_declared(tmp_path, clean):
+    path = write(tmp_path, csv(fleet(), sep=";"))
+    for delimiter in (";", "semicolon"):
+        assert_same(read(path, delimiter=delimiter), clean)
+    with pytest.raises(InputError):
+        read(path, delimiter="tab")
+    with pytest.raises(InputError, match="delimiter is unclear"):
+        read(write(tmp_path, lines("vehicle", "1", "2")))

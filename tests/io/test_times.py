@@ -86,9 +86,26 @@ def test_unix_and_utc_times_become_local(tmp_path, start):
 )
 def test_spellings_that_ask(tmp_path, written, time_format):
     path = write(tmp_path, one_trip(written))
-    with pytest.raises(InputError, match="`time_format`"):
+    with pytest.raises(InputError, match="time_format="):
         read(path)
     assert str(read(path, time_format=time_format).table["start"][0]) == "2008-05-17 03:00:00-07:00"
+
+
+@pytest.mark.parametrize(
+    "written",
+    [
+        "2008-05 03:00",
+        "May 2008 03:00",
+        "17 May 03:00",
+        "17-May-08 03:00",
+        "2008-02-30 03:00",
+        "2008-05-17 03:00 EST",
+        "2008-05-17 13:00 PM",
+    ],
+)
+def test_no_part_of_a_time_is_guessed(written):
+    with pytest.raises(InputError, match="unreadable time"):
+        read(one_trip(written))
 
 
 def test_times_that_excel_rounded_are_not_believed(tmp_path):
@@ -128,7 +145,7 @@ def test_one_date_settles_the_order_of_day_and_month():
     settled = read(table.assign(start=["03/09/2018 08:00", "14/09/2018 08:00"]))
     assert settled.table["start"].dt.month.tolist() == [9, 9]
     unsettled = table.assign(start=["03/09/2018 08:00", "04/09/2018 08:00"])
-    with pytest.raises(InputError, match='--time-format "%d/%m/%Y %H:%M" or'):
+    with pytest.raises(InputError, match='time_format="%d/%m/%Y %H:%M" or'):
         read(unsettled)
     assert read(unsettled, time_format="%m/%d/%Y %H:%M").table["start"].dt.month.tolist() == [3, 4]
     with pytest.raises(InputError, match="1 dates with the day first and 1 with the month first"):
@@ -261,9 +278,10 @@ def test_a_given_zone_wins_and_is_noted(given, zone):
         {"time_format": "%m-%d %H"},
         {"date": "3/9/2018"},
         {"encoding": "hex"},
+        {"delimiter": "colon"},
         {"holidays": "soon"},
     ],
 )
 def test_options_that_mean_nothing(given):
-    with pytest.raises(OptionError, match=next(iter(given)).replace("_", "-")):
+    with pytest.raises(OptionError, match=next(iter(given))):
         read(LOG, **given)

@@ -17,13 +17,13 @@ ROME, MILAN, PORTO, ALEXANDRIA = (12.48, 41.88), (9.19, 45.46), (-8.61, 41.15), 
 def advised_columns(source, **given):
     with pytest.raises(InputError) as refusal:
         read(source, **given)
-    return re.findall(r'--columns "?([^" ]+?)"?\.$', str(refusal.value))[0]
+    return re.findall(r'columns="([^"]+)"\.$', str(refusal.value))[0]
 
 
 @pytest.mark.parametrize("header", ["载客状态(0重车1空车)", "status (vacant=1; hired=0)"])
 def test_a_legend_that_reverses_the_status_is_not_ignored(header):
     log = fleet().assign(status=lambda log: 1 - log["status"]).rename(columns={"status": header})
-    with pytest.raises(InputError, match="`occupied`"):
+    with pytest.raises(InputError, match="occupied="):
         read(log)
     assert_same(read(log, occupied=0), read(fleet()))
 
@@ -169,6 +169,6 @@ def test_a_lone_number_is_no_point():
 def test_a_doubtful_date_in_its_own_column_is_the_one_shown(tmp_path):
     log = fleet(start="2018-09-03 08:00:07")
     path = write(tmp_path, log.assign(date="03.09.2018", time=log["time"].dt.time))
-    with pytest.raises(InputError, match=r"'03\.09\.2018'.*--time-format \"%d\.%m\.%Y\" or"):
+    with pytest.raises(InputError, match=r"'03\.09\.2018'.*time_format=\"%d\.%m\.%Y\" or"):
         read(path)
     assert_same(read(path, time_format="%d.%m.%Y"), read(log))

@@ -1,6 +1,6 @@
-"""From users' files to checked tables.
+"""Read users' files into checked tables and layers.
 
-Each input has its reader here: `trips`, `checkins`, `categories`, `roads` and `polygons`. A table
-comes to them through `files`, `columns`, `tables`, `values`, `survey` and `kinds`, in that order,
-and a layer of shapes through `files` and `geography`.
+A table is found by `files` and `sources`, split into rows by `text` and `tables`, and mapped to
+roles by `headers` and `columns`. `reader` then passes its rows through `values` and `times`,
+`account` counts what was left out, and `checks` stops the reading if that is too much.
 """

@@ -3,12 +3,13 @@
 from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple, TypedDict
 
 import numpy as np
 import pandas as pd
 
 from tripshed.core.arrays import Bools, Ints
+from tripshed.core.errors import with_flags
 from tripshed.core.options import Options
 from tripshed.core.progress import log
 from tripshed.core.words import counted
@@ -132,6 +133,44 @@ SHOWN_MAPPINGS = 5
 UNSURE_ENCODINGS = {"gb18030": "GBK (Chinese)", "cp1252": "Windows-1252 (Western)"}
 
 
+class ColumnMapping(TypedDict):
+    """The column of each role, and the number of files that have these columns."""
+
+    roles: dict[str, str]
+    files: int
+
+
+class RowCounts(TypedDict):
+    """The rows read, which are those kept plus those dropped, by reason."""
+
+    read: int
+    kept: int
+    dropped: dict[str, int]
+
+
+class TripCounts(TypedDict):
+    """The candidate trips, which are those kept plus those dropped, by reason."""
+
+    candidates: int
+    kept: int
+    dropped: dict[str, int]
+
+
+class Account(TypedDict):
+    """How a table was read, as plain JSON values. `Trips.account` describes the keys."""
+
+    kind: str
+    folders: list[str]
+    files: int
+    files_skipped: int
+    columns: list[ColumnMapping]
+    rows: RowCounts
+    mended: dict[str, int]
+    timezone: str | None
+    options: dict[str, str | float]
+    notes: list[str]
+
+
 class Reading(NamedTuple):
     """Trips as a reader hands them on, with no ids yet, and what it left out."""
 
@@ -143,7 +182,7 @@ class Reading(NamedTuple):
     details: dict[str, Any]
 
 
-def mappings_of(survey: "Schema") -> list[dict[str, Any]]:
+def mappings_of(survey: "Schema") -> list[ColumnMapping]:
     """Return each distinct mapping of roles to columns, with the number of files that use it."""
     counts = Counter(tuple(table.columns.names.items()) for table in survey.tables)
     return [{"roles": dict(roles), "files": files} for roles, files in counts.most_common()]
@@ -157,7 +196,7 @@ def announce_columns(survey: "Schema") -> None:
     encodings = {table.text.encoding for table in survey.tables if table.text}
     for encoding, name in UNSURE_ENCODINGS.items():
         if encoding in encodings and survey.style.options.encoding is None:
-            remedy = spelled("encoding", "NAME", survey.style.role)
+            remedy = with_flags(spelled("encoding", "NAME", survey.style.role))
             survey.note(f"Text is read as {name}. If names look wrong, give {remedy}.")
     if survey.sources.skipped:
         survey.note(f"Files or sheets skipped as empty or not data: {survey.sources.skipped:,}.")

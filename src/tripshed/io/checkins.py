@@ -19,7 +19,7 @@ from tripshed.io.options import ReadOptions
 from tripshed.io.reader import check_options, scan, scratch_folder, survey_sources
 from tripshed.io.sources import Sources, TableFile
 from tripshed.io.tables import BLOCK_BYTES, ParseSettings, Rows, Schema
-from tripshed.io.text import DELIMITERS, first_text, read_head, records
+from tripshed.io.text import find_delimiter, first_text, read_head, records
 from tripshed.io.times import DAY_US, Shape, Stamps, read_times
 from tripshed.io.values import read_labels, read_position
 
@@ -119,7 +119,7 @@ def read_categories(source: Any, options: ReadOptions) -> dict[str, str]:
         sources.add(source)
         for file in sources.files:
             with damage_reported(file.name):
-                _add_pairs(mapping, file, _rows(file, options.encoding))
+                _add_pairs(mapping, file, _rows(file, options))
     if not mapping:
         raise InputError(
             f"{source} has no rows. --categories takes two columns: category,activity."
@@ -127,7 +127,7 @@ def read_categories(source: Any, options: ReadOptions) -> dict[str, str]:
     return mapping
 
 
-def _rows(file: TableFile, encoding: str | None) -> list[tuple[int, list[str]]]:
+def _rows(file: TableFile, options: ReadOptions) -> list[tuple[int, list[str]]]:
     if file.is_parquet:
         with file.path.open("rb") as stream:
             table = pq.read_table(stream).slice(0, MAX_CATEGORIES + 1)
@@ -135,12 +135,11 @@ def _rows(file: TableFile, encoding: str | None) -> list[tuple[int, list[str]]]:
         return list(
             enumerate([table.column_names, *([str(c or "") for c in row] for row in cells)])
         )
-    text, head = read_head(file, file.encoding or encoding)
+    text, head = read_head(file, file.encoding or options.encoding)
     content = first_text(text, 4 * BLOCK_BYTES)
-    # Categories hold commas and semicolons themselves, but only the delimiter is on every line.
-    delimiter = max(
-        DELIMITERS, key=lambda each: sum(len(cells) > 1 for _, cells in records(head, each))
-    )
+    if not head:
+        return []
+    delimiter = find_delimiter(file, head, options, "categories")
     return list(records(content.split("\n"), delimiter))
 
 
@@ -156,7 +155,7 @@ def _add_pairs(mapping: dict[str, str], file: TableFile, rows: list[tuple[int, l
         if len(pair) != 2 or not all(pair) or "\ufffd" in "".join(pair):
             raise InputError(
                 f"{name}, line {number + 1}, is not a category and its activity. --categories "
-                "takes two columns; if the text is garbled, add --encoding categories=NAME."
+                "takes two columns; if the text is garbled, add `--encoding categories=NAME`."
             )
         if mapping.setdefault(*pair).casefold() != pair[1].casefold():
             raise InputError(f"{name}, line {number + 1}, gives {pair[0]} a second activity.")

@@ -73,7 +73,7 @@ FATAL = {
     why.ROUNDED_ID: "has a vehicle id that a spreadsheet or a float has rounded, so vehicles may "
     "have merged. Export the ids again as text.",
     why.BAD_COUNT: "has a count that is not a positive number of trips. Write the counts in plain "
-    "digits, or ignore them with --columns count= (nothing after the sign).",
+    "digits, or ignore them with `--columns count=` (nothing after the sign).",
     why.LONG_PATH: f"has a path of over {MAX_PATH_POINTS:,} points, which is the limit. Thin it.",
 }
 TRIP_CAUSES = {
@@ -110,6 +110,7 @@ def require_sound_rows(survey: Schema, ledger: Ledger) -> None:
     for reason, complaint in FATAL.items():
         if ledger.rejected[reason]:
             raise InputError(f"{_example(survey, ledger, reason)} {complaint}")
+    _require_known_encoding(survey, ledger)
     _require_date_order(survey, ledger)
     if survey.kind == LOG:
         _require_known_status(survey, ledger)
@@ -176,7 +177,7 @@ def require_enough_trips(
     outcome = f"Only {kept:,}" if kept else "No trip is left: none"
     raise InputError(
         f"{outcome} of the {candidates:,} candidate trips in {source} can be kept ({counts}). "
-        f"{TRIP_CAUSES[reason]}{' To go on regardless, pass --max-rejected 1.' * (kept > 0)}"
+        f"{TRIP_CAUSES[reason]}{' To go on regardless, pass `--max-rejected 1`.' * (kept > 0)}"
     )
 
 
@@ -199,8 +200,8 @@ def _too_many(survey: Schema, ledger: Ledger, reason: str, rows: str = "rows") -
     value = ledger.examples.get(reason, (0, ""))[1]
     if reason == why.BAD_TIME and re.fullmatch(r"\d{1,6}([.,]\d+)?", value):
         cause = (
-            "A number this small could be a spreadsheet's day (--time-format excel), seconds "
-            "since midnight (--time-format seconds), or hours, minutes and seconds, which is"
+            "A number this small could be a spreadsheet's day (`--time-format excel`), seconds "
+            "since midnight (`--time-format seconds`), or hours, minutes and seconds, which is"
         )
         example = "%H%M%S"
     remedy = f" {spelled(option, example, survey.style.role)}." if option else ""
@@ -211,6 +212,16 @@ def _too_many(survey: Schema, ledger: Ledger, reason: str, rows: str = "rows") -
         option,
         role=survey.style.role,
     )
+
+
+def _require_known_encoding(survey: Schema, ledger: Ledger) -> None:
+    """Ask for the encoding of a file that began as ASCII, and went on in something not UTF-8."""
+    places = ledger.places.get(why.BAD_TEXT, np.empty(0, np.int64))
+    for part in np.unique(survey.locate(places, ledger)[0]):
+        table = survey.parts[part].table
+        if table.text and table.text.encoding is None:
+            cause = f"{table.file.name} has text that is not UTF-8, too far down to detect."
+            raise survey.style.needs(f"{cause} {CAUSES[why.BAD_TEXT][0]}", "encoding", "cp1252")
 
 
 def _require_date_order(survey: Schema, ledger: Ledger) -> None:
@@ -247,13 +258,13 @@ def _require_known_status(survey: Schema, ledger: Ledger) -> None:
         raise OptionNeededError(
             f"The column {table.columns.typed('status')} of "
             f"{table.file.name} has the codes {_codes(ledger)}, and nothing says for sure which "
-            "mean that a passenger is aboard. Name those with --occupied CODES.",
+            "mean that a passenger is aboard. Name those with `--occupied CODES`.",
             "occupied",
         )
     met = ledger.statuses.keys()
     if given is not None and met and not met & set(map(status_code, items_in(given))):
         raise OptionNeededError(
-            f"No status in {survey.name} is among --occupied {given}. "
+            f"No status in {survey.name} is among `--occupied {given}`. "
             f"Its codes are {_codes(ledger)}.",
             "occupied",
         )

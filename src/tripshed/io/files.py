@@ -1,10 +1,8 @@
 """Finding input files, unpacking them, and the limits on their size."""
 
-import bz2
 import codecs
 import errno
 import glob
-import gzip
 import lzma
 import os
 import re
@@ -16,9 +14,13 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from itertools import takewhile
 from pathlib import Path, PurePosixPath
-from typing import IO, Any, cast
+from string import ascii_uppercase
+from typing import IO
 
+import numpy as np
 import pyarrow as pa
+from isal.igzip_lib import IsalError
+from xopen import xopen
 
 from tripshed.core.errors import InputError, OptionError, TripshedError
 from tripshed.core.input_files import remembered_files
@@ -82,6 +84,7 @@ DAMAGE = (
     EOFError,
     OSError,
     zlib.error,
+    IsalError,
     lzma.LZMAError,
     zipfile.BadZipFile,
     pa.ArrowException,
@@ -229,32 +232,16 @@ def _refuse_folder(error: OSError) -> None:
     raise InputError(f"{error.filename} cannot be read ({error.strerror}). Check its permissions.")
 
 
-PACKED = {b"\x1f\x8b": gzip.open, b"BZh": bz2.open, b"\xfd7zXZ": lzma.open}
-
-
 @contextmanager
 def opened(path: Path) -> Iterator[tuple[IO[bytes], IO[bytes]]]:
-    """Open a text file: return its text, unpacked on the way if need be, and the file itself."""
-    with path.open("rb") as file:
-        magic = file.peek(8)
-        opener: Any = next((PACKED[start] for start in PACKED if magic.startswith(start)), None)
-        if opener is None:
-            yield file, file
-        else:
-            with opener(file) as stream:
-                yield cast(IO[bytes], stream), file
-
-
-def refuse_overpacked(name: str, stream: IO[bytes], file: IO[bytes]) -> None:
-    """Unpack a file that `opened` gave for as long as it is suspect: parsing it would be slow."""
-    if is_gzip := isinstance(stream, gzip.GzipFile):
-        # It ends with its unpacked size.
-        position, size = file.tell(), file.seek(-4, os.SEEK_END)
-        if int.from_bytes(file.read(), "little") <= MAX_UNPACKING_RATIO * size:
-            return
-        file.seek(position)
-    while stream.read(2**20) and (is_gzip or stream.tell() > MAX_UNPACKING_RATIO * file.tell()):
-        require_sane_unpacking(name, file.tell(), stream.tell())
+    """Open a file that may be compressed. Yield its decompressed stream and the file itself."""
+    # By descriptor, so that the content decides: browsers unpack a download and keep its name.
+    with (
+        path.open("rb") as named,
+        open(named.fileno(), "rb", closefd=False) as file,
+        xopen(file, "rb", threads=0) as stream,
+    ):
+        yield stream, file
 
 
 def unpack_layers(archive: Path, folder: Path) -> Path:
@@ -280,29 +267,38 @@ def unpack_layers(archive: Path, folder: Path) -> Path:
 
 
 # Given more to choose from, a detector takes a Chinese plate for the letters of some other script.
-USUAL = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "gb18030", "cp1252")
-# A table is mostly digits, which would drown its few words. So the detector is shown each word
-# once, up to its last letter beyond ASCII. Text in two-byte units cannot be split, and goes whole.
-WORD = re.compile(rb"(?s)\A(?:.{0,80}\0|[\xfe\xff]{2}).*|[A-Za-z]*+(?:[\x80-\xff][0-~\x80-\xff]?)+")
-PLAIN = bytes(range(1, 128))
-# Only the commonest, so that a name that was cut off in mid-letter does not speak for the file.
-SHOWN_WORDS = 32
+ENCODINGS = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "gb18030", "cp1252")
+SAMPLED_BYTES, SAMPLED_WORDS = 2**15, 32
+NOT_LETTERS = bytes.maketrans(b',;"0123456789', b" " * 13)
 
 
 def detect_encoding(data: bytes) -> str:
-    """Return Python's name for the likeliest of the usual encodings."""
+    """Return Python's name for the encoding, of `ENCODINGS`, that chardet finds likeliest."""
     import chardet
 
-    counts = Counter(WORD.findall(data, 0, len(data.rstrip(PLAIN)) + 1))
-    words = b" ".join(word for word, _ in counts.most_common(SHOWN_WORDS))
     found = chardet.detect(
-        words,
-        include_encodings=USUAL,
+        _words_beyond_ascii(data),
+        include_encodings=ENCODINGS,
         no_match_encoding="gb18030",
         empty_input_encoding="ascii",
-        max_bytes=len(words) + 1,
     )
     return codecs.lookup(found["encoding"] or "utf-8").name
+
+
+def _words_beyond_ascii(data: bytes) -> bytes:
+    """Sample the commonest words that are not ASCII, which a table's digits would drown."""
+    if b"\0" in data[:80] or data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        # UTF-16 cannot be split at single bytes.
+        return data[:SAMPLED_BYTES]
+    if data.isascii():
+        return b""
+    first = int(np.argmax(np.frombuffer(data, np.uint8) > 127))
+    start = data.rfind(b"\n", 0, first) + 1
+    words = data[start : first + SAMPLED_BYTES].translate(NOT_LETTERS).split()
+    # The capitals of a number plate would make its one Chinese letter part of a Western word.
+    capitals = ascii_uppercase.encode()
+    counts = Counter(word.rstrip(capitals) for word in words if not word.isascii())
+    return b" ".join(word for word, _ in counts.most_common(SAMPLED_WORDS))
 
 
 def check_encoding(name: str | None) -> None:

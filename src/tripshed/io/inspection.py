@@ -27,7 +27,7 @@ from tripshed.io.files import LAYER_SUFFIXES, OSM_SUFFIXES, holds_layer
 from tripshed.io.headers import roles_of
 from tripshed.io.localtime import NAT, in_zone, to_utc, zone_at
 from tripshed.io.logs import read_fix_rows
-from tripshed.io.options import TRIPS_ROLE, OptionNeededError, ReadOptions, spelled
+from tripshed.io.options import DELIMITERS, TRIPS_ROLE, OptionNeededError, ReadOptions, spelled
 from tripshed.io.reader import check_options, scratch_folder, survey_sources
 from tripshed.io.sources import Sources
 from tripshed.io.spills import ON_LOCAL_CLOCK
@@ -148,7 +148,7 @@ def _osm_facts(path: Path) -> dict[str, Any]:
 
 
 READ_WHOLE_BYTES, SAMPLE_BYTES = 16 * 2**20, 2**20
-DELIMITER_NAMES = {",": "commas", ";": "semicolons", "\t": "tabs", "|": "bars", " ": "spaces"}
+DELIMITER_NAMES = {character: f"{name}s" for name, character in DELIMITERS.items()}
 
 
 def table_facts(path: str | os.PathLike[str], options: ReadOptions) -> dict[str, Any]:
@@ -174,11 +174,13 @@ def _gather(facts: dict[str, Any], sources: Sources, workers: Workers) -> bool:
         errors = complaints(survey, _add_value_facts(facts, survey))
     except InputError as error:
         errors = [error]
-    facts["problems"] += map(str, errors)
+    facts["problems"] += [with_flags(error.message) for error in errors]
     needed = [each for each in errors if isinstance(each, OptionNeededError) and each.option]
     for each in needed:
         placeholder = ReadOptions.declarations()[each.option].metavar or ""
-        facts["needs"].append(spelled(each.option, each.guess or placeholder, each.role))
+        facts["needs"].append(
+            with_flags(spelled(each.option, each.guess or placeholder, each.role))
+        )
     guesses: dict[str, Any] = {
         each.option: each.guess
         for each in needed

@@ -1,15 +1,16 @@
-"""What a file cannot say of itself, and the errors that one such option would mend."""
+"""The options for reading tables, and the error that asks for one of them."""
 
 import datetime
 import shlex
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from tripshed.core.errors import InputError
+from tripshed.core.errors import InputError, OptionError
 from tripshed.core.options import Options, flag, option
 
 # The options that can have a value for each input.
-PER_INPUT = ("crs", "datum", "encoding", "time_format")
+PER_INPUT = ("crs", "datum", "encoding", "delimiter", "time_format")
+DELIMITERS = {"comma": ",", "semicolon": ";", "tab": "\t", "bar": "|", "space": " "}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -61,6 +62,12 @@ class ReadOptions(Options):
         "trips: plan=gbk.",
         metavar="NAME",
     )
+    delimiter: str | None = option(
+        None,
+        "What separates the fields of a text file: comma, semicolon, tab, bar or space. Default: "
+        "detected. For inputs other than the trips: checkins=tab.",
+        metavar="NAME",
+    )
     max_rejected: float | None = option(
         None,
         "Stop if a larger share of the rows is unusable. Default: 0.25, and 0.05 for rows that "
@@ -91,7 +98,7 @@ class OptionNeededError(InputError):
 
 
 def spelled(option: str, value: str, role: str = TRIPS_ROLE) -> str:
-    """Write an option as it is typed for one input: `--crs checkins=EPSG:4547`."""
+    """Write an option with its value for one input, in the backquotes that messages need."""
     if option == "columns" and role == "landmarks":
         return "a header row of name,lon,lat"
     if option == "columns" and role == "checkins":
@@ -99,4 +106,12 @@ def spelled(option: str, value: str, role: str = TRIPS_ROLE) -> str:
     text = f"{role}={value}" if option in PER_INPUT and role != TRIPS_ROLE else value
     # Double quotes work in every shell, those of Windows included.
     plain = shlex.quote(text) == text and "%" not in text
-    return f"{flag(option)} {text}" if plain else f'{flag(option)} "{text}"'
+    return f"`{flag(option)} {text}`" if plain else f'`{flag(option)} "{text}"`'
+
+
+def parse_delimiter(given: str) -> str:
+    """Return the character that `--delimiter` names, or is."""
+    delimiter = DELIMITERS.get(given.lower(), given)
+    if delimiter not in DELIMITERS.values():
+        raise OptionError(f"--delimiter takes one of {', '.join(DELIMITERS)}; not {given!r}.")
+    return delimiter

@@ -19,7 +19,7 @@ from tripshed.io.columns import ENDS, LOG, Given
 from tripshed.io.coordinates import parse_crs, parse_datum
 from tripshed.io.files import check_encoding, is_disk_full
 from tripshed.io.localtime import parse_timezone
-from tripshed.io.options import OptionNeededError, ReadOptions
+from tripshed.io.options import OptionNeededError, ReadOptions, parse_delimiter
 from tripshed.io.sources import Sources, TableFile
 from tripshed.io.tables import (
     PART_BYTES,
@@ -65,6 +65,7 @@ def check_options(options: ReadOptions) -> None:
         (options.crs, parse_crs),
         (options.timezone, parse_timezone),
         (options.date, parse_date),
+        (options.delimiter, parse_delimiter),
     ):
         if value is not None:
             parse(value)
@@ -78,7 +79,7 @@ def survey_sources(sources: Sources, workers: Workers) -> Schema:
         workers.cluster.check_reaches(files[0].path)
     given = Given.parse(options.columns)
     groups = [files[rows] for rows in slices(len(files), FILES_PER_TASK)]
-    opened = workers.map(_open_tables, groups, given, options.encoding, sources.role)
+    opened = workers.map(_open_tables, groups, given, options, sources.role)
     tables = _of_one_kind(files, [table for group in opened for table in group], given)
     style = ParseSettings(options, sources.role, Spelling.declared(options.time_format))
     survey = Schema(sources, tables, style)
@@ -90,12 +91,15 @@ def survey_sources(sources: Sources, workers: Workers) -> Schema:
 
 
 def _open_tables(
-    given: Given, encoding: str | None, role: str, files: Sequence[TableFile]
+    given: Given, options: ReadOptions, role: str, files: Sequence[TableFile]
 ) -> list[MappedTable | InputError | None]:
     tables: list[MappedTable | InputError | None] = []
+    previous = None
     for file in files:
         try:
-            tables.append(open_table(file, given, encoding, role))
+            table = open_table(file, given, options, role, previous)
+            previous = table.layout if table else previous
+            tables.append(table)
         except InputError as error:
             if not file.is_sheet:
                 raise
@@ -128,7 +132,7 @@ def _of_one_kind(
         if table.layout.header != headed[0].layout.header:
             raise OptionNeededError(
                 f"{headed[0].file.name} and {table.file.name} have different headers, so roles by "
-                "position cannot fit both. Give them by name, as in --columns status=Load.",
+                "position cannot fit both. Give them by name, as in `--columns status=Load`.",
                 "columns",
             )
     return tables

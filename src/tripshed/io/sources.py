@@ -267,6 +267,7 @@ class TableFile:
         is_sheet: Whether it is one of several sheets, which need not all be data.
         in_degrees: Whether its geometry has been brought to WGS84 already.
         encoding: The encoding of text that was written here.
+        delimiter: Its delimiter.
     """
 
     name: str
@@ -276,6 +277,7 @@ class TableFile:
     is_sheet: bool = False
     in_degrees: bool = False
     encoding: str | None = None
+    delimiter: str | None = None
 
 
 @dataclass
@@ -359,7 +361,9 @@ class Sources:
         for sheet, text in sheets.items():
             label = f"{name}, sheet {sheet}" if several else name
             self.files.append(
-                TableFile(label, text, False, original, is_sheet=several, encoding="utf-8")
+                TableFile(
+                    label, text, False, original, is_sheet=several, encoding="utf-8", delimiter=","
+                )
             )
 
     def _add_archive(self, name: str, path: Path, original: PurePosixPath) -> None:

@@ -1,6 +1,7 @@
 """Text and Parquet tables with mapped columns, read in parts that workers can take alone."""
 
 import json
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -16,17 +17,17 @@ from tripshed.core.arrays import Bools, Ints
 from tripshed.core.errors import InputError
 from tripshed.core.progress import log
 from tripshed.io.account import LINE_BITS, Ledger
-from tripshed.io.columns import Columns, Given, Heading, map_columns
+from tripshed.io.columns import ENDS, Columns, Given, Heading, map_columns
 from tripshed.io.files import MAX_COLUMNS, damage_reported
-from tripshed.io.options import OptionNeededError, ReadOptions, spelled
+from tripshed.io.options import DELIMITERS, OptionNeededError, ReadOptions, spelled
 from tripshed.io.sources import Sources, TableFile
 from tripshed.io.text import (
-    DELIMITERS,
     HEAD_LINES,
     Block,
     Layout,
     TextFile,
     blocks,
+    find_delimiter,
     find_layout,
     parse_block,
     read_head,
@@ -90,6 +91,12 @@ BLOCK_BYTES = 4 * 2**20
 PART_BYTES = 16 * 2**20
 BYTES_PER_ROW = 64
 USUAL_UNPACKING_RATIO = 5
+# The roles that Arrow can convert as it splits the text, if their first values look like this.
+PLAIN_NUMBERS = {
+    **dict.fromkeys(("lon", "lat", *ENDS), (re.compile(r"-?\d+(\.\d+)?"), pa.float64())),
+    "status": (re.compile(r"\d+"), pa.int64()),
+    "time": (re.compile(r"1\d{9}(\d{3})?"), pa.int64()),
+}
 
 
 @dataclass(frozen=True)
@@ -102,6 +109,7 @@ class MappedTable:
         layout: Its header and delimiter.
         columns: Its kind, and the column of each role.
         size: Its bytes on disk, or for Parquet the rows of each row group.
+        types: The type of each column of text that begins with plain numbers, by position.
     """
 
     file: TableFile
@@ -109,6 +117,7 @@ class MappedTable:
     layout: Layout
     columns: Columns
     size: tuple[int, ...]
+    types: dict[int, pa.DataType]
 
 
 @dataclass(frozen=True)
@@ -155,29 +164,55 @@ class Rows:
 
 
 def open_table(
-    file: TableFile, given: Given, encoding: str | None, role: str
+    file: TableFile, given: Given, options: ReadOptions, role: str, previous: Layout | None
 ) -> MappedTable | None:
-    """Read the top of a file and map its columns. Return None if it has no rows."""
+    """Read the top of a file and map its columns. Return None if it has no rows.
+
+    Args:
+        file: The file.
+        given: The parsed `columns` option.
+        options: The reading options.
+        role: Which input this is.
+        previous: The layout of the file before it. If it fits, no delimiter need be detected.
+    """
     with damage_reported(file.name):
         if file.is_parquet:
             text, (layout, rows, size) = None, parquet_head(file.path)
         else:
-            text, lines = read_head(file, file.encoding or encoding)
+            text, lines = read_head(file, file.encoding or options.encoding)
             if not lines:
                 return None
             if (
-                max(lines[0].count(each) for each in DELIMITERS) > MAX_COLUMNS
+                max(lines[0].count(each) for each in DELIMITERS.values()) > MAX_COLUMNS
                 and '"' not in lines[0]
             ):
                 raise _too_wide(file)
-            layout, rows = find_layout(lines, given.names)
+            if previous:
+                layout, rows = find_layout(lines, previous.delimiter, given.names)
+            if not previous or layout != previous:
+                delimiter = find_delimiter(file, lines, options, role)
+                layout, rows = find_layout(lines, delimiter, given.names)
             size = (file.path.stat().st_size,)
     if layout.width > MAX_COLUMNS:
         raise _too_wide(file)
     if not rows and (text is None or len(lines) < HEAD_LINES):
         return None
     heading = Heading(file.name, role, layout.header, layout.width, layout.columns, rows)
-    return MappedTable(file, text, layout, map_columns(heading, given), size)
+    columns = map_columns(heading, given)
+    return MappedTable(file, text, layout, columns, size, _number_types(heading, columns, options))
+
+
+def _number_types(
+    heading: Heading, columns: Columns, options: ReadOptions
+) -> dict[int, pa.DataType]:
+    types = {}
+    for role, position in columns.positions.items():
+        # A time pattern may need the zeros that a number begins with.
+        if role in PLAIN_NUMBERS and not (role == "time" and options.time_format):
+            pattern, kind = PLAIN_NUMBERS[role]
+            if all(map(pattern.fullmatch, heading.values(position) or [""])):
+                types[position] = kind
+    return types
 
 
 def parts_of(tables: Sequence[MappedTable]) -> list[Part]:
@@ -214,7 +249,7 @@ def _blocks(part: Part, wanted: Sequence[int]) -> Iterator[Block]:
         groups, rows = slice(part.start, part.stop), part.block_bytes // BYTES_PER_ROW
         return parquet_blocks(table.file.path, groups, rows, wanted)
     texts = blocks(table.text, table.layout, part.start, part.stop, part.block_bytes)
-    return (parse_block(text, table.layout, wanted) for text in texts)
+    return (parse_block(text, table.layout, wanted, table.types) for text in texts)
 
 
 def _too_wide(file: TableFile) -> InputError:
@@ -226,10 +261,10 @@ def _too_wide(file: TableFile) -> InputError:
 
 @dataclass(frozen=True)
 class ParseSettings:
-    """What holds for the whole input, which every task needs to know.
+    """The settings that every task needs to parse the values of one input.
 
     Attributes:
-        options: What the user said.
+        options: The reading options.
         role: Which input this is: `trips`, `checkins` or `landmarks`.
         spelling: How times are written.
         day: The day, counted from 1970, that bare clock times lie on; None to reject them.
@@ -267,7 +302,7 @@ class Schema:
     Attributes:
         sources: Its files and folders.
         tables: The files that have rows, all of one kind.
-        style: What holds for all of them.
+        style: How their values are parsed.
         notes: Sentences that a reader of the result must see.
     """
 

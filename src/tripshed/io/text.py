@@ -3,7 +3,7 @@
 import csv
 import io
 import re
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from statistics import median_low, mode
@@ -22,14 +22,16 @@ from tripshed.io.files import (
     detect_encoding,
     line_too_long,
     opened,
-    refuse_overpacked,
     require_sane_unpacking,
 )
 from tripshed.io.headers import PATH, plain, roles_of
+from tripshed.io.options import DELIMITERS, OptionNeededError, ReadOptions, parse_delimiter, spelled
 from tripshed.io.sources import TableFile
 
-DELIMITERS = ",;\t|"
 HEAD_LINES, MAX_LINES_IN_A_ROW = 60, 20
+HEAD_BYTES = 2**15
+# The encoding of an uncompressed file is detected from so much of it.
+ENCODING_SAMPLE_BYTES = 4 * 2**20
 VALUE = re.compile(r"\s*[-+−]?\d[-+\d.,:/ TZEe年月日]*(?:[AP]M|UTC)?\s*")
 
 # A path in one field outgrows the default of 128 kB.
@@ -55,12 +57,33 @@ class Layout:
     skip: int = 0
 
 
-def find_layout(lines: Sequence[str], named: Collection[str]) -> tuple[Layout, list[list[str]]]:
-    """Work out the layout from the first lines; also return the first rows of data.
+def find_delimiter(file: TableFile, lines: Sequence[str], options: ReadOptions, role: str) -> str:
+    """Return the delimiter that is declared, or else the one that CleverCSV finds in `lines`."""
+    if declared := file.delimiter or options.delimiter:
+        return parse_delimiter(declared)
+    import clevercsv
+
+    sample = "\n".join(lines)[:HEAD_BYTES].replace("\0", "")
+    dialect = clevercsv.Detector().detect(sample, list(DELIMITERS.values()))
+    if dialect is None or not dialect.delimiter:
+        raise OptionNeededError(
+            f"{file.name} is not a table, or its delimiter is unclear. If it is a table, name what "
+            f"separates its fields, as in {spelled('delimiter', 'comma', role)}.",
+            "delimiter",
+            role=role,
+        )
+    return str(dialect.delimiter)
+
+
+def find_layout(
+    lines: Sequence[str], delimiter: str, named: Collection[str]
+) -> tuple[Layout, list[list[str]]]:
+    """Find the header and the first row of data. Return the layout and the rows among `lines`.
 
     `named` holds the column names that the user gave, in `plain` form.
     """
-    delimiter, numbers, rows, values = _best_split(lines, named)
+    numbers, rows = zip(*records(lines, delimiter), strict=True)
+    values = [count_values(cells) for cells in rows]
     usual = median_low([count for count in values if count] or [0])
     first = next((n for n, count in enumerate(values) if count and count >= usual), len(rows))
     # A table of names alone, such as zone to zone, has no row that is plainly data.
@@ -126,37 +149,6 @@ def _across_lines(lines: Sequence[str], delimiter: str, usual: int) -> tuple[lis
     return _fields(lines[0].replace('"', ""), delimiter) or [], 1
 
 
-class _Split(NamedTuple):
-    """Lines split one way: each row's first line, its fields, and how many of them are values."""
-
-    delimiter: str
-    numbers: list[int]
-    rows: list[list[str]]
-    values: list[int]
-
-    @classmethod
-    def of(cls, lines: Sequence[str], delimiter: str) -> "_Split":
-        numbers, rows = zip(*records(lines, delimiter), strict=True)
-        return cls(delimiter, list(numbers), list(rows), list(map(count_values, rows)))
-
-    def merit(self, named: Collection[str]) -> tuple[bool, int, int]:
-        """Return whether the rows look like data, the names in the header, and all the values."""
-        is_data = sum(count >= 2 for count in self.values) * 3 >= sum(map(any, self.rows))
-        above = self.rows[: max(1, self.values.count(0))]
-        return is_data, max(count_names(cells, named) for cells in above), sum(self.values)
-
-
-def _best_split(lines: Sequence[str], named: Collection[str]) -> _Split:
-    """Choose the delimiter that gives the most values. Spaces come last, since times hold them."""
-    text = "".join(lines)
-    splits = [_Split.of(lines, each) for each in DELIMITERS if each in text or each == ","]
-    best = max(splits, key=lambda split: split.merit(named))
-    is_data, names, _ = best.merit(named)
-    if is_data or names >= 2:
-        return best
-    return max(best, _Split.of(lines, " "), key=lambda split: split.merit(named))
-
-
 def _header_row(above: Sequence[list[str]], named: Collection[str]) -> int | None:
     """Return the row with the most known names, or else the last of the fullest rows of words."""
     names = [count_names(cells, named) for cells in above]
@@ -175,16 +167,13 @@ def _filled(cells: Sequence[str]) -> int:
     return next((number for number in range(len(cells), 0, -1) if cells[number - 1].strip()), 0)
 
 
-HEAD_BYTES = 2**15
-
-
 @dataclass(frozen=True)
 class TextFile:
     """A text file and how to get its lines.
 
     Attributes:
         file: The file.
-        encoding: None where the beginning is ASCII, which any encoding could follow.
+        encoding: None where the beginning is ASCII. The rest is then read as UTF-8.
         recoded: Whether its lines do not end in the byte 10, as in UTF-16 and on old Macs.
         packed: Whether it is compressed.
     """
@@ -203,9 +192,8 @@ class TextFile:
 def read_head(file: TableFile, encoding: str | None) -> tuple[TextFile, list[str]]:
     """Find out how a file is stored, and return its first lines."""
     with opened(file.path) as (stream, raw):
-        head, packed = stream.read(HEAD_BYTES), stream is not raw
-        if packed:
-            refuse_overpacked(file.name, stream, raw)
+        packed = stream is not raw
+        head = stream.read(HEAD_BYTES if packed else ENCODING_SAMPLE_BYTES)
     encoding = encoding or detect_encoding(head)
     recoded = b"\0" in "\n".encode(encoding) or (b"\r" in head and b"\n" not in head)
     text = TextFile(file, None if encoding == "ascii" else encoding, recoded, packed)
@@ -215,7 +203,7 @@ def read_head(file: TableFile, encoding: str | None) -> tuple[TextFile, list[str
             f"{file.name} is not a table. Pass CSV or other delimited text, Parquet or Excel, "
             "alone or in a gzip or zip file. If it is text, name its encoding with --encoding."
         )
-    return text, start.split("\n")[:HEAD_LINES] if start.strip() else []
+    return text, start.split("\n", HEAD_LINES)[:HEAD_LINES] if start.strip() else []
 
 
 def first_text(text: TextFile, size: int) -> str:
@@ -310,7 +298,7 @@ def _rest_of_row(stream: IO[bytes], text: TextFile, layout: Layout) -> bytes:
 def _as_utf8(block: bytes, encoding: str | None) -> bytes:
     if block.isascii():
         return block
-    return block.decode(encoding or detect_encoding(block), "replace").encode()
+    return block.decode(encoding or "utf-8", "replace").encode()
 
 
 BLANKS = ["", "NA", "N/A", "n/a", "#N/A", "NULL", "null", "None", "NaN", "nan", "NaT", "\\N"]
@@ -326,18 +314,39 @@ class Block(NamedTuple):
     line_count: int
 
 
-def parse_block(block: bytes, layout: Layout, wanted: Sequence[int]) -> Block:
-    """Split a block into rows and return the fields at the wanted positions, as text."""
+def parse_block(
+    block: bytes, layout: Layout, wanted: Sequence[int], types: Mapping[int, pa.DataType]
+) -> Block:
+    """Split a block of UTF-8 into rows and fields.
+
+    Args:
+        block: Whole lines.
+        layout: The delimiter and the width of the table.
+        wanted: The positions of the fields to return.
+        types: The positions that should hold plain numbers, with their types. If any row holds
+            something else there, all fields are returned as text.
+    """
     if layout.delimiter == " ":
         block = _single_spaced(block)
+    if types and block.endswith(b"\n"):
+        count = int(np.count_nonzero(np.frombuffer(block, np.uint8) == NEWLINE))
+        typed = _parse(block, layout, wanted, count, types)
+        # With a number on every line, none is empty or a header.
+        if typed and not all(typed[wanted.index(position)].null_count for position in types):
+            return Block(typed, np.arange(count), {}, count)
+    return _parse_untidy(block, layout, wanted)
+
+
+def _parse_untidy(block: bytes, layout: Layout, wanted: Sequence[int]) -> Block:
+    """Parse a block as text, rejecting the lines that are empty, headers or of the wrong width."""
     ends = np.flatnonzero(np.frombuffer(block, np.uint8) == NEWLINE)
     ends = np.append(ends, len(block)) if block[-1:] not in (b"\n", b"") else ends
     lines: Ints = np.arange(len(ends))
     rejected: dict[str, list[int]] = {}
-    fields = _parse(block, layout, wanted, len(lines))
+    fields = _parse(block, layout, wanted, len(lines), {})
     if fields is None:
         mended, lines, rejected = _mended(block, layout)
-        fields = _parse(mended, layout, wanted, len(lines)) or []
+        fields = _parse(mended, layout, wanted, len(lines), {}) or []
     keep = (np.diff(ends, prepend=-1) > 1)[lines]
     rejected.setdefault(why.EMPTY, []).extend(lines[~keep].tolist())
     doubtful = _rows_without_numbers(fields)
@@ -362,7 +371,9 @@ def _single_spaced(block: bytes) -> bytes:
     return block
 
 
-def _parse(block: bytes, layout: Layout, wanted: Sequence[int], rows: int) -> list[pa.Array] | None:
+def _parse(
+    block: bytes, layout: Layout, wanted: Sequence[int], rows: int, types: Mapping[int, pa.DataType]
+) -> list[pa.Array] | None:
     """Parse a block in which each line is one row of the usual width, or return None."""
     if not rows:
         return [pa.array([], pa.string()) for _ in wanted]
@@ -376,7 +387,7 @@ def _parse(block: bytes, layout: Layout, wanted: Sequence[int], rows: int) -> li
             ),
             pyarrow.csv.ParseOptions(delimiter=layout.delimiter, ignore_empty_lines=False),
             pyarrow.csv.ConvertOptions(
-                column_types=dict.fromkeys(distinct, pa.string()),
+                column_types={name: types.get(int(name), pa.string()) for name in distinct},
                 include_columns=distinct,
                 null_values=BLANKS,
                 strings_can_be_null=True,

@@ -93,33 +93,41 @@ CLOCK_TEXT = (
     r"^(?P<before>.*?)(?P<hour>\d\d?):(?P<minute>\d\d?)"
     r"(?::(?P<second>\d\d?(?:[.,]\d+)?))?(?P<after>.*)$"
 )
-MONTHS = "jan feb mar apr may jun jul aug sep oct nov dec".split()  # noqa: SIM905
 EPOCH = date(1970, 1, 1)
-HALF = re.compile(r"(?<![a-z])([ap])\.?m\b\.?|(上午|下午)")
-OFFSET = re.compile(r"\s*(?:(?:utc|gmt)?\s*([-+])(\d\d?):?(\d\d)?|z|utc|gmt)(?![\da-z])")
-WEEKDAY = re.compile(r"\b(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*|(?:星期|周).")
-YEAR_FIRST = re.compile(r"(\d{4})(?:[-/. ](\d\d?)[-/. ](\d\d?)|(\d\d)(\d\d))")
-YEAR_LAST = re.compile(r"(\d\d?)[-/.](\d\d?)[-/.](\d{4})")
+# Stands in for every clock time, so that pandas need parse each day only once.
+ONE_O_CLOCK = "01:00"
+# Spellings that pandas does not know, or would misread: it takes GMT+8 to lie west of Greenwich.
+RESPELLINGS = {
+    r"[年月]": "-",
+    r"日|(?:星期|周).|_": " ",
+    r"上午 ?(01:00)": r" \1 AM",
+    r"下午 ?(01:00)": r" \1 PM",
+    r"(?:UTC|GMT) ?(?=[-+])": "",
+}
+# pandas would fill in a missing day or century, so a date must have all three parts.
+WHOLE_DATE = re.compile(
+    r"^\D*\d{4}(?:[-/. ]\d\d?[-/. ]\d\d?(?![\d:])|\d{4})"
+    r"|\d[-/ ]?[A-Z]{3,9}[-/., ]*\d{4}|[A-Z]{3}\.?[-/ ]\d\d?[-/, ].*(?:19|20)\d\d"
+)
+YEAR_LAST = re.compile(r"(?<!\d)(\d\d?)[-/.](\d\d?)[-/.](\d{4})")
+TWELVE_HOUR = re.compile(r"(?<![A-Z])[AP]\.?M\b")
 DATE_LIKE = re.compile(r"(?<!\d)((?:19|20)\d\d)[-_.]?([01]\d)[-_.]?([0-3]\d)")
-NAMED_MONTH = re.compile(r"(?:(\d\d?)[-/ ]?([a-z]{3,9})|([a-z]{3,9})[-/ ](\d\d?))[-/ ]?(\d{4})")
 
 
 class Day(NamedTuple):
-    """One reading of a date.
+    """What the text around a clock time says.
 
     Attributes:
-        number: Days since 1970; None where the text has no date.
-        half: 0 for AM, 1 for PM, None for a 24-hour clock.
-        offset_s: The offset from UTC, if one is given.
-        proves_day_first: What this date shows about the order of day and month, if anything.
-        ambiguous: Whether it is another date with day and month exchanged.
+        start_s: Seconds from 1970 to the midnight, or for PM the noon, that the clock counts from.
+        shape: What kind of time it is.
+        twelve_hour: Whether it has AM or PM.
+        proves_day_first: What the date shows about the order of day and month, if anything.
     """
 
-    number: int | None
-    half: int | None = None
-    offset_s: int | None = None
+    start_s: int = 0
+    shape: Shape = Shape.UNREADABLE
+    twelve_hour: bool = False
     proves_day_first: bool | None = None
-    ambiguous: bool = False
 
 
 def by_pattern(text: pa.Array, spelling: Spelling) -> Stamps:
@@ -140,8 +148,8 @@ def by_pattern(text: pa.Array, spelling: Spelling) -> Stamps:
     return Stamps.of(us, np.where(moments.isna(), Shape.UNREADABLE, shape))
 
 
-def by_shape(text: pa.Array, spelling: Spelling) -> tuple[Stamps, Floats]:
-    """Take the clock out of each value. What is left is one of a few dates, each read once.
+def without_pattern(text: pa.Array, spelling: Spelling) -> tuple[Stamps, Floats]:
+    """Read times in any usual spelling, as the start of each distinct day plus the clock time.
 
     Also returns 1 where a date can only be day first, 0 where month first, and else NaN.
     """
@@ -151,93 +159,69 @@ def by_shape(text: pa.Array, spelling: Spelling) -> tuple[Stamps, Floats]:
     if not matches(text, ":").all():
         text = pc.replace_substring_regex(text, r"(\d[ T_])(\d\d)(\d\d)(\d\d)", r"\1\2:\3:\4")
     found = pc.extract_regex(text, CLOCK_TEXT)
-    has_clock = np.asarray(found.is_valid())
     before, *clock, after = found.flatten()
     hour, minute, second = (
         np.nan_to_num(read_numbers(pc.if_else(pc.equal(each, ""), None, each))[0]) for each in clock
     )
-    around = pc.binary_join_element_wise(pc.coalesce(before, text), after.fill_null(""), "\n")
-    encoded = around.dictionary_encode()
-    days = [_day(each, spelling) for each in encoded.dictionary.tolist()]
-    table = np.array([each or Day(None) for each in days], np.float64).reshape(-1, len(Day._fields))
-    codes = encoded.indices.to_numpy()
-    number, half, offset_s, proof, ambiguous = table[codes].T
-    dated, twelve_hour = ~np.isnan(number), ~np.isnan(half)
-    valid = np.array([each is not None for each in days])[codes] & (dated | has_clock)
-    valid &= (hour <= np.where(twelve_hour, 12, 24)) & (minute < 60) & (second < 61)
-    valid &= dated | np.isnan(offset_s)
-    hour = np.where(twelve_hour, hour % 12 + 12 * half, hour)
-    whole_s = np.nan_to_num(number) * 86_400 + hour * 3600 + minute * 60 - np.nan_to_num(offset_s)
-    shape = np.select(
-        [
-            ~valid,
-            (ambiguous == 1) & (spelling.day_first is None),
-            ~dated,
-            ~has_clock,
-            np.isnan(offset_s),
-        ],
-        [Shape.UNREADABLE, Shape.AMBIGUOUS, Shape.CLOCK, Shape.DATE, Shape.LOCAL],
-        Shape.UTC,
-    )
-    if spelling.day_first is not None:
-        shape[proof == (not spelling.day_first)] = Shape.UNREADABLE
+    days = pc.coalesce(pc.binary_join_element_wise(before, after, ONE_O_CLOCK), text)
+    encoded = days.dictionary_encode()
+    parsed = [read_day(each[:80], spelling.day_first) for each in encoded.dictionary.tolist()]
+    start_s, shape, twelve_hour, proof = np.array(parsed, np.float64)[encoded.indices.to_numpy()].T
+    valid = (hour <= np.where(twelve_hour, 12, 24)) & (minute < 60) & (second < 61)
+    whole_s = start_s + np.where(twelve_hour, hour % 12, hour) * 3600 + minute * 60
     us = whole_s * SECOND_US + np.round(second * SECOND_US)
-    return Stamps.of(us, shape), proof
+    return Stamps.of(us, np.where(valid, shape, Shape.UNREADABLE)), proof
 
 
 @lru_cache(maxsize=2**14)
-def read_day(before: str, after: str, day_first: bool) -> Day | None:
-    """Read the text before and after a clock time, or return None if it is not understood."""
-    before, after = before.lower(), after.lower()
-    half = None
-    if found := HALF.search(f"{before} {after}"):
-        half = int(found[1] == "p" or found[2] == "下午")
-        before, after = HALF.sub("", before), HALF.sub("", after)
-    offset_s = None
-    if found := OFFSET.match(after):
-        sign, hours, minutes = found.groups()
-        offset_s = (int(hours or 0) * 60 + int(minutes or 0)) * (-60 if sign == "-" else 60)
-        after = after[found.end() :]
-    text = re.sub(r"[年月]", "-", WEEKDAY.sub("", f"{before} {after}"))
-    text = " ".join(re.sub(r"[,日]|(?<=\d)[t_](?= )|(?<=[a-z])\.", " ", text).split())
-    try:
-        day = _calendar_day(text, day_first) if text else Day(None)
-    except ValueError:
-        return None
-    return day._replace(half=half, offset_s=offset_s)
+def read_day(text: str, day_first: bool | None = None) -> Day:
+    """Parse a date, a clock time or both, where the clock time is `ONE_O_CLOCK`.
+
+    Args:
+        text: Such as `Sep 14, 2018 01:00 PM`.
+        day_first: Whether 03/09/2018 is in September, if that is known.
+    """
+    text = text.upper()
+    for spelling, usual in RESPELLINGS.items():
+        text = re.sub(spelling, usual, text)
+    proof, ambiguous = None, False
+    if found := YEAR_LAST.search(text):
+        first, second, year = map(int, found.groups())
+        proof = first > 12 if max(first, second) > 12 else None
+        ambiguous = day_first is None and proof is None and first != second
+        is_day_first = proof if day_first is None else day_first
+        day, month = (first, second) if is_day_first else (second, first)
+        text = text.replace(found[0], f"{year}-{month:02}-{day:02}")
+    has_clock, twelve_hour = ONE_O_CLOCK in text, bool(TWELVE_HOUR.search(text))
+    undated = TWELVE_HOUR.sub("", text).strip(" .") == ONE_O_CLOCK
+    if not (undated or WHOLE_DATE.search(text)):
+        return Day()
+    moment = pd.to_datetime(f"{EPOCH} {text}" if undated else text, format="mixed", errors="coerce")
+    # Any other hour was made of a stray number in the text.
+    hours = (1, 13) if has_clock else (0,)
+    if pd.isna(moment) or moment.hour not in hours or moment.minute:
+        return Day(proves_day_first=proof if day_first is not None else None)
+    if ambiguous:
+        shape = Shape.AMBIGUOUS
+    elif undated:
+        shape = Shape.CLOCK
+    elif not has_clock:
+        shape = Shape.DATE
+    else:
+        shape = Shape.UTC if moment.tzinfo else Shape.LOCAL
+    return Day(int(moment.timestamp()) - 3600 * has_clock, shape, twelve_hour, proof)
 
 
 def day_in_name(path: PurePath) -> int | None:
-    """Return the day that a file, or else its folder, is named for."""
+    """Return the day that a file, or else its folder, is named for, counted from 1970."""
     found = DATE_LIKE.search(path.name) or DATE_LIKE.search(path.parent.name)
-    day = read_day("".join(found.groups()), "", True) if found else None
-    return day.number if day else None
-
-
-def _calendar_day(text: str, day_first: bool) -> Day:
-    if found := YEAR_FIRST.fullmatch(text):
-        return Day(_number(*(int(part) for part in found.groups() if part)))
-    if found := NAMED_MONTH.fullmatch(text):
-        month = MONTHS.index((found[2] or found[3])[:3]) + 1
-        return Day(_number(int(found[5]), month, int(found[1] or found[4])))
-    if found := YEAR_LAST.fullmatch(text):
-        a, b, year = map(int, found.groups())
-        proof = a > 12 if max(a, b) > 12 else None
-        day, month = (a, b) if (day_first if proof is None else proof) else (b, a)
-        return Day(_number(year, month, day), None, None, proof, proof is None and a != b)
-    raise ValueError(text)
-
-
-def _number(year: int, month: int, day: int) -> int:
-    return (date(year, month, day) - EPOCH).days
-
-
-def _day(around: str, spelling: Spelling) -> Day | None:
-    before, _, after = around.rpartition("\n")
-    return read_day(before, after, bool(spelling.day_first)) if len(around) < 80 else None
+    day = read_day("-".join(found.groups())) if found else Day()
+    return day.start_s // 86_400 if day.shape == Shape.DATE else None
 
 
 EXCEL_EPOCH_DAYS = 25_569
+# From here on, ten digits could be a Unix time or a date and an hour, as in 2008051703.
+FIRST_HOUR_IN_DIGITS = 1_990_000_000
 FLOAT32_EXACT_BELOW = 2**24
 # So many distinct times do not all fit a float32 by chance.
 MIN_ROUNDED_TIMES = 20
@@ -266,9 +250,9 @@ def from_numbers(numbers: Floats, spelling: Spelling) -> Stamps:
         return Stamps.of(
             seconds * SECOND_US, np.select([clock, numbers > 0], [Shape.CLOCK, Shape.LOCAL], unread)
         )
-    stamps = Stamps.of(np.zeros(len(numbers)), unread)
+    stamps = Stamps.of(np.zeros(len(numbers), np.int64), unread)
     low, high = numbers.min(initial=np.inf), numbers.max(initial=0)
-    hourly = low > 1.99e9 and high < 2.1e9 and (_from_digits(numbers * 1e4) > 0).all()
+    hourly = low > FIRST_HOUR_IN_DIGITS and high < 2.1e9 and (_from_digits(numbers * 1e4) > 0).all()
     if hourly and spelling.format != "unix":
         return stamps
     for per_second in (1, 1e3, 1e6, 1e9):
@@ -278,7 +262,8 @@ def from_numbers(numbers: Floats, spelling: Spelling) -> Stamps:
             stamps.shape[fits] = Shape.UTC
     for scale, shape in ((1, Shape.LOCAL), (1e6, Shape.DATE)):
         fits = (numbers > 1.99e13 / scale) & (numbers < 2.1e13 / scale)
-        stamps.us[fits], stamps.shape[fits] = _from_digits(numbers[fits] * scale), shape
+        if fits.any():
+            stamps.us[fits], stamps.shape[fits] = _from_digits(numbers[fits] * scale), shape
     return stamps
 
 
@@ -293,7 +278,9 @@ def was_float32(values: pa.Array, spelling: Spelling) -> bool:
             len(large) or (spelling.format == "excel" and (np.modf(numbers[numbers > 1])[0]).any())
         )
     single = large.astype(np.float32)
-    fits = (single == large) | (single.astype(str).astype(np.float64) == large)
+    fits = (single == large) | (
+        pa.array(single).cast(pa.string()).cast(pa.float64()).to_numpy() == large
+    )
     # Round times, such as midnights, fit of their own accord.
     return bool(len(large) >= MIN_ROUNDED_TIMES and fits.all() and (large % 60).any())
 
@@ -302,8 +289,8 @@ def _from_digits(numbers: Floats) -> Ints:
     """Read YYYYMMDDhhmmss, with 0 where that is no time."""
     day, clock = np.divmod(numbers.astype(np.int64), 1_000_000)
     days, codes = np.unique(day, return_inverse=True)
-    read = [read_day(str(each), "", True) for each in days]
-    number = np.array([each.number or 0 if each else 0 for each in read], np.int64)[codes]
+    dates = pd.to_datetime(days.astype(str), format="%Y%m%d", errors="coerce")
+    number = dates.to_numpy("datetime64[D]").view(np.int64).clip(0)[codes]
     hour, minute, second = clock // 10_000, clock // 100 % 100, clock % 100
     valid = (number > 0) & (hour < 24) & (minute < 60) & (second < 60)
     return np.where(valid, number * DAY_US + ((hour * 60 + minute) * 60 + second) * SECOND_US, 0)
@@ -409,6 +396,10 @@ def _quickly(values: pa.Array, spelling: Spelling) -> Stamps | None:
     """Read a column that is all whole numbers or all ISO times, as most are."""
     if spelling.pattern:
         return None
+    if pa.types.is_int64(values.type) and not values.null_count and not spelling.format:
+        seconds = values.to_numpy()
+        if seconds.min() >= EARLIEST_S and seconds.max() < FIRST_HOUR_IN_DIGITS:
+            return Stamps.of(seconds * SECOND_US, Shape.UTC)
     if not pa.types.is_string(values.type) or try_cast(values, pa.int64()) is not None:
         return from_numbers(read_numbers(values)[0], spelling)
     if (moments := try_cast(values, pa.timestamp("us"))) is not None:
@@ -429,7 +420,7 @@ def _by_distinct_value(values: pa.Array, spelling: Spelling, date_orders: Counte
         if len(left := np.flatnonzero(shape == Shape.UNREADABLE)):
             us[left], shape[left] = read(text.take(left), spelling)
     if len(left := np.flatnonzero(shape == Shape.UNREADABLE)):
-        (us[left], shape[left]), proofs = by_shape(text.take(left), spelling)
+        (us[left], shape[left]), proofs = without_pattern(text.take(left), spelling)
         rows_with = np.bincount(codes, minlength=len(text))[left]
         for day_first in (True, False):
             date_orders[day_first] += int(rows_with[proofs == day_first].sum())

@@ -245,7 +245,8 @@ def _require_fitting_crs(
         raise OptionNeededError(
             f"{rows.table.file.name} has x {given[0][0]:.10g}, y {given[1][0]:.10g}, which lies "
             f"outside the area of {system.name}. Check --crs, and that x is the easting and y the "
-            "northing: if they are swapped, say which is which with --columns lon=NAME,lat=NAME.",
+            "northing: if they are swapped, say which is which with "
+            "`--columns lon=NAME,lat=NAME`.",
             "crs",
         )
 
