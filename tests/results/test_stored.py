@@ -46,3 +46,10 @@ def test_results_of_format_1_can_be_drawn_and_saved_again(format_1, tmp_path, na
     result = ts.load(format_1 / name)
     assert result.plot().axes
     assert "Findings" in result.save(tmp_path).read_text(encoding="utf-8")
+
+
+def test_districts_of_format_1_assign_trips_as_they_counted_them(format_1):
+    run = ts.load(format_1 / "run")
+    labels = run.districts.assign(run.trips)
+    starts = labels["origin_district"].value_counts().drop(0, errors="ignore").sort_index()
+    assert starts.tolist() == run.districts.districts["trips"].tolist()
