@@ -49,13 +49,13 @@ def write_trips(trips: Trips, path: str | PathLike[str]) -> None:
 
     schema = row_group(0, 0).schema
     schema = schema.with_metadata({b"geo": json.dumps(GEO), PANDAS_ATTRS: json.dumps(attrs)})
-    repetitive = ["vehicle", "origin_zone", "dest_zone", f"{ELAPSED}.list.element"]
-    with (
-        Path(path).open("wb") as file,
-        pq.ParquetWriter(
-            file, schema, use_dictionary=repetitive, write_statistics=["start"]
-        ) as writer,
-    ):
+    settings = {
+        "use_dictionary": ["vehicle", "origin_zone", "dest_zone", f"{ELAPSED}.list.element"],
+        # Compressing the paths would save a quarter of their size, and triple the time to write.
+        "compression": dict.fromkeys(table.column_names, "snappy"),
+        "write_statistics": ["start"],
+    }
+    with Path(path).open("wb") as file, pq.ParquetWriter(file, schema, **settings) as writer:
         for start, stop in _row_groups(trips.paths):
             writer.write(row_group(start, stop))
         # Outside the schema, so that a copy which PyArrow has filtered does not pass for ours.
