@@ -78,7 +78,7 @@ def test_a_notebook_can_show_a_figure():
 
 
 def test_plotting_leaves_pyplot_and_so_the_display_alone():
-    code = "import sys, tripshed.figures.printing.figure\n"
+    code = "import sys, tripshed.plot.printing\n"
     code += "assert 'matplotlib.pyplot' not in sys.modules"
     subprocess.run([sys.executable, "-c", code], check=True)
 
