@@ -36,7 +36,7 @@ def test_a_large_log_is_sampled(tmp_path, monkeypatch):
 
 @pytest.mark.parametrize("crs", [4326, 4547])
 def test_a_large_geoparquet_of_points_is_sampled(tmp_path, monkeypatch, crs):
-    monkeypatch.setattr("tripshed.io.sources.GLANCED_ROWS", 36)
+    monkeypatch.setattr("tripshed.io.sources.SAMPLED_ROWS", 36)
     log = fleet(range(50))
     points = gpd.points_from_xy(log.pop("lon"), log.pop("lat"), crs=4326).to_crs(crs)
     gpd.GeoDataFrame(log, geometry=points).to_parquet(tmp_path / "log.parquet", row_group_size=12)

@@ -183,7 +183,7 @@ def test_clock_times_with_no_date_are_one_undated_day(tmp_path):
     assert trips.dates().isna().all()
     assert set(trips.table["start"].dt.year) == {1970}
     assert len(trips.select(hours="12-13")) == 1
-    with pytest.raises(InputError, match="`date`"):
+    with pytest.raises(InputError, match="date="):
         trips.select(days="weekday")
     assert_same(read(path, date="2018-09-14"), read(LOG))
 

@@ -115,7 +115,7 @@ def test_zone_numbers_are_text_with_no_coordinates():
 
 def test_unix_times_between_zones_ask_for_the_time_zone():
     table = ZONES.assign(pickup_datetime=1421326807)
-    with pytest.raises(InputError, match="`timezone`"):
+    with pytest.raises(InputError, match="timezone="):
         read(table)
     assert int(read(table, timezone="America/New_York").hours()[0]) == 8
 

@@ -172,7 +172,7 @@ class Account(TypedDict):
 
 
 class Reading(NamedTuple):
-    """Trips as a reader hands them on, with no ids yet, and what it left out."""
+    """The trips that were read from logs or trip tables, with no ids yet, and what was dropped."""
 
     table: pd.DataFrame
     paths: Paths
@@ -182,30 +182,42 @@ class Reading(NamedTuple):
     details: dict[str, Any]
 
 
-def mappings_of(survey: "Schema") -> list[ColumnMapping]:
+def mappings_of(schema: "Schema") -> list[ColumnMapping]:
     """Return each distinct mapping of roles to columns, with the number of files that use it."""
-    counts = Counter(tuple(table.columns.names.items()) for table in survey.tables)
+    counts = Counter(tuple(table.columns.names.items()) for table in schema.tables)
     return [{"roles": dict(roles), "files": files} for roles, files in counts.most_common()]
 
 
-def announce_columns(survey: "Schema") -> None:
+def announce_columns(schema: "Schema") -> None:
     """Print the mapping used, so that a wrong one is seen."""
-    for mapping in mappings_of(survey)[:SHOWN_MAPPINGS]:
+    for mapping in mappings_of(schema)[:SHOWN_MAPPINGS]:
         roles = ", ".join(f"{role}={name}" for role, name in mapping["roles"].items())
-        log.info("%s (%s): %s", survey.kind, counted(mapping["files"], "file"), roles)
-    encodings = {table.text.encoding for table in survey.tables if table.text}
+        log.info("%s (%s): %s", schema.kind, counted(mapping["files"], "file"), roles)
+    encodings = {table.text.encoding for table in schema.tables if table.text}
     for encoding, name in UNSURE_ENCODINGS.items():
-        if encoding in encodings and survey.style.options.encoding is None:
-            remedy = with_flags(spelled("encoding", "NAME", survey.style.role))
-            survey.note(f"Text is read as {name}. If names look wrong, give {remedy}.")
-    if survey.sources.skipped:
-        survey.note(f"Files or sheets skipped as empty or not data: {survey.sources.skipped:,}.")
+        if encoding in encodings and schema.settings.options.encoding is None:
+            remedy = with_flags(spelled("encoding", "NAME", schema.settings.role))
+            schema.note(f"Text is read as {name}. If names look wrong, give {remedy}.")
+    if schema.sources.skipped:
+        schema.note(f"Files or sheets skipped as empty or not data: {schema.sources.skipped:,}.")
 
 
-def tally(total_name: str, kept: int, dropped: Counter[str]) -> dict[str, Any]:
-    """Return a total with its parts, the reasons by falling count."""
-    reasons = sorted((+dropped).items(), key=lambda item: (-item[1], item[0]))
-    return {total_name: kept + dropped.total(), "kept": kept, "dropped": dict(reasons)}
+def row_counts(kept: int, dropped: Counter[str]) -> RowCounts:
+    """Return the number of rows read, with its parts."""
+    return {"read": kept + dropped.total(), "kept": kept, "dropped": _commonest_first(dropped)}
+
+
+def trip_counts(kept: int, dropped: Counter[str]) -> TripCounts:
+    """Return the number of candidate trips, with its parts."""
+    return {
+        "candidates": kept + dropped.total(),
+        "kept": kept,
+        "dropped": _commonest_first(dropped),
+    }
+
+
+def _commonest_first(dropped: Counter[str]) -> dict[str, int]:
+    return dict(sorted((+dropped).items(), key=lambda item: (-item[1], item[0])))
 
 
 def stated(*groups: Options) -> dict[str, Any]:
@@ -214,23 +226,23 @@ def stated(*groups: Options) -> dict[str, Any]:
     return {name: _plain(value) for name, value in values.items() if value is not None}
 
 
-def account_of(survey: "Schema", ledger: Ledger, zone: str | None) -> dict[str, Any]:
+def account_of(schema: "Schema", ledger: Ledger, zone: str | None) -> Account:
     """Return what the account of any table has. See `Trips.account` for the keys."""
     return {
-        "kind": survey.kind,
-        "folders": [printable(folder) for folder in survey.sources.folders],
-        "files": len(survey.tables),
-        "files_skipped": survey.sources.skipped,
-        "columns": mappings_of(survey),
-        "rows": tally("read", ledger.kept, ledger.rejected),
+        "kind": schema.kind,
+        "folders": [printable(folder) for folder in schema.sources.folders],
+        "files": len(schema.tables),
+        "files_skipped": schema.sources.skipped,
+        "columns": mappings_of(schema),
+        "rows": row_counts(ledger.kept, ledger.rejected),
         "mended": dict(sorted((+ledger.mended).items())),
         "timezone": zone,
-        "options": stated(survey.style.options),
-        "notes": survey.notes,
+        "options": stated(schema.settings.options),
+        "notes": schema.notes,
     }
 
 
-def announce_tally(what: str, counts: dict[str, Any]) -> None:
+def announce_tally(what: str, counts: RowCounts | TripCounts) -> None:
     """Print how many were kept and why the others were not."""
     dropped = "; ".join(f"{reason}: {count:,}" for reason, count in counts["dropped"].items())
     total = counts["kept"] + sum(counts["dropped"].values())
@@ -239,13 +251,13 @@ def announce_tally(what: str, counts: dict[str, Any]) -> None:
     )
 
 
-def rejected_rows(survey: "Schema", ledger: Ledger) -> pd.DataFrame:
+def rejected_rows(schema: "Schema", ledger: Ledger) -> pd.DataFrame:
     """Return the file, line and reason of the listed rows, in the order of the input."""
     places = np.concatenate([np.empty(0, np.int64), *ledger.places.values()])
     reasons = np.repeat(np.arange(len(ledger.places)), [len(p) for p in ledger.places.values()])
     order = np.argsort(places)
-    parts, lines = survey.locate(places[order], ledger)
-    files = pd.array([printable(part.table.file.name) for part in survey.parts], "str")
+    parts, lines = schema.locate(places[order], ledger)
+    files = pd.array([printable(part.table.file.name) for part in schema.parts], "str")
     names = pd.array(list(ledger.places), "str")
     return pd.DataFrame({"file": files[parts], "line": lines, "reason": names[reasons[order]]})
 

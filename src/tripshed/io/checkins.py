@@ -16,20 +16,20 @@ from tripshed.io.files import damage_reported
 from tripshed.io.headers import plain, roles_of
 from tripshed.io.localtime import NAT, in_zone
 from tripshed.io.options import ReadOptions
-from tripshed.io.reader import check_options, scan, scratch_folder, survey_sources
+from tripshed.io.reader import check_options, read_schema, scan, scratch_folder
 from tripshed.io.sources import Sources, TableFile
 from tripshed.io.tables import BLOCK_BYTES, ParseSettings, Rows, Schema
 from tripshed.io.text import find_delimiter, first_text, read_head, records
-from tripshed.io.times import DAY_US, Shape, Stamps, read_times
+from tripshed.io.times import DAY_US, ParsedTimes, Shape, read_times
 from tripshed.io.values import read_labels, read_position
 
 if TYPE_CHECKING:
     import geopandas as gpd
 
 
-def read_point_rows(rows: Rows, style: ParseSettings) -> pd.DataFrame:
+def read_point_rows(rows: Rows, settings: ParseSettings) -> pd.DataFrame:
     """Return `lon`, `lat`, `label`, and the `us` and `shape` of the time, of the usable rows."""
-    lon, lat, faults = read_position(rows, ("lon", "lat"), style)
+    lon, lat, faults = read_position(rows, ("lon", "lat"), settings)
     role, missing = (
         ("category", account.NO_CATEGORY)
         if "category" in rows.values
@@ -40,13 +40,13 @@ def read_point_rows(rows: Rows, style: ParseSettings) -> pd.DataFrame:
         **faults,
         **rows.faults(role, {missing: labels.blank, account.BAD_TEXT: labels.garbled}),
     }
-    stamps = Stamps.of(np.zeros(len(rows)), Shape.BLANK)
+    parsed = ParsedTimes.of(np.zeros(len(rows)), Shape.BLANK)
     if "time" in rows.values:
-        stamps, mistimed = read_times(rows, "time", style)
+        parsed, mistimed = read_times(rows, "time", settings)
         faults |= mistimed
-    us = np.where(stamps.shape >= Shape.DATE, stamps.us, 0)
+    us = np.where(parsed.shape >= Shape.DATE, parsed.us, 0)
     label = labels.to_text().to_pandas()
-    points = pd.DataFrame({"lon": lon, "lat": lat, "label": label, "us": us, "shape": stamps.shape})
+    points = pd.DataFrame({"lon": lon, "lat": lat, "label": label, "us": us, "shape": parsed.shape})
     return points[rows.ledger.sift(faults, rows.places)]
 
 
@@ -61,11 +61,11 @@ def read_checkins(source: Any, options: ReadOptions) -> pd.DataFrame:
         NaT if unknown). `.attrs["account"]` has the `source`, and the keys of `Trips.account`
         that concern rows.
     """
-    points, survey, summary = _read_points(source, options, "checkins")
+    points, schema, summary = _read_points(source, options, "checkins")
     us, shape = points["us"].to_numpy(), points["shape"].to_numpy()
     local = in_zone(us, summary["timezone"]).dt.tz_localize(None).to_numpy("datetime64[us]")
     wall_us = np.where(shape == Shape.UTC, local.view(np.int64), us)
-    dated = (shape >= Shape.DATE) & survey.style.dated
+    dated = (shape >= Shape.DATE) & schema.settings.dated
     checkins = points[["lon", "lat"]].assign(
         category=points["label"],
         hour=np.where(shape >= Shape.LOCAL, wall_us % DAY_US / HOUR_US, np.nan),
@@ -96,12 +96,12 @@ def _read_points(
     with scratch_folder(workers) as scratch:
         sources = Sources(scratch, options, role)
         sources.add(source)
-        survey = survey_sources(sources, workers)
-        account.announce_columns(survey)
-        batches, ledger = scan(survey, read_point_rows, workers)
-    summary = account.account_of(survey, ledger, city_zone(survey, ledger))
-    account.announce_tally(survey.kind, summary["rows"])
-    return pd.concat(batches, ignore_index=True), survey, summary | {"source": survey.name}
+        schema = read_schema(sources, workers)
+        account.announce_columns(schema)
+        batches, ledger = scan(schema, read_point_rows, workers)
+    summary = account.account_of(schema, ledger, city_zone(schema, ledger))
+    account.announce_tally(schema.kind, summary["rows"])
+    return pd.concat(batches, ignore_index=True), schema, {**summary, "source": schema.name}
 
 
 ACTIVITY_NAMES = ("activity", "activities", "purpose", "活动", "活动类型", "目的", "出行目的")
@@ -131,9 +131,9 @@ def _rows(file: TableFile, options: ReadOptions) -> list[tuple[int, list[str]]]:
     if file.is_parquet:
         with file.path.open("rb") as stream:
             table = pq.read_table(stream).slice(0, MAX_CATEGORIES + 1)
-        cells = zip(*(column.to_pylist() for column in table.columns), strict=True)
+        fields = zip(*(column.to_pylist() for column in table.columns), strict=True)
         return list(
-            enumerate([table.column_names, *([str(c or "") for c in row] for row in cells)])
+            enumerate([table.column_names, *([str(c or "") for c in row] for row in fields)])
         )
     text, head = read_head(file, file.encoding or options.encoding)
     content = first_text(text, 4 * BLOCK_BYTES)
@@ -147,11 +147,11 @@ def _add_pairs(mapping: dict[str, str], file: TableFile, rows: list[tuple[int, l
     if len(rows) > MAX_CATEGORIES:
         raise InputError(f"{file.name} has over {MAX_CATEGORIES:,} categories, which is the limit.")
     name, (top, columns) = file.name, _header(rows)
-    for number, cells in rows[max(top, file.is_parquet) :]:
-        filled = [cell.strip() for cell in cells if cell.strip()]
+    for number, fields in rows[max(top, file.is_parquet) :]:
+        filled = [field.strip() for field in fields if field.strip()]
         if not filled:
             continue
-        pair = [cells[n].strip() for n in columns if n < len(cells)] if columns else filled
+        pair = [fields[n].strip() for n in columns if n < len(fields)] if columns else filled
         if len(pair) != 2 or not all(pair) or "\ufffd" in "".join(pair):
             raise InputError(
                 f"{name}, line {number + 1}, is not a category and its activity. --categories "
@@ -163,10 +163,10 @@ def _add_pairs(mapping: dict[str, str], file: TableFile, rows: list[tuple[int, l
 
 def _header(rows: list[tuple[int, list[str]]]) -> tuple[int, tuple[int, ...]]:
     """Return how many rows to pass over, and the two columns if a header names them."""
-    for position, (_, cells) in enumerate(rows[:10]):
-        activity = [n for n, cell in enumerate(cells) if plain(cell) in ACTIVITY_NAMES]
-        others = [n for n, cell in enumerate(cells) if cell.strip() and n not in activity]
+    for position, (_, fields) in enumerate(rows[:10]):
+        activity = [n for n, field in enumerate(fields) if plain(field) in ACTIVITY_NAMES]
+        others = [n for n, field in enumerate(fields) if field.strip() and n not in activity]
         if activity and others:
-            named = [n for n in others if "category" in roles_of(cells[n])]
+            named = [n for n in others if "category" in roles_of(fields[n])]
             return position + 1, ((named or others)[0], activity[0])
     return 0, ()

@@ -96,41 +96,41 @@ MAX_UNUSABLE, MAX_UNREADABLE, MAX_DROPPED_TRIPS, MAX_UNKNOWN_STATUS = 0.25, 0.05
 FEW = 10
 
 
-def require_readable(survey: Schema, sample: Ledger) -> None:
+def require_readable(schema: Schema, sample: Ledger) -> None:
     """Stop early where a sample shows that reading everything would be of no use."""
     if sample.rejected[why.UNKNOWN_STATUS] > MAX_UNUSABLE * sample.rows:
-        _require_known_status(survey, sample)
+        _require_known_status(schema, sample)
     hopeless = [reason for reason in UNREADABLE if sample.rejected[reason] >= 0.95 * sample.rows]
-    if sample.rows and hopeless and (survey.style.options.max_rejected or 0) < 0.95:
-        raise _too_many(survey, sample, hopeless[0], "rows sampled")
+    if sample.rows and hopeless and (schema.settings.options.max_rejected or 0) < 0.95:
+        raise _too_many(schema, sample, hopeless[0], "rows sampled")
 
 
-def require_sound_rows(survey: Schema, ledger: Ledger) -> None:
+def require_sound_rows(schema: Schema, ledger: Ledger) -> None:
     """Stop unless the rows that are left can stand for the input."""
     for reason, complaint in FATAL.items():
         if ledger.rejected[reason]:
-            raise InputError(f"{_example(survey, ledger, reason)} {complaint}")
-    _require_known_encoding(survey, ledger)
-    _require_date_order(survey, ledger)
-    if survey.kind == LOG:
-        _require_known_status(survey, ledger)
+            raise InputError(f"{_example(schema, ledger, reason)} {complaint}")
+    _require_known_encoding(schema, ledger)
+    _require_date_order(schema, ledger)
+    if schema.kind == LOG:
+        _require_known_status(schema, ledger)
     unusable = Counter({r: n for r, n in ledger.rejected.items() if r not in HARMLESS and n})
     rows = ledger.kept + unusable.total()
     if not rows:
         found = "; ".join(f"{reason}: {n:,}" for reason, n in ledger.rejected.most_common())
-        raise InputError(f"{survey.name} has no usable rows ({found or 'none at all'}).")
+        raise InputError(f"{schema.name} has no usable rows ({found or 'none at all'}).")
     strict = set(UNREADABLE)
-    if survey.kind == LOG and any("vehicle" not in t.columns.positions for t in survey.tables):
+    if schema.kind == LOG and any("vehicle" not in t.columns.positions for t in schema.tables):
         strict.add(cleaning.SPIKE)
-        if unusable[cleaning.SAME_INSTANT] > max(1, _limit(survey, MAX_UNUSABLE) * rows):
-            raise _too_many(survey, ledger, cleaning.SAME_INSTANT)
+        if unusable[cleaning.SAME_INSTANT] > max(1, _limit(schema, MAX_UNUSABLE) * rows):
+            raise _too_many(schema, ledger, cleaning.SAME_INSTANT)
     unreadable = Counter({reason: n for reason, n in unusable.items() if reason in strict})
     for counts, share in ((unreadable, MAX_UNREADABLE), (unusable, MAX_UNUSABLE)):
-        if counts.total() == rows or counts.total() > max(FEW - 1, _limit(survey, share) * rows):
-            raise _too_many(survey, ledger, counts.most_common(1)[0][0])
+        if counts.total() == rows or counts.total() > max(FEW - 1, _limit(schema, share) * rows):
+            raise _too_many(schema, ledger, counts.most_common(1)[0][0])
 
 
-def complaints(survey: Schema, ledger: Ledger) -> list[InputError]:
+def problems_in(schema: Schema, ledger: Ledger) -> list[InputError]:
     """Return what `require_sound_rows` would raise now, and once that was mended."""
     found: dict[str, InputError] = {}
     hidden = [
@@ -144,20 +144,20 @@ def complaints(survey: Schema, ledger: Ledger) -> list[InputError]:
     ]
     for each in (ledger, *hidden):
         try:
-            require_sound_rows(survey, each)
+            require_sound_rows(schema, each)
         except InputError as error:
             found.setdefault(getattr(error, "option", ""), error)
     return list(found.values())
 
 
-def require_sound_trips(survey: Schema, kept: int, dropped: Counter[str], ledger: Ledger) -> None:
+def require_sound_trips(schema: Schema, kept: int, dropped: Counter[str], ledger: Ledger) -> None:
     """Stop if no trip is left, or too few of the candidates."""
     if not kept + dropped.total():
         raise InputError(
-            f"{survey.name} has no trip, since no fix is occupied. Its status codes are "
+            f"{schema.name} has no trip, since no fix is occupied. Its status codes are "
             f"{_codes(ledger)}: name those that mean occupied with --occupied."
         )
-    require_enough_trips(survey.name, kept, dropped, survey.style.options.max_rejected)
+    require_enough_trips(schema.name, kept, dropped, schema.settings.options.max_rejected)
 
 
 def require_enough_trips(
@@ -181,21 +181,21 @@ def require_enough_trips(
     )
 
 
-def _limit(survey: Schema, default: float) -> float:
-    given = survey.style.options.max_rejected
+def _limit(schema: Schema, default: float) -> float:
+    given = schema.settings.options.max_rejected
     return default if given is None else given
 
 
-def _example(survey: Schema, ledger: Ledger, reason: str) -> str:
+def _example(schema: Schema, ledger: Ledger, reason: str) -> str:
     """Name a line that was rejected for a reason, with its value if one was noted."""
     place, value = ledger.examples.get(reason, (ledger.places[reason][0], None))
-    parts, lines = survey.locate(np.array([place]), ledger)
-    table = survey.parts[parts[0]].table
+    parts, lines = schema.locate(np.array([place]), ledger)
+    table = schema.parts[parts[0]].table
     where = f"{table.file.name}, {'line' if table.text else 'row'} {lines[0]}"
     return where if value in (None, "None") else f"{where} ({value!r})"
 
 
-def _too_many(survey: Schema, ledger: Ledger, reason: str, rows: str = "rows") -> InputError:
+def _too_many(schema: Schema, ledger: Ledger, reason: str, rows: str = "rows") -> InputError:
     cause, option, example = CAUSES.get(reason, ("", "", ""))
     value = ledger.examples.get(reason, (0, ""))[1]
     if reason == why.BAD_TIME and re.fullmatch(r"\d{1,6}([.,]\d+)?", value):
@@ -204,27 +204,27 @@ def _too_many(survey: Schema, ledger: Ledger, reason: str, rows: str = "rows") -
             "since midnight (`--time-format seconds`), or hours, minutes and seconds, which is"
         )
         example = "%H%M%S"
-    remedy = f" {spelled(option, example, survey.style.role)}." if option else ""
+    remedy = f" {spelled(option, example, schema.settings.role)}." if option else ""
     override = " To go on without these rows, raise --max-rejected." * (ledger.kept > 0)
     return OptionNeededError(
         f"{ledger.rejected[reason]:,} of {ledger.rows:,} {rows} are unusable: {reason}, as in "
-        f"{_example(survey, ledger, reason)}. {cause}{remedy}{override}".replace("  ", " ").strip(),
+        f"{_example(schema, ledger, reason)}. {cause}{remedy}{override}".replace("  ", " ").strip(),
         option,
-        role=survey.style.role,
+        role=schema.settings.role,
     )
 
 
-def _require_known_encoding(survey: Schema, ledger: Ledger) -> None:
+def _require_known_encoding(schema: Schema, ledger: Ledger) -> None:
     """Ask for the encoding of a file that began as ASCII, and went on in something not UTF-8."""
     places = ledger.places.get(why.BAD_TEXT, np.empty(0, np.int64))
-    for part in np.unique(survey.locate(places, ledger)[0]):
-        table = survey.parts[part].table
+    for part in np.unique(schema.locate(places, ledger)[0]):
+        table = schema.parts[part].table
         if table.text and table.text.encoding is None:
             cause = f"{table.file.name} has text that is not UTF-8, too far down to detect."
-            raise survey.style.needs(f"{cause} {CAUSES[why.BAD_TEXT][0]}", "encoding", "cp1252")
+            raise schema.settings.needs(f"{cause} {CAUSES[why.BAD_TEXT][0]}", "encoding", "cp1252")
 
 
-def _require_date_order(survey: Schema, ledger: Ledger) -> None:
+def _require_date_order(schema: Schema, ledger: Ledger) -> None:
     ambiguous = ledger.rejected[why.AMBIGUOUS_DATE]
     fewer, more = sorted((ledger.date_orders[True], ledger.date_orders[False]))
     if ambiguous:
@@ -232,28 +232,28 @@ def _require_date_order(survey: Schema, ledger: Ledger) -> None:
         mark = next((each for each in value if each in "/.-"), "/")
         clock = {0: "", 1: " %H:%M"}.get(value.count(":"), " %H:%M:%S")
         day_first, month_first = (
-            spelled("time_format", mark.join(order) + clock, survey.style.role)
+            spelled("time_format", mark.join(order) + clock, schema.settings.role)
             for order in (("%d", "%m", "%Y"), ("%m", "%d", "%Y"))
         )
         raise OptionNeededError(
-            f"{_example(survey, ledger, why.AMBIGUOUS_DATE)} could have the day or the month "
+            f"{_example(schema, ledger, why.AMBIGUOUS_DATE)} could have the day or the month "
             f"first, and no other date tells. Pass {day_first} or {month_first}.",
             "time_format",
         )
-    if fewer > more / 100 and not survey.style.spelling.pattern:
+    if fewer > more / 100 and not schema.settings.time_format.pattern:
         raise OptionNeededError(
-            f"{survey.name} has {ledger.date_orders[True]:,} dates with the day first and "
+            f"{schema.name} has {ledger.date_orders[True]:,} dates with the day first and "
             f"{ledger.date_orders[False]:,} with the month first. Write them all one way, or "
             "choose one with --time-format and lose the others.",
             "time_format",
         )
 
 
-def _require_known_status(survey: Schema, ledger: Ledger) -> None:
-    given = survey.style.options.occupied
+def _require_known_status(schema: Schema, ledger: Ledger) -> None:
+    given = schema.settings.options.occupied
     if ledger.rejected[why.UNKNOWN_STATUS] > MAX_UNKNOWN_STATUS * ledger.rows:
-        table = survey.parts[
-            survey.locate(ledger.places[why.UNKNOWN_STATUS][:1], ledger)[0][0]
+        table = schema.parts[
+            schema.locate(ledger.places[why.UNKNOWN_STATUS][:1], ledger)[0][0]
         ].table
         raise OptionNeededError(
             f"The column {table.columns.typed('status')} of "
@@ -264,7 +264,7 @@ def _require_known_status(survey: Schema, ledger: Ledger) -> None:
     met = ledger.statuses.keys()
     if given is not None and met and not met & set(map(status_code, items_in(given))):
         raise OptionNeededError(
-            f"No status in {survey.name} is among `--occupied {given}`. "
+            f"No status in {schema.name} is among `--occupied {given}`. "
             f"Its codes are {_codes(ledger)}.",
             "occupied",
         )

@@ -18,25 +18,25 @@ from tripshed.trips.cleaning import distances_m
 IN_CITY_DEGREES = 0.25
 
 
-def city_zone(survey: Schema, ledger: Ledger) -> str | None:
+def city_zone(schema: Schema, ledger: Ledger) -> str | None:
     """Return the zone that the user gave, or that of the coordinates, or None with neither."""
-    stated, middle = survey.style.options.timezone, _middle_of(ledger)
+    stated, middle = schema.settings.options.timezone, _middle_of(ledger)
     given = None if stated is None else parse_timezone(stated)
     if middle is None:
         return given
     found = zone_at(*middle)
     if doubt := _sign_of_a_swap(*middle, found, given):
-        columns = survey.tables[0].columns
+        columns = schema.tables[0].columns
         cause = (
-            f"{survey.name} lies around longitude {middle[0]:.2f}, latitude {middle[1]:.2f}, "
+            f"{schema.name} lies around longitude {middle[0]:.2f}, latitude {middle[1]:.2f}, "
             f"{doubt}: the two look swapped (if they are not, give `--timezone {found}`)."
         )
-        raise swap_needed(cause, columns, columns.swapped, survey.style)
-    if (crs := survey.style.options.crs) is not None:
-        for note in accuracy_notes(f"The {survey.kind}", parse_crs(crs), *middle):
-            survey.note(note)
+        raise swap_needed(cause, columns, columns.swapped, schema.settings)
+    if (crs := schema.settings.options.crs) is not None:
+        for note in accuracy_notes(f"The {schema.kind}", parse_crs(crs), *middle):
+            schema.note(note)
     if given and given != found:
-        survey.note(f"Times are in {given}, as asked, though the coordinates lie in {found}.")
+        schema.note(f"Times are in {given}, as asked, though the coordinates lie in {found}.")
     return given or found
 
 

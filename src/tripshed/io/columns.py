@@ -160,8 +160,8 @@ class Heading:
 
     def values(self, position: int) -> list[str]:
         """Return the first values of a column that are not blank."""
-        cells = (row[position].strip() for row in self.rows if position < len(row))
-        return [cell for cell in cells if cell]
+        fields = (row[position].strip() for row in self.rows if position < len(row))
+        return [field for field in fields if field]
 
     def needs(self, cause: str, example: str, guess: str | None = None) -> OptionNeededError:
         """Return the error that asks for `--columns`."""

@@ -23,7 +23,7 @@ from tripshed.io.coordinates import parse_datum
 from tripshed.io.files import files_behind
 from tripshed.io.localtime import in_zone
 from tripshed.io.options import TRIPS_ROLE, ReadOptions
-from tripshed.io.reader import check_options, scratch_folder, survey_sources
+from tripshed.io.reader import check_options, read_schema, scratch_folder
 from tripshed.io.sources import Sources
 from tripshed.io.spills import FIXES_PER_SHARD
 from tripshed.io.trips import account_of_rows, as_trips, common_datum, finished, in_wgs84
@@ -55,22 +55,22 @@ def read_fixes(source: Any, options: ReadOptions, workers: Workers) -> pd.DataFr
         datum = common_datum(sources)
         sources.options = in_wgs84(options, datum)
         with workers.stage("Matching columns"):
-            survey = survey_sources(sources, workers)
-        if survey.kind != LOG:
+            schema = read_schema(sources, workers)
+        if schema.kind != LOG:
             raise InputError(
-                f"{survey.name} is a {survey.kind}, not a log of fixes. Read it with read_trips."
+                f"{schema.name} is a {schema.kind}, not a log of fixes. Read it with read_trips."
             )
-        account.announce_columns(survey)
-        log = logs.spill_log(survey, workers)
-        fixes = logs.all_fixes(survey, log, workers)
+        account.announce_columns(schema)
+        log = logs.spill_log(schema, workers)
+        fixes = logs.all_fixes(schema, log, workers)
     applied = {} if datum in (None, "wgs84") else {"datum": datum}
-    summary = account_of_rows(survey, log.ledger, log.zone, applied)
+    summary = account_of_rows(schema, log.ledger, log.zone, applied)
     account.announce_tally("rows", summary["rows"])
     values = log.vehicles.array[fixes.vehicle], in_zone(fixes.time_us, log.zone), *fixes[2:]
     table = pd.DataFrame(dict(zip(COLUMNS, values, strict=True)), copy=False)
     table.attrs = {
         "account": summary,
-        "dated": survey.style.dated,
+        "dated": schema.settings.dated,
         "holidays": list(parse_holidays(options.holidays)),
         SOURCE_DATUM: parse_datum(summary["options"].get("datum")),
         INPUT_FILES: [str(file) for file in files_behind(source)],
@@ -186,7 +186,7 @@ def _cut_shard(limits: CuttingOptions, fixes: Fixes) -> logs.ShardTrips:
 def _with_dropped(summary: dict[str, Any], dropped: Counter[str]) -> dict[str, Any]:
     """Return an account in which these rows have moved from kept to dropped."""
     kept, before = summary["rows"]["kept"], Counter(summary["rows"]["dropped"])
-    return summary | {"rows": account.tally("read", kept - dropped.total(), before + dropped)}
+    return summary | {"rows": account.row_counts(kept - dropped.total(), before + dropped)}
 
 
 def _max_rejected(table: pd.DataFrame) -> float | None:

@@ -19,7 +19,7 @@ from tripshed.core.errors import InputError, with_flags
 from tripshed.core.workers import Workers
 from tripshed.io.account import Ledger
 from tripshed.io.checkins import read_point_rows
-from tripshed.io.checks import complaints
+from tripshed.io.checks import problems_in
 from tripshed.io.city import city_zone
 from tripshed.io.columns import LOG, TRIP_TABLE, ZONES
 from tripshed.io.coordinates import parse_crs, to_wgs84
@@ -28,7 +28,7 @@ from tripshed.io.headers import roles_of
 from tripshed.io.localtime import NAT, in_zone, to_utc, zone_at
 from tripshed.io.logs import read_fix_rows
 from tripshed.io.options import DELIMITERS, TRIPS_ROLE, OptionNeededError, ReadOptions, spelled
-from tripshed.io.reader import check_options, scratch_folder, survey_sources
+from tripshed.io.reader import check_options, read_schema, scratch_folder
 from tripshed.io.sources import Sources
 from tripshed.io.spills import ON_LOCAL_CLOCK
 from tripshed.io.tables import SAMPLED_FILES, Rows, Schema, read_rows, spread
@@ -156,10 +156,10 @@ def table_facts(path: str | os.PathLike[str], options: ReadOptions) -> dict[str,
     facts: dict[str, Any] = {"needs": [], "problems": []}
     workers = Workers(threads=1, quiet=True)
     with scratch_folder(workers) as scratch:
-        sources = Sources(scratch, options, TRIPS_ROLE, glance=True)
+        sources = Sources(scratch, options, TRIPS_ROLE, sample_only=True)
         sources.add(path)
         facts["files"] = len(sources.files)
-        facts["sampled"] = sources.glanced or len(sources.files) > SAMPLED_FILES
+        facts["sampled"] = sources.sampled or len(sources.files) > SAMPLED_FILES
         sources.files = spread(sources.files, SAMPLED_FILES)
         while _gather(facts, sources, workers):
             pass
@@ -169,9 +169,9 @@ def table_facts(path: str | os.PathLike[str], options: ReadOptions) -> dict[str,
 def _gather(facts: dict[str, Any], sources: Sources, workers: Workers) -> bool:
     """Add what can be learnt. Return whether an option was guessed that lets us learn more."""
     try:
-        survey = _survey_as_any_kind(sources, workers)
-        facts |= _layout_facts(survey)
-        errors = complaints(survey, _add_value_facts(facts, survey))
+        schema = _schema_of_any_kind(sources, workers)
+        facts |= _layout_facts(schema)
+        errors = problems_in(schema, _add_value_facts(facts, schema))
     except InputError as error:
         errors = [error]
     facts["problems"] += [with_flags(error.message) for error in errors]
@@ -190,20 +190,20 @@ def _gather(facts: dict[str, Any], sources: Sources, workers: Workers) -> bool:
     return bool(guesses)
 
 
-def _survey_as_any_kind(sources: Sources, workers: Workers) -> Schema:
+def _schema_of_any_kind(sources: Sources, workers: Workers) -> Schema:
     try:
-        return survey_sources(sources, workers)
+        return read_schema(sources, workers)
     except OptionNeededError:
         for role in ("checkins", "landmarks"):
             with suppress(InputError):
-                return survey_sources(replace(sources, role=role), workers)
+                return read_schema(replace(sources, role=role), workers)
         raise
 
 
-def _layout_facts(survey: Schema) -> dict[str, Any]:
-    table = survey.tables[0]
+def _layout_facts(schema: Schema) -> dict[str, Any]:
+    table = schema.tables[0]
     facts = {
-        "kind": survey.kind + " between zones" * (ZONES[0] in table.columns.names),
+        "kind": schema.kind + " between zones" * (ZONES[0] in table.columns.names),
         "format": "Parquet",
         "columns": table.columns.names,
         "attributes": list(table.layout.header or ()),
@@ -217,44 +217,44 @@ def _layout_facts(survey: Schema) -> dict[str, Any]:
     return facts
 
 
-def _add_value_facts(facts: dict[str, Any], survey: Schema) -> Ledger:
+def _add_value_facts(facts: dict[str, Any], schema: Schema) -> Ledger:
     ledger = Ledger()
     batches: Iterator[Rows]
-    if sum(part.weight for part in survey.parts) <= READ_WHOLE_BYTES:
-        batches = (rows for part in survey.parts for rows in read_rows(part, ledger))
+    if sum(part.weight for part in schema.parts) <= READ_WHOLE_BYTES:
+        batches = (rows for part in schema.parts for rows in read_rows(part, ledger))
     else:
-        batches, facts["sampled"] = survey.sample(ledger, SAMPLE_BYTES), True
-    tables = [_points(rows, survey) for rows in batches]
+        batches, facts["sampled"] = schema.sample(ledger, SAMPLE_BYTES), True
+    tables = [_points(rows, schema) for rows in batches]
     facts |= {"rows": ledger.rows, "unusable": dict(ledger.rejected.most_common())}
     if tables and len(points := pd.concat(tables, ignore_index=True)):
         facts["extent"] = extent_of(points["lon"].to_numpy(), points["lat"].to_numpy())
-        facts["timezone"] = city_zone(survey, ledger)
-        facts |= _time_facts(points, survey, facts["timezone"] or "UTC")
+        facts["timezone"] = city_zone(schema, ledger)
+        facts |= _time_facts(points, schema, facts["timezone"] or "UTC")
     return ledger
 
 
-def _points(rows: Rows, survey: Schema) -> pd.DataFrame:
+def _points(rows: Rows, schema: Schema) -> pd.DataFrame:
     """Return `lon`, `lat`, and the `us` and `shape` of the time, whatever the kind of table."""
-    if survey.kind == LOG:
-        fixes = pd.DataFrame(read_fix_rows(rows, survey.style, by_folder=False)[0])
+    if schema.kind == LOG:
+        fixes = pd.DataFrame(read_fix_rows(rows, schema.settings, by_folder=False)[0])
         shape = np.where(fixes["marks"] & ON_LOCAL_CLOCK, Shape.LOCAL, Shape.UTC)
         return fixes.assign(us=fixes["time_us"], shape=shape)
-    if survey.kind == TRIP_TABLE:
+    if schema.kind == TRIP_TABLE:
         names = {"origin_lon": "lon", "origin_lat": "lat", "start_us": "us", "start_shape": "shape"}
-        return read_trip_rows(rows, survey.style, CuttingOptions())[0].rename(columns=names)
-    return read_point_rows(rows, survey.style)
+        return read_trip_rows(rows, schema.settings, CuttingOptions())[0].rename(columns=names)
+    return read_point_rows(rows, schema.settings)
 
 
-def _time_facts(points: pd.DataFrame, survey: Schema, zone: str) -> dict[str, Any]:
+def _time_facts(points: pd.DataFrame, schema: Schema, zone: str) -> dict[str, Any]:
     points = points[points["shape"] >= Shape.DATE]
     us, _ = to_utc(points["us"].to_numpy(), (points["shape"] != Shape.UTC).to_numpy(), zone)
     points = points.assign(us=us)[us != NAT]
     if points.empty:
         return {}
     ends = in_zone(points["us"].agg(["min", "max"]).to_numpy(), zone)
-    form = "%Y-%m-%d %H:%M" if survey.style.dated else "%H:%M"
+    form = "%Y-%m-%d %H:%M" if schema.settings.dated else "%H:%M"
     facts: dict[str, Any] = {"period": list(ends.dt.strftime(form))}
-    if survey.kind == LOG:
+    if schema.kind == LOG:
         steps = points.sort_values("us").groupby("vehicle")["us"].diff()
         facts["interval_s"] = (
             float(steps[steps > 0].median()) / SECOND_US if (steps > 0).any() else None

@@ -39,27 +39,27 @@ FLICKER = "meter flicker"
 
 
 def read_fix_rows(
-    rows: Rows, style: ParseSettings, by_folder: bool
+    rows: Rows, settings: ParseSettings, by_folder: bool
 ) -> tuple[NDArray[np.void], pa.Table]:
     """Return the usable rows as `spills.FIX` records, and the `name` of each `vehicle` key."""
-    lon, lat, misplaced = read_position(rows, ("lon", "lat"), style)
-    stamps, mistimed = read_times(rows, "time", style)
+    lon, lat, misplaced = read_position(rows, ("lon", "lat"), settings)
+    parsed, mistimed = read_times(rows, "time", settings)
     vehicles, unnamed = _read_vehicles(rows, by_folder)
-    occupied, unknown = read_status(rows, style)
-    untimed = {why.NO_TIME: stamps.shape == Shape.BLANK}
+    occupied, unknown = read_status(rows, settings)
+    untimed = {why.NO_TIME: parsed.shape == Shape.BLANK}
     keep = rows.ledger.sift({**misplaced, **untimed, **mistimed, **unnamed, **unknown}, rows.places)
     names = vehicles.names.fill_null("")
     keys = pd.util.hash_array(names.to_numpy(zero_copy_only=False), categorize=False)
     fixes = np.empty(len(rows), spills.FIX)
-    flags = occupied * spills.OCCUPIED | (stamps.shape == Shape.LOCAL) * spills.ON_LOCAL_CLOCK
+    flags = occupied * spills.OCCUPIED | (parsed.shape == Shape.LOCAL) * spills.ON_LOCAL_CLOCK
     fixes["vehicle"], fixes["marks"] = keys[vehicles.codes], rows.places << spills.FLAG_BITS | flags
-    fixes["time_us"], fixes["lon"], fixes["lat"] = stamps.us, lon, lat
+    fixes["time_us"], fixes["lon"], fixes["lat"] = parsed.us, lon, lat
     return fixes if keep.all() else fixes.compress(keep), pa.table({"vehicle": keys, "name": names})
 
 
-def named_by_folder(survey: Schema) -> bool:
+def named_by_folder(schema: Schema) -> bool:
     """Tell whether files are named for days, or all alike, so that their folders name vehicles."""
-    files = [table.file for table in survey.tables if "vehicle" not in table.columns.positions]
+    files = [table.file for table in schema.tables if "vehicle" not in table.columns.positions]
     stems = {_stem(file) for file in files}
     if len({file.original for file in files}) < 2:
         return False
@@ -155,11 +155,11 @@ class ShardTrips(NamedTuple):
     intervals_s: Floats
 
 
-def read_logs(survey: Schema, cutting: CuttingOptions, workers: Workers) -> Reading:
+def read_logs(schema: Schema, cutting: CuttingOptions, workers: Workers) -> Reading:
     """Read, clean and cut logs, never holding more than a few shards of fixes."""
-    log = spill_log(survey, workers)
+    log = spill_log(schema, workers)
     with workers.stage("Cutting trips"):
-        shared = log.files, log.zone, survey.sources.scratch, cutting
+        shared = log.files, log.zone, schema.sources.scratch, cutting
         pieces = []
         for piece in workers.stream(_clean_and_cut, log.shards, *shared):
             log.ledger.add(piece.ledger)
@@ -167,24 +167,24 @@ def read_logs(survey: Schema, cutting: CuttingOptions, workers: Workers) -> Read
                 vehicle=log.keys.get_indexer(pd.Index(piece.table["vehicle"]))
             )
             pieces.append(piece._replace(table=table, ledger=Ledger()))
-        require_sound_rows(survey, log.ledger)
+        require_sound_rows(schema, log.ledger)
         reading = gather(pieces, log.vehicles, log.zone, log.ledger, cutting, workers)
-    require_sound_trips(survey, len(reading.table), reading.dropped, log.ledger)
+    require_sound_trips(schema, len(reading.table), reading.dropped, log.ledger)
     return reading
 
 
-def spill_log(survey: Schema, workers: Workers) -> SpilledLog:
+def spill_log(schema: Schema, workers: Workers) -> SpilledLog:
     """Read every row, and write the usable ones to the scratch folder."""
-    read = partial(read_fix_rows, by_folder=named_by_folder(survey))
+    read = partial(read_fix_rows, by_folder=named_by_folder(schema))
     with workers.stage("Reading fixes"):
-        results, ledger = scan(survey, read, workers, partial(_spill_fixes, survey.sources.scratch))
-    zone = city_zone(survey, ledger) or "UTC"
+        results, ledger = scan(schema, read, workers, partial(_spill_fixes, schema.sources.scratch))
+    zone = city_zone(schema, ledger) or "UTC"
     files = [spill for written, _ in results for spill in written]
     names = pa.concat_tables([names for _, names in results]).to_pandas()
     names = names.drop_duplicates("vehicle").sort_values("name")
     return SpilledLog(
         [str(each.path) for each in files],
-        spills.plan_shards(files, survey.name, workers),
+        spills.plan_shards(files, schema.name, workers),
         pd.Index(names["name"]),
         pd.Index(names["vehicle"]),
         zone,
@@ -192,7 +192,7 @@ def spill_log(survey: Schema, workers: Workers) -> SpilledLog:
     )
 
 
-def all_fixes(survey: Schema, log: SpilledLog, workers: Workers) -> Fixes:
+def all_fixes(schema: Schema, log: SpilledLog, workers: Workers) -> Fixes:
     """Load a whole log, sorted by vehicle and time. A vehicle is its position in `log.vehicles`."""
     tracks = {}
     with workers.stage("Sorting fixes"):
@@ -202,7 +202,7 @@ def all_fixes(survey: Schema, log: SpilledLog, workers: Workers) -> Fixes:
                 number = log.keys.get_loc(fixes.vehicle[start])
                 own = (column[start:stop] for column in fixes[1:])
                 tracks[number] = np.broadcast_to(number, stop - start), *own
-        require_sound_rows(survey, log.ledger)
+        require_sound_rows(schema, log.ledger)
         return Fixes(*map(np.concatenate, zip(*map(tracks.get, sorted(tracks)), strict=True)))
 
 

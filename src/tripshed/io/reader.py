@@ -32,7 +32,15 @@ from tripshed.io.tables import (
     read_rows,
     with_date_order,
 )
-from tripshed.io.times import DATE_OF, EPOCH, Shape, Spelling, day_in_name, raw_stamps, was_float32
+from tripshed.io.times import (
+    DATE_OF,
+    EPOCH,
+    Shape,
+    TimeFormat,
+    day_in_name,
+    parse_times,
+    was_float32,
+)
 from tripshed.io.values import read_numbers
 from tripshed.trips.calendar import parse_date, parse_holidays
 
@@ -58,7 +66,7 @@ def scratch_folder(workers: Workers) -> Iterator[Path]:
 def check_options(options: ReadOptions) -> None:
     """Refuse a value that means nothing before any file is opened."""
     Given.parse(options.columns)
-    Spelling.declared(options.time_format)
+    TimeFormat.declared(options.time_format)
     parse_holidays(options.holidays)
     parse_datum(options.datum)
     for value, parse in (
@@ -72,7 +80,7 @@ def check_options(options: ReadOptions) -> None:
     check_encoding(options.encoding)
 
 
-def survey_sources(sources: Sources, workers: Workers) -> Schema:
+def read_schema(sources: Sources, workers: Workers) -> Schema:
     """Map the columns of every file, and settle from a sample how times are written."""
     options, files = sources.options, sources.files
     if workers.cluster and files:
@@ -81,13 +89,13 @@ def survey_sources(sources: Sources, workers: Workers) -> Schema:
     groups = [files[rows] for rows in slices(len(files), FILES_PER_TASK)]
     opened = workers.map(_open_tables, groups, given, options, sources.role)
     tables = _of_one_kind(files, [table for group in opened for table in group], given)
-    style = ParseSettings(options, sources.role, Spelling.declared(options.time_format))
-    survey = Schema(sources, tables, style)
+    settings = ParseSettings(options, sources.role, TimeFormat.declared(options.time_format))
+    schema = Schema(sources, tables, settings)
     sources.skipped += len(files) - len(tables)
-    _require_datum(survey)
-    _require_coordinates(survey)
-    survey.style = _with_time_style(survey)
-    return survey
+    _require_datum(schema)
+    _require_coordinates(schema)
+    schema.settings = _with_time_settings(schema)
+    return schema
 
 
 def _open_tables(
@@ -98,7 +106,7 @@ def _open_tables(
     for file in files:
         try:
             table = open_table(file, given, options, role, previous)
-            previous = table.layout if table else previous
+            previous = table or previous
             tables.append(table)
         except InputError as error:
             if not file.is_sheet:
@@ -142,64 +150,66 @@ def _sort(table: MappedTable) -> str:
     return table.columns.kind + " of zones" * ("origin_zone" in table.columns.positions)
 
 
-def _require_datum(survey: Schema) -> None:
+def _require_datum(schema: Schema) -> None:
     """A header that names a Chinese datum settles nothing silently, but it is not ignored."""
-    for table in survey.tables if survey.style.options.datum is None else ():
+    for table in schema.tables if schema.settings.options.datum is None else ():
         for role, name in table.columns.names.items():
             hint = name.lower().replace("-", "")
             if role.endswith("lon") and ("gcj" in hint or "bd09" in hint):
                 cause = f"{table.file.name} has the column {name}. Declare its datum with"
-                raise survey.style.needs(cause, "datum", "gcj02" if "gcj" in hint else "bd09", True)
+                raise schema.settings.needs(
+                    cause, "datum", "gcj02" if "gcj" in hint else "bd09", True
+                )
 
 
-def _require_coordinates(survey: Schema) -> None:
+def _require_coordinates(schema: Schema) -> None:
     """Small whole numbers could pass for degrees, but are zones under the wrong heading."""
-    columns = survey.tables[0].columns
-    if survey.style.options.crs is not None or not columns.names.keys() >= set(ENDS):
+    columns = schema.tables[0].columns
+    if schema.settings.options.crs is not None or not columns.names.keys() >= set(ENDS):
         return
-    sample = [rows.values for rows in survey.sample(Ledger())]
+    sample = [rows.values for rows in schema.sample(Ledger())]
     ends = [read_numbers(values[role])[0] for values in sample for role in ENDS if role in values]
     numbers = np.concatenate([np.empty(0), *ends])
     numbers = numbers[np.isfinite(numbers) & (numbers != 0)]
     if len(numbers) and np.isin(numbers, np.arange(MAX_ZONE_NUMBER)).all():
-        raise survey.style.needs(
-            f"{survey.name} has small whole numbers for coordinates, which look like zone numbers. "
+        raise schema.settings.needs(
+            f"{schema.name} has small whole numbers for coordinates, which look like zone numbers. "
             "If they are, pass the zones' polygons with --zones, and name the two columns, as in",
             "columns",
             f"origin_zone={columns.typed('origin_lon')},dest_zone={columns.typed('dest_lon')}",
         )
 
 
-def _with_time_style(survey: Schema) -> ParseSettings:
-    style, ledger, shapes = survey.style, Ledger(), Counter[int]()
-    for rows in survey.sample(ledger):
-        _require_exact_times(rows, style)
+def _with_time_settings(schema: Schema) -> ParseSettings:
+    settings, ledger, shapes = schema.settings, Ledger(), Counter[int]()
+    for rows in schema.sample(ledger):
+        _require_exact_times(rows, settings)
         for role in DATE_OF.keys() & rows.values.keys():
-            stamps = raw_stamps(rows, role, style.spelling)
+            parsed = parse_times(rows, role, settings.time_format)
             if role != "end":
-                shapes.update(dict(enumerate(np.bincount(stamps.shape).tolist())))
-    style = with_date_order(style, ledger)
+                shapes.update(dict(enumerate(np.bincount(parsed.shape).tolist())))
+    settings = with_date_order(settings, ledger)
     with_clock = shapes[Shape.LOCAL] + shapes[Shape.UTC]
     with_date = with_clock + shapes[Shape.DATE] + shapes[Shape.AMBIGUOUS]
-    if style.options.date is not None:
-        style = replace(style, day=(parse_date(style.options.date) - EPOCH).days)
+    if settings.options.date is not None:
+        settings = replace(settings, day=(parse_date(settings.options.date) - EPOCH).days)
     elif shapes[Shape.CLOCK] > with_date:
-        days = {day_in_name(table.file.original) for table in survey.tables}
+        days = {day_in_name(table.file.original) for table in schema.tables}
         named = len(days) > 1 and None not in days
-        style = replace(style, day=None if named else 0, named_days=named)
+        settings = replace(settings, day=None if named else 0, named_days=named)
         if named:
-            survey.note("The times have no date, so each file's day is taken from its name.")
+            schema.note("The times have no date, so each file's day is taken from its name.")
     if shapes[Shape.DATE] > with_clock + shapes[Shape.CLOCK]:
-        style = replace(style, dates_only=True)
-        if survey.kind == LOG:
-            cause = f"{survey.name} has dates but no times of day. Name their column with"
-            raise style.needs(cause, "columns", "time=NAME")
-    return style
+        settings = replace(settings, dates_only=True)
+        if schema.kind == LOG:
+            cause = f"{schema.name} has dates but no times of day. Name their column with"
+            raise settings.needs(cause, "columns", "time=NAME")
+    return settings
 
 
-def _require_exact_times(rows: Rows, style: ParseSettings) -> None:
+def _require_exact_times(rows: Rows, settings: ParseSettings) -> None:
     for role, values in rows.values.items():
-        if role in (*DATE_OF, *DATE_OF.values()) and was_float32(values, style.spelling):
+        if role in (*DATE_OF, *DATE_OF.values()) and was_float32(values, settings.time_format):
             raise InputError(
                 f"The column {rows.table.columns.typed(role)} of {rows.table.file.name} has been "
                 "held as float32, which rounds a time by a minute or more. Load or export the "
@@ -213,7 +223,7 @@ Gather = Callable[[Iterator[Any], int], Any]
 
 
 def scan(
-    survey: Schema,
+    schema: Schema,
     read: Callable[[Rows, ParseSettings], Any],
     workers: Workers,
     gather: Gather | None = None,
@@ -224,30 +234,30 @@ def scan(
         What `read` made of each batch, or else what `gather` made of each task's; and the ledger.
     """
     sample = Ledger()
-    for rows in survey.sample(sample):
-        read(rows, survey.style)
-    require_readable(survey, sample)
+    for rows in schema.sample(sample):
+        read(rows, schema.settings)
+    require_readable(schema, sample)
     while True:
         results, ledger = [], Ledger()
-        tasks = _grouped(survey.parts)
-        for result, entries in workers.stream(_read_parts, tasks, read, survey.style, gather):
+        tasks = _grouped(schema.parts)
+        for result, entries in workers.stream(_read_parts, tasks, read, schema.settings, gather):
             results += result
             ledger.add(entries)
         if not (ledger.rejected[why.AMBIGUOUS_DATE] and ledger.date_orders):
-            require_sound_rows(survey, ledger)
+            require_sound_rows(schema, ledger)
             return results, ledger
         # A date beyond the sample has settled the order of day and month.
-        survey.style = with_date_order(survey.style, ledger)
+        schema.settings = with_date_order(schema.settings, ledger)
 
 
 def _read_parts(
     read: Callable[[Rows, ParseSettings], Any],
-    style: ParseSettings,
+    settings: ParseSettings,
     gather: Gather | None,
     parts: Sequence[Part],
 ) -> tuple[list[Any], Ledger]:
     ledger = Ledger()
-    batches = (read(rows, style) for part in parts for rows in read_rows(part, ledger))
+    batches = (read(rows, settings) for part in parts for rows in read_rows(part, ledger))
     return [gather(batches, parts[0].number)] if gather else list(batches), ledger
 
 

@@ -252,7 +252,7 @@ def _require_sane_size(path: Path, name: str) -> None:
                         )
 
 
-GLANCED_MEMBERS, GLANCED_ROWS, GLANCED_BYTES = 8, 50_000, 2**21
+SAMPLED_MEMBERS, SAMPLED_ROWS, SAMPLED_BYTES = 8, 50_000, 2**21
 
 
 @dataclass(frozen=True)
@@ -284,18 +284,18 @@ class TableFile:
 class Sources:
     """The files found so far, the folders they lie in, and how many others were passed over.
 
-    With `glance`, only some of each archive, workbook and GeoParquet file is converted, and
-    `glanced` tells whether that left anything out.
+    With `sample_only`, only some of each archive, workbook and GeoParquet file is converted, and
+    `sampled` tells whether that left anything out.
     """
 
     scratch: Path
     options: ReadOptions
     role: str
-    glance: bool = False
+    sample_only: bool = False
     files: list[TableFile] = field(default_factory=list)
     folders: list[str] = field(default_factory=list)
     skipped: int = 0
-    glanced: bool = False
+    sampled: bool = False
     _made: int = 0
 
     def add(self, source: Any) -> None:
@@ -336,7 +336,7 @@ class Sources:
                 magic = file.read(4)
             is_parquet = magic == b"PAR1"
             if suffix in LAYER_SUFFIXES or (is_parquet and needs_gis_reader(path)):
-                path = self._sample_of(path) if self.glance and is_parquet else path
+                path = self._sample_of(path) if self.sample_only and is_parquet else path
                 self._add_frame(read_gis(path, is_parquet), name, original)
             elif suffix in WORKBOOK_SUFFIXES and magic[:2] in (b"PK", b"\xd0\xcf"):
                 self._add_workbook(name, path, original)
@@ -355,8 +355,8 @@ class Sources:
         sheets = {}
         for sheet, rows in sheets_of(path, name):
             sheets[sheet] = self._new_path()
-            self.glanced |= self.glance and len(rows) > GLANCED_ROWS
-            write_sheet(rows[: GLANCED_ROWS if self.glance else None], sheets[sheet])
+            self.sampled |= self.sample_only and len(rows) > SAMPLED_ROWS
+            write_sheet(rows[: SAMPLED_ROWS if self.sample_only else None], sheets[sheet])
         several = len(sheets) > 1
         for sheet, text in sheets.items():
             label = f"{name}, sheet {sheet}" if several else name
@@ -385,23 +385,23 @@ class Sources:
             )
             self.skipped += len(members) - len(tables)
             largest = max(each.file_size for each in tables)
-            self.glanced |= self.glance and (
-                len(tables) > GLANCED_MEMBERS or largest > GLANCED_BYTES
+            self.sampled |= self.sample_only and (
+                len(tables) > SAMPLED_MEMBERS or largest > SAMPLED_BYTES
             )
-            for member in tables[: GLANCED_MEMBERS if self.glance else None]:
+            for member in tables[: SAMPLED_MEMBERS if self.sample_only else None]:
                 inner = original.with_suffix("") / member.filename.replace("\\", "/")
                 unpacked = self._new_path()
                 with archive.open(member) as packed, unpacked.open("wb") as file:
-                    if self.glance and inner.suffix.lower() in TEXT_SUFFIXES:
-                        file.write(packed.read(GLANCED_BYTES) + packed.readline(GLANCED_BYTES))
+                    if self.sample_only and inner.suffix.lower() in TEXT_SUFFIXES:
+                        file.write(packed.read(SAMPLED_BYTES) + packed.readline(SAMPLED_BYTES))
                     else:
                         shutil.copyfileobj(packed, file)
                 self._add_file(f"{name}/{member.filename}", unpacked, inner)
 
     def _sample_of(self, path: Path) -> Path:
-        if not write_sample(path, sample := self._new_path(), GLANCED_ROWS):
+        if not write_sample(path, sample := self._new_path(), SAMPLED_ROWS):
             return path
-        self.glanced = True
+        self.sampled = True
         return sample
 
     def _new_path(self) -> Path:

@@ -17,7 +17,7 @@ from tripshed.core.arrays import Bools, Ints
 from tripshed.core.errors import InputError
 from tripshed.core.progress import log
 from tripshed.io.account import LINE_BITS, Ledger
-from tripshed.io.columns import ENDS, Columns, Given, Heading, map_columns
+from tripshed.io.columns import ENDS, LOG, Columns, Given, Heading, map_columns
 from tripshed.io.files import MAX_COLUMNS, damage_reported
 from tripshed.io.options import DELIMITERS, OptionNeededError, ReadOptions, spelled
 from tripshed.io.sources import Sources, TableFile
@@ -32,7 +32,7 @@ from tripshed.io.text import (
     parse_block,
     read_head,
 )
-from tripshed.io.times import Spelling
+from tripshed.io.times import TimeFormat
 
 
 def parquet_head(path: Path) -> tuple[Layout, list[list[str]], tuple[int, ...]]:
@@ -91,6 +91,7 @@ BLOCK_BYTES = 4 * 2**20
 PART_BYTES = 16 * 2**20
 BYTES_PER_ROW = 64
 USUAL_UNPACKING_RATIO = 5
+COMPARED_ROWS = 6
 # The roles that Arrow can convert as it splits the text, if their first values look like this.
 PLAIN_NUMBERS = {
     **dict.fromkeys(("lon", "lat", *ENDS), (re.compile(r"-?\d+(\.\d+)?"), pa.float64())),
@@ -164,7 +165,7 @@ class Rows:
 
 
 def open_table(
-    file: TableFile, given: Given, options: ReadOptions, role: str, previous: Layout | None
+    file: TableFile, given: Given, options: ReadOptions, role: str, previous: MappedTable | None
 ) -> MappedTable | None:
     """Read the top of a file and map its columns. Return None if it has no rows.
 
@@ -173,7 +174,7 @@ def open_table(
         given: The parsed `columns` option.
         options: The reading options.
         role: Which input this is.
-        previous: The layout of the file before it. If it fits, no delimiter need be detected.
+        previous: The table before it. A log that begins with the same layout takes its columns.
     """
     with damage_reported(file.name):
         if file.is_parquet:
@@ -187,12 +188,11 @@ def open_table(
                 and '"' not in lines[0]
             ):
                 raise _too_wide(file)
-            if previous:
-                layout, rows = find_layout(lines, previous.delimiter, given.names)
-            if not previous or layout != previous:
-                delimiter = find_delimiter(file, lines, options, role)
-                layout, rows = find_layout(lines, delimiter, given.names)
             size = (file.path.stat().st_size,)
+            if previous and _begins_like(previous, lines, given):
+                return replace(previous, file=file, text=text, size=size)
+            delimiter = find_delimiter(file, lines, options, role)
+            layout, rows = find_layout(lines, delimiter, given.names)
     if layout.width > MAX_COLUMNS:
         raise _too_wide(file)
     if not rows and (text is None or len(lines) < HEAD_LINES):
@@ -200,6 +200,14 @@ def open_table(
     heading = Heading(file.name, role, layout.header, layout.width, layout.columns, rows)
     columns = map_columns(heading, given)
     return MappedTable(file, text, layout, columns, size, _number_types(heading, columns, options))
+
+
+def _begins_like(table: MappedTable, lines: Sequence[str], given: Given) -> bool:
+    """Tell from a few lines whether a file has another's layout, which saves most of the work."""
+    top = lines[: table.layout.skip + COMPARED_ROWS]
+    layout, rows = find_layout(top, table.layout.delimiter, given.names)
+    # Whether a trip table is between zones depends on which of its columns are filled.
+    return table.columns.kind == LOG and bool(table.text and rows) and layout == table.layout
 
 
 def _number_types(
@@ -266,7 +274,7 @@ class ParseSettings:
     Attributes:
         options: The reading options.
         role: Which input this is: `trips`, `checkins` or `landmarks`.
-        spelling: How times are written.
+        time_format: How times are written.
         day: The day, counted from 1970, that bare clock times lie on; None to reject them.
         dates_only: Whether the times are dates with no clock.
         named_days: Whether bare clock times lie on the day that their file is named for.
@@ -274,7 +282,7 @@ class ParseSettings:
 
     options: ReadOptions
     role: str
-    spelling: Spelling
+    time_format: TimeFormat
     day: int | None = None
     dates_only: bool = False
     named_days: bool = False
@@ -302,13 +310,13 @@ class Schema:
     Attributes:
         sources: Its files and folders.
         tables: The files that have rows, all of one kind.
-        style: How their values are parsed.
+        settings: How their values are parsed.
         notes: Sentences that a reader of the result must see.
     """
 
     sources: Sources
     tables: list[MappedTable]
-    style: ParseSettings
+    settings: ParseSettings
     notes: list[str] = field(default_factory=list)
 
     @property
@@ -343,8 +351,8 @@ class Schema:
             elif text.splittable and size[0] > 4 * size_bytes:
                 starts = [0, size[0] // 2, size[0] - size_bytes]
             for start in starts:
-                glimpse = replace(part, start=start, stop=None, block_bytes=size_bytes)
-                yield from islice(read_rows(glimpse, ledger), 1)
+                sampled = replace(part, start=start, stop=None, block_bytes=size_bytes)
+                yield from islice(read_rows(sampled, ledger), 1)
 
     def locate(self, places: Ints, ledger: Ledger) -> tuple[Ints, Ints]:
         """Return the number of the part that each place is in, and its line in the file."""
@@ -365,9 +373,9 @@ def spread(items: Sequence[R], count: int) -> list[R]:
     return [items[number] for number in chosen]
 
 
-def with_date_order(style: ParseSettings, ledger: Ledger) -> ParseSettings:
+def with_date_order(settings: ParseSettings, ledger: Ledger) -> ParseSettings:
     """Settle whether the day or the month comes first, if the dates met so far tell."""
-    if style.spelling.day_first is not None or not +ledger.date_orders:
-        return style
+    if settings.time_format.day_first is not None or not +ledger.date_orders:
+        return settings
     day_first = ledger.date_orders[True] > ledger.date_orders[False]
-    return replace(style, spelling=replace(style.spelling, day_first=day_first))
+    return replace(settings, time_format=replace(settings.time_format, day_first=day_first))

@@ -83,16 +83,16 @@ def find_layout(
     `named` holds the column names that the user gave, in `plain` form.
     """
     numbers, rows = zip(*records(lines, delimiter), strict=True)
-    values = [count_values(cells) for cells in rows]
+    values = [count_values(fields) for fields in rows]
     usual = median_low([count for count in values if count] or [0])
     first = next((n for n, count in enumerate(values) if count and count >= usual), len(rows))
     # A table of names alone, such as zone to zone, has no row that is plainly data.
     top = _header_row(rows[: first if usual else len(rows)], named)
-    data = [cells for cells in rows[first if top is None else top + 1 :] if any(cells)]
+    data = [fields for fields in rows[first if top is None else top + 1 :] if any(fields)]
     width = mode(map(len, data)) if data else len(rows[top or 0])
-    filled = max((_filled(cells) for cells in data if len(cells) == width), default=0)
+    filled = max((_filled(fields) for fields in data if len(fields) == width), default=0)
     if top is None:
-        start = next((n for n, cells in enumerate(rows) if values[n] and len(cells) == width), 0)
+        start = next((n for n, fields in enumerate(rows) if values[n] and len(fields) == width), 0)
         return Layout(None, width, filled, delimiter, numbers[start]), data
     header = tuple(name.strip() for name in rows[top][: max(filled, _filled(rows[top]))])
     skip = numbers[top + 1] if top + 1 < len(rows) else len(lines)
@@ -108,23 +108,23 @@ def records(lines: Sequence[str], delimiter: str) -> Iterator[tuple[int, list[st
     usual = counts[len(counts) * 4 // 5]
     number = 0
     while number < len(lines):
-        cells, used = _fields(lines[number], delimiter), 1
-        if cells is None:
-            cells, used = _across_lines(
+        fields, used = _fields(lines[number], delimiter), 1
+        if fields is None:
+            fields, used = _across_lines(
                 lines[number : number + MAX_LINES_IN_A_ROW], delimiter, usual
             )
-        yield number, cells
+        yield number, fields
         number += used
 
 
-def count_values(cells: Sequence[str]) -> int:
+def count_values(fields: Sequence[str]) -> int:
     """Count the fields that are numbers, times or paths, with a path as two."""
-    return sum(2 if PATH.match(cell) else bool(VALUE.fullmatch(cell)) for cell in cells)
+    return sum(2 if PATH.match(field) else bool(VALUE.fullmatch(field)) for field in fields)
 
 
-def count_names(cells: Sequence[str], named: Collection[str]) -> int:
+def count_names(fields: Sequence[str], named: Collection[str]) -> int:
     """Count the fields that are known column names."""
-    return sum(bool(cell and (roles_of(cell) or plain(cell) in named)) for cell in cells)
+    return sum(bool(field and (roles_of(field) or plain(field) in named)) for field in fields)
 
 
 def _fields(text: str, delimiter: str) -> list[str] | None:
@@ -133,10 +133,12 @@ def _fields(text: str, delimiter: str) -> list[str] | None:
         return text.split(None if delimiter == " " else delimiter)
     try:
         reader = csv.reader([text.strip(" ")], delimiter=delimiter, skipinitialspace=True)
-        cells = next(reader)
+        fields = next(reader)
     except csv.Error:
         return None
-    return None if text.count('"') % 2 and text.count(f'{delimiter}"') + (text[0] == '"') else cells
+    return (
+        None if text.count('"') % 2 and text.count(f'{delimiter}"') + (text[0] == '"') else fields
+    )
 
 
 def _across_lines(lines: Sequence[str], delimiter: str, usual: int) -> tuple[list[str], int]:
@@ -144,27 +146,27 @@ def _across_lines(lines: Sequence[str], delimiter: str, usual: int) -> tuple[lis
     for used in range(2, len(lines) + 1):
         if opens_whole and lines[used - 1].count(delimiter) >= usual:
             break
-        if cells := _fields(" ".join(lines[:used]), delimiter):
-            return cells, used
+        if fields := _fields(" ".join(lines[:used]), delimiter):
+            return fields, used
     return _fields(lines[0].replace('"', ""), delimiter) or [], 1
 
 
 def _header_row(above: Sequence[list[str]], named: Collection[str]) -> int | None:
     """Return the row with the most known names, or else the last of the fullest rows of words."""
-    names = [count_names(cells, named) for cells in above]
+    names = [count_names(fields, named) for fields in above]
     if max(names, default=0) >= 2:
         return names.index(max(names))
     words = [
-        (sum(map(bool, cells)), names[number], number)
-        for number, cells in enumerate(above)
-        if not count_values(cells) and (names[number] or sum(map(bool, cells)) >= 2)
+        (sum(map(bool, fields)), names[number], number)
+        for number, fields in enumerate(above)
+        if not count_values(fields) and (names[number] or sum(map(bool, fields)) >= 2)
     ]
     return max(words)[2] if words else None
 
 
-def _filled(cells: Sequence[str]) -> int:
+def _filled(fields: Sequence[str]) -> int:
     """Count the fields up to the last that is not blank."""
-    return next((number for number in range(len(cells), 0, -1) if cells[number - 1].strip()), 0)
+    return next((number for number in range(len(fields), 0, -1) if fields[number - 1].strip()), 0)
 
 
 @dataclass(frozen=True)
@@ -406,16 +408,16 @@ def _mended(block: bytes, layout: Layout) -> tuple[bytes, Ints, dict[str, list[i
     """Rewrite a block with one row of the usual width on each line, leaving out the rest."""
     lines = block.decode().removesuffix("\n").split("\n")
     rows, numbers, rejected = [], [], dict[str, list[int]]()
-    for number, cells in records(lines, layout.delimiter):
-        if len(cells) == layout.width and '"' not in lines[number]:
+    for number, fields in records(lines, layout.delimiter):
+        if len(fields) == layout.width and '"' not in lines[number]:
             rows.append(lines[number])
-        elif len(cells) == layout.width or (
-            len(cells) >= layout.columns and not "".join(cells[layout.columns :]).strip()
+        elif len(fields) == layout.width or (
+            len(fields) >= layout.columns and not "".join(fields[layout.columns :]).strip()
         ):
-            padded = (cells + [""] * layout.width)[: layout.width]
+            padded = (fields + [""] * layout.width)[: layout.width]
             rows.append(layout.delimiter.join('"' + c.replace('"', '""') + '"' for c in padded))
         else:
-            rejected.setdefault(_not_a_row(cells, layout) or why.WRONG_WIDTH, []).append(number)
+            rejected.setdefault(_not_a_row(fields, layout) or why.WRONG_WIDTH, []).append(number)
             continue
         numbers.append(number)
     # The parser would drop a byte-order mark at the very start, and with it an otherwise empty row.
@@ -442,15 +444,15 @@ def _unless(flags: pa.Array) -> Bools:
     return ~np.asarray(flags.fill_null(False))
 
 
-def _not_a_row(cells: Sequence[str], layout: Layout) -> str | None:
+def _not_a_row(fields: Sequence[str], layout: Layout) -> str | None:
     """Tell an empty row or a header, as files that were joined by hand have them, from data."""
-    names = [plain(cell) for cell in cells]
+    names = [plain(field) for field in fields]
     if not any(names):
-        return None if count_values(cells) else why.EMPTY
+        return None if count_values(fields) else why.EMPTY
     header = [plain(name) for name in layout.header or ()]
     if header and names[: len(header)] == header:
         return why.REPEATED_HEADER
-    if count_values(cells) or count_names(cells, header) < 3:
+    if count_values(fields) or count_names(fields, header) < 3:
         return None
     return why.OTHER_HEADER if header else why.REPEATED_HEADER
 

@@ -43,14 +43,14 @@ class Shape(IntEnum):
     UTC = 6
 
 
-class Stamps(NamedTuple):
+class ParsedTimes(NamedTuple):
     """Microseconds since 1970 on the clock that each value's `Shape` names, or since midnight."""
 
     us: Ints
     shape: Ints
 
     @classmethod
-    def of(cls, us: Ints | Floats, shape: Ints | Shape) -> "Stamps":
+    def of(cls, us: Ints | Floats, shape: Ints | Shape) -> "ParsedTimes":
         """Build from fresh arrays, with 0 for a time that is not a number."""
         if us.dtype.kind == "f":
             us = np.where(np.abs(us) < 2.0**62, np.round(us), 0)
@@ -58,14 +58,14 @@ class Stamps(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Spelling:
+class TimeFormat:
     """How times are written: `--time-format`, and whether 03/09 is in September, if known."""
 
     format: str | None = None
     day_first: bool | None = None
 
     @classmethod
-    def declared(cls, given: str | None) -> "Spelling":
+    def declared(cls, given: str | None) -> "TimeFormat":
         """Check `--time-format`."""
         if given is None or given.lower() in NAMED_FORMATS:
             return cls(given and given.lower())
@@ -130,9 +130,9 @@ class Day(NamedTuple):
     proves_day_first: bool | None = None
 
 
-def by_pattern(text: pa.Array, spelling: Spelling) -> Stamps:
+def by_pattern(text: pa.Array, time_format: TimeFormat) -> ParsedTimes:
     """Read the texts that fit the pattern of `--time-format`."""
-    pattern = spelling.pattern
+    pattern = time_format.pattern
     if pattern in ("%H%M%S", "%H%M"):
         # As a number, 03:00:00 has lost its leading zero.
         text = pc.utf8_lpad(text, len(pattern), "0")
@@ -145,10 +145,10 @@ def by_pattern(text: pa.Array, spelling: Spelling) -> Stamps:
         shape = (
             Shape.UTC if zoned else Shape.LOCAL if CLOCK_DIRECTIVE.search(pattern) else Shape.DATE
         )
-    return Stamps.of(us, np.where(moments.isna(), Shape.UNREADABLE, shape))
+    return ParsedTimes.of(us, np.where(moments.isna(), Shape.UNREADABLE, shape))
 
 
-def without_pattern(text: pa.Array, spelling: Spelling) -> tuple[Stamps, Floats]:
+def without_pattern(text: pa.Array, time_format: TimeFormat) -> tuple[ParsedTimes, Floats]:
     """Read times in any usual spelling, as the start of each distinct day plus the clock time.
 
     Also returns 1 where a date can only be day first, 0 where month first, and else NaN.
@@ -165,12 +165,12 @@ def without_pattern(text: pa.Array, spelling: Spelling) -> tuple[Stamps, Floats]
     )
     days = pc.coalesce(pc.binary_join_element_wise(before, after, ONE_O_CLOCK), text)
     encoded = days.dictionary_encode()
-    parsed = [read_day(each[:80], spelling.day_first) for each in encoded.dictionary.tolist()]
+    parsed = [read_day(each[:80], time_format.day_first) for each in encoded.dictionary.tolist()]
     start_s, shape, twelve_hour, proof = np.array(parsed, np.float64)[encoded.indices.to_numpy()].T
     valid = (hour <= np.where(twelve_hour, 12, 24)) & (minute < 60) & (second < 61)
     whole_s = start_s + np.where(twelve_hour, hour % 12, hour) * 3600 + minute * 60
     us = whole_s * SECOND_US + np.round(second * SECOND_US)
-    return Stamps.of(us, np.where(valid, shape, Shape.UNREADABLE)), proof
+    return ParsedTimes.of(us, np.where(valid, shape, Shape.UNREADABLE)), proof
 
 
 @lru_cache(maxsize=2**14)
@@ -227,47 +227,47 @@ FLOAT32_EXACT_BELOW = 2**24
 MIN_ROUNDED_TIMES = 20
 
 
-def by_number(text: pa.Array, spelling: Spelling) -> Stamps:
+def by_number(text: pa.Array, time_format: TimeFormat) -> ParsedTimes:
     """Read the texts that are numbers."""
     # Excel writes 1.21102E+09 for a time that it has rounded to the nearest three hours.
     numeric = matches(text, r"^[\d.,]+$|^\d[.,]\d{6,}[eE]\+?\d+$")
     numbers = read_numbers(pc.if_else(numeric, text, None))[0]
-    stamps = from_numbers(numbers, spelling)
-    stamps.shape[np.isnan(numbers)] = Shape.UNREADABLE
-    return stamps
+    parsed = from_numbers(numbers, time_format)
+    parsed.shape[np.isnan(numbers)] = Shape.UNREADABLE
+    return parsed
 
 
-def from_numbers(numbers: Floats, spelling: Spelling) -> Stamps:
+def from_numbers(numbers: Floats, time_format: TimeFormat) -> ParsedTimes:
     """Read Unix times in any unit by their size, and digits such as 20080517030000."""
     unread = np.where(np.isnan(numbers), Shape.BLANK, Shape.UNREADABLE)
     numbers = np.where(np.abs(numbers) < 1e19, numbers, -1)
-    if spelling.format == "seconds":
+    if time_format.format == "seconds":
         fits = (numbers >= 0) & (numbers < 2 * 86_400)
-        return Stamps.of(numbers * SECOND_US, np.where(fits, Shape.CLOCK, unread))
-    if spelling.format == "excel":
+        return ParsedTimes.of(numbers * SECOND_US, np.where(fits, Shape.CLOCK, unread))
+    if time_format.format == "excel":
         clock = (numbers >= 0) & (numbers < 1)
         seconds = np.round((numbers - np.where(clock, 0, EXCEL_EPOCH_DAYS)) * 86_400)
-        return Stamps.of(
+        return ParsedTimes.of(
             seconds * SECOND_US, np.select([clock, numbers > 0], [Shape.CLOCK, Shape.LOCAL], unread)
         )
-    stamps = Stamps.of(np.zeros(len(numbers), np.int64), unread)
+    parsed = ParsedTimes.of(np.zeros(len(numbers), np.int64), unread)
     low, high = numbers.min(initial=np.inf), numbers.max(initial=0)
     hourly = low > FIRST_HOUR_IN_DIGITS and high < 2.1e9 and (_from_digits(numbers * 1e4) > 0).all()
-    if hourly and spelling.format != "unix":
-        return stamps
+    if hourly and time_format.format != "unix":
+        return parsed
     for per_second in (1, 1e3, 1e6, 1e9):
         if high >= EARLIEST_S * per_second and low <= LATEST_S * per_second:
             fits = (numbers >= EARLIEST_S * per_second) & (numbers <= LATEST_S * per_second)
-            stamps.us[fits] = np.round(numbers[fits] * (SECOND_US / per_second))
-            stamps.shape[fits] = Shape.UTC
+            parsed.us[fits] = np.round(numbers[fits] * (SECOND_US / per_second))
+            parsed.shape[fits] = Shape.UTC
     for scale, shape in ((1, Shape.LOCAL), (1e6, Shape.DATE)):
         fits = (numbers > 1.99e13 / scale) & (numbers < 2.1e13 / scale)
         if fits.any():
-            stamps.us[fits], stamps.shape[fits] = _from_digits(numbers[fits] * scale), shape
-    return stamps
+            parsed.us[fits], parsed.shape[fits] = _from_digits(numbers[fits] * scale), shape
+    return parsed
 
 
-def was_float32(values: pa.Array, spelling: Spelling) -> bool:
+def was_float32(values: pa.Array, time_format: TimeFormat) -> bool:
     """Tell whether times have lost digits to single precision, now or before they were saved."""
     if pa.types.is_temporal(values.type):
         return False
@@ -275,7 +275,8 @@ def was_float32(values: pa.Array, spelling: Spelling) -> bool:
     large = numbers[(numbers > FLOAT32_EXACT_BELOW) & (numbers < 1e19)]
     if pa.types.is_float32(values.type):
         return bool(
-            len(large) or (spelling.format == "excel" and (np.modf(numbers[numbers > 1])[0]).any())
+            len(large)
+            or (time_format.format == "excel" and (np.modf(numbers[numbers > 1])[0]).any())
         )
     single = large.astype(np.float32)
     fits = (single == large) | (
@@ -300,128 +301,134 @@ DATE_OF = {"time": "date", "start": "start_date", "end": "end_date"}
 
 
 def read_times(
-    rows: "Rows", role: str, style: "ParseSettings", after: Stamps | None = None
-) -> tuple[Stamps, Faults]:
+    rows: "Rows", role: str, settings: "ParseSettings", after: ParsedTimes | None = None
+) -> tuple[ParsedTimes, Faults]:
     """Read a role's times as `LOCAL` or `UTC`. A bare clock time is the next one `after`."""
-    us, shape = stamps = raw_stamps(rows, role, style.spelling)
+    us, shape = parsed = parse_times(rows, role, settings.time_format)
     clock = shape == Shape.CLOCK
-    if not style.dated:
+    if not settings.dated:
         shape[shape >= Shape.DATE] = Shape.UNREADABLE
     if after is not None:
         follows = clock & (after.shape >= Shape.LOCAL)
         us[follows] = after.us[follows] + (us[follows] - after.us[follows]) % DAY_US
         shape[follows] = Shape.LOCAL
         clock &= ~follows
-    day = day_in_name(rows.table.file.original) if style.named_days else style.day
+    day = day_in_name(rows.table.file.original) if settings.named_days else settings.day
     us[clock] += (day or 0) * DAY_US
     shape[clock] = Shape.UNREADABLE if day is None else Shape.LOCAL
-    if not style.dates_only:
+    if not settings.dates_only:
         # Spreadsheets leave out the clock at midnight.
         shape[shape == Shape.DATE] = Shape.LOCAL
     says_utc = re.search("utc|gmt", rows.table.columns.names[role], re.IGNORECASE)
-    if style.spelling.format == "utc" or (
+    if settings.time_format.format == "utc" or (
         says_utc and not re.match(r"\s*[-+]\s*0?[1-9]", says_utc.string[says_utc.end() :])
     ):
         shape[shape == Shape.LOCAL] = Shape.UTC
     dates = DATE_OF[role] if DATE_OF[role] in rows.values else role
-    return stamps, {
+    return parsed, {
         **rows.faults(role, {why.BAD_TIME: shape == Shape.UNREADABLE}),
         **rows.faults(dates, {why.AMBIGUOUS_DATE: shape == Shape.AMBIGUOUS}),
     }
 
 
-def raw_stamps(rows: "Rows", role: str, spelling: Spelling) -> Stamps:
+def parse_times(rows: "Rows", role: str, time_format: TimeFormat) -> ParsedTimes:
     """Read a role's times as they are written, with their column of dates if there is one."""
     times, dates = rows.values[role], rows.values.get(DATE_OF[role])
     if dates is None:
-        return _read_stamps(times, spelling, rows.ledger.date_orders)
-    return _read_split_stamps(dates, times, spelling, rows.ledger.date_orders)
+        return _parse_column(times, time_format, rows.ledger.date_orders)
+    return _parse_two_columns(dates, times, time_format, rows.ledger.date_orders)
 
 
-def _read_stamps(values: pa.Array, spelling: Spelling, date_orders: Counter[bool]) -> Stamps:
+def _parse_column(
+    values: pa.Array, time_format: TimeFormat, date_orders: Counter[bool]
+) -> ParsedTimes:
     """Read one column, counting the dates that prove an order of day and month."""
     if pa.types.is_temporal(values.type):
-        stamps = _from_typed(values)
+        parsed = _from_typed(values)
     else:
-        stamps = _quickly(values, spelling) or _by_distinct_value(values, spelling, date_orders)
-    outside = (stamps.us < EARLIEST_S * SECOND_US) | (stamps.us > LATEST_S * SECOND_US)
-    stamps.shape[outside & (stamps.shape >= Shape.DATE)] = Shape.UNREADABLE
+        parsed = _by_cast(values, time_format) or _by_distinct_value(
+            values, time_format, date_orders
+        )
+    outside = (parsed.us < EARLIEST_S * SECOND_US) | (parsed.us > LATEST_S * SECOND_US)
+    parsed.shape[outside & (parsed.shape >= Shape.DATE)] = Shape.UNREADABLE
     if values.null_count:
-        stamps.shape[np.asarray(values.is_null())] = Shape.BLANK
-    return stamps
+        parsed.shape[np.asarray(values.is_null())] = Shape.BLANK
+    return parsed
 
 
-def _read_split_stamps(
-    dates: pa.Array, times: pa.Array, spelling: Spelling, date_orders: Counter[bool]
-) -> Stamps:
+def _parse_two_columns(
+    dates: pa.Array, times: pa.Array, time_format: TimeFormat, date_orders: Counter[bool]
+) -> ParsedTimes:
     """Read a column of dates with a column of times. A time that has its own date keeps it."""
-    days = _read_stamps(dates, spelling, date_orders)
-    if DATE_DIRECTIVE.search(spelling.pattern) and CLOCK_DIRECTIVE.search(spelling.pattern):
+    days = _parse_column(dates, time_format, date_orders)
+    if DATE_DIRECTIVE.search(time_format.pattern) and CLOCK_DIRECTIVE.search(time_format.pattern):
         joined = pc.binary_join_element_wise(as_text(dates), as_text(times), " ")
-        stamps = _read_stamps(joined, spelling, Counter())
-        if (stamps.shape >= Shape.DATE).any():
-            return stamps
-    stamps = _read_stamps(times, spelling, date_orders)
-    clock = stamps.shape == Shape.CLOCK
-    stamps.us[clock] += days.us[clock] // DAY_US * DAY_US
+        parsed = _parse_column(joined, time_format, Counter())
+        if (parsed.shape >= Shape.DATE).any():
+            return parsed
+    parsed = _parse_column(times, time_format, date_orders)
+    clock = parsed.shape == Shape.CLOCK
+    parsed.us[clock] += days.us[clock] // DAY_US * DAY_US
     failure = np.where(days.shape == Shape.CLOCK, Shape.UNREADABLE, days.shape)
-    stamps.shape[clock] = np.where(days.shape >= Shape.DATE, Shape.LOCAL, failure)[clock]
-    return stamps
+    parsed.shape[clock] = np.where(days.shape >= Shape.DATE, Shape.LOCAL, failure)[clock]
+    return parsed
 
 
-def _from_typed(values: pa.Array) -> Stamps:
+def _from_typed(values: pa.Array) -> ParsedTimes:
     kind = values.type
     if pa.types.is_time(kind) or pa.types.is_duration(kind):
         unit = pa.time64("us") if pa.types.is_time(kind) else pa.duration("us")
-        return Stamps.of(_microseconds(values.cast(unit, safe=False)), Shape.CLOCK)
+        return ParsedTimes.of(_microseconds(values.cast(unit, safe=False)), Shape.CLOCK)
     zone = getattr(kind, "tz", None)
     moments = values.cast(pa.timestamp("us", zone), safe=False)
     shape = Shape.DATE if pa.types.is_date(kind) else Shape.UTC if zone else Shape.LOCAL
-    stamps = Stamps.of(_microseconds(moments), shape)
+    parsed = ParsedTimes.of(_microseconds(moments), shape)
     # Undated trips are saved on 1970-01-01, and pandas puts bare clock times on 1900-01-01.
-    early = np.flatnonzero(stamps.us < 3 * DAY_US)
+    early = np.flatnonzero(parsed.us < 3 * DAY_US)
     if len(early):
         wall = moments.take(early).to_pandas().dt.tz_localize(None)
         undated = early[((wall.dt.day_of_year <= 2) & wall.dt.year.isin([1900, 1970])).to_numpy()]
-        stamps.us[early] = wall.to_numpy("datetime64[us]").view(np.int64) % DAY_US
-        stamps.shape[undated] = Shape.CLOCK
-    return stamps
+        parsed.us[early] = wall.to_numpy("datetime64[us]").view(np.int64) % DAY_US
+        parsed.shape[undated] = Shape.CLOCK
+    return parsed
 
 
 def _microseconds(values: pa.Array) -> Ints:
     return values.view(pa.int64()).fill_null(0).to_numpy()  # type: ignore[no-any-return]
 
 
-def _quickly(values: pa.Array, spelling: Spelling) -> Stamps | None:
+def _by_cast(values: pa.Array, time_format: TimeFormat) -> ParsedTimes | None:
     """Read a column that is all whole numbers or all ISO times, as most are."""
-    if spelling.pattern:
+    if time_format.pattern:
         return None
-    if pa.types.is_int64(values.type) and not values.null_count and not spelling.format:
+    if pa.types.is_int64(values.type) and not values.null_count and not time_format.format:
         seconds = values.to_numpy()
         if seconds.min() >= EARLIEST_S and seconds.max() < FIRST_HOUR_IN_DIGITS:
-            return Stamps.of(seconds * SECOND_US, Shape.UTC)
+            return ParsedTimes.of(seconds * SECOND_US, Shape.UTC)
     if not pa.types.is_string(values.type) or try_cast(values, pa.int64()) is not None:
-        return from_numbers(read_numbers(values)[0], spelling)
+        return from_numbers(read_numbers(values)[0], time_format)
     if (moments := try_cast(values, pa.timestamp("us"))) is not None:
         has_clock = np.asarray(pc.binary_length(values).fill_null(0)) > len("2008-05-17")
-        return Stamps.of(_microseconds(moments), np.where(has_clock, Shape.LOCAL, Shape.DATE))
+        return ParsedTimes.of(_microseconds(moments), np.where(has_clock, Shape.LOCAL, Shape.DATE))
     if (moments := try_cast(values, pa.timestamp("us", "UTC"))) is not None:
-        return Stamps.of(_microseconds(moments), Shape.UTC)
+        return ParsedTimes.of(_microseconds(moments), Shape.UTC)
     return None
 
 
-def _by_distinct_value(values: pa.Array, spelling: Spelling, date_orders: Counter[bool]) -> Stamps:
+def _by_distinct_value(
+    values: pa.Array, time_format: TimeFormat, date_orders: Counter[bool]
+) -> ParsedTimes:
     encoded = values.dictionary_encode(null_encoding="encode")
     text, codes = as_text(encoded.dictionary), encoded.indices.to_numpy()
-    us, shape = Stamps.of(
+    us, shape = ParsedTimes.of(
         np.zeros(len(text)), np.where(text.is_null(), Shape.BLANK, Shape.UNREADABLE)
     )
-    for read in (by_pattern, by_number) if spelling.pattern else (by_number,):
+    for read in (by_pattern, by_number) if time_format.pattern else (by_number,):
         if len(left := np.flatnonzero(shape == Shape.UNREADABLE)):
-            us[left], shape[left] = read(text.take(left), spelling)
+            us[left], shape[left] = read(text.take(left), time_format)
     if len(left := np.flatnonzero(shape == Shape.UNREADABLE)):
-        (us[left], shape[left]), proofs = without_pattern(text.take(left), spelling)
+        (us[left], shape[left]), proofs = without_pattern(text.take(left), time_format)
         rows_with = np.bincount(codes, minlength=len(text))[left]
         for day_first in (True, False):
             date_orders[day_first] += int(rows_with[proofs == day_first].sum())
-    return Stamps(us[codes], shape[codes])
+    return ParsedTimes(us[codes], shape[codes])

@@ -27,7 +27,7 @@ from tripshed.io.headers import plain, roles_of
 from tripshed.io.localtime import NAT, in_zone, to_utc
 from tripshed.io.reader import scan
 from tripshed.io.tables import MappedTable, ParseSettings, Rows, Schema
-from tripshed.io.times import SECOND_US, Shape, Stamps, read_times
+from tripshed.io.times import SECOND_US, ParsedTimes, Shape, read_times
 from tripshed.io.values import matches, read_labels, read_numbers, read_position, to_degrees
 from tripshed.trips.cleaning import distances_m, spike_filter
 from tripshed.trips.cutting import Measures, broken_limits, first_faults, measure
@@ -95,14 +95,14 @@ TEXT_ROLES = ("vehicle", "trip_id", "source_id", *ZONES)
 
 
 def read_trip_rows(
-    rows: Rows, style: ParseSettings, cutting: CuttingOptions
+    rows: Rows, settings: ParseSettings, cutting: CuttingOptions
 ) -> tuple[pd.DataFrame, Paths]:
     """Return the usable rows under their roles' names, with times not yet converted to UTC."""
     table = pd.DataFrame({"place": rows.places})
     faults: list[Faults] = []
-    paths = _add_paths(rows, style, cutting, table, faults)
-    _add_ends(rows, style, paths, table, faults)
-    _add_times(rows, style, table, faults)
+    paths = _add_paths(rows, settings, cutting, table, faults)
+    _add_ends(rows, settings, paths, table, faults)
+    _add_times(rows, settings, table, faults)
     _add_labels(rows, table, faults)
     _add_numbers(rows, table, faults)
     merged: dict[str, Bools] = {}
@@ -121,7 +121,7 @@ def is_porto(columns: Columns) -> bool:
 
 def _add_paths(
     rows: Rows,
-    style: ParseSettings,
+    settings: ParseSettings,
     cutting: CuttingOptions,
     table: pd.DataFrame,
     faults: list[Faults],
@@ -131,7 +131,7 @@ def _add_paths(
         return Paths.absent(len(rows))
     written, unreadable, is_list = read_paths(rows.values["path"])
     converted = rows.table.file.in_degrees
-    lon, lat, nowhere = to_degrees(rows, written.lon, written.lat, style, "", converted)
+    lon, lat, nowhere = to_degrees(rows, written.lon, written.lat, settings, "", converted)
     timed = is_list & is_porto(rows.table.columns)
     located = Paths(written.offsets, lon, lat, _porto_times(written, timed))
     paths, time_us = _cleaned(located, nowhere, timed, cutting)
@@ -172,13 +172,13 @@ def _cleaned(
 
 
 def _add_ends(
-    rows: Rows, style: ParseSettings, paths: Paths, table: pd.DataFrame, faults: list[Faults]
+    rows: Rows, settings: ParseSettings, paths: Paths, table: pd.DataFrame, faults: list[Faults]
 ) -> None:
     """Take the ends from the path where there is one, so that the two always agree."""
     ends, pathless = paths.ends(), paths.sizes == 0
     for roles in (ENDS[:2], ENDS[2:]):
         if roles[0] in rows.values and roles[1] in rows.values and pathless.any():
-            *position, found = read_position(rows, (roles[0], roles[1]), style)
+            *position, found = read_position(rows, (roles[0], roles[1]), settings)
             faults.append({reason: mask & pathless for reason, mask in found.items()})
             for role, values in zip(roles, position, strict=True):
                 ends[role] = np.where(pathless, values, ends[role])
@@ -186,17 +186,19 @@ def _add_ends(
         table[role] = values
 
 
-def _add_times(rows: Rows, style: ParseSettings, table: pd.DataFrame, faults: list[Faults]) -> None:
+def _add_times(
+    rows: Rows, settings: ParseSettings, table: pd.DataFrame, faults: list[Faults]
+) -> None:
     start = None
     for role in ("start", "end"):
-        stamps = Stamps.of(np.zeros(len(rows)), Shape.BLANK)
+        parsed = ParsedTimes.of(np.zeros(len(rows)), Shape.BLANK)
         if role in rows.values:
-            stamps, found = read_times(rows, role, style, after=start)
+            parsed, found = read_times(rows, role, settings, after=start)
             faults.append(found)
-        known = stamps.shape >= Shape.LOCAL
-        table[f"{role}_us"] = np.where(known, stamps.us, 0)
-        table[f"{role}_shape"] = np.where(known, stamps.shape, np.int8(Shape.BLANK))
-        start = stamps
+        known = parsed.shape >= Shape.LOCAL
+        table[f"{role}_us"] = np.where(known, parsed.us, 0)
+        table[f"{role}_shape"] = np.where(known, parsed.shape, np.int8(Shape.BLANK))
+        start = parsed
 
 
 def _add_labels(rows: Rows, table: pd.DataFrame, faults: list[Faults]) -> None:
@@ -247,29 +249,29 @@ NO_LIMITS = CuttingOptions(
 
 
 def read_trip_tables(
-    survey: Schema, cutting: CuttingOptions, workers: Workers, new_limits: Collection[str] = ()
+    schema: Schema, cutting: CuttingOptions, workers: Workers, new_limits: Collection[str] = ()
 ) -> Reading:
     """Turn tables of one trip to a row into trips.
 
     Trips that tripshed saved have passed their limits, and are held only to the `new_limits`.
     """
     with workers.stage("Reading trips"):
-        batches, ledger = scan(survey, partial(read_trip_rows, cutting=cutting), workers)
+        batches, ledger = scan(schema, partial(read_trip_rows, cutting=cutting), workers)
         table = pd.concat([table for table, _ in batches], ignore_index=True)
         paths = Paths.joined([paths for _, paths in batches])
         del batches
-        zone = _zone(survey, ledger, table)
+        zone = _zone(schema, ledger, table)
         table = table.take(_in_own_order(table, _settle_times(table, zone), ledger))
-        require_sound_rows(survey, ledger)
-        _require_clear_counts(survey, table)
-        if _was_saved(survey):
+        require_sound_rows(schema, ledger)
+        _require_clear_counts(schema, table)
+        if _was_saved(schema):
             cutting = replace(NO_LIMITS, **{name: getattr(cutting, name) for name in new_limits})
         keep, dropped = _within_limits(table, cutting, ledger)
-        require_sound_trips(survey, int(keep.sum()), dropped, ledger)
-        table = _with_own_ids(survey, table[keep])
+        require_sound_trips(schema, int(keep.sum()), dropped, ledger)
+        table = _with_own_ids(schema, table[keep])
         table, paths = table.reset_index(drop=True), paths.take(table.index.to_numpy())
-        paths = _with_saved_times(survey, ledger, table["place"].to_numpy(), paths)
-        _note_assumptions(survey, table)
+        paths = _with_saved_times(schema, ledger, table["place"].to_numpy(), paths)
+        _note_assumptions(schema, table)
         return Reading(_finished(table, zone), paths, zone, ledger, dropped, {})
 
 
@@ -278,10 +280,10 @@ def has_saved_columns(table: MappedTable) -> bool:
     return {"trip_id", *COLUMNS} <= set(table.layout.header or ())
 
 
-def _with_saved_times(survey: Schema, ledger: Ledger, places: Ints, paths: Paths) -> Paths:
+def _with_saved_times(schema: Schema, ledger: Ledger, places: Ints, paths: Paths) -> Paths:
     """Restore the times along paths that tripshed saved, also after they were filtered."""
     columns, first_rows, total = [], {}, 0
-    for table in survey.tables:
+    for table in schema.tables:
         if table.file.is_parquet and has_saved_columns(table):
             with table.file.path.open("rb") as file:
                 times = saved_times(pq.ParquetFile(file))
@@ -290,14 +292,14 @@ def _with_saved_times(survey: Schema, ledger: Ledger, places: Ints, paths: Paths
                 first_rows[table.file.path], total = total, total + len(times)
     if not columns:
         return paths
-    parts, rows = survey.locate(places, ledger)
-    first = np.array([first_rows.get(part.table.file.path, -1) for part in survey.parts])[parts]
+    parts, rows = schema.locate(places, ledger)
+    first = np.array([first_rows.get(part.table.file.path, -1) for part in schema.parts])[parts]
     return paths.with_times(
         pa.concat_arrays(columns).take(pa.array(first + rows - 1, mask=first < 0))
     )
 
 
-def _require_clear_counts(survey: Schema, table: pd.DataFrame) -> None:
+def _require_clear_counts(schema: Schema, table: pd.DataFrame) -> None:
     """Refuse counts such as 950 beside 1.200, where the dot may separate thousands."""
     if "count" not in table:
         return
@@ -305,37 +307,37 @@ def _require_clear_counts(survey: Schema, table: pd.DataFrame) -> None:
     others = table["count"][~dotted].dropna()
     if dotted.any() and len(others) and others.isin(range(1000)).all():
         raise InputError(
-            f"{survey.name} has the count {table['count'][dotted].iloc[0]:.3f} among whole "
+            f"{schema.name} has the count {table['count'][dotted].iloc[0]:.3f} among whole "
             "numbers, so its dot could mark decimals or thousands. Write thousands in plain "
             "digits, or decimals to another number of places."
         )
 
 
-def _was_saved(survey: Schema) -> bool:
-    return all(map(has_saved_columns, survey.tables))
+def _was_saved(schema: Schema) -> bool:
+    return all(map(has_saved_columns, schema.tables))
 
 
-def _zone(survey: Schema, ledger: Ledger, table: pd.DataFrame) -> str:
-    first = survey.tables[0]
+def _zone(schema: Schema, ledger: Ledger, table: pd.DataFrame) -> str:
+    first = schema.tables[0]
     stored = None
     if first.file.is_parquet and "start" in first.columns.positions:
         with first.file.path.open("rb") as file:
             stored = getattr(
                 pq.read_schema(file)[first.columns.positions["start"]].type, "tz", None
             )
-    if stored and _was_saved(survey) and survey.style.options.timezone is None:
+    if stored and _was_saved(schema) and schema.settings.options.timezone is None:
         return str(stored)
-    if stored == "UTC" and _was_saved(survey) and not ledger.middles:
+    if stored == "UTC" and _was_saved(schema) and not ledger.middles:
         # They were saved with no zone known, so UTC is only a label on the local clock.
         for name in ("start_shape", "end_shape"):
             table[name] = np.minimum(table[name], Shape.LOCAL)
-    if zone := city_zone(survey, ledger) or (stored != "UTC" and stored):
+    if zone := city_zone(schema, ledger) or (stored != "UTC" and stored):
         return str(zone)
     if (table["start_shape"] == Shape.UTC).any():
-        cause = f"{survey.name} has UTC times and no coordinates to tell the city by."
-        raise survey.style.needs(f"{cause} Name its zone, as in", "timezone", "America/New_York")
+        cause = f"{schema.name} has UTC times and no coordinates to tell the city by."
+        raise schema.settings.needs(f"{cause} Name its zone, as in", "timezone", "America/New_York")
     if (table["start_shape"] == Shape.LOCAL).any():
-        survey.note(
+        schema.note(
             "With no coordinates to tell the time zone by, clock times are kept as written and "
             "labelled UTC. Give --timezone to have durations right across a clock change."
         )
@@ -412,7 +414,7 @@ def _within_limits(
     return keep, Counter({reason: int(mask.sum()) for reason, mask in dropped.items()})
 
 
-def _with_own_ids(survey: Schema, table: pd.DataFrame) -> pd.DataFrame:
+def _with_own_ids(schema: Schema, table: pd.DataFrame) -> pd.DataFrame:
     """Keep the table's ids as `trip_id` if they are distinct whole numbers, else as `source_id`.
 
     A column that is only called "id" and whose values repeat names vehicles.
@@ -422,22 +424,22 @@ def _with_own_ids(survey: Schema, table: pd.DataFrame) -> pd.DataFrame:
     ids, table = table["trip_id"], table.drop(columns="trip_id")
     if ids.is_unique and ids.str.fullmatch("0|[1-9][0-9]{0,17}").all():
         return table.assign(trip_id=ids.astype(np.int64)).sort_values("trip_id")
-    is_bare = "id" in roles_of(survey.tables[0].columns.names.get("trip_id", ""))
+    is_bare = "id" in roles_of(schema.tables[0].columns.names.get("trip_id", ""))
     if is_bare and "vehicle" not in table and not ids.is_unique:
         return table.assign(vehicle=ids)
     return table if "source_id" in table else table.assign(source_id=ids)
 
 
-def _note_assumptions(survey: Schema, table: pd.DataFrame) -> None:
-    if any(is_porto(each.columns) for each in survey.tables):
-        survey.note(f"The points of a POLYLINE are taken to be {PORTO_INTERVAL_S} s apart.")
+def _note_assumptions(schema: Schema, table: pd.DataFrame) -> None:
+    if any(is_porto(each.columns) for each in schema.tables):
+        schema.note(f"The points of a POLYLINE are taken to be {PORTO_INTERVAL_S} s apart.")
     if (table["distance_m"].isna() & table["origin_lon"].notna()).any():
-        survey.note("Where a trip has no path, its distance is the straight line between its ends.")
+        schema.note("Where a trip has no path, its distance is the straight line between its ends.")
     untimed = int((table["start_us"] == NAT).sum())
-    if survey.style.dates_only:
-        survey.note("The trips have dates but no times of day, so they are read as untimed.")
+    if schema.settings.dates_only:
+        schema.note("The trips have dates but no times of day, so they are read as untimed.")
     elif 0 < untimed < len(table):
-        survey.note(
+        schema.note(
             f"Trips with no pick-up time, which a selection by time leaves out: {untimed:,}."
         )
 

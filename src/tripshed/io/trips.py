@@ -17,7 +17,7 @@ from tripshed.io.columns import LOG
 from tripshed.io.coordinates import parse_datum
 from tripshed.io.logs import read_logs
 from tripshed.io.options import TRIPS_ROLE, ReadOptions
-from tripshed.io.reader import check_options, scratch_folder, survey_sources
+from tripshed.io.reader import check_options, read_schema, scratch_folder
 from tripshed.io.sources import Sources, TableFile, source_datum
 from tripshed.io.tables import Schema
 from tripshed.io.trip_tables import has_saved_columns, read_trip_tables
@@ -57,10 +57,10 @@ def in_wgs84(options: ReadOptions, datum: str | None) -> ReadOptions:
     return replace(options, crs=None, datum=None if asked in (datum, "wgs84") else options.datum)
 
 
-def require_datum_not_undone(survey: Schema) -> None:
+def require_datum_not_undone(schema: Schema) -> None:
     """Refuse to shift trips that tripshed may have shifted already."""
-    datum = parse_datum(survey.style.options.datum)
-    for table in survey.tables if datum != "wgs84" else ():
+    datum = parse_datum(schema.settings.options.datum)
+    for table in schema.tables if datum != "wgs84" else ():
         if has_saved_columns(table) and _recorded_datum(table.file) != "wgs84":
             raise InputError(
                 f"{table.file.name} has the columns of trips that tripshed has read, so it may be "
@@ -184,18 +184,18 @@ def _read(
     elif datum not in (None, "wgs84"):
         applied = {"datum": datum}
     with workers.stage("Matching columns"):
-        survey = survey_sources(sources, workers)
-    require_datum_not_undone(survey)
-    account.announce_columns(survey)
-    read = read_logs if survey.kind == LOG else partial(read_trip_tables, new_limits=limits)
-    reading = read(survey, cutting, workers)
-    summary = account_of_rows(survey, reading.ledger, reading.zone, applied or {})
+        schema = read_schema(sources, workers)
+    require_datum_not_undone(schema)
+    account.announce_columns(schema)
+    read = read_logs if schema.kind == LOG else partial(read_trip_tables, new_limits=limits)
+    reading = read(schema, cutting, workers)
+    summary = account_of_rows(schema, reading.ledger, reading.zone, applied or {})
     account.announce_tally("rows", summary["rows"])
     return replace(
         as_trips(reading, summary, cutting),
-        dated=survey.style.dated,
-        holidays=parse_holidays(survey.style.options.holidays),
-        rejected=account.rejected_rows(survey, reading.ledger),
+        dated=schema.settings.dated,
+        holidays=parse_holidays(schema.settings.options.holidays),
+        rejected=account.rejected_rows(schema, reading.ledger),
     )
 
 
@@ -216,13 +216,13 @@ def _with_holidays(trips: Trips, options: ReadOptions) -> Trips:
 
 
 def account_of_rows(
-    survey: Schema, ledger: account.Ledger, zone: str, applied: dict[str, Any]
+    schema: Schema, ledger: account.Ledger, zone: str, applied: dict[str, Any]
 ) -> dict[str, Any]:
     """Return the account of the rows read, with the options `applied` in an earlier reading."""
-    if not survey.style.dated:
-        survey.note("The times have no date, so they are taken as one day. --date names it.")
-    summary = account.account_of(survey, ledger, zone)
-    return summary | {"options": applied | summary["options"]}
+    if not schema.settings.dated:
+        schema.note("The times have no date, so they are taken as one day. --date names it.")
+    summary = account.account_of(schema, ledger, zone)
+    return {**summary, "options": applied | summary["options"]}
 
 
 def as_trips(reading: account.Reading, rows: dict[str, Any], cutting: CuttingOptions) -> Trips:
@@ -232,7 +232,7 @@ def as_trips(reading: account.Reading, rows: dict[str, Any], cutting: CuttingOpt
         table.insert(0, "trip_id", np.arange(1, len(table) + 1))
     summary = rows | reading.details
     summary["options"] = rows["options"] | account.stated(cutting)
-    summary["trips"] = account.tally("candidates", len(table), reading.dropped)
+    summary["trips"] = account.trip_counts(len(table), reading.dropped)
     summary["vehicles"] = int(table["vehicle"].nunique())
     account.announce_tally("trips", summary["trips"])
     return Trips(table, reading.paths, account=summary)

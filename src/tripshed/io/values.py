@@ -40,6 +40,8 @@ class Labels(NamedTuple):
     def where(self, flags: pa.Array) -> Bools:
         """Spread a test of the distinct names over the rows."""
         flagged: Bools = np.asarray(flags.fill_null(False))
+        if np.count_nonzero(flagged) == 1:
+            return np.asarray(self.codes == int(flagged.argmax()))
         return flagged[self.codes] if flagged.any() else np.zeros(len(self.codes), bool)
 
     @property
@@ -121,8 +123,11 @@ def split_points(values: pa.Array) -> list[pa.Array]:
 def read_labels(values: pa.Array) -> Labels:
     """Read names or ids as text, so that `007` is not `7`. But `7.0`, as pandas writes it, is."""
     encoded = values.dictionary_encode()
-    names = pc.utf8_normalize(as_text(encoded.dictionary), "NFC")
-    names = pc.replace_substring_regex(names, r"^(\d+)\.0$", r"\1")
+    if pa.types.is_integer(values.type):
+        names = encoded.dictionary.cast(pa.string())
+    else:
+        names = pc.utf8_normalize(as_text(encoded.dictionary), "NFC")
+        names = pc.replace_substring_regex(names, r"^(\d+)\.0$", r"\1")
     codes = encoded.indices.fill_null(len(names)).to_numpy()
     return Labels(codes, pa.concat_arrays([names, pa.nulls(1, pa.string())]))
 
@@ -157,7 +162,7 @@ SAMPLED_POINTS = 500
 
 
 def read_position(
-    rows: "Rows", roles: tuple[str, str], style: "ParseSettings"
+    rows: "Rows", roles: tuple[str, str], settings: "ParseSettings"
 ) -> tuple[Floats, Floats, Faults]:
     """Read a pair of coordinate columns as WGS84 degrees."""
     columns, values = rows.table.columns, [rows.values[role] for role in roles]
@@ -165,14 +170,14 @@ def read_position(
         values = split_points(values[0])[:: -1 if columns.lat_first else 1]
     (x, bad_x), (y, bad_y) = map(read_numbers, values)
     converted = rows.table.file.in_degrees and columns.names[roles[0]].startswith("geometry")
-    lon, lat, faults = to_degrees(rows, x, y, style, columns.swapped, converted)
+    lon, lat, faults = to_degrees(rows, x, y, settings, columns.swapped, converted)
     unreadable = {why.BAD_POSITION: bad_x | bad_y}
     rows.faults(roles[1] if bad_y.any() and not bad_x.any() else roles[0], unreadable)
     return lon, lat, {**unreadable, **rows.faults(roles[0], faults)}
 
 
 def to_degrees(
-    rows: "Rows", x: Floats, y: Floats, style: "ParseSettings", swap: str, converted: bool
+    rows: "Rows", x: Floats, y: Floats, settings: "ParseSettings", swap: str, converted: bool
 ) -> tuple[Floats, Floats, Faults]:
     """Bring points to WGS84 and find those that are nowhere.
 
@@ -183,20 +188,22 @@ def to_degrees(
     given = np.flatnonzero(np.isfinite(x) & np.isfinite(y) & ~zero)
     sampled = given[:: len(given) // SAMPLED_POINTS + 1]
     lon, lat = x, y
-    if not converted and (style.options.crs is not None or style.options.datum):
+    if not converted and (settings.options.crs is not None or settings.options.datum):
         lon, lat = np.full((2, len(x)), np.nan)
         with np.errstate(all="ignore"):
             lon[given], lat[given] = to_wgs84(
-                x[given], y[given], crs=style.options.crs, datum=style.options.datum
+                x[given], y[given], crs=settings.options.crs, datum=settings.options.datum
             )
     by_antimeridian = len(sampled) and np.median(np.abs(lon[sampled])) > 360 - MAX_LON
     inside = (np.abs(lon) <= (MAX_LON if by_antimeridian else 180)) & (np.abs(lat) <= 90)
     if len(sampled):
-        crs = None if converted else style.options.crs
+        crs = None if converted else settings.options.crs
         if crs is None or not parse_crs(crs).is_projected:
-            _require_order(rows, x[sampled], y[sampled], style, swap)
+            _require_order(rows, x[sampled], y[sampled], settings, swap)
         if crs is not None:
-            _require_fitting_crs(rows, (x[sampled], y[sampled]), lon[sampled], lat[sampled], style)
+            _require_fitting_crs(
+                rows, (x[sampled], y[sampled]), lon[sampled], lat[sampled], settings
+            )
     if len(usable := sampled[inside[sampled]]):
         # The mean of two middle longitudes could lie on the other side of the world.
         middle_lon = longitudes_near(np.quantile(lon[usable], [0.5], method="lower"), 0)[0]
@@ -211,17 +218,19 @@ def to_degrees(
 
 
 def swap_needed(
-    found: str, columns: Columns, swap: str, style: "ParseSettings"
+    found: str, columns: Columns, swap: str, settings: "ParseSettings"
 ) -> OptionNeededError:
     """Return the error that follows what was found with the way to exchange the coordinates."""
     if not swap:
         return OptionNeededError(f"{found} Write each point with its longitude first.")
     if columns.names.get("lon", "").startswith("column ") and LAT_LON not in swap:
         return OptionNeededError(f"{found} Exchange lon and lat in --columns.", "columns")
-    return style.needs(f"{found} Exchange them with", "columns", swap)
+    return settings.needs(f"{found} Exchange them with", "columns", swap)
 
 
-def _require_order(rows: "Rows", x: Floats, y: Floats, style: "ParseSettings", swap: str) -> None:
+def _require_order(
+    rows: "Rows", x: Floats, y: Floats, settings: "ParseSettings", swap: str
+) -> None:
     swapped = (np.abs(x) <= 90) & (np.abs(y) <= 180) & ((y > 90) | (y < SOUTHERNMOST_LAT))
     if swapped.mean() < 0.9:
         return
@@ -229,13 +238,13 @@ def _require_order(rows: "Rows", x: Floats, y: Floats, style: "ParseSettings", s
         f"{rows.table.file.name} has longitude {x[swapped][0]:.2f}, latitude {y[swapped][0]:.2f}, "
         "where no city is: the two look swapped."
     )
-    raise swap_needed(found, rows.table.columns, swap, style)
+    raise swap_needed(found, rows.table.columns, swap, settings)
 
 
 def _require_fitting_crs(
-    rows: "Rows", given: tuple[Floats, Floats], lon: Floats, lat: Floats, style: "ParseSettings"
+    rows: "Rows", given: tuple[Floats, Floats], lon: Floats, lat: Floats, settings: "ParseSettings"
 ) -> None:
-    system = parse_crs(style.options.crs)
+    system = parse_crs(settings.options.crs)
     in_degrees = (np.abs(given) <= 180).all(axis=0)
     fits = ~in_degrees if system.is_projected else in_degrees
     if (area := system.area_of_use) and area.west < area.east:
@@ -262,10 +271,10 @@ FLAGS = dict.fromkeys(["true", "t", "yes", "y", "是"], "1")
 FLAGS |= dict.fromkeys(["false", "f", "no", "n", "否"], "0")
 
 
-def read_status(rows: "Rows", style: "ParseSettings") -> tuple[Bools, Faults]:
+def read_status(rows: "Rows", settings: "ParseSettings") -> tuple[Bools, Faults]:
     """Mark the occupied rows, and count the codes met."""
     labels = read_labels(rows.values["status"])
-    given = style.options.occupied
+    given = settings.options.occupied
     occupied = set(map(status_code, items_in([] if given is None else given)))
     header = rows.table.columns.names["status"]
     trusted = "vacant" not in roles_of(header) and not _reverses_flags(header)
@@ -276,12 +285,11 @@ def read_status(rows: "Rows", style: "ParseSettings") -> tuple[Bools, Faults]:
         if codes[number]:
             rows.ledger.statuses[codes[number]] += int(counts[number])
     faults = {
-        why.NO_STATUS: np.array([not code for code in codes])[labels.codes],
-        why.UNKNOWN_STATUS: np.array([each is None for each in meanings])[labels.codes],
+        why.NO_STATUS: labels.where(pa.array([not code for code in codes])),
+        why.UNKNOWN_STATUS: labels.where(pa.array([each is None for each in meanings])),
     }
-    return np.array([each is True for each in meanings])[labels.codes], rows.faults(
-        "status", faults
-    )
+    aboard = labels.where(pa.array([each is True for each in meanings]))
+    return aboard, rows.faults("status", faults)
 
 
 def status_code(value: object) -> str:
