@@ -15,7 +15,7 @@ from tripshed.core.workers import Workers
 from tripshed.datasets.city import simulate_city
 from tripshed.datasets.options import CityOptions
 from tripshed.patterns.baselines import LIKE, SAMPLE
-from tripshed.patterns.distance import Metric, Weights, to_tracks
+from tripshed.patterns.distance import Metric, Weights, to_trajectories
 from tripshed.patterns.findings import Patterns
 from tripshed.patterns.method import find_patterns
 from tripshed.patterns.options import PatternOptions
@@ -67,11 +67,11 @@ def baselines() -> None:
 
 def kernel() -> None:
     trips = _sample(_san_francisco(), MATRIX_TRIPS)
-    tracks, metric = to_tracks(trips), Metric(Weights(0.6, 0.05, 0.35), 10_000)
-    bands = np.array_split(tracks, 20)
+    trajectories, metric = to_trajectories(trips), Metric(Weights(0.6, 0.05, 0.35), 10_000)
+    bands = np.array_split(trajectories, 20)
     ts.trip_distances(trips, quiet=True)
     ours = {
-        "Kernel, every ordered pair": lambda: WORKERS.map(_between, bands, metric, tracks),
+        "Kernel, every ordered pair": lambda: WORKERS.map(_between, bands, metric, trajectories),
         "ts.trip_distances, from paths": partial(ts.trip_distances, trips, quiet=True),
     }
     rivals = {"traj-dist-rs hausdorff": _peer_matrix(trips), **ours}
@@ -126,8 +126,8 @@ def _with_own_kind(found: Patterns, end: tuple[np.ndarray, np.ndarray]) -> float
     return float((mostly[labels] & (labels > 0))[kind].mean())
 
 
-def _between(metric: Metric, tracks: np.ndarray, band: np.ndarray) -> np.ndarray:
-    return metric.between(band, tracks)
+def _between(metric: Metric, trajectories: np.ndarray, band: np.ndarray) -> np.ndarray:
+    return metric.between(band, trajectories)
 
 
 def _peer_matrix(trips: Trips) -> partial[np.ndarray]:

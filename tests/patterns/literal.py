@@ -6,15 +6,15 @@ from scipy.sparse.csgraph import connected_components
 from scipy.spatial.distance import cdist
 
 
-def resampled(line):
+def resampled(line, points=16):
     along = shapely.line_interpolate_point(
-        shapely.LineString(line), np.linspace(0, 1, 16), normalized=True
+        shapely.LineString(line), np.linspace(0, 1, points), normalized=True
     )
     return shapely.get_coordinates(along)
 
 
-def space_m(one, other):
-    apart = cdist(resampled(one), resampled(other))
+def space_m(one, other, points=16):
+    apart = cdist(resampled(one, points), resampled(other, points))
     return max(apart.min(axis=0).mean(), apart.min(axis=1).mean())
 
 

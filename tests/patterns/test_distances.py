@@ -1,5 +1,3 @@
-from dataclasses import replace
-
 import numpy as np
 import pytest
 from hypothesis import given
@@ -39,6 +37,12 @@ def test_distance_equals_its_definition(seed, form):
             + 0.2 * literal.direction(lines[one], lines[other])
         )
         assert found[one, other] == pytest.approx(expected, abs=2e-5)
+
+
+def test_paths_can_be_resampled_to_another_number_of_points():
+    lines = np.random.default_rng(0).uniform(-4000, 4000, (2, 9, 2))
+    found = distances(trips_along(lines), space_weight=1, space_scale_m=1e4, path_points=6)
+    assert found[0, 1] == pytest.approx(literal.space_m(*lines, points=6) / 1e4, abs=2e-5)
 
 
 def test_matrix_is_symmetric_and_within_bounds_across_tasks():
@@ -103,8 +107,5 @@ def test_refusals_name_the_cause():
         distances(trips_along([EAST]), space_weight=0, direction_weight=0)
     with pytest.raises(OptionError, match="add up to 1"):
         DistanceOptions(space_weight=0.8, time_weight=0.4)
-    trips = trips_along([EAST])
-    with pytest.raises(UnsuitableTripsError, match="counts"):
-        distances(replace(trips, table=trips.table.assign(count=3)))
     with pytest.raises(InputError, match="`memory`"):
         trip_distances(trips_along([EAST] * 16_000), DistanceOptions(), Workers(memory=1))

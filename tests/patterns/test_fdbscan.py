@@ -8,17 +8,18 @@ from sklearn.metrics import adjusted_rand_score
 from tests.patterns import literal
 from tests.patterns.planted import trips_along, wandering
 from tripshed.core.workers import Workers
-from tripshed.patterns.clustering import cluster_tracks
-from tripshed.patterns.distance import Metric, Weights, bound, to_tracks
+from tripshed.patterns.clustering import cluster_trajectories
+from tripshed.patterns.distance import Metric, Weights, bound, to_trajectories
 from tripshed.patterns.fdbscan import RadiusGrid, connect_cores
-from tripshed.patterns.neighbours import NONE, Band, build_tree, over_nodes
+from tripshed.patterns.neighbours import TreeSearch, build_tree, over_nodes
 from tripshed.patterns.options import PatternOptions
+from tripshed.patterns.search import NONE, Band
 
 WORKERS = Workers(threads=2, quiet=True)
 USUAL = Metric(Weights(0.6, 0.1, 0.3), 4000)
 
 cities = st.builds(
-    lambda count, seed: to_tracks(wandering(count, seed)),
+    lambda count, seed: to_trajectories(wandering(count, seed)),
     st.sampled_from([1, 15, 16, 17, 100, 256, 257, 600]),
     st.integers(0, 10**6),
 )
@@ -30,36 +31,38 @@ metrics = st.builds(
 )
 
 
-def cluster(tracks, metric, eps_min, eps_max, low, high, least=False):
-    options = PatternOptions(guarded=False, weakest_tie=least)
-    ladder = RadiusGrid([Band(eps_min, eps_max)], float(low), float(high))
-    return cluster_tracks(tracks, metric, ladder, options, WORKERS)
+def cluster(trajectories, metric, eps_min, eps_max, low, high, least=False):
+    options = PatternOptions(eps_max=eps_max, weakest_tie=least)
+    grid = RadiusGrid([Band(eps_min, eps_max)], float(low), float(high))
+    return cluster_trajectories(trajectories, metric, grid, options, WORKERS)
 
 
-def assert_literal(tracks, metric, *setting):
-    core, expected = literal.fuzzy_dbscan(metric.between(tracks, tracks), *setting)
-    found = cluster(tracks, metric, *setting)
-    pairs = found.memberships
+def assert_literal(trajectories, metric, *setting):
+    core, expected = literal.fuzzy_dbscan(metric.between(trajectories, trajectories), *setting)
+    found = cluster(trajectories, metric, *setting)
+    pairs = found.membership_table_
     assert np.array_equal(pairs["core"], core[pairs["row"]])
     clusters = [
-        dict(ties[["row", "membership"]].to_numpy()) for _, ties in pairs.groupby("pattern")
+        dict(ties[["row", "membership"]].to_numpy()) for _, ties in pairs.groupby("cluster")
     ]
     for mine, theirs in zip(
         sorted(clusters, key=sorted), sorted(expected, key=sorted), strict=True
     ):
         assert mine == pytest.approx(theirs)
-    own = pairs[pairs["pattern"] == found.labels[pairs["row"]]].set_index("row")["membership"]
+    own = pairs[pairs["cluster"] == found.labels_[pairs["row"]]].set_index("row")["membership"]
     assert own.equals(pairs.groupby("row")["membership"].max())
 
 
 @given(cities, metrics)
-def test_no_box_is_further_than_a_track_inside_it(tracks, metric):
-    tree = build_tree(tracks, metric)
+def test_no_box_is_further_than_a_track_inside_it(trajectories, metric):
+    tree = build_tree(trajectories, metric)
     bounds = np.empty(16, np.float32)
-    for slot in range(0, len(tracks), 23):
-        nearest = over_nodes(np.minimum, metric.between(tree.tracks[[slot]], tree.tracks)[0])
+    for slot in range(0, len(trajectories), 23):
+        nearest = over_nodes(
+            np.minimum, metric.between(tree.trajectories[[slot]], tree.trajectories)[0]
+        )
         for branch in range(len(tree.boxes)):
-            bound(tree.tracks, slot, tree.boxes, branch, tree.constants, bounds)
+            bound(tree.trajectories, slot, tree.boxes, branch, tree.constants, bounds)
             children = nearest[tree.children[branch] : tree.children[branch + 1]]
             assert (bounds[: len(children)] <= children).all()
 
@@ -71,50 +74,53 @@ def test_no_box_is_further_than_a_track_inside_it(tracks, metric):
     st.sampled_from([(1, 1), (1.5, 4), (5, 5), (8.5, 40)]),
     st.booleans(),
 )
-def test_pruned_search_equals_brute_force(tracks, metric, band, min_pts, least):
-    assert_literal(tracks, metric, *band, *min_pts, least)
+def test_pruned_search_equals_brute_force(trajectories, metric, band, min_pts, least):
+    assert_literal(trajectories, metric, *band, *min_pts, least)
 
 
 def test_pruned_search_equals_brute_force_over_several_tasks_and_levels():
-    assert_literal(to_tracks(wandering(4200, seed=3)), USUAL, 0.01, 0.04, 3.5, 30)
+    assert_literal(to_trajectories(wandering(4200, seed=3)), USUAL, 0.01, 0.04, 3.5, 30)
 
 
 @given(cities, metrics)
-def test_each_rung_of_a_ladder_equals_a_run_of_its_own(tracks, metric):
+def test_each_level_of_radius_equals_a_run_of_its_own(trajectories, metric):
     bands = [Band(0.75 * radius, radius) for radius in (0.01, 0.03, 0.035, 0.1, 0.2)]
-    tree = build_tree(tracks, metric)
-    distances = metric.between(tree.tracks, tree.tracks)
-    by_rung = connect_cores(tree, RadiusGrid(bands, 4.5, 9.0), WORKERS)
-    for band, groups in zip(bands, by_rung, strict=True):
+    search = TreeSearch(trajectories, metric, WORKERS)
+    distances = metric.between(search.trajectories, search.trajectories)
+    by_level = connect_cores(search, RadiusGrid(bands, 4.5, 9.0))
+    for band, groups in zip(bands, by_level, strict=True):
         core, clusters = literal.fuzzy_dbscan(distances, *band, 4.5, 9.0)
         found = [np.flatnonzero(groups == group).tolist() for group in set(groups) - {NONE}]
         assert sorted(found) == sorted([trip for trip in each if core[trip]] for each in clusters)
 
 
 @given(cities, metrics, st.sampled_from([1 / 32, 1 / 16, 1 / 8]), st.integers(1, 12))
-def test_equal_bounds_are_dbscan(tracks, metric, eps, min_pts):
+def test_equal_bounds_are_dbscan(trajectories, metric, eps, min_pts):
     peer = DBSCAN(eps, min_samples=min_pts, metric="precomputed")
-    peer.fit(metric.between(tracks, tracks))
-    found = cluster(tracks, metric, eps, eps, min_pts, min_pts)
-    pairs = found.memberships
+    peer.fit(metric.between(trajectories, trajectories))
+    found = cluster(trajectories, metric, eps, eps, min_pts, min_pts)
+    pairs = found.membership_table_
     assert pairs.loc[pairs["core"], "row"].tolist() == peer.core_sample_indices_.tolist()
-    assert np.array_equal(found.labels == 0, peer.labels_ == -1)
+    assert np.array_equal(found.labels_ == -1, peer.labels_ == -1)
     # DBSCAN hands a shared border to whichever cluster comes first.
-    unshared = np.bincount(pairs["row"], minlength=len(tracks)) < 2
-    assert adjusted_rand_score(found.labels[unshared], peer.labels_[unshared]) == 1
+    unshared = np.bincount(pairs["row"], minlength=len(trajectories)) < 2
+    assert adjusted_rand_score(found.labels_[unshared], peer.labels_[unshared]) == 1
 
 
 @given(cities, st.sampled_from([(0.06, 0.06, 6, 6), (0.02, 0.08, 4, 9)]))
-def test_row_order_changes_no_label(tracks, setting):
-    order = np.random.default_rng(0).permutation(len(tracks))
-    labels = cluster(tracks, USUAL, *setting).labels
-    assert adjusted_rand_score(labels[order], cluster(tracks[order], USUAL, *setting).labels) == 1
+def test_row_order_changes_no_label(trajectories, setting):
+    order = np.random.default_rng(0).permutation(len(trajectories))
+    labels = cluster(trajectories, USUAL, *setting).labels_
+    assert (
+        adjusted_rand_score(labels[order], cluster(trajectories[order], USUAL, *setting).labels_)
+        == 1
+    )
 
 
 def test_a_border_between_two_patterns_belongs_to_both_and_takes_the_nearer():
     norths = [0] * 9 + [1000] * 8 + [550]
-    tracks = to_tracks(trips_along([[(0, north), (3000, north)] for north in norths]))
-    found = cluster(tracks, Metric(Weights(1, 0, 0), 1000), 0.1, 0.6, 6, 8)
-    ties = found.memberships.query("row == 17")
+    trajectories = to_trajectories(trips_along([[(0, north), (3000, north)] for north in norths]))
+    found = cluster(trajectories, Metric(Weights(1, 0, 0), 1000), 0.1, 0.6, 6, 8)
+    ties = found.membership_table_.query("row == 17")
     assert ties["membership"].tolist() == pytest.approx([0.3, 0.1], abs=1e-3)
-    assert found.labels[17] == found.labels[9] != found.labels[0]
+    assert found.labels_[17] == found.labels_[9] != found.labels_[0]

@@ -24,6 +24,7 @@ from tripshed.core.errors import OptionError, UnsuitableTripsError
 from tripshed.core.workers import Workers
 from tripshed.datasets.city import simulate_city
 from tripshed.datasets.options import CityOptions
+from tripshed.patterns.assignment import assign_patterns
 from tripshed.patterns.distance import trip_distances
 from tripshed.patterns.method import find_patterns
 from tripshed.patterns.options import DistanceOptions, PatternOptions
@@ -216,6 +217,56 @@ def test_refusals_name_the_cause():
         PatternOptions(eps_min=0.2, eps_max=0.1)
     with pytest.raises(OptionError, match="patterns, and the limit"):
         find(plant([], noise=5100)[0], eps_max=1e-4, min_pts_max=1, **WEIGHTS)
+
+
+def with_counts(trips, counts):
+    return replace(trips, table=trips.table.assign(count=counts))
+
+
+def test_a_count_equals_repeated_rows():
+    trips = wandering(300, seed=5)
+    counts = np.random.default_rng(0).integers(1, 4, len(trips))
+    repeated = trips.take(np.repeat(np.arange(len(trips)), counts))
+    repeated = replace(repeated, table=repeated.table.assign(trip_id=np.arange(counts.sum())))
+    given = WEIGHTS | {"eps_max": 0.05, "min_pts_min": 9.5, "space_scale_m": 4000}
+    one, other = find(with_counts(trips, counts), **given), find(repeated, **given)
+    assert one.summary["counts"] == other.summary["counts"]
+    assert one.summary["counts"]["patterns"] > 2
+    for name in ("trips", "cores", "mean_hour", "direction_deg", "distance_m"):
+        assert sorted(one.patterns[name]) == pytest.approx(sorted(other.patterns[name]))
+    pd.testing.assert_frame_equal(one.durations, other.durations)
+
+
+@pytest.mark.parametrize("count", [256, 0.25])
+def test_an_expansion_factor_changes_no_pattern(planted, count):
+    trips, _, found = planted
+    expanded = find(with_counts(trips, count))
+    assert expanded.trips["pattern"].equals(found.trips["pattern"])
+    assert expanded.patterns["trips"].tolist() == (found.patterns["trips"] * count).tolist()
+
+
+def test_assigning_the_fitted_trips_gives_their_labels(planted):
+    trips, _, found = planted
+    assigned = assign_patterns(found, trips, Workers(quiet=True))
+    assert np.array_equal(assigned["pattern"], found.trips["pattern"])
+    assert assigned["membership"] == pytest.approx(found.trips["membership"], abs=1e-4)
+
+
+def test_unseen_trips_are_assigned_to_their_corridors_after_loading(planted, tmp_path):
+    ts.find_patterns(planted[0], quiet=True, **WEIGHTS).save(tmp_path / "out", quiet=True)
+    result, (unseen, truth) = ts.load(tmp_path / "out"), plant(CORRIDORS, noise=500, seed=1)
+    assert adjusted_rand_score(truth, result.assign(unseen)["pattern"]) >= 0.95
+    stored_without_ends = replace(result, trips=result.trips.drop(columns="end_hour"))
+    assert adjusted_rand_score(truth, stored_without_ends.assign(unseen)["pattern"]) >= 0.95
+    odd = trips_along([[], HIGH_STREET, HIGH_STREET], [8, np.nan, 8])
+    assert result.assign(odd)["pattern"].tolist() == [0, 0, 1]
+
+
+def test_the_published_settings_are_the_sum_of_their_switches(planted):
+    declared = PatternOptions.declarations().items()
+    switches = {name: each.published for name, each in declared if each.departs}
+    by_hand, published = (find(planted[0], **WEIGHTS, **x) for x in (switches, {"published": True}))
+    pd.testing.assert_frame_equal(by_hand.memberships, published.memberships)
 
 
 def test_porto_has_directed_patterns_within_the_guards(real_data):

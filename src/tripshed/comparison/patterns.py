@@ -34,11 +34,11 @@ from tripshed.patterns.distance import (
     Metric,
     Weights,
     mean_direction,
-    outline_tracks,
+    outline_trajectories,
     spaced_points,
 )
 from tripshed.patterns.findings import Patterns
-from tripshed.patterns.neighbours import nearest_tracks
+from tripshed.patterns.neighbours import nearest_trajectories
 from tripshed.trips.paths import Paths
 
 MOST_TRIPS = 20_000
@@ -141,7 +141,7 @@ class PatternSeries(PeriodSeries[Patterns]):
     def _match(self, before: str, after: str) -> PeriodPair:
         one, other = self._samples[before], self._samples[after]
         points = np.concatenate([one.points, other.points])
-        tracks = outline_tracks(points)
+        tracks = outline_trajectories(points)
         tracks[:, START] = tracks[:, END] = np.nan_to_num(np.append(one.hours, other.hours)) / 24
         tracks[:, DIRECTION] = mean_direction(points)
         timed = np.minimum(one.by_hour(), other.by_hour()).sum() >= _SAME_HOURS
@@ -162,7 +162,7 @@ def _metric(found: Patterns, *, timed: bool) -> Metric:
 
 def _extend(labels: Ints, tracks: Floats, own: Bools, metric: Metric) -> Ints:
     """Give every track the pattern of its nearest `own` track, or 0 if that is too far."""
-    neighbour, distance = nearest_tracks(tracks, tracks[own], metric)
+    neighbour, distance = nearest_trajectories(tracks, tracks[own], metric)
     reach = _REACH * pd.Series(distance[own]).groupby(labels).transform("quantile", 0.9).to_numpy()
     return np.where(distance <= reach[neighbour], labels[neighbour], 0)
 

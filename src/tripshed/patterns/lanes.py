@@ -1,15 +1,19 @@
 """Arithmetic on sixteen trips at once, one to a vector lane.
 
-Whether a plain loop is vectorised depends on the processor and the compiler's mood. Here a formula
-is traced into LLVM vector instructions, which LLVM maps to AVX-512, AVX2 or NEON registers.
+Whether a plain loop is vectorised depends on the processor and the compiler. Here a formula is
+traced into LLVM vector instructions, which LLVM maps to AVX-512, AVX2 or NEON registers. With
+NUMBA_DISABLE_JIT=1 the same formula is evaluated on NumPy arrays.
 """
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
+from types import SimpleNamespace
 from typing import Any, TypeAlias
 
+import numpy as np
 from llvmlite import ir
-from numba import types
+from numba import config, types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
@@ -17,6 +21,17 @@ LANES = 16
 
 _VECTOR = ir.VectorType(ir.FloatType(), LANES)
 _INDEX = ir.IntType(32)
+_NUMPY = SimpleNamespace(
+    fadd=np.add,
+    fsub=np.subtract,
+    fmul=np.multiply,
+    fdiv=np.divide,
+    fabs=np.abs,
+    sqrt=np.sqrt,
+    minnum=np.minimum,
+    maxnum=np.maximum,
+    fmuladd=lambda one, other, added: one * other + added,
+)
 
 
 @dataclass(frozen=True)
@@ -66,6 +81,8 @@ class Lanes:
     def _lift(self, other: "Lanes | float") -> "Lanes":
         if isinstance(other, Lanes):
             return other
+        if self.builder is _NUMPY:
+            return Lanes(_NUMPY, np.float32(other))
         return Lanes(self.builder, ir.Constant(_VECTOR, [float(other)] * LANES))
 
     def _emit(self, instruction: Any, other: "Lanes | float") -> "Lanes":
@@ -73,6 +90,8 @@ class Lanes:
 
     def _call(self, name: str, *others: "Lanes | float") -> "Lanes":
         values = [self.value, *(self._lift(other).value for other in others)]
+        if self.builder is _NUMPY:
+            return Lanes(_NUMPY, getattr(_NUMPY, name)(*values))
         function = cgutils.get_or_insert_function(
             self.builder.module,
             ir.FunctionType(_VECTOR, [_VECTOR] * len(values)),
@@ -83,23 +102,30 @@ class Lanes:
 
 
 Reader: TypeAlias = Callable[[int], Lanes]
-Formula: TypeAlias = Callable[[Reader, Reader, Reader], Sequence[Lanes]]
+Formula: TypeAlias = Callable[[Reader, Reader, Reader, int], Sequence[Lanes]]
+# The values that a formula reads, and its size as the length of a tuple of empty tuples. A length
+# is part of a tuple's type, so Numba compiles and caches an unrolled formula for each size.
+Constants: TypeAlias = tuple[Any, tuple[tuple[()], ...]]
 
 
 def lanewise(formula: Formula) -> Callable[..., None]:
-    """Make `formula(trip, block, constants)` callable from kernels.
+    """Make `formula(trip, block, constants, size)` callable from kernels.
 
     A kernel calls the result as `(table, row, blocks, block, constants, out)`, with C-ordered
     float32 arrays. The formula reads `trip(i)` as `table[row, i]` and `constants(i)` as
-    `constants[i]` in every lane, and `block(i)` as `blocks[block, i, :]`. Its results fill the
+    `constants[0][i]` in every lane, and `block(i)` as `blocks[block, i, :]`. Its results fill the
     rows of `out`.
     """
+    if config.DISABLE_JIT:
+        return partial(_evaluate, formula)
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        kinds, values = list(signature.args), list(arguments)
+        kinds[4], size = kinds[4]
+        values[4] = builder.extract_value(values[4], 0)
+
         def address(position: int, row: Any = None) -> Any:
-            array = context.make_array(signature.args[position])(
-                context, builder, arguments[position]
-            )
+            array = context.make_array(kinds[position])(context, builder, values[position])
             if row is None:
                 return array.data
             offset = builder.mul(row, builder.extract_value(array.strides, 0))
@@ -109,6 +135,7 @@ def lanewise(formula: Formula) -> Callable[..., None]:
             _broadcasting(builder, address(0, arguments[1])),
             _loading(builder, address(2, arguments[3])),
             _broadcasting(builder, address(4)),
+            len(size),
         )
         for row, result in enumerate(results):
             builder.store(result.value, _vector_at(builder, address(5), row), align=4)
@@ -116,13 +143,25 @@ def lanewise(formula: Formula) -> Callable[..., None]:
     def declare(
         _: Any, table: Any, row: Any, blocks: Any, block: Any, constants: Any, out: Any
     ) -> Any:
-        arrays = (table, blocks, constants, out)
+        arrays = (table, blocks, constants[0], out)
         if any(array.dtype != types.float32 or array.layout != "C" for array in arrays):
             return None
         return types.void(table, types.intp, blocks, types.intp, constants, out), generate
 
     compiled: Callable[..., None] = intrinsic(declare)
     return compiled
+
+
+def _evaluate(
+    formula: Formula, table: Any, row: int, blocks: Any, block: int, constants: Constants, out: Any
+) -> None:
+    def reader(values: Any) -> Reader:
+        return lambda position: Lanes(_NUMPY, values[position])
+
+    values, size = constants
+    with np.errstate(divide="ignore"):
+        results = formula(reader(table[row]), reader(blocks[block]), reader(values), len(size))
+    out.reshape(-1, LANES)[: len(results)] = [result.value for result in results]
 
 
 def _vector_at(builder: Any, floats: Any, row: int) -> Any:

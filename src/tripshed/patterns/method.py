@@ -5,7 +5,7 @@ from dataclasses import replace
 from tripshed.core.errors import UnsuitableTripsError
 from tripshed.core.workers import Workers
 from tripshed.patterns.baselines import compare_with_rivals
-from tripshed.patterns.clustering import cluster_tracks
+from tripshed.patterns.clustering import cluster_trajectories
 from tripshed.patterns.describe import describe
 from tripshed.patterns.distance import Compared, candidate_metrics
 from tripshed.patterns.findings import Patterns
@@ -23,17 +23,24 @@ def find_patterns(trips: Trips, options: PatternOptions, workers: Workers) -> Pa
         UnsuitableTripsError: The trips have no paths, or there are fewer than five.
     """
     with workers.stage("Weighing route, time and direction"):
+        # 2.2: the distance in space, time and direction, under each weighting.
         compared = Compared.of(trips, options)
         _require_enough(compared)
-        tuned = tune(compared.tracks, candidate_metrics(compared, options), options, workers)
+        metrics = candidate_metrics(compared, options)
+        # 3.2: the best weighting, and its radii and MinPts.
+        tuned = tune(compared, metrics, options, workers)
     with workers.stage("Finding patterns"):
-        clustering = cluster_tracks(compared.tracks, tuned.metric, tuned.ladder, options, workers)
+        # 2.3: fuzzy DBSCAN.
+        model = cluster_trajectories(
+            compared.trajectories, tuned.metric, tuned.grid, options, workers, compared.counts
+        )
     with workers.stage("Describing patterns"):
-        found = describe(trips, compared, tuned, clustering, options, workers)
-
+        # 2.4 and 3.3: the three indices, and each pattern's hours and direction.
+        found = describe(trips, compared, tuned, model, options, workers)
     if options.baselines:
         with workers.stage("Running the pattern baselines"):
-            table = compare_with_rivals(compared.tracks, tuned.metric, options, workers)
+            # 4: the five rivals.
+            table = compare_with_rivals(compared, tuned.metric, options, workers)
             found = replace(found, baselines=table)
     return found
 

@@ -1,51 +1,140 @@
 """Neighbour searches among trips, pruned by a tree of bounding boxes.
 
-None keeps a list of neighbours, and each skips whatever can no longer change its answer.
+No search keeps a list of neighbours, and each skips whatever can no longer change its answer.
 Trips are named by their slot in the tree. Each kernel unpacks the tree once: taking an array out
 of it counts a reference, and threads that do so in their inner loops stall each other.
 """
 
+from collections.abc import Callable
 from heapq import heappop, heappush
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
-from tripshed.core.arrays import Floats, Ints
+from tripshed.core.arrays import Floats, Ints, slices
 from tripshed.core.components import root
 from tripshed.core.kernels import inlined, kernel
-from tripshed.patterns.distance import DIRECTION, POINTS, START, Metric, bound, measure, to_blocks
-from tripshed.patterns.lanes import LANES
+from tripshed.core.workers import Workers
+from tripshed.patterns.distance import DIRECTION, START, Metric, bound, measure, to_blocks
+from tripshed.patterns.lanes import LANES, Constants
+from tripshed.patterns.search import NONE, Band, NeighbourSearch, merge_groups
 
 # How much of a shift in one quarter of a path shows in the distance. Only speed depends on it.
 _SHIFT_PER_QUARTER = 0.15
+_TRIPS_A_TASK = 1024
+_FIRST_LOOK_LEAVES = 2
+MIXED = -2
+
+# A heap of the nodes still to visit, each after the least distance to any trajectory in it.
+Walk: TypeAlias = list[tuple[Any, int]]
 
 
 class BoxTree(NamedTuple):
-    """Similar tracks share a leaf. Leaves are numbered first, then each level up to the root.
+    """Similar trajectories share a leaf. Leaves are numbered first, then each level up to the root.
 
     Attributes:
-        order: The row that each slot's track came from. Leaf `n` has the slots from `n * LANES`.
-        tracks: The track in each slot.
-        leaves: The same tracks, as (leaf, column, lane).
+        order: The row that each slot holds. Leaf `n` has the slots from `n * LANES`.
+        trajectories: The trajectories to search from: by default, the one in each slot.
+        leaves: The trajectory in each slot, as (leaf, column, lane).
         boxes: The boxes around the children of each branch, as (branch, column, lane).
         children: The children of branch `n` are the nodes from `children[n]` to `children[n + 1]`.
         constants: The metric.
     """
 
     order: Ints
-    tracks: Floats
+    trajectories: Floats
     leaves: Floats
     boxes: Floats
     children: Ints
-    constants: Floats
+    constants: Constants
 
 
-def build_tree(tracks: Floats, metric: Metric) -> BoxTree:
-    """Index one or more tracks."""
-    order = _similar_together(tracks, metric)
-    tracks = tracks[order]
-    leaves = to_blocks(tracks)
+class Groups(NamedTuple):
+    """The group of each slot and node: `NONE` without a core, `MIXED` with cores of several."""
+
+    total: int
+    of_slot: Ints
+    of_node: Ints
+
+
+class Cores(NamedTuple):
+    """The core degree in each slot, and the greatest in each node."""
+
+    of_slot: Floats
+    of_node: Floats
+
+
+class TreeSearch(NeighbourSearch):
+    """The exact neighbour search among trajectories, in memory proportional to their number.
+
+    With `queries`, the `slots` that are searched from are rows of those trajectories instead.
+    """
+
+    def __init__(
+        self,
+        trajectories: Floats,
+        metric: Metric,
+        workers: Workers,
+        weights: Floats | Ints | None = None,
+        *,
+        queries: Floats | None = None,
+    ) -> None:
+        tree = build_tree(trajectories, metric)
+        self.metric, self.rows, self.trajectories = metric, tree.order, tree.trajectories
+        self.weights = (
+            np.ones(len(trajectories)) if weights is None else weights[self.rows].astype(float)
+        )
+        # A tie goes to the cluster that starts further west, whatever the order of the rows.
+        self.tie_keys = self.trajectories[:, 0].astype(float)
+        self._tree = tree if queries is None else tree._replace(trajectories=queries)
+        self._workers = workers
+
+    def densities(self, bands: list[Band], enough: float, slots: Ints) -> Floats:
+        """Walk outwards from each trip, and stop as soon as it has enough."""
+        return self._each(_densities, slots, self.weights, np.array(bands), enough)
+
+    def connect(self, eps_max: float, groups: Ints, new: Ints) -> Ints:
+        """Join the new cores to their nearest neighbours first, which leaves little to search."""
+        groups = self._join(eps_max, groups, new, _FIRST_LOOK_LEAVES)
+        # A link can be found from either end, so the largest group need not search.
+        largest = np.bincount(groups[groups != NONE], minlength=1).argmax()
+        rest = np.flatnonzero((groups != NONE) & (groups != largest))
+        return self._join(eps_max, groups, rest, len(self._tree.leaves))
+
+    def borders(
+        self, band: Band, groups: Ints, degrees: Floats, slots: Ints, *, weakest: bool
+    ) -> Floats:
+        """Walk outwards from each trip, past the boxes that cannot raise a degree."""
+        cores = Cores(degrees, over_nodes(np.maximum, degrees))
+        return self._each(_borders, slots, band, _over_tree(groups), cores, weakest)
+
+    def _join(self, eps_max: float, groups: Ints, slots: Ints, patience: int) -> Ints:
+        if not len(slots):
+            return groups
+        pairs = self._each(_links, slots, eps_max, _over_tree(groups), patience)
+        return merge_groups(groups, *pairs.T)
+
+    def _each(self, search: Callable[..., Any], slots: Ints, *shared: object) -> NDArray[Any]:
+        tasks = [slots[rows] for rows in slices(max(len(slots), 1), _TRIPS_A_TASK)]
+        return np.concatenate(self._workers.map(search, tasks, self._tree, *shared))
+
+
+def nearest_trajectories(
+    probes: Floats, trajectories: Floats, metric: Metric
+) -> tuple[Ints, Floats]:
+    """Return the row of the trajectory nearest each probe, and the distance.
+
+    One exact copy of a probe is passed over, so that a trip is never its own neighbour.
+    """
+    return _nearest(build_tree(trajectories, metric), np.ascontiguousarray(probes))
+
+
+def build_tree(trajectories: Floats, metric: Metric) -> BoxTree:
+    """Index one or more trajectories."""
+    order = _similar_together(trajectories, metric)
+    trajectories = trajectories[order]
+    leaves = to_blocks(trajectories)
     low, high = leaves.min(axis=2), leaves.max(axis=2)
     boxes: list[Floats] = []
     children, first = [], 0
@@ -56,7 +145,7 @@ def build_tree(tracks: Floats, metric: Metric) -> BoxTree:
         first += len(low)
         low, high = np.minimum.reduceat(low, starts), np.maximum.reduceat(high, starts)
     branches = np.concatenate(boxes), np.concatenate([*children, [first]])
-    return BoxTree(order, tracks, leaves, *branches, metric.constants)
+    return BoxTree(order, trajectories, leaves, *branches, metric.constants(trajectories))
 
 
 def over_nodes(extreme: np.ufunc, by_slot: NDArray[Any]) -> NDArray[Any]:
@@ -67,19 +156,29 @@ def over_nodes(extreme: np.ufunc, by_slot: NDArray[Any]) -> NDArray[Any]:
     return np.concatenate(levels[1:])
 
 
-def _similar_together(tracks: Floats, metric: Metric) -> Ints:
-    """Halve the tracks again and again, each time across the feature in which they vary most."""
+def _over_tree(of_slot: Ints) -> Groups:
+    total = int(of_slot.max()) + 1
+    highest = over_nodes(np.maximum, of_slot)
+    lowest = over_nodes(np.minimum, np.where(of_slot == NONE, total, of_slot))
+    return Groups(total, of_slot, np.where(lowest < highest, MIXED, highest))
+
+
+def _similar_together(trajectories: Floats, metric: Metric) -> Ints:
+    """Halve the trajectories repeatedly, each time across the feature in which they vary most."""
     space, time, direction = metric.weights
-    quarters = tracks[:, :START].reshape(len(tracks), -1, POINTS // 4).mean(axis=2)
+    parts = np.array_split(trajectories[:, :START].reshape(len(trajectories), 2, -1), 4, axis=2)
+    quarters = np.stack([part.mean(axis=2) for part in parts], axis=2).reshape(
+        len(trajectories), -1
+    )
     features = np.vstack(
         [
             quarters.T * (_SHIFT_PER_QUARTER * space / metric.scale_m),
-            tracks[:, START] * 2 * time,
-            tracks[:, DIRECTION] * 2 * direction,
+            trajectories[:, START] * 2 * time,
+            trajectories[:, DIRECTION] * 2 * direction,
         ]
     )
-    order = np.arange(len(tracks))
-    size = LANES << int(np.ceil(np.log2(max(len(tracks) / LANES, 1))))
+    order = np.arange(len(trajectories))
+    size = LANES << int(np.ceil(np.log2(max(len(trajectories) / LANES, 1))))
     while size > LANES:
         whole = len(order) // size * size
         _halve(features, order[:whole].reshape(-1, size), size // 2)
@@ -97,18 +196,14 @@ def _halve(features: Floats, groups: Ints, half: int) -> None:
         groups[:] = np.take_along_axis(groups, halves, axis=1)
 
 
-# A heap of the nodes still to visit, each after the least distance to any track in it.
-Walk: TypeAlias = list[tuple[Any, int]]
-
-
 @inlined
-def start_walk(leaves: int, branches: int) -> Walk:
+def _start_walk(leaves: int, branches: int) -> Walk:
     """Begin at the root."""
     return [(0.0, leaves + branches - 1)]
 
 
 @kernel
-def queue_children(walk: Walk, first: int, end: int, bounds: Floats, reach: float) -> None:
+def _queue_children(walk: Walk, first: int, end: int, bounds: Floats, reach: float) -> None:
     """Add those of the nodes `first:end` whose lower bounds are within reach."""
     for child in range(first, end):
         if bounds[child - first] <= reach:
@@ -116,27 +211,9 @@ def queue_children(walk: Walk, first: int, end: int, bounds: Floats, reach: floa
 
 
 @inlined
-def filled_lanes(trips: int, leaf: int) -> int:
-    """Return the number of tracks in a leaf. Only the last can be short."""
+def _filled_lanes(trips: int, leaf: int) -> int:
+    """Return the number of trajectories in a leaf. Only the last can be short."""
     return min(LANES, trips - leaf * LANES)
-
-
-NONE, MIXED = -1, -2
-
-
-class Band(NamedTuple):
-    """Nearness is 1 up to ε_min and falls in a straight line to 0 at ε_max."""
-
-    eps_min: float
-    eps_max: float
-
-
-class Groups(NamedTuple):
-    """The group of each slot and node: `NONE` without a core, `MIXED` with cores of several."""
-
-    total: int
-    of_slot: Ints
-    of_node: Ints
 
 
 @inlined
@@ -147,17 +224,17 @@ def _nearness(distance: float, band: Band) -> float:
 
 
 @kernel
-def densities(tree: BoxTree, bands: Floats, enough: float, slots: Ints) -> Floats:
-    """Return each trip's sum of nearness under each of some widening bands, up to `enough`."""
+def _densities(tree: BoxTree, weights: Floats, bands: Floats, enough: float, slots: Ints) -> Floats:
+    """Return each trip's weighted sum of nearness under each widening band, up to `enough`."""
     found = np.full((len(slots), len(bands)), enough)
-    _, tracks, leaves, boxes, children, constants = tree
+    order, trajectories, leaves, boxes, children, constants = tree
     lanes = np.empty(LANES, np.float32)
     sums = np.empty(len(bands))
-    near = np.empty(LANES + 1)
+    near, weight = np.empty(LANES + 1), np.empty(LANES + 1)
     for place in range(len(slots)):
         slot, widest = slots[place], len(bands) - 1
         sums[:] = 0
-        walk = start_walk(len(leaves), len(boxes))
+        walk = _start_walk(len(leaves), len(boxes))
         while walk and widest >= 0:
             nearest, node = heappop(walk)
             reach = bands[widest, 1]
@@ -165,18 +242,19 @@ def densities(tree: BoxTree, bands: Floats, enough: float, slots: Ints) -> Float
                 break
             if node >= len(leaves):
                 branch = node - len(leaves)
-                bound(tracks, slot, boxes, branch, constants, lanes)
-                queue_children(walk, children[branch], children[branch + 1], lanes, reach)
+                bound(trajectories, slot, boxes, branch, constants, lanes)
+                _queue_children(walk, children[branch], children[branch + 1], lanes, reach)
                 continue
-            measure(tracks, slot, leaves, node, constants, lanes)
+            measure(trajectories, slot, leaves, node, constants, lanes)
             count = 0
-            for lane in range(filled_lanes(len(tracks), node)):
-                near[count] = lanes[lane]
+            for lane in range(_filled_lanes(len(order), node)):
+                near[count], weight[count] = lanes[lane], weights[node * LANES + lane]
                 count += lanes[lane] <= reach
             for band in range(widest, -1, -1):
                 added = 0.0
                 for neighbour in range(count):
-                    added += _nearness(near[neighbour], Band(bands[band, 0], bands[band, 1]))
+                    nearness = _nearness(near[neighbour], Band(bands[band, 0], bands[band, 1]))
+                    added += nearness * weight[neighbour]
                 if added == 0:
                     break
                 sums[band] += added
@@ -188,16 +266,16 @@ def densities(tree: BoxTree, bands: Floats, enough: float, slots: Ints) -> Float
 
 
 @kernel
-def links(tree: BoxTree, eps_max: float, groups: Groups, patience: int, slots: Ints) -> Ints:
+def _links(tree: BoxTree, eps_max: float, groups: Groups, patience: int, slots: Ints) -> Ints:
     """Return pairs of groups that these cores join, each looking into `patience` leaves at most."""
     parents = np.arange(groups.total)
     joined = np.empty((groups.total, 2), np.int64)
     joins = 0
-    _, tracks, leaves, boxes, children, constants = tree
+    order, trajectories, leaves, boxes, children, constants = tree
     lanes = np.empty(LANES, np.float32)
     for slot in slots:
         mine, looks = root(parents, groups.of_slot[slot]), 0
-        walk = start_walk(len(leaves), len(boxes))
+        walk = _start_walk(len(leaves), len(boxes))
         while walk and looks < patience:
             _, node = heappop(walk)
             group = groups.of_node[node]
@@ -205,12 +283,12 @@ def links(tree: BoxTree, eps_max: float, groups: Groups, patience: int, slots: I
                 continue
             if node >= len(leaves):
                 branch = node - len(leaves)
-                bound(tracks, slot, boxes, branch, constants, lanes)
-                queue_children(walk, children[branch], children[branch + 1], lanes, eps_max)
+                bound(trajectories, slot, boxes, branch, constants, lanes)
+                _queue_children(walk, children[branch], children[branch + 1], lanes, eps_max)
                 continue
             looks += 1
-            measure(tracks, slot, leaves, node, constants, lanes)
-            for lane in range(filled_lanes(len(tracks), node)):
+            measure(trajectories, slot, leaves, node, constants, lanes)
+            for lane in range(_filled_lanes(len(order), node)):
                 group = groups.of_slot[node * LANES + lane]
                 if group != NONE and lanes[lane] <= eps_max:
                     theirs = root(parents, group)
@@ -221,43 +299,32 @@ def links(tree: BoxTree, eps_max: float, groups: Groups, patience: int, slots: I
     return joined[:joins].copy()
 
 
-class Cores(NamedTuple):
-    """The core degree in each slot, and the greatest in each node."""
-
-    of_slot: Floats
-    of_node: Floats
-
-
 @kernel
-def borders(
-    tree: BoxTree, band: Band, groups: Groups, cores: Cores, least: bool, slots: Ints
+def _borders(
+    tree: BoxTree, band: Band, groups: Groups, cores: Cores, weakest: bool, slots: Ints
 ) -> Floats:
-    """Return rows of (slot, group, degree) for each group with a core near one of these trips.
-
-    The degree is the greatest min(core degree, nearness) over the group's cores, or with `least`
-    the least above 0.
-    """
+    """Return what `NeighbourSearch.borders` does."""
     found = [0.0][:0]
     held = np.zeros(groups.total)
     met = np.empty(groups.total, np.int64)
-    _, tracks, leaves, boxes, children, constants = tree
+    order, trajectories, leaves, boxes, children, constants = tree
     lanes = np.empty(LANES, np.float32)
     for slot in slots:
         meetings = 0
-        walk = start_walk(len(leaves), len(boxes))
+        walk = _start_walk(len(leaves), len(boxes))
         while walk:
             nearest, node = heappop(walk)
             group = groups.of_node[node]
             hope = min(cores.of_node[node], _nearness(nearest, band))
-            if hope == 0 or (not least and group != MIXED and hope <= held[group]):
+            if hope == 0 or (not weakest and group != MIXED and hope <= held[group]):
                 continue
             if node >= len(leaves):
                 branch = node - len(leaves)
-                bound(tracks, slot, boxes, branch, constants, lanes)
-                queue_children(walk, children[branch], children[branch + 1], lanes, band.eps_max)
+                bound(trajectories, slot, boxes, branch, constants, lanes)
+                _queue_children(walk, children[branch], children[branch + 1], lanes, band.eps_max)
                 continue
-            measure(tracks, slot, leaves, node, constants, lanes)
-            for lane in range(filled_lanes(len(tracks), node)):
+            measure(trajectories, slot, leaves, node, constants, lanes)
+            for lane in range(_filled_lanes(len(order), node)):
                 core = node * LANES + lane
                 degree = min(cores.of_slot[core], _nearness(lanes[lane], band))
                 if degree > 0:
@@ -265,20 +332,12 @@ def borders(
                     if held[group] == 0:
                         held[group], met[meetings] = degree, group
                         meetings += 1
-                    held[group] = min(held[group], degree) if least else max(held[group], degree)
+                    held[group] = min(held[group], degree) if weakest else max(held[group], degree)
         for group in met[:meetings]:
             for value in (float(slot), float(group), held[group]):
                 found.append(value)
             held[group] = 0
     return np.array(found).reshape(-1, 3)
-
-
-def nearest_tracks(probes: Floats, tracks: Floats, metric: Metric) -> tuple[Ints, Floats]:
-    """Return the row of the track nearest each probe, and the distance.
-
-    One exact copy of a probe is passed over, so that a trip is never its own neighbour.
-    """
-    return _nearest(build_tree(tracks, metric), np.ascontiguousarray(probes))
 
 
 @kernel
@@ -288,7 +347,7 @@ def _nearest(tree: BoxTree, probes: Floats) -> tuple[Ints, Floats]:
     lanes = np.empty(LANES, np.float32)
     for probe in range(len(probes)):
         best, met_itself = np.inf, False
-        walk = start_walk(len(leaves), len(boxes))
+        walk = _start_walk(len(leaves), len(boxes))
         while walk and walk[0][0] < best:
             node = heappop(walk)[1]
             branch = node - len(leaves)
@@ -299,7 +358,7 @@ def _nearest(tree: BoxTree, probes: Floats) -> tuple[Ints, Floats]:
                         heappush(walk, (np.float64(lanes[lane]), children[branch] + lane))
                 continue
             measure(probes, probe, leaves, node, constants, lanes)
-            for lane in range(filled_lanes(len(order), node)):
+            for lane in range(_filled_lanes(len(order), node)):
                 if lanes[lane] == 0 and not met_itself:
                     met_itself = True
                 elif lanes[lane] < best:

@@ -1,11 +1,12 @@
-"""The options of the distance between trips, and of travel patterns."""
+"""The options of the distance between trips, of fuzzy DBSCAN and of travel patterns."""
 
 from dataclasses import dataclass
 
 from tripshed.core.errors import OptionError
-from tripshed.core.options import AnalysisOptions, MethodOptions, flag, option
+from tripshed.core.options import AnalysisOptions, MethodOptions, Options, flag, option
 
 _WEIGHT_SLACK = 0.011  # so that 0.33 three times will do
+POINTS = 16
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -28,16 +29,30 @@ class DistanceOptions(MethodOptions):
     )
     space_scale_m: float | None = option(
         None,
-        "Routes this far apart count as wholly unlike. Default: what nine pairs in ten lie within.",
+        "Routes this far apart count as wholly unlike. Default: by --space-percentile.",
         at_least=1,
         at_most=1e7,
         metavar="METRES",
     )
-
     space_percentile: float = option(
         90.0,
         "The percentile of the distances between routes that an unset scale takes.",
+        above=0,
+        at_most=100,
         published=100.0,
+    )
+    min_space_scale_m: float = option(
+        2000.0,
+        "The least that an unset scale may be, so that it never measures GPS noise.",
+        at_least=1,
+        at_most=1e7,
+        metavar="METRES",
+    )
+    path_points: int = option(
+        POINTS,
+        "Evenly spaced points that each path is resampled to. Time grows as their square.",
+        at_least=4,
+        at_most=64,
     )
 
     def __post_init__(self) -> None:
@@ -56,31 +71,30 @@ class DistanceOptions(MethodOptions):
 
 
 @dataclass(frozen=True, kw_only=True)
-class PatternOptions(DistanceOptions, AnalysisOptions):
-    """The parameters of TC-FDBSCAN. Whatever is unset is chosen from the trips."""
+class DensityOptions(Options):
+    """The parameters of fuzzy DBSCAN. Given one bound of a pair, the other follows by its ratio."""
 
     eps_min: float | None = option(
-        None, "Trips within this distance, from 0 to 1, are full neighbours.", at_least=0, at_most=1
+        None, "Those within this distance are full neighbours.", at_least=0, at_most=1e100
     )
     eps_max: float | None = option(
-        None, "Trips beyond this distance, from 0 to 1, are not neighbours.", above=0, at_most=1
+        None, "Those beyond this distance are not neighbours.", above=0, at_most=1e100
     )
     min_pts_min: float | None = option(
-        None,
-        "A trip with more neighbours than this, itself included, is a core of a pattern.",
-        at_least=1,
-        at_most=1e9,
+        None, "A core has more neighbours than this, itself included.", above=0, at_most=1e15
     )
     min_pts_max: float | None = option(
-        None, "A trip with this many neighbours is a full core.", at_least=1, at_most=1e9
+        None, "A full core has this many neighbours.", above=0, at_most=1e15
     )
-
-    guarded: bool = option(
-        True, "Guard against one giant pattern, and against nearly all noise.", published=False
+    eps_ratio: float = option(
+        0.75, "ε_min over ε_max, unless both are given.", at_least=0.01, at_most=1
+    )
+    min_pts_ratio: float = option(
+        2.0, "MinPts_max over MinPts_min, unless both are given.", at_least=1, at_most=1000
     )
     weakest_tie: bool = option(
         False,
-        "A border trip takes its degree from its weakest tie to a pattern, and not its strongest.",
+        "A border takes its degree from its weakest tie to a cluster's cores, not its strongest.",
         published=True,
     )
 
@@ -93,9 +107,76 @@ class PatternOptions(DistanceOptions, AnalysisOptions):
                     f"{flag(lower)} must be at most {flag(upper)} ({high:g}), not {low:g}."
                 )
         if self.eps_min == 0 and self.eps_max is None:
-            raise OptionError("--eps-min 0 implies no radius. Give --eps-max as well.")
+            raise OptionError("`--eps-min 0` implies no radius. Give --eps-max as well.")
 
     @property
-    def radius_given(self) -> bool:
-        """Whether the user has set a radius, which then serves for every pattern."""
-        return self.eps_min is not None or self.eps_max is not None
+    def eps(self) -> tuple[float, float] | None:
+        """ε_min and ε_max, or None if neither is given."""
+        return _complete(self.eps_min, self.eps_max, 1 / self.eps_ratio)
+
+    @property
+    def min_pts(self) -> tuple[float, float] | None:
+        """MinPts_min and MinPts_max, or None if neither is given."""
+        return _complete(self.min_pts_min, self.min_pts_max, self.min_pts_ratio)
+
+
+@dataclass(frozen=True, kw_only=True)
+class PatternOptions(DensityOptions, DistanceOptions, AnalysisOptions):
+    """The parameters of TC-FDBSCAN. Whatever is unset is chosen from the trips."""
+
+    min_pts_rule: str = option(
+        "trips",
+        "Take an unset MinPts from the number of trips, or from the bends of the neighbour-count "
+        "curve. With a radius set by hand it is always the bends.",
+        choices=("trips", "bends"),
+        published="bends",
+    )
+    core_share: float = option(
+        0.75,
+        "An unset radius, at its widest, makes this share of the trips cores.",
+        above=0,
+        at_most=1,
+        published=0.5,
+    )
+    radius_from_gap: bool = option(
+        True,
+        "Put an unset radius in the gap of the neighbour-count curve, if it has a clear one.",
+        published=False,
+    )
+    split_patterns: bool = option(
+        True,
+        "Split a sprawling pattern at a tighter radius, unless the radius is set by hand.",
+        published=False,
+    )
+    widen_borders: bool = option(
+        True,
+        "Widen borders until 32% of trips are in a pattern, unless the radius is set by hand.",
+        published=False,
+    )
+    guard_weights: bool = option(
+        True,
+        "Prefer weightings that give neither one giant pattern nor nearly all noise.",
+        published=False,
+    )
+    tuning_trips: int = option(
+        3000, "The most trips that each weighting is tried on.", at_least=100, at_most=20_000
+    )
+    scored_trips: int = option(
+        5000, "The most clustered trips that the indices come from.", at_least=100, at_most=20_000
+    )
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        for name in ("eps_min", "eps_max"):
+            if (radius := getattr(self, name) or 0) > 1:
+                raise OptionError(
+                    f"{flag(name)} must be at most 1, not {radius:g}. The distance between trips "
+                    "runs from 0 to 1."
+                )
+
+
+def _complete(low: float | None, high: float | None, ratio: float) -> tuple[float, float] | None:
+    """Return a pair of bounds from either of them."""
+    if high is not None:
+        return float(high / ratio if low is None else low), float(high)
+    return None if low is None else (float(low), float(low * ratio))

@@ -10,13 +10,14 @@ import shapely
 from tripshed.core.arrays import Floats, Ints
 from tripshed.core.errors import OptionError
 from tripshed.core.projection import WGS84
-from tripshed.patterns.clustering import Clustering
-from tripshed.patterns.distance import POINTS, metres_apart, outline_tracks, spaced_points
+from tripshed.patterns.distance import POINTS, metres_apart, outline_trajectories, spaced_points
+from tripshed.patterns.fdbscan import FuzzyDBSCAN
+from tripshed.patterns.scores import tally
 from tripshed.trips.trips import Trips
 
 _MOST_PATTERNS = 5000
 _COMPASS = ("E", "NE", "N", "NW", "W", "SW", "S", "SE")
-# Every third point of a route is a point of its track.
+# Distances to a route are measured on every third point of it.
 _STRIDE = 3
 _ROUTE_POINTS = _STRIDE * (POINTS - 1) + 1
 _ROUTE_SAMPLE = 2000
@@ -47,23 +48,23 @@ _COLUMNS: dict[str, Any] = {
 }
 
 
-def portray(trips: Trips, facts: pd.DataFrame, clustering: Clustering) -> gpd.GeoDataFrame:
+def describe_patterns(trips: Trips, facts: pd.DataFrame, model: FuzzyDBSCAN) -> gpd.GeoDataFrame:
     """Return the patterns with their typical routes.
 
-    `facts` describes the clustered tracks, row for row; its index is their position in `trips`.
+    `facts` has a row for each clustered trajectory; its index is their position in `trips`.
     """
-    if len(clustering.radii) > _MOST_PATTERNS:
+    if len(model.radii_) > _MOST_PATTERNS:
         raise OptionError(
-            f"These settings give {len(clustering.radii):,} patterns, and the limit is "
+            f"These settings give {len(model.radii_):,} patterns, and the limit is "
             f"{_MOST_PATTERNS:,}. Raise --min-pts-min or --eps-max, or leave them unset."
         )
-    pairs = clustering.memberships
+    pairs, counts = model.membership_table_, facts["count"].to_numpy()
     shared = np.bincount(pairs["row"], minlength=len(facts)) > 1
     rows, routes, lines = [], [], []
-    for pattern, ties in pairs.groupby("pattern"):
+    for cluster, ties in pairs.groupby("cluster"):
         tied = ties["row"].to_numpy()
-        own = clustering.labels[tied] == pattern
-        members = facts.iloc[tied[own]]
+        own = model.labels_[tied] == cluster
+        members, weights = facts.iloc[tied[own]], counts[tied[own]]
         # A tiny pattern's route also takes in the borders it shares, to be no one person's trip.
         averaged = (members if own.sum() >= _LEAST_AVERAGED else facts.iloc[tied])[:_ROUTE_SAMPLE]
         paths = trips.paths.take(averaged.index.to_numpy())
@@ -73,20 +74,22 @@ def portray(trips: Trips, facts: pd.DataFrame, clustering: Clustering) -> gpd.Ge
         lines.append(line if len(averaged) >= _FEWEST_FOR_ROUTE else None)
         rows.append(
             {
-                "pattern": pattern,
-                "trips": len(members),
-                "share": len(members) / len(facts),
-                "cores": ties["core"].sum(),
-                "shared": shared[tied[own]].sum(),
-                **_when(members["start_hour"].dropna().to_numpy()),
-                **_which_way(members["direction_deg"].to_numpy()),
-                **members[["distance_m", "duration_s"]].quantile(0.5),
+                "pattern": len(rows) + 1,
+                "trips": weights.sum(),
+                "share": weights.sum() / counts.sum(),
+                "cores": counts[tied[ties["core"].to_numpy()]].sum(),
+                "shared": weights[shared[tied[own]]].sum(),
+                **_when(members["start_hour"].to_numpy(), weights),
+                **_which_way(members["direction_deg"].to_numpy(), weights),
+                "distance_m": _median(members["distance_m"].to_numpy(float), weights),
+                "duration_s": _median(members["duration_s"].to_numpy(float), weights),
                 "spread_m": spread_m,
             }
         )
     table = pd.DataFrame(rows, columns=list(_COLUMNS))
     table["opposite"] = _opposites(table, np.reshape(routes, (-1, 2, _ROUTE_POINTS)))
-    table = table.astype(_COLUMNS).join(clustering.radii, on="pattern")
+    table = table.astype(_COLUMNS | dict.fromkeys(("trips", "cores", "shared"), counts.dtype))
+    table = table.join(model.radii_.reset_index(drop=True))
     return gpd.GeoDataFrame(table, geometry=lines, crs=WGS84)
 
 
@@ -100,24 +103,37 @@ def typical_route(points: Floats) -> tuple[Floats, float]:
     for _ in range(_TRIMMINGS):
         nearest = np.argsort(np.linalg.norm(points - route, axis=1).mean(axis=1), kind="stable")
         route = points[nearest[: max(len(points) // 2, _LEAST_AVERAGED)]].mean(axis=0)
-    tracks = outline_tracks(np.concatenate([route[None], points])[:, :, ::_STRIDE])
-    return route, float(metres_apart(tracks[:1], tracks[1:]).mean())
+    trajectories = outline_trajectories(np.concatenate([route[None], points])[:, :, ::_STRIDE])
+    return route, float(metres_apart(trajectories[:1], trajectories[1:]).mean())
 
 
-def main_hours(hours: Floats) -> tuple[int, int]:
+def main_hours(hours: Floats, counts: Floats | Ints) -> tuple[int, int]:
     """Return the shortest run of whole hours that holds half of the starts, the end excluded."""
-    running = np.cumsum([0, *np.tile(np.bincount(hours.astype(int), minlength=24), 2)])
+    running = np.cumsum([0, *np.tile(tally(hours.astype(int), counts, 24), 2)])
     held = np.array([running[length : length + 24] - running[:24] for length in range(25)])
-    length = int((2 * held.max(axis=1) >= len(hours)).argmax())
+    length = int((2 * held.max(axis=1) >= counts.sum()).argmax())
     first = int(held[length].argmax())
     return first, (first + length - 1) % 24 + 1
 
 
-def _when(hours: Floats) -> dict[str, object]:
-    if not len(hours):
+def _median(values: Floats, counts: Floats | Ints) -> float:
+    """Return the weighted median of the known values."""
+    known = ~np.isnan(values)
+    if not known.any():
+        return np.nan
+    order = np.argsort(values[known])
+    running = np.cumsum(counts[known][order])
+    middle = [running.searchsorted(running[-1] / 2, side) for side in ("left", "right")]
+    return float(np.quantile(values[known][order[middle]], 0.5))
+
+
+def _when(hours: Floats, counts: Floats | Ints) -> dict[str, object]:
+    known = ~np.isnan(hours)
+    if not known.any():
         return {}
-    first, last = main_hours(hours)
-    mean, spread = _circular_mean(hours, 24)
+    hours, counts = hours[known], counts[known]
+    first, last = main_hours(hours, counts)
+    mean, spread = _circular_mean(hours, counts, 24)
     return {
         "hours": f"{first:02}:00–{last:02}:00",
         "from_hour": first,
@@ -127,16 +143,17 @@ def _when(hours: Floats) -> dict[str, object]:
     }
 
 
-def _which_way(degrees: Floats) -> dict[str, object]:
-    mean, spread = _circular_mean(degrees, 360)
+def _which_way(degrees: Floats, counts: Floats | Ints) -> dict[str, object]:
+    mean, spread = _circular_mean(degrees, counts, 360)
     heading = _COMPASS[round(mean / 45) % len(_COMPASS)]
     return {"direction_deg": mean, "heading": heading, "direction_spread_deg": spread}
 
 
-def _circular_mean(values: Floats, period: float) -> tuple[float, float]:
+def _circular_mean(values: Floats, counts: Floats | Ints, period: float) -> tuple[float, float]:
     """Return the mean round a circle, and the mean shift from it."""
-    mean = np.angle(np.exp(2j * np.pi * values / period).sum()) / (2 * np.pi) * period % period
-    return float(mean), float(_shift(values - mean, period).mean())
+    resultant = (np.exp(2j * np.pi * values / period) * counts).sum()
+    mean = np.angle(resultant) / (2 * np.pi) * period % period
+    return float(mean), float(np.average(_shift(values - mean, period), weights=counts))
 
 
 def _shift(difference: Floats, period: float) -> Floats:
@@ -148,8 +165,8 @@ def _opposites(table: pd.DataFrame, routes: Floats) -> Ints:
     if table.empty:
         return np.zeros(0, int)
     direction, spread_m = table[["direction_deg", "spread_m"]].to_numpy(np.float32).T
-    tracks = outline_tracks(routes[:, :, ::_STRIDE])
-    apart_m = metres_apart(tracks, tracks)
+    trajectories = outline_trajectories(routes[:, :, ::_STRIDE])
+    apart_m = metres_apart(trajectories, trajectories)
     facing = _shift(direction[:, None] - direction, 360) >= _OPPOSITE_DEG
     facing &= apart_m <= spread_m[:, None] + spread_m + _STREET_M
     return np.where(facing.any(axis=1), np.where(facing, apart_m, np.inf).argmin(axis=1) + 1, 0)

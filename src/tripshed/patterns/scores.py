@@ -1,13 +1,14 @@
 """Silhouette, Davies-Bouldin and Calinski-Harabasz from distances alone, with medoids for centres.
 
-Noise is left out of all three, so they flatter a method that clusters little. They therefore
-always travel with the coverage.
+Noise is left out of all three, so they flatter a method that clusters little. They are therefore
+always reported with the coverage.
 """
 
 from dataclasses import asdict, dataclass, replace
 from typing import Any, Self
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy import sparse
 
 from tripshed.core.arrays import Floats, Ints
@@ -21,7 +22,7 @@ class Scores:
     """How much was clustered, and how well. The three indices need two patterns."""
 
     patterns: int
-    noise: int
+    noise: float
     coverage: float
     largest_share: float
     silhouette: float = np.nan
@@ -29,15 +30,16 @@ class Scores:
     calinski_harabasz: float = np.nan
 
     @classmethod
-    def counted(cls, labels: Ints) -> Self:
+    def counted(cls, labels: Ints, counts: Floats | Ints | None = None) -> Self:
         """Count the patterns and the noise, which is labelled 0, without the indices."""
-        sizes = np.bincount(labels, minlength=2)[1:]
-        clustered = int(sizes.sum())
+        totals = tally(labels, np.ones(len(labels), int) if counts is None else counts, 2)
+        noise, sizes = totals[0].item(), totals[1:]
+        clustered = sizes.sum().item()
         return cls(
             patterns=int(np.count_nonzero(sizes)),
-            noise=len(labels) - clustered,
-            coverage=clustered / len(labels),
-            largest_share=int(sizes.max()) / max(clustered, 1),
+            noise=noise,
+            coverage=clustered / (clustered + noise),
+            largest_share=sizes.max().item() / (clustered or 1),
         )
 
     def with_indices(self, distances: Floats, labels: Ints) -> Self:
@@ -73,6 +75,11 @@ class Scores:
     def as_row(self) -> dict[str, Any]:
         """Return the score columns of a table."""
         return asdict(self) | {"within_guards": self.shortfall == 0}
+
+
+def tally(bins: Ints, counts: Floats | Ints, length: int) -> NDArray[Any]:
+    """Sum the counts in each of at least `length` bins. Whole counts give whole sums."""
+    return np.bincount(bins, counts, length).astype(counts.dtype)
 
 
 def silhouette_by_pattern(distances: Floats, labels: Ints) -> dict[int, float]:

@@ -11,7 +11,7 @@ from tripshed.patterns.routes import main_hours, typical_route
     [([8.5], (8, 9)), ([23.5], (23, 24)), ([23.1, 23.9, 0.2, 0.7, 6, 12, 18], (23, 1))],
 )
 def test_main_hours(hours, window):
-    assert main_hours(np.array(hours)) == window
+    assert main_hours(np.array(hours), np.ones(len(hours))) == window
 
 
 @given(st.lists(st.integers(0, 23), min_size=1))
@@ -19,7 +19,7 @@ def test_no_shorter_window_holds_half_of_the_starts(hours):
     def holds_half(first, length):
         return 2 * sum((hour - first) % 24 < length for hour in hours) >= len(hours)
 
-    first, last = main_hours(np.array(hours) + 0.5)
+    first, last = main_hours(np.array(hours) + 0.5, np.ones(len(hours)))
     length = (last - first) % 24
     assert holds_half(first, length)
     assert not any(holds_half(other, length - 1) for other in range(24))
