@@ -34,7 +34,7 @@ def test_a_graph_and_its_file_give_the_same_roads(tmp_path):
 def test_a_graph_goes_through_the_same_checks():
     graph = street_graph()
     del graph.graph["crs"]
-    with pytest.raises(InputError, match="--crs roads="):
+    with pytest.raises(InputError, match='crs="roads='):
         read_roads(graph)
     assert len(read_roads(graph, crs=32650)) == 3
 

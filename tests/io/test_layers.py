@@ -80,14 +80,14 @@ def test_degrees_with_no_prj_are_taken_as_wgs84_and_said_so(tmp_path):
 def test_metres_with_no_usable_prj_ask(tmp_path, prj):
     path = write(PLAN, tmp_path / "plan.shp").with_suffix(".prj")
     path.unlink() if prj is None else path.write_text(prj)
-    with pytest.raises(InputError, match="--crs exclude=EPSG"):
+    with pytest.raises(InputError, match='crs="exclude=EPSG'):
         read_layer(tmp_path, role="exclude")
     assert_is_plan(read_layer(tmp_path, crs="EPSG:32650"))
 
 
 def test_metres_labelled_as_degrees_ask():
     mislabelled = PLAN.set_crs(4326, allow_override=True)
-    with pytest.raises(InputError, match=r"nowhere on Earth.*--crs plan="):
+    with pytest.raises(InputError, match=r'nowhere on Earth.*crs="plan='):
         read_layer(mislabelled)
     assert_is_plan(read_layer(mislabelled, crs=32650))
 
@@ -122,7 +122,7 @@ def test_text_in_another_encoding_than_stated_asks(tmp_path):
     geojson = tmp_path / "plan.geojson"
     geojson.write_text(DEGREES.to_json(ensure_ascii=False), encoding="gbk")
     for path in (shapefile, geojson):
-        with pytest.raises(InputError, match="--encoding plan=gbk"):
+        with pytest.raises(InputError, match='encoding="plan=gbk"'):
             read_layer(path)
         assert_is_plan(read_layer(path, encoding="gbk"))
     with pytest.raises(OptionError, match="`encoding`"):
@@ -136,7 +136,7 @@ def test_of_several_layers_the_one_that_fits_is_read_or_else_asked_for(tmp_path)
     assert_is_plan(read_layer(path, shape="polygon"))
     write(squares(1, 1), path, layer="lakes")
     for source in (path, path / "typo"):
-        with pytest.raises(InputError, match=r"plan, lakes\. Name one, as in --plan .*city\.gpkg."):
+        with pytest.raises(InputError, match=r"plan, lakes\. Name one, as in plan=.*city\.gpkg."):
             read_layer(source, shape="polygon")
     assert_is_plan(read_layer(path / "plan", shape="polygon"))
 
@@ -192,7 +192,7 @@ def test_only_the_wanted_shape_is_kept():
         ("missing.shp", "missing.shp does not exist"),
         ("missing.gpkg/plan", "missing.gpkg/plan does not exist"),
         ("", "does not exist"),
-        (__file__, "holds no layer for --plan"),
+        (__file__, "holds no layer for `plan`"),
         (pd.DataFrame({"a": [1]}), "not this DataFrame"),
         (PLAN[:0], "holds nothing"),
         (shapely.Polygon(), "holds nothing"),

@@ -48,6 +48,10 @@ def test_ways_are_cut_at_shared_nodes_only(extract):
         ({"highway": "service", "service": "parking_aisle"}, False),
         ({"access": "private"}, False),
         ({"area": "yes"}, False),
+        ({"access": "emergency"}, False),
+        ({"motor_vehicle": "agricultural;forestry"}, False),
+        ({"access": "no", "motor_vehicle": "destination"}, True),
+        ({"highway": "pedestrian", "taxi": "yes"}, True),
     ],
 )
 def test_only_drivable_ways_are_read_or_cut_others(extract, tags, kept):

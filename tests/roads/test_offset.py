@@ -32,7 +32,7 @@ def ends_on(roads, count, error_m, seed=0):
 def test_an_offset_is_noticed_and_named(roads, trips_datum, roads_datum, remedy):
     # Take the roads as they are to be in their datum, and the trips will be off by as much.
     ends = change_datum(*ends_on(roads, 1000, 15), roads_datum, trips_datum)
-    with pytest.raises(InputError, match=rf"a steady \d+ m .* Pass --datum {remedy}\."):
+    with pytest.raises(InputError, match=rf"a steady \d+ m .* Pass datum=.{remedy}.\."):
         roads.locate(trips_at(*ends), WORKERS)
 
 

@@ -75,7 +75,7 @@ def test_the_advised_area_holds_all_the_roads(roads):
 
 
 def test_roads_of_a_small_part_of_town_ask_for_an_area(roads):
-    with pytest.raises(InputError, match=r"Only 33.3% .* --area=114\.\d+,22\."):
+    with pytest.raises(InputError, match=r"Only 33.3% .* area=.114\.\d+,22\."):
         located(roads, "name", (0, 0), (3000, 0), (0, 3000))
 
 

@@ -77,7 +77,7 @@ def test_two_possible_id_columns_ask_which():
 
 def test_polygons_with_one_id_are_one_zone_once_the_column_is_named():
     drawn = squares(3, 1, ward=[1, 2, 1])
-    with pytest.raises(InputError, match="--zone-id ward"):
+    with pytest.raises(InputError, match='zone_id="ward"'):
         by_number(read_zones(drawn), "ward", "1", "2")
     zones = read_zones(drawn, id_column="ward")
     assert zones.segments.count_geometries().tolist() == [2, 1]

@@ -1,9 +1,10 @@
-"""From whatever coordinates an input is in to WGS84 degrees."""
+"""Converting an input's coordinate system and datum to WGS84 degrees."""
 
 import re
 import warnings
 from contextlib import suppress
 from functools import cache
+from typing import TypeAlias
 
 import numpy as np
 import pyproj
@@ -15,6 +16,8 @@ from tripshed.core.arrays import Floats
 from tripshed.core.errors import InputError, OptionError
 from tripshed.core.projection import WGS84
 from tripshed.roads.datums import DATUMS, change_datum
+
+CrsSource: TypeAlias = str | int | pyproj.CRS
 
 _WGS84_RADIUS_M = 6_378_137
 
@@ -72,7 +75,7 @@ def parse_crs(crs: object) -> pyproj.CRS:
         pass
     remedy = "a coordinate system such as EPSG:4547"
     if _plain(str(crs)) in DATUMS:
-        remedy += f" (for a datum, pass --datum {_plain(str(crs))})"
+        remedy += f" (for a datum, pass `--datum {_plain(str(crs))}`)"
     raise OptionError(f"--crs must be {remedy}, not {crs}.")
 
 
@@ -109,8 +112,8 @@ def _steps_to_wgs84(source: pyproj.CRS) -> list[pyproj.Transformer]:
     raise InputError(
         f"No shift from {source.name} to WGS84 is published, and without one positions can be off "
         "by 100 m or more. Export the data in WGS84 or CGCS2000, or give your survey office's "
-        f'parameters: --crs "{definition} +towgs84=DX,DY,DZ". To accept the error, give 0,0,0. '
-        'For an input other than the trips, put its name first, as in --crs "plan=+proj=...".'
+        f'parameters: `--crs "{definition} +towgs84=DX,DY,DZ"`. To accept the error, give 0,0,0. '
+        'For an input other than the trips, put its name first, as in `--crs "plan=+proj=..."`.'
     )
 
 

@@ -1,9 +1,10 @@
-"""Opening GIS files: GeoJSON, Shapefiles, GeoPackages and GeoParquet.
+"""Opening GIS files: Shapefiles, GeoPackages, GeoJSON, GeoParquet, and tables with WKT.
 
 GDAL fetches whatever address a path or a file names. So it is given only local Shapefiles and
 GeoPackages that begin as they should.
 """
 
+import io
 import json
 import os
 import re
@@ -14,6 +15,7 @@ from typing import Any, NamedTuple
 
 import geopandas as gpd
 import pandas as pd
+import pyarrow.parquet as pq
 import pyogrio
 import shapely
 
@@ -24,88 +26,27 @@ from tripshed.io.coordinates import parse_crs
 from tripshed.io.files import (
     GEOJSON_SUFFIXES,
     GIS_SUFFIXES,
+    PACKED_SUFFIXES,
     SIDECAR_SUFFIXES,
+    TEXT_SUFFIXES,
     check_encoding,
     detect_encoding,
     gis_damage_reported,
     layer_holder,
     local_path,
+    opened,
+    refuse_overpacked,
     unpack_layers,
 )
-
-
-def read_geojson(path: Path, encoding: str | None) -> gpd.GeoDataFrame:
-    """Read a collection, a lone feature or a bare geometry."""
-    content = path.read_bytes()
-    document = json.loads(content.decode(encoding).lstrip("\ufeff") if encoding else content)
-    if not isinstance(document, dict) or document.get("type") in (None, "Topology"):
-        raise ValueError("it is JSON, but not GeoJSON")
-    lone = document if document["type"] == "Feature" else {"geometry": document}
-    features = document.get("features", [lone])
-    # As objects, long ids keep their last digits in a column that has blanks.
-    table = pd.DataFrame(map(_properties, features), index=range(len(features)), dtype=object)
-    return gpd.GeoDataFrame(
-        table.rename(columns={"geometry": "source_geometry"}),
-        geometry=[_shape(each.get("geometry")) for each in features],
-        crs=_geojson_crs(document.get("crs")),
-    )
-
-
-def _properties(feature: dict[str, Any]) -> dict[str, Any]:
-    own_id = {"id": feature["id"]} if "id" in feature else {}
-    return own_id | dict(feature.get("properties") or {})
-
-
-def _shape(geometry: dict[str, Any] | None) -> shapely.Geometry | None:
-    """Return None for a shape with too few points to be one."""
-    try:
-        return shapely.geometry.shape(geometry) if geometry else None
-    except (ValueError, IndexError, shapely.errors.GEOSException):
-        return None
-
-
-def _geojson_crs(member: dict[str, Any] | None) -> object:
-    """Return WGS84, as the standard says, unless an older file names another or links to one."""
-    try:
-        return parse_crs(member.get("properties", {}).get("name") if member else WGS84)
-    except OptionError:
-        return None
-
-
-def read_shapefile(path: Path, encoding: str | None) -> gpd.GeoDataFrame:
-    """Read a Shapefile in the encoding given, or else stated, or else detected."""
-    return pyogrio.read_dataframe(
-        path, encoding=encoding or _undeclared_encoding(path), on_invalid="fix"
-    )
-
-
-def sidecar(path: Path, suffix: str) -> Path | None:
-    """Return the file with this suffix that lies beside a Shapefile, if there is one."""
-    spellings = path.with_suffix(suffix), path.with_suffix(suffix.upper())
-    return next(filter(Path.exists, spellings), None)
-
-
-def _undeclared_encoding(path: Path) -> str | None:
-    """Work out the encoding of a Shapefile's text, or return None where GDAL knows it."""
-    table = sidecar(path, ".dbf")
-    if not table or sidecar(path, ".cpg"):
-        return None
-    with table.open("rb") as file:
-        # Writers that do not know the code page put 0 here, or 87 for "this computer's own".
-        if file.read(30)[29:] not in (b"\x00", b"\x57"):
-            return None
-    raw = pyogrio.read_dataframe(path, encoding="ISO-8859-1", read_geometry=False)
-    texts = {*raw.columns, *pd.unique(raw.select_dtypes(["str", "object"]).to_numpy().ravel())}
-    sample = " ".join(sorted(t for t in texts if isinstance(t, str) and not t.isascii()))
-    encoding = detect_encoding(sample.encode("latin-1"))
-    if sample:
-        log.info("%s names no encoding; its text is read as %s.", path.name, encoding)
-    return encoding
-
 
 SHAPES = ("point", "line", "polygon")
 
 _SIGNATURES = {".shp": b"\x00\x00\x27\x0a", ".gpkg": b"SQLite format 3\x00"}
+_SRID = r"SRID=(\d+);"
+_WKT = re.compile(
+    rf"(?:{_SRID})?(?:MULTI)?(?P<kind>POINT|LINESTRING|POLYGON) ?Z?M? ?\([( ]*-?\d[-+\d.,e ()]*(?:\)|$)",
+    re.IGNORECASE,
+)
 
 
 class Wanted(NamedTuple):
@@ -133,11 +74,13 @@ def read_gis_file(source: str | os.PathLike[str], wanted: Wanted) -> gpd.GeoData
         files = sorted(folder.iterdir()) if folder.is_dir() else [path]
         layers = [layer for file in files for layer in layers_in(file, Path(scratch))]
         try:
+            if not layers and (table := read_wkt_table(files, wanted.encoding)) is not None:
+                return _with_wanted_shape(table, wanted)
             return _read(_choose(layers, chosen, source, wanted), wanted)
         except UnicodeError:
             raise InputError(
                 f"The text of {source} is not in the encoding that was stated or assumed. "
-                f"Name the right one, as in --encoding {wanted.role}=gbk."
+                f"Name the right one, as in `--encoding {wanted.role}=gbk`."
             ) from None
 
 
@@ -190,7 +133,8 @@ def _choose(layers: list[Layer], chosen: str | None, source: object, wanted: Wan
     if not layers:
         raise InputError(
             f"{source} holds no layer for --{wanted.role}. Pass a Shapefile (.shp), "
-            "GeoPackage, GeoJSON or GeoParquet file, or a zip or folder with one in it."
+            "GeoPackage, GeoJSON or GeoParquet file, a zip or folder with one in it, "
+            "or a CSV file with a column of WKT."
         )
     if chosen:
         fitting = [each for each in layers if chosen in (each.name, Path(each.name).stem)]
@@ -204,7 +148,7 @@ def _choose(layers: list[Layer], chosen: str | None, source: object, wanted: Wan
     inside = listed[0].path.name if holder.is_dir() else listed[0].name
     raise InputError(
         f"{holder} holds the layers {', '.join(each.name for each in listed)}. "
-        f"Name one, as in --{wanted.role} {holder / inside}."
+        f"Name one, as in `--{wanted.role} {holder / inside}`."
     )
 
 
@@ -216,8 +160,89 @@ def _read(layer: Layer, wanted: Wanted) -> gpd.GeoDataFrame:
         return _read_geopackage(layer.path, layer.name)
     if suffix in GEOJSON_SUFFIXES:
         return read_geojson(layer.path, wanted.encoding)
-    with layer.path.open("rb") as file:
-        return gpd.read_parquet(file)
+    return _with_wanted_shape(_read_parquet(layer.path), wanted)
+
+
+def _with_wanted_shape(layer: gpd.GeoDataFrame, wanted: Wanted) -> gpd.GeoDataFrame:
+    """Of several geometry columns, make active the primary one or else one of the wanted shape."""
+    if wanted.shape:
+        for name in (layer.geometry.name, *layer.select_dtypes("geometry")):
+            if (shapely.get_dimensions(layer[name].to_numpy()) == SHAPES.index(wanted.shape)).any():
+                return layer.set_geometry(name)
+    return layer
+
+
+def _read_parquet(path: Path) -> gpd.GeoDataFrame:
+    """Read GeoParquet, or plain Parquet with a column of WKB or WKT."""
+    with path.open("rb") as file:
+        if b"geo" in (pq.read_schema(file).metadata or {}):
+            return gpd.read_parquet(file)
+        return _with_shapes(pd.read_parquet(file))
+
+
+def holds_wkt_layer(path: Path) -> bool:
+    """Tell whether a text file begins with rows that hold WKT lines or polygons."""
+    if path.suffix.lower() not in (*TEXT_SUFFIXES, *PACKED_SUFFIXES) or not path.is_file():
+        return False
+    with opened(path) as (stream, _):
+        start = stream.read(2**16).replace(b"\0", b"").decode("latin-1")
+    return any(found["kind"].upper() != "POINT" for found in _WKT.finditer(start))
+
+
+def read_wkt_table(files: list[Path], encoding: str | None) -> gpd.GeoDataFrame | None:
+    """Read the one text file that holds WKT. Return None unless there is exactly one."""
+    tables = list(filter(holds_wkt_layer, files))
+    if len(tables) != 1:
+        return None
+    with opened(tables[0]) as (stream, file):
+        refuse_overpacked(tables[0].name, stream, file)
+    with opened(tables[0]) as (stream, _):
+        content = stream.read()
+    text = content.decode(encoding or detect_encoding(content)).lstrip("\ufeff")
+    if (first := _WKT.search(text)) is None:
+        return None
+    # The separator is the character beside the first shape. A title may lie above the header.
+    *above, row_start = (text[: first.start()] + " ").splitlines()
+    beside = row_start.rstrip('" ')[-1:] or text[first.end() :].lstrip('") ')[:1]
+    separator = beside if beside in tuple(",;\t|") else "\t"
+    widths = [sum(map(bool, line.split(separator))) for line in above]
+    table = pd.read_csv(
+        io.StringIO(text),
+        sep=separator,
+        skiprows=widths.index(max(widths)) if any(widths) else 0,
+        header=0 if any(widths) else None,
+        dtype=str,
+        keep_default_na=False,
+        na_values="",
+        skipinitialspace=True,
+    ).dropna(how="all")
+    return _with_shapes(table.rename(columns=lambda name: str(name).strip()).apply(_numbers))
+
+
+def _numbers(text: "pd.Series[Any]") -> "pd.Series[Any]":
+    """Convert a column of numbers, unless leading zeros or their length show them to be ids."""
+    numeric = text.dropna().str.fullmatch(r"-?(0|[1-9]\d{0,14})(\.\d+)?").all()
+    return pd.to_numeric(text) if numeric else text
+
+
+def _with_shapes(table: pd.DataFrame) -> gpd.GeoDataFrame:
+    """Parse each column of WKT or WKB. The first becomes the geometry."""
+    shapes = {}
+    for name, values in table.items():
+        sample = next(iter(values.dropna()), None)
+        if isinstance(sample, bytes):
+            column = gpd.GeoSeries.from_wkb(values, on_invalid="ignore")
+        elif isinstance(sample, str) and values.head(100).astype("str").str.match(_WKT).any():
+            srid = re.match(_SRID, sample)
+            plain = values.str.replace(f"^{_SRID}", "", regex=True)
+            column = gpd.GeoSeries.from_wkt(plain, crs=srid and int(srid[1]), on_invalid="ignore")
+        else:
+            continue
+        if column.notna().any():
+            shapes[str(name)] = column
+    if not shapes:
+        raise ValueError("it has no column of geometry")
+    return gpd.GeoDataFrame(table.assign(**shapes), geometry=next(iter(shapes)))
 
 
 def _read_geopackage(path: Path, layer: str) -> gpd.GeoDataFrame:
@@ -225,3 +250,91 @@ def _read_geopackage(path: Path, layer: str) -> gpd.GeoDataFrame:
     key = pyogrio.read_info(path, layer=layer)["fid_column"]
     frame = pyogrio.read_dataframe(path, layer=layer, fid_as_index=True, on_invalid="fix")
     return frame.rename_axis(key).reset_index(drop=key in ("fid", "", *frame.columns))
+
+
+def read_geojson(path: Path, encoding: str | None) -> gpd.GeoDataFrame:
+    """Read a collection, a lone feature or a bare geometry."""
+    content = path.read_bytes()
+    document = json.loads(content.decode(encoding).lstrip("\ufeff") if encoding else content)
+    if not isinstance(document, dict) or document.get("type") in (None, "Topology"):
+        raise ValueError("it is JSON, but not GeoJSON")
+    lone = document if document["type"] == "Feature" else {"geometry": document}
+    features = document.get("features", [lone])
+    # As objects, long ids keep their last digits in a column that has blanks.
+    table = pd.DataFrame(map(_properties, features), index=range(len(features)), dtype=object)
+    return gpd.GeoDataFrame(
+        table.rename(columns={"geometry": "source_geometry"}),
+        geometry=[_shape(each.get("geometry")) for each in features],
+        crs=_geojson_crs(document.get("crs")),
+    )
+
+
+def _properties(feature: dict[str, Any]) -> dict[str, Any]:
+    own_id = {"id": feature["id"]} if "id" in feature else {}
+    return own_id | dict(feature.get("properties") or {})
+
+
+def _shape(geometry: dict[str, Any] | None) -> shapely.Geometry | None:
+    """Return None for a shape with too few points to be one."""
+    try:
+        return shapely.geometry.shape(_without_measures(geometry)) if geometry else None
+    except (ValueError, IndexError, shapely.errors.GEOSException):
+        return None
+
+
+def _without_measures(geometry: dict[str, Any]) -> dict[str, Any]:
+    """Drop what follows the height in each position, such as a distance along the road or a time."""
+    if "geometries" in geometry:
+        return geometry | {"geometries": list(map(_without_measures, geometry["geometries"]))}
+    return geometry | {"coordinates": _positions(geometry.get("coordinates"))}
+
+
+def _positions(nested: Any) -> Any:
+    if not isinstance(nested, list) or not nested:
+        return nested
+    if not isinstance(nested[0], list):
+        return [number for number in nested[:3] if number is not None]
+    inner = list(map(_positions, nested))
+    # A line on which only some positions have a height is read without heights.
+    if inner[0] and not isinstance(inner[0][0], list) and len(set(map(len, inner))) > 1:
+        return [position[:2] for position in inner]
+    return inner
+
+
+def _geojson_crs(member: dict[str, Any] | None) -> object:
+    """Return WGS84, as the standard says, unless an older file names another or links to one."""
+    try:
+        return parse_crs(member.get("properties", {}).get("name") if member else WGS84)
+    except OptionError:
+        return None
+
+
+def read_shapefile(path: Path, encoding: str | None) -> gpd.GeoDataFrame:
+    """Read a Shapefile in the encoding given, or else stated, or else detected."""
+    return pyogrio.read_dataframe(
+        path, encoding=encoding or _undeclared_encoding(path), on_invalid="fix"
+    )
+
+
+def sidecar(path: Path, suffix: str) -> Path | None:
+    """Return the file with this suffix that lies beside a Shapefile, if there is one."""
+    spellings = path.with_suffix(suffix), path.with_suffix(suffix.upper())
+    return next(filter(Path.exists, spellings), None)
+
+
+def _undeclared_encoding(path: Path) -> str | None:
+    """Work out the encoding of a Shapefile's text, or return None where GDAL knows it."""
+    table = sidecar(path, ".dbf")
+    if not table or sidecar(path, ".cpg"):
+        return None
+    with table.open("rb") as file:
+        # Writers that do not know the code page put 0 here, or 87 for "this computer's own".
+        if file.read(30)[29:] not in (b"\x00", b"\x57"):
+            return None
+    raw = pyogrio.read_dataframe(path, encoding="ISO-8859-1", read_geometry=False)
+    texts = {*raw.columns, *pd.unique(raw.select_dtypes(["str", "object"]).to_numpy().ravel())}
+    sample = " ".join(sorted(t for t in texts if isinstance(t, str) and not t.isascii()))
+    encoding = detect_encoding(sample.encode("latin-1"))
+    if sample:
+        log.info("%s names no encoding; its text is read as %s.", path.name, encoding)
+    return encoding

@@ -1,4 +1,4 @@
-"""Layers of shapes, from a file or from memory, checked and brought to WGS84."""
+"""Reading polygons, zones and other GIS layers, checked and converted to WGS84."""
 
 import os
 from dataclasses import replace
@@ -16,10 +16,11 @@ from tripshed.core.errors import InputError, OptionError
 from tripshed.core.input_files import INPUT_FILES, remembered_files
 from tripshed.core.progress import log
 from tripshed.core.projection import WGS84
-from tripshed.io.coordinates import accuracy_notes, parse_crs, parse_datum, to_wgs84
+from tripshed.core.sources import LayerSource
+from tripshed.io.coordinates import CrsSource, accuracy_notes, parse_crs, parse_datum, to_wgs84
 from tripshed.io.files import files_behind
 from tripshed.io.gis_files import SHAPES, Wanted, read_gis_file
-from tripshed.roads.network import attributes_of
+from tripshed.roads.network import LayerAccount, attributes_of
 from tripshed.roads.zones import Zones
 
 
@@ -44,7 +45,7 @@ def read_layer(
         shape: `point`, `line` or `polygon`, to keep only those.
     """
     wanted = Wanted(role, shape, encoding)
-    name, layer = _open(source, wanted)
+    name, layer = open_layer(source, wanted)
     geometries = layer.geometry.to_numpy()
     empty = shapely.is_missing(geometries) | shapely.is_empty(geometries)
     geometries = keep_shape(geometries, shape) if shape else geometries
@@ -66,14 +67,14 @@ def read_layer(
         )
     for note in notes:
         log.info("%s", note)
-    result.attrs["account"] = {
-        "source": name,
-        "crs": system.name,
-        "datum": parse_datum(datum),
-        "rows": len(layer),
-        "dropped": dropped,
-        "notes": notes,
-    }
+    result.attrs["account"] = LayerAccount(
+        source=name,
+        crs=system.name,
+        datum=parse_datum(datum),
+        rows=len(layer),
+        dropped=dropped,
+        notes=notes,
+    )
     return result
 
 
@@ -89,7 +90,8 @@ def keep_shape(geometries: Shapes, shape: str) -> Shapes:
     return kept
 
 
-def _open(source: Any, wanted: Wanted) -> tuple[str, gpd.GeoDataFrame]:
+def open_layer(source: object, wanted: Wanted) -> tuple[str, gpd.GeoDataFrame]:
+    """Return what messages call the source, and a shallow copy of it in its own coordinates."""
     if isinstance(source, str | os.PathLike):
         return os.fspath(source), read_gis_file(source, wanted)
     if isinstance(source, shapely.Geometry):
@@ -101,7 +103,9 @@ def _open(source: Any, wanted: Wanted) -> tuple[str, gpd.GeoDataFrame]:
             f"The {wanted.role} must be a path or a GeoDataFrame with a geometry column, "
             f"not this {type(source).__name__}."
         )
-    return source.attrs.get("source", f"the GeoDataFrame given as {wanted.role}"), source
+    return source.attrs.get("source", f"the GeoDataFrame given as {wanted.role}"), source.copy(
+        deep=False
+    )
 
 
 def _coordinate_system(
@@ -117,7 +121,7 @@ def _coordinate_system(
             x, y = shapely.get_coordinates(geometries[0])[0]
             raise InputError(
                 f"{name} does not say what its coordinates are, and {x:.0f}, {y:.0f} is not in "
-                f"degrees. Name the coordinate system, as in --crs {role}=EPSG:4547."
+                f"degrees. Name the coordinate system, as in `--crs {role}=EPSG:4547`."
             ) from None
     note = f"{name} names no coordinate system; its degrees are taken as WGS84."
     return pyproj.CRS(WGS84), [note]
@@ -144,28 +148,47 @@ def _require_degrees(name: str, role: str, system: pyproj.CRS, geometries: Shape
     if (np.abs(points) <= (90, 180)).all():
         raise InputError(
             f"{name} has longitude {lon:.2f}, latitude {lat:.2f}: the two look swapped. Export "
-            f"it again with longitude first or, if these are not degrees, pass --crs {role}=..."
+            f"it again with longitude first or, if these are not degrees, pass `--crs {role}=...`"
         )
     raise InputError(
         f"{name} has coordinates that lie nowhere on Earth when read as {system.name}. "
-        f"Name its true coordinate system, as in --crs {role}=EPSG:4547."
+        f"Name its true coordinate system, as in `--crs {role}=EPSG:4547`."
     )
 
 
 def read_polygons(
-    source: Any,
+    source: LayerSource,
     *,
-    crs: object = None,
+    crs: CrsSource | None = None,
     datum: str | None = None,
     encoding: str | None = None,
     role: str = "plan",
 ) -> gpd.GeoDataFrame:
-    """Return valid, flat polygons in WGS84, with their account in `.attrs["account"]`.
+    """Read a plan, a study area or other polygons, and repair those that are invalid.
 
-    The arguments are those of `read_layer`.
+    Args:
+        source: A GeoDataFrame, GeoSeries or Shapely shape, a CSV file with WKT polygons, or a
+            Shapefile, GeoPackage, GeoJSON or GeoParquet file, which may be in a zip or folder.
+            One layer of several is named as `city.gpkg/plan`.
+        crs: The coordinate system, in place of what the source says.
+        datum: `wgs84` (the default), `gcj02` or `bd09`.
+        encoding: The encoding of the text in a Shapefile, GeoJSON or CSV file.
+        role: What messages call this input: `plan`, `exclude`, `area` or `zones`.
+
+    Returns:
+        Valid two-dimensional polygons in WGS84, with the source's own columns.
+        `.attrs["account"]` counts the rows that were read, dropped and repaired.
+
+    Raises:
+        InputError: The source cannot be read, or holds no polygon.
+
+    Example:
+        >>> plan = ts.read_polygons("zones.shp")
+        >>> plan.crs.to_epsg(), plan.attrs["account"]["repaired"]
+        (4326, 0)
     """
     layer = read_layer(source, crs=crs, datum=datum, encoding=encoding, role=role, shape="polygon")
-    account = layer.attrs["account"]
+    account: LayerAccount = layer.attrs["account"]
     polygons = shapes_near(shapely.force_2d(layer.geometry.to_numpy()), 0)
     invalid = ~shapely.is_valid(polygons)
     # By structure, parts that overlap are united; by linework their overlap would become a hole.
@@ -187,17 +210,34 @@ def read_polygons(
 
 
 def read_zones(
-    source: Any,
+    source: LayerSource,
     *,
-    crs: object = None,
+    crs: CrsSource | None = None,
     datum: str | None = None,
     encoding: str | None = None,
     id_column: str | None = None,
 ) -> Zones:
     """Read polygons to find communities on, in place of roads.
 
-    `id_column` holds the zone numbers that trips refer to; by default it is found. The other
-    arguments are those of `read_layer`.
+    Args:
+        source: A GeoDataFrame, GeoSeries or Shapely shape, a CSV file with WKT polygons, or a
+            Shapefile, GeoPackage, GeoJSON or GeoParquet file, which may be in a zip or folder.
+            One layer of several is named as `city.gpkg/zones`.
+        crs: The coordinate system, in place of what the source says.
+        datum: `wgs84` (the default), `gcj02` or `bd09`.
+        encoding: The encoding of the text in a Shapefile, GeoJSON or CSV file.
+        id_column: The column of zone numbers that trips refer to. By default it is found.
+
+    Returns:
+        The zones, with their `segments`, `adjacency` and `account`.
+
+    Raises:
+        InputError: The source cannot be read, holds no polygon, or lacks `id_column`.
+
+    Example:
+        >>> zones = ts.read_zones("zones.shp")
+        >>> len(zones) == zones.account["rows"]
+        True
     """
     polygons = read_polygons(source, crs=crs, datum=datum, encoding=encoding, role="zones")
     zones = Zones.from_polygons(polygons, id_column=id_column)

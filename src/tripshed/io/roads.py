@@ -1,26 +1,116 @@
 """Roads from GIS files, OpenStreetMap extracts and OSMnx graphs."""
 
+import ast
 import os
-from collections.abc import Callable, Iterable, Mapping
+from collections import Counter
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from dataclasses import replace
-from functools import cache
 from pathlib import Path
 from typing import Any, TypeAlias
 from xml.etree import ElementTree
 
 import geopandas as gpd
 import numpy as np
-import osmium
 import pandas as pd
+import pyproj
 import shapely
 
 from tripshed.core.errors import InputError
-from tripshed.core.projection import WGS84
+from tripshed.core.progress import log
+from tripshed.core.sources import Graph, LayerSource, is_path
+from tripshed.io.coordinates import CrsSource, parse_crs
 from tripshed.io.files import OSM_SUFFIXES, files_behind, gis_damage_reported, local_path
-from tripshed.io.layers import read_layer
+from tripshed.io.gis_files import Wanted
+from tripshed.io.layers import open_layer, read_layer
+from tripshed.io.osm import CLOSED, NOT_A_ROAD, read_osm, rows_left_out, with_osm_tags
 from tripshed.roads.roads import Roads
 
-Edge = tuple[Any, Any, Mapping[str, Any]]
+Edge: TypeAlias = tuple[Any, Any, Mapping[str, Any]]
+
+_REASONS = {
+    NOT_A_ROAD: "footways, railways and other lines that are not roads",
+    CLOSED: "closed to taxis",
+}
+
+
+def read_roads(
+    source: LayerSource | Graph,
+    *,
+    crs: CrsSource | None = None,
+    datum: str | None = None,
+    encoding: str | None = None,
+    oneway: str | None = None,
+) -> Roads:
+    """Read road centre lines, cut them into segments, and build their directed graph.
+
+    Args:
+        source: An OpenStreetMap extract (`.osm.pbf`, `.osm`), an OSMnx graph or its GraphML file,
+            a GeoDataFrame, a CSV file with WKT lines, or a Shapefile, GeoPackage, GeoJSON or
+            GeoParquet file, which may be in a zip or folder. One layer of several is named as
+            `city.gpkg/roads`.
+        crs: The coordinate system, in place of what the source says.
+        datum: `wgs84` (the default), `gcj02` or `bd09`.
+        encoding: The encoding of the text in a Shapefile, GeoJSON or CSV file.
+        oneway: The column that marks one-way streets; by default it is found. For codes of your
+            own, add those for traffic along and against the line, as in `"TrafDir:W,A"`.
+            `"none"` makes all roads two-way.
+
+    Returns:
+        The roads, with their `segments`, `nodes`, `links`, directed `edges` and `account`.
+
+    Raises:
+        InputError: The source cannot be read, or holds no roads.
+
+    Example:
+        >>> roads = ts.read_roads("streets.shp")
+        >>> len(roads.edges) == 2 * len(roads.segments) - roads.account["one_way"]
+        True
+    """
+    name = os.fspath(source) if is_path(source) else "the road graph"
+    is_osm = name.lower().endswith(OSM_SUFFIXES)
+    is_graph = name.lower().endswith(".graphml") or _is_networkx(source)
+    left_out: Counter[str] = Counter()
+    with gis_damage_reported(name):
+        if is_osm:
+            layer, left_out = read_osm(local_path(name, "roads"))
+        elif is_graph:
+            layer = (
+                read_graphml(local_path(name, "roads")) if is_path(source) else _read_graph(source)
+            )
+        else:
+            name, layer = open_layer(source, Wanted("roads", "line", encoding))
+            layer = with_osm_tags(layer)
+    layer.attrs["source"] = name
+    lines = read_layer(layer, crs=crs, datum=datum, role="roads", shape="line")
+    lines.attrs["account"]["rows"] += left_out.total()
+    if not is_osm:
+        # OSMnx drops the tags that let taxis in, so its access tag alone would mislead.
+        reasons = rows_left_out(lines, check_access=not is_graph)
+        left_out.update(reasons.dropna())
+        lines = lines.loc[reasons.isna()].reset_index(drop=True)
+    _account_for(left_out, lines)
+
+    directed = is_graph and layer.attrs["directed"]
+    if is_graph and not directed and "from" not in lines:
+        # Such a graph has forgotten which way its one-way streets run.
+        oneway = oneway or "none"
+    roads = Roads.from_lines(lines, surveyed=is_osm or is_graph, directed=directed, oneway=oneway)
+    return replace(roads, input_files=files_behind(source))
+
+
+def _account_for(left_out: Counter[str], lines: gpd.GeoDataFrame) -> None:
+    account = lines.attrs["account"]
+    if lines.empty:
+        raise InputError(
+            f"{account['source']} holds no road that a taxi may use, only lines such as footways, "
+            "railways or rivers. Pass --roads a layer of road centre lines."
+        )
+    for reason, count in sorted(left_out.items()):
+        note = f"Rows of {account['source']} left out as {_REASONS[reason]}: {count:,}."
+        log.info("%s", note)
+        account["notes"].append(note)
+        account["dropped"][reason] = count
 
 
 def read_graphml(path: Path) -> gpd.GeoDataFrame:
@@ -39,165 +129,52 @@ def read_graphml(path: Path) -> gpd.GeoDataFrame:
                 elif tag == "edge":
                     edges.append((element.get("source"), element.get("target"), data))
                 else:
-                    graph = data
+                    graph = data | {"edgedefault": element.get("edgedefault")}
                 element.clear()
-    return _edge_lines(nodes, edges, graph.get("crs"))
+    directed = graph.get("edgedefault") == "directed"
+    return _edge_lines(nodes, edges, graph.get("crs"), directed=directed)
 
 
-def is_graph(source: object) -> bool:
-    """Tell a NetworkX graph by its parts, since tripshed does not depend on NetworkX."""
+def _is_networkx(source: object) -> bool:
+    """Recognise a NetworkX graph by its attributes, since tripshed does not depend on NetworkX."""
     return all(hasattr(source, part) for part in ("nodes", "edges", "graph"))
 
 
-def read_graph(graph: Any) -> gpd.GeoDataFrame:
-    """Return a line for each edge of a NetworkX graph."""
-    return _edge_lines(graph.nodes, graph.edges(data=True), graph.graph.get("crs"))
+def _read_graph(graph: Any) -> gpd.GeoDataFrame:
+    edges, crs = graph.edges(data=True), graph.graph.get("crs")
+    return _edge_lines(graph.nodes, edges, crs, directed=graph.is_directed())
 
 
 def _edge_lines(
-    nodes: Mapping[Any, Mapping[str, Any]], edges: Iterable[Edge], crs: object
+    nodes: Mapping[Any, Mapping[str, Any]], edges: Iterable[Edge], crs: object, *, directed: bool
 ) -> gpd.GeoDataFrame:
-    """Give each edge its own geometry, or else a straight line between its nodes."""
+    """Draw each edge from its first node to its last, by its own geometry or else straight."""
     table = pd.DataFrame([{**data, "u": u, "v": v} for u, v, data in edges])
     if table.empty:
         raise ValueError("the graph has no edges")
+    # OSMnx keeps the direction of an undirected edge in these attributes.
+    pairs = table[["from", "to"] if not directed and "from" in table else ["u", "v"]].to_numpy()
     try:
-        ends = [[(nodes[n]["x"], nodes[n]["y"]) for n in pair] for pair in table[["u", "v"]].values]
+        ends = np.array([[(nodes[n]["x"], nodes[n]["y"]) for n in pair] for pair in pairs], float)
     except KeyError:
         raise ValueError("its nodes need an x and a y, as OSMnx gives them") from None
-    lines = shapely.linestrings(np.array(ends, np.float64))
+    lines = np.asarray(shapely.linestrings(ends))
     if "geometry" in table:
         drawn = table.pop("geometry").dropna()
         lines[drawn.index] = [shapely.from_wkt(g) if isinstance(g, str) else g for g in drawn]
-    return gpd.GeoDataFrame(table, geometry=lines, crs=crs)
+        gaps = shapely.distance(shapely.get_point(lines, 0)[:, None], shapely.points(ends))
+        lines = np.where(gaps[:, 1] < gaps[:, 0], shapely.reverse(lines), lines)
+    layer = gpd.GeoDataFrame(table, geometry=lines, crs=_graph_crs(crs))
+    layer.attrs["directed"] = directed
+    return layer
 
 
-_Points: TypeAlias = dict[int, tuple[float, float]]
-_File: TypeAlias = osmium.io.File | osmium.io.FileBuffer
-
-_LINKED = ("motorway", "trunk", "primary", "secondary", "tertiary")
-_DRIVABLE = (
-    *_LINKED,
-    *(f"{kind}_link" for kind in _LINKED),
-    *("unclassified", "residential", "living_street", "road", "service"),
-)
-_NOT_STREETS = ("parking_aisle", "parking", "driveway", "drive-through", "emergency_access")
-# From the most particular to the most general: the first that a way has decides.
-_ACCESS_TAGS = ("taxi", "psv", "motorcar", "motor_vehicle", "vehicle", "access")
-_KEPT_TAGS = ("name", "highway", "ref", "oneway", "lanes", "maxspeed", "bridge", "tunnel")
-
-
-def read_osm(path: Path) -> gpd.GeoDataFrame:
-    """Return a line for each way that a taxi may use, with its `osmid` and main tags."""
-    file = _opened(path)
-    ways = (
-        osmium.FileProcessor(file, osmium.osm.WAY)
-        .with_filter(osmium.filter.TagFilter(*(("highway", kind) for kind in _DRIVABLE)))
-        .with_filter(_node_locations(file))
-    )
-    factory = osmium.geom.WKBFactory()
-    new_nodes = cache(lambda: _nodes_not_uploaded(file))
-    rows = []
-    shapes: list[str | None] = []
-    for way in ways:
-        if isinstance(way, osmium.osm.Way) and _open_to_taxis(way.tags):
-            rows.append((way.id, *map(way.tags.get, _KEPT_TAGS)))
-            try:
-                shapes.append(factory.create_linestring(way.nodes))
-            except (osmium.InvalidLocationError, RuntimeError):
-                shapes.append(_stretches_wkb(way, new_nodes))
-    if not any(shapes):
-        raise InputError(
-            f"{path} has no drivable way with its nodes. "
-            "Pass --roads an extract that has both the highways and their nodes."
-        )
-    table = pd.DataFrame(rows, columns=["osmid", *_KEPT_TAGS])
-    return gpd.GeoDataFrame(table, geometry=shapely.from_wkb(np.array(shapes, object)), crs=WGS84)
-
-
-def _opened(path: Path) -> _File:
-    form = next(suffix for suffix in OSM_SUFFIXES if path.name.lower().endswith(suffix))[1:]
-    if str(path).isascii():
-        return osmium.io.File(str(path), form)
-    # On Windows, Osmium can open no path with other letters.
-    return osmium.io.FileBuffer(path.read_bytes(), form)
-
-
-def _open_to_taxis(tags: osmium.osm.TagList) -> bool:
-    access = next(filter(None, map(tags.get, _ACCESS_TAGS)), "yes")
-    is_street = tags.get("area") != "yes" and tags.get("service") not in _NOT_STREETS
-    return is_street and access not in ("no", "private")
-
-
-def _node_locations(file: _File) -> osmium.NodeLocationsForWays:
-    """Index the nodes in a pass of their own, since Overpass lists them after the ways."""
-    locations = osmium.NodeLocationsForWays(osmium.index.create_map("flex_mem"))
-    locations.ignore_errors()
-    with osmium.io.Reader(file, osmium.osm.NODE) as nodes:
-        osmium.apply(nodes, locations)
-    return locations
-
-
-def _nodes_not_uploaded(file: _File) -> _Points:
-    """Return the nodes drawn in an editor, whose negative ids the index does not hold."""
-    return {
-        node.id: (node.lon, node.lat)
-        for node in osmium.FileProcessor(file, osmium.osm.NODE)
-        if isinstance(node, osmium.osm.Node) and node.id < 0
-    }
-
-
-def _stretches_wkb(way: osmium.osm.Way, new_nodes: Callable[[], _Points]) -> str | None:
-    """Return the way as hexadecimal WKB, broken where the extract lacks its nodes."""
-    stretches: list[list[tuple[float, float]]] = [[]]
-    for node in way.nodes:
-        if node.location.valid():
-            stretches[-1].append((node.lon, node.lat))
-        elif node.ref < 0 and node.ref in new_nodes():
-            stretches[-1].append(new_nodes()[node.ref])
-        else:
-            stretches.append([])
-    lines = [stretch for stretch in stretches if len(stretch) > 1]
-    return str(shapely.MultiLineString(lines).wkb_hex) if lines else None
-
-
-def read_roads(
-    source: Any, *, crs: object = None, datum: str | None = None, encoding: str | None = None
-) -> Roads:
-    """Read road centre lines and cut them into segments.
-
-    Args:
-        source: An OpenStreetMap extract (`.osm.pbf`, `.osm`), an OSMnx graph or its GraphML file,
-            a GeoDataFrame, or a Shapefile, GeoPackage, GeoJSON or GeoParquet file, which may be
-            in a zip or folder. One layer of several is named as `city.gpkg/roads`.
-        crs: The coordinate system, in place of what the source says.
-        datum: `wgs84`, `gcj02` or `bd09`.
-        encoding: The encoding of the text in a Shapefile or GeoJSON.
-    """
-    surveyed = _surveyed_lines(source)
-    lines = read_layer(
-        source if surveyed is None else surveyed,
-        crs=crs,
-        datum=datum,
-        encoding=encoding,
-        role="roads",
-        shape="line",
-    )
-    roads = Roads.from_lines(lines, surveyed=surveyed is not None)
-    return replace(roads, input_files=files_behind(source))
-
-
-def _surveyed_lines(source: Any) -> gpd.GeoDataFrame | None:
-    """Read a source that states its junctions. Return None for one that only draws them."""
-    name = os.fspath(source) if isinstance(source, str | os.PathLike) else "the road graph"
-    with gis_damage_reported(name):
-        if is_graph(source):
-            lines = read_graph(source)
-        elif name.lower().endswith(".graphml"):
-            lines = read_graphml(local_path(source, "roads"))
-        elif name.lower().endswith(OSM_SUFFIXES):
-            lines = read_osm(local_path(source, "roads"))
-        else:
-            return None
-    lines.attrs["source"] = name
-    return lines
+def _graph_crs(stated: object) -> pyproj.CRS | None:
+    """Read a graph's coordinate system, which OSMnx before 1.0 wrote as a dictionary for PROJ."""
+    with suppress(ValueError, SyntaxError):
+        if isinstance(stated, str) and stated.startswith("{"):
+            stated = ast.literal_eval(stated)
+        if isinstance(stated, dict):
+            stated = stated.get("init", stated)
+        return parse_crs(stated.removeprefix("+init=") if isinstance(stated, str) else stated)
+    return None

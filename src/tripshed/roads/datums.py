@@ -3,7 +3,7 @@
 GCJ-02 (Amap, Tencent) is an offset from WGS84, and BD-09 (Baidu) a further offset from GCJ-02.
 
 In a dense grid a point moved by 500 m still has some road nearby, so the share of matched ends
-tells nothing. But taxis stop on roads: only in the right datum do the ends hug them.
+tells nothing. But taxis stop on roads: the ends lie close to them only in the right datum.
 """
 
 from collections.abc import Callable
@@ -26,6 +26,15 @@ _KRASOVSKY_RADIUS_M = 6378245.0
 _KRASOVSKY_ECCENTRICITY_SQUARED = 0.00669342162296594
 # Points at a time, so that the many temporary arrays stay in the processor's cache.
 _BLOCK = 16_384
+
+_SAMPLE_ENDS = 50_000
+_SAMPLE_SPOTS = 5_000
+_SPOT_M = 100
+_REACH_M = 100.0
+_NUDGES_M = ((60, 0), (-60, 0), (0, 60), (0, -60))
+# A fit is better only if it is so by this factor and by this many standard errors.
+_CLOSER = 0.8
+_SURE = 4.5
 
 
 def in_china(lon: Floats, lat: Floats) -> Bools:
@@ -92,16 +101,6 @@ def _bd09_offset(lon: Floats, lat: Floats) -> tuple[Floats, Floats]:
     return x * stretch - y * turn + 0.0065, y * stretch + x * turn + 0.006
 
 
-_SAMPLE_ENDS = 50_000
-_SAMPLE_SPOTS = 5_000
-_SPOT_M = 100
-_REACH_M = 100.0
-_NUDGES_M = ((60, 0), (-60, 0), (0, 60), (0, -60))
-# A fit is better only if it is so by this factor and by this many standard errors.
-_CLOSER = 0.8
-_SURE = 4.5
-
-
 def require_same_datum(ends: Place, roads: EdgeTree, projection: Projection, name: str) -> None:
     """Raise an `InputError` if a change of datum puts the trip ends clearly closer to the roads."""
     lon, lat = _distinct_spots(ends, projection)
@@ -150,6 +149,6 @@ def _explain(trips_datum: str, roads_datum: str, offset_m: float, name: str) -> 
     flag = ",".join(f"{role}={datum}" for role, datum in declared.items() if datum != "wgs84")
     return (
         f"The trips lie a steady {offset_m:.0f} m off {name}, as {DATUMS[trips_datum]} trips do "
-        f"over {DATUMS[roads_datum]} roads. Pass --datum {flag}. If you declared a datum "
+        f"over {DATUMS[roads_datum]} roads. Pass `--datum {flag}`. If you declared a datum "
         "already, this is the offset that remains: check what you declared."
     )

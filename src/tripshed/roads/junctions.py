@@ -1,4 +1,4 @@
-"""From lines as drawn to segments that run between junctions.
+"""Road topology: cutting lines at junctions, pairing duplicates and closing small gaps.
 
 Every order and choice here follows from coordinates and attributes, never from file order.
 """
@@ -18,6 +18,9 @@ from tripshed.trips.paths import runs
 CLEARANCE_M = 2.5
 # About a tenth of a millimetre: enough to absorb rounding, too little to join what is apart.
 _STEPS_PER_DEGREE = 1e9
+# Less than a lane is wide, so that the centre lines of parallel roads stay apart.
+NEAR_MISS_M = 2.0
+_TOUCH_M = 0.01
 
 
 class Lines(NamedTuple):
@@ -87,16 +90,35 @@ def cut_at_junctions(lines: Lines) -> Lines:
     return lines.cut(is_junction[lines.node])
 
 
-def merge_twins(pieces: Lines, source_rank: Ints) -> Lines:
-    """Of pieces that run the same course either way, keep the one whose source ranks first.
+class Twins(NamedTuple):
+    """Pieces grouped by their course, the groups from west to east and each in order of rank.
 
-    The pieces come back in order from west to east.
+    Attributes:
+        piece: The number of each piece.
+        course: Its group, ascending from 0.
+        opposed: Whether it is drawn against the first piece of its group.
     """
+
+    piece: Ints
+    course: Ints
+    opposed: Bools
+
+    @property
+    def leaders(self) -> Ints:
+        """The first piece of each group."""
+        return np.asarray(self.piece[_ends(self.course)[:, 0]])
+
+
+def find_twins(pieces: Lines, source_rank: Ints) -> Twins:
+    """Group the pieces that run the same course either way, ranked as their sources are."""
     first = pieces.ends[:, 0]
-    course = np.minimum.reduceat(_step_keys(pieces), first)
+    key = np.minimum.reduceat(_step_keys(pieces), first)
     rank = source_rank[pieces.source[first]]
-    order = np.lexsort((pieces.node[first + 1], pieces.node[first], rank, course))
-    return pieces.select(order[_ends(course[order])[:, 0]])
+    order = np.lexsort((pieces.node[first + 1], pieces.node[first], rank, key))
+    course = number_pairs(key[order])
+    # The first step tells the direction even of a loop, whose two ends are one node.
+    step = pieces.node[first[order, None] + np.arange(2)]
+    return Twins(order, course, (step != step[_ends(course)[course, 0]]).any(axis=1))
 
 
 def share_a_node(end_nodes: Ints) -> sparse.csr_array:
@@ -134,11 +156,6 @@ def number_pairs(major: Ints, minor: Floats | Ints | None = None, within: float 
     numbers = np.zeros(len(order), np.int64)
     numbers[order[1:]] = np.cumsum((np.diff(major[order]) != 0) | (np.diff(minor[order]) > within))
     return numbers
-
-
-# Less than a lane is wide, so that the centre lines of parallel roads stay apart.
-NEAR_MISS_M = 2.0
-_TOUCH_M = 0.01
 
 
 def join_near_misses(segments: Lines, projection: Projection) -> tuple[Lines, int]:

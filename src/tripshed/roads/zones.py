@@ -23,10 +23,10 @@ from tripshed.roads.network import (
     as_segments,
     attributes_of,
     between_zones,
-    describe,
     in_metres,
     match_ends,
     matched_share,
+    network_account,
     rank_rows,
     source_of,
     trip_ends,
@@ -39,60 +39,7 @@ _ID_NAMES = re.compile(r"location_?id|zone_?(id|no)|taz(_?(id|no))?|(交通)?小
 _ROW_NUMBERS = re.compile(r"objectid(_\d+)?|(ogc_)?fid|gid|cartodb_id", re.I)
 # A column that knows this share of what the best one knows could be the right one too.
 _RIVAL_SHARE = 0.9
-
-
-def zone_keys(values: "pd.Series[Any]") -> "pd.Series[str]":
-    """Spell ids alike however they were stored: 7, 7.0, "7" and " 007" are one zone."""
-    text = values.astype("str").str.strip()
-    return text.str.replace(r"^0*(\d+)(\.0*)?$", r"\1", regex=True).where(text != "")
-
-
-def column_by_name(attributes: pd.DataFrame, declared: str | None, name: str) -> str | None:
-    """Return the column that the user declared, or the only one that is plainly a zone id."""
-    if declared is None:
-        plain = [
-            column
-            for column in filter(_ID_NAMES.fullmatch, attributes.columns)
-            if attributes[column].nunique() > len(attributes) / 2
-        ]
-        return plain[0] if len(plain) == 1 else None
-    for column in attributes.columns:
-        if column.lower() == declared.lower():
-            return column
-    raise InputError(
-        f"There is no column {declared} among {name}. "
-        f"Give --zone-id one of: {', '.join(attributes.columns) or 'none, as there are none'}."
-    )
-
-
-def column_by_values(attributes: pd.DataFrame, keys: "pd.Series[str]", name: str) -> str:
-    """Return the column that holds the trips' distinct zone keys, unless that is in doubt."""
-    keys = keys.dropna()
-    known = {column: keys.isin(zone_keys(attributes[column])).sum() for column in attributes}
-    enough = max(_RIVAL_SHARE * max(known.values(), default=0), 1)
-    fitting = [str(column) for column in known if known[column] >= enough]
-    if not fitting:
-        raise InputError(
-            f"No column of {name} holds the trips' zones, such as {', '.join(keys.head(3))}. "
-            "Pass --zones the polygons that these trips refer to."
-        )
-    fitting = [column for column in fitting if not _ROW_NUMBERS.fullmatch(column)] or fitting
-    distinct = [column for column in fitting if zone_keys(attributes[column]).dropna().is_unique]
-    readings = {rows_of(keys, attributes[column]).tobytes() for column in distinct}
-    if len(readings) != 1 or distinct != fitting:
-        raise InputError(
-            f"The trips' zones could be the {' or the '.join(fitting)} of {name}. "
-            f"Say which column they are, as in --zone-id {fitting[0]}."
-        )
-    return fitting[0]
-
-
-def rows_of(keys: "pd.Series[str]", ids: "pd.Series[Any]") -> Ints:
-    """Return the position of each key among distinct ids, -1 where it is not there."""
-    rows = {key: row for row, key in enumerate(zone_keys(ids)) if isinstance(key, str)}
-    return np.array([rows.get(key, -1) for key in keys], np.int64)
-
-
+# Zones this far apart still share a border.
 MAX_GAP_M = 10.0
 
 
@@ -126,7 +73,8 @@ class Zones(Network):
         adjacency = _share_a_border(flat)
         middles = shapely.centroid(flat)
         centres = shapely.get_x(middles), shapely.get_y(middles)
-        account = describe(layer, adjacency, notes, {}, same_id_merged=merged)
+        account = network_account(layer, adjacency, notes, {})
+        account["same_id_merged"] = merged
         return cls(segments, adjacency, projection, centres, account, attributes, id_column)
 
     def locate(self, trips: Trips, workers: Workers, max_snap_m: float = 200) -> tuple[Ints, Ints]:
@@ -171,7 +119,7 @@ class Zones(Network):
 def _unite(
     polygons: Shapes, attributes: pd.DataFrame, id_column: str | None
 ) -> tuple[Ints, Shapes]:
-    """Return the zones from west to east: the row that speaks for each, and its whole shape."""
+    """Return the zones from west to east: the first row of each, and its whole shape."""
     order = np.lexsort((rank_rows(attributes), shapely.area(polygons), *_corners(polygons)))
     if id_column is None:
         return order, polygons[order]
@@ -220,3 +168,55 @@ def _by_position(
     x, y = projection.to_metres(lon[outside], lat[outside])
     rows[outside] = nearest_lines(borders, x, y, max_snap_m)[0]
     return rows
+
+
+def zone_keys(values: "pd.Series[Any]") -> "pd.Series[str]":
+    """Spell ids alike however they were stored: 7, 7.0, "7" and " 007" are one zone."""
+    text = values.astype("str").str.strip()
+    return text.str.replace(r"^0*(\d+)(\.0*)?$", r"\1", regex=True).where(text != "")
+
+
+def column_by_name(attributes: pd.DataFrame, declared: str | None, name: str) -> str | None:
+    """Return the column that the user declared, or the only one that is plainly a zone id."""
+    if declared is None:
+        plain = [
+            column
+            for column in filter(_ID_NAMES.fullmatch, attributes.columns)
+            if attributes[column].nunique() > len(attributes) / 2
+        ]
+        return plain[0] if len(plain) == 1 else None
+    for column in attributes.columns:
+        if column.lower() == declared.lower():
+            return column
+    raise InputError(
+        f"There is no column {declared} among {name}. "
+        f"Give --zone-id one of: {', '.join(attributes.columns) or 'none, as there are none'}."
+    )
+
+
+def column_by_values(attributes: pd.DataFrame, keys: "pd.Series[str]", name: str) -> str:
+    """Return the column that holds the trips' distinct zone keys, unless that is in doubt."""
+    keys = keys.dropna()
+    known = {column: keys.isin(zone_keys(attributes[column])).sum() for column in attributes}
+    enough = max(_RIVAL_SHARE * max(known.values(), default=0), 1)
+    fitting = [str(column) for column in known if known[column] >= enough]
+    if not fitting:
+        raise InputError(
+            f"No column of {name} holds the trips' zones, such as {', '.join(keys.head(3))}. "
+            "Pass --zones the polygons that these trips refer to."
+        )
+    fitting = [column for column in fitting if not _ROW_NUMBERS.fullmatch(column)] or fitting
+    distinct = [column for column in fitting if zone_keys(attributes[column]).dropna().is_unique]
+    readings = {rows_of(keys, attributes[column]).tobytes() for column in distinct}
+    if len(readings) != 1 or distinct != fitting:
+        raise InputError(
+            f"The trips' zones could be the {' or the '.join(fitting)} of {name}. "
+            f"Say which column they are, as in `--zone-id {fitting[0]}`."
+        )
+    return fitting[0]
+
+
+def rows_of(keys: "pd.Series[str]", ids: "pd.Series[Any]") -> Ints:
+    """Return the position of each key among distinct ids, -1 where it is not there."""
+    rows = {key: row for row, key in enumerate(zone_keys(ids)) if isinstance(key, str)}
+    return np.array([rows.get(key, -1) for key in keys], np.int64)
