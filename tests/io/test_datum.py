@@ -66,10 +66,10 @@ def test_easting_comes_first_whatever_the_axis_order(crs):
 @pytest.mark.parametrize(
     ("declared", "message"),
     [
-        ({"crs": "EPSG:0"}, "--crs must be"),
-        ({"crs": "EPSG:5703"}, "--crs must be"),
-        ({"crs": "GCJ-02"}, "pass --datum gcj02"),
-        ({"datum": "mars"}, "--datum must be one of wgs84, gcj02, bd09"),
+        ({"crs": "EPSG:0"}, "`crs` must be"),
+        ({"crs": "EPSG:5703"}, "`crs` must be"),
+        ({"crs": "GCJ-02"}, 'pass datum="gcj02"'),
+        ({"datum": "mars"}, "`datum` must be one of wgs84, gcj02, bd09"),
     ],
 )
 def test_nonsense_is_refused(declared, message):

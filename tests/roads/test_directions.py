@@ -134,7 +134,7 @@ def test_the_true_route_in_seattle_can_be_driven(real_data):
     nodes = shapely.STRtree(shapely.points(roads.nodes.to_numpy()))
     stops = []
     for edge_id, as_drawn in route.to_numpy():
-        ends = shapely.get_point(drawn[edge_id], [0, -1] if as_drawn else [-1, 0])
+        ends = shapely.get_point(drawn[str(edge_id)], [0, -1] if as_drawn else [-1, 0])
         stops += nodes.nearest(ends).tolist()
     legs = pairwise(stops)
     driven_m = sum(nx.shortest_path_length(graph, *leg, weight="length") for leg in legs)

@@ -70,7 +70,7 @@ def test_another_city_is_refused(roads):
 def test_the_advised_area_holds_all_the_roads(roads):
     with pytest.raises(InputError) as refusal:
         located(roads, "name", (0, 0), (3000, 0), (0, 3000))
-    box = np.array(str(refusal.value).split("--area=")[1].split()[0].split(","), float)
+    box = np.array(str(refusal.value).split('"')[1].split(","), float)
     assert ((box - roads.segments.total_bounds) * [-1, -1, 1, 1] > 0).all()
 
 

@@ -70,7 +70,7 @@ def test_the_id_column_is_found_from_the_trips():
 
 def test_two_possible_id_columns_ask_which():
     drawn = squares(2, 1, ward=[1, 2], tract=[2, 1], name=list("ab"))
-    with pytest.raises(InputError, match=r"the ward or the tract .* `zone_id`"):
+    with pytest.raises(InputError, match=r"the ward or the tract .* zone_id="):
         by_number(read_zones(drawn), "name", "1", "2")
     assert by_number(read_zones(drawn, id_column="TRACT"), "name", "1", "2") == ["b", "a"]
 

@@ -44,7 +44,8 @@ SHAPES = ("point", "line", "polygon")
 _SIGNATURES = {".shp": b"\x00\x00\x27\x0a", ".gpkg": b"SQLite format 3\x00"}
 _SRID = r"SRID=(\d+);"
 _WKT = re.compile(
-    rf"(?:{_SRID})?(?:MULTI)?(?P<kind>POINT|LINESTRING|POLYGON) ?Z?M? ?\([( ]*-?\d[-+\d.,e ()]*(?:\)|$)",
+    rf"(?:{_SRID})?(?:MULTI)?(?P<kind>POINT|LINESTRING|POLYGON) ?Z?M? ?"
+    r"\([( ]*-?\d[-+\d.,e ()]*(?:\)|$)",
     re.IGNORECASE,
 )
 
@@ -283,7 +284,7 @@ def _shape(geometry: dict[str, Any] | None) -> shapely.Geometry | None:
 
 
 def _without_measures(geometry: dict[str, Any]) -> dict[str, Any]:
-    """Drop what follows the height in each position, such as a distance along the road or a time."""
+    """Drop what follows the height in each position, such as a distance or a time."""
     if "geometries" in geometry:
         return geometry | {"geometries": list(map(_without_measures, geometry["geometries"]))}
     return geometry | {"coordinates": _positions(geometry.get("coordinates"))}

@@ -79,10 +79,15 @@ def _first_tag(tags: Mapping[str, str] | osmium.osm.TagList, keys: tuple[str, ..
 
 
 def rows_left_out(table: pd.DataFrame, *, check_access: bool) -> "pd.Series[Any]":
-    """Apply `why_left_out` to each row of a layer that has OpenStreetMap's classes."""
+    """Apply `why_left_out` to each row of a layer that has OpenStreetMap's classes.
+
+    Without `check_access`, no road is taken to be closed to taxis, nor is a busway.
+    """
     kinds = _classes(table)
     if kinds is None:
         return pd.Series(None, table.index, dtype=object)
+    if not check_access:
+        kinds = kinds.replace("busway", "road")
     keys = ["area", "service", *(_ACCESS_TAGS if check_access else ())]
     tags = table.filter(keys).astype("str").assign(highway=kinds).fillna("")
     distinct = tags.drop_duplicates()

@@ -33,7 +33,11 @@ _CLASS = (
 )
 _NAME = ("name", r"(full|road|rd|street|st)(st)?name?|street|道路名称?|路名|名称")
 _REF = (r"ref|route(no|num\w*)|roadn(o|um\w*)",)
-_SPEED = (r"maxspeed\w*|(posted)?(speed|spd)lim\w*|posted(speed|spd)\w*|限速\w*", r"speed[km]\w*")
+_SPEED = (
+    r"maxspeed\w*",
+    r"(posted)?(speed|spd)lim\w*|posted(speed|spd)\w*|限速\w*",
+    r"speed[km]\w*",
+)
 _NODE_IDS = (("u", "v"), ("fromnodeid", "tonodeid"))
 
 _KPH = {"mph": 1.609344, "knots": 1.852, "ms": 3.6, "kph": 1.0, "kmh": 1.0}

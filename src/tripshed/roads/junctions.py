@@ -81,12 +81,14 @@ def find_nodes(geometries: Shapes, source: Ints, lift_m: Floats) -> Lines:
 
 
 def cut_at_junctions(lines: Lines) -> Lines:
-    """Cut wherever a line ends or lines part, so that no two pieces overlap unless wholly."""
+    """Cut where a line ends, turns back or parts from another, so pieces overlap only wholly."""
     steps = np.flatnonzero(np.diff(lines.line) == 0)
     distinct = steps[np.unique(_step_keys(lines)[steps], return_index=True)[1]]
     ways_out = np.bincount(np.concatenate([lines.node[distinct], lines.node[distinct + 1]]))
     is_junction = ways_out != 2
     is_junction[lines.node[lines.ends]] = True
+    turns_back = (lines.node[:-2] == lines.node[2:]) & (lines.line[:-2] == lines.line[2:])
+    is_junction[lines.node[1:-1][turns_back]] = True
     return lines.cut(is_junction[lines.node])
 
 
