@@ -80,7 +80,7 @@ def test_geojson_positions_with_four_numbers(tmp_path, more):
     ],
 )
 def test_graphml_from_old_osmnx(tmp_path, crs):
-    graph = nx.MultiDiGraph([(2, 1)], crs=crs)
+    graph = nx.MultiDiGraph([(2, 1, {"oneway": "True"})], crs=crs)
     nx.set_node_attributes(graph, {n: {"x": 500_000 + 100 * n, "y": 2_500_000} for n in graph})
     nx.write_graphml(graph, tmp_path / "old.graphml")
     roads = read_roads(tmp_path / "old.graphml")

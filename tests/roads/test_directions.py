@@ -97,6 +97,12 @@ def test_the_parts_of_a_one_way_line_are_not_turned_round():
     assert moves(read_roads(drawn)) == {(C, A)}
 
 
+def test_lines_with_node_ids_cross_as_overpasses():
+    crossing = [A, B, C], [(100, -100), B, (100, 100)]
+    assert len(read_roads(layer(*crossing)).links) == 4
+    assert len(read_roads(layer(*crossing, from_node=[1, 3], to_node=[2, 4])).links) == 2
+
+
 def test_the_two_directions_of_a_loop():
     loop = [A, B, (100, 100), A]
     assert len(read_roads(layer(loop, loop, oneway=[1, 1])).edges) == 1

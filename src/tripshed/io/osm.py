@@ -37,6 +37,7 @@ _NEVER_DRIVABLE = {
     *("standard_gauge", "water", "river", "stream", "canal", "drain", "ditch", "ferry"),
 }
 _CLASSES = _DRIVABLE | _RESTRICTED | _NEVER_DRIVABLE
+_OTHER_CLASS = rf"\b({'|'.join(sorted(_CLASSES - _DRIVABLE))})\b"
 _NOT_STREETS = ("parking_aisle", "parking", "driveway", "drive-through", "emergency_access")
 
 # From the most particular to the most general: the first that a way has decides.
@@ -79,15 +80,10 @@ def _first_tag(tags: Mapping[str, str] | osmium.osm.TagList, keys: tuple[str, ..
 
 
 def rows_left_out(table: pd.DataFrame, *, check_access: bool) -> "pd.Series[Any]":
-    """Apply `why_left_out` to each row of a layer that has OpenStreetMap's classes.
-
-    Without `check_access`, no road is taken to be closed to taxis, nor is a busway.
-    """
+    """Apply `why_left_out` to each row of a layer that has OpenStreetMap's classes."""
     kinds = _classes(table)
     if kinds is None:
         return pd.Series(None, table.index, dtype=object)
-    if not check_access:
-        kinds = kinds.replace("busway", "road")
     keys = ["area", "service", *(_ACCESS_TAGS if check_access else ())]
     tags = table.filter(keys).astype("str").assign(highway=kinds).fillna("")
     distinct = tags.drop_duplicates()
@@ -106,7 +102,9 @@ def _classes(table: pd.DataFrame) -> "pd.Series[str] | None":
         is_class = name in ("highway", "fclass", "subtype") or known.index.isin(_DRIVABLE).any()
         if is_class and known.sum() > counts.sum() / 2:
             kinds = pd.Series("road", table.index) if kinds is None else kinds
-            kinds = kinds.mask(values.isin(_CLASSES - _DRIVABLE), values)
+            # An edge that OSMnx merged from several ways lists all their classes.
+            other = values.str.extract(_OTHER_CLASS, expand=False)
+            kinds = kinds.mask(other.notna(), other)
     if (
         kinds is not None
         and "highway" in table

@@ -38,7 +38,7 @@ _SPEED = (
     r"(posted)?(speed|spd)lim\w*|posted(speed|spd)\w*|限速\w*",
     r"speed[km]\w*",
 )
-_NODE_IDS = (("u", "v"), ("fromnodeid", "tonodeid"))
+_NODE_IDS = (("u", "v"), ("fromnode(id?)?", "tonode(id?)?"))
 
 _KPH = {"mph": 1.609344, "knots": 1.852, "ms": 3.6, "kph": 1.0, "kmh": 1.0}
 # OpenStreetMap takes these to be one-way unless they are tagged otherwise.
@@ -67,6 +67,8 @@ def read_directions(table: pd.DataFrame, oneway: str | None, *, directed: bool) 
         directed: Each row is known to be one direction of a road, as in a directed graph.
     """
     notes: list[str] = []
+    # A directed graph with no edge back and no word of one-way streets is only drawn as directed.
+    directed = directed and ("oneway" in table or _has_row_per_direction(table))
     stated_by, codes = None, pd.Series(BOTH, table.index)
     if oneway is not None:
         if oneway.lower() != "none":

@@ -41,6 +41,8 @@ from tripshed.trips.trips import Trips
 
 # Beyond this many degrees from the middle, a UTM zone gives no usable metres.
 _REACH_DEGREES = 20
+# More than any two roads differ in height.
+_LEVEL_M = 10_000.0
 _LIFT_M = {"bridge": 10.0, "tunnel": -10.0}
 
 
@@ -86,12 +88,13 @@ class Roads(Network):
         """
         attributes = attributes_of(layer)
         directions = read_directions(attributes, oneway, directed=directed)
-        surveyed = surveyed or bool(node_id_columns(attributes))
+        node_ids = attributes[node_id_columns(attributes)]
+        surveyed = surveyed or not node_ids.empty
         drawn = layer.geometry.to_crs(WGS84).to_numpy()
         projection = Projection.around(*shapely.bounds(drawn).T[:2])
         drawn = shapes_near(drawn, projection.meridian)
         stray = _far_from_the_rest(drawn)
-        lift_m = np.zeros(len(layer)) if surveyed else _lift_m(attributes)
+        lift_m = _own_levels_m(node_ids) if surveyed else _lift_m(attributes)
         one_way = directions.forward != directions.backward
         parts = _unbroken_parts(np.where(stray, np.array(None), drawn), one_way)
         lines = junctions.find_nodes(*parts, lift_m)
@@ -239,6 +242,15 @@ def _links_and_edges(
 def _midpoints(lines: Shapes) -> tuple[Floats, Floats]:
     middles = shapely.line_interpolate_point(lines, 0.5, normalized=True)
     return shapely.get_x(middles), shapely.get_y(middles)
+
+
+def _own_levels_m(node_ids: pd.DataFrame) -> Floats:
+    """Put the lines between each pair of nodes on a level of their own, so crossings are bridges.
+
+    Without node ids, all lines are on one level.
+    """
+    pairs = np.sort(node_ids.astype("str").fillna("").to_numpy(str), axis=1)
+    return rank_rows(pd.DataFrame(pairs)) * _LEVEL_M
 
 
 def _lift_m(attributes: pd.DataFrame) -> Floats:
