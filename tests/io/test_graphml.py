@@ -54,9 +54,12 @@ def test_a_graph_that_is_no_map_is_refused(tmp_path, graph, message):
 def test_shenzhen_segments_meet_where_the_graph_says(real_data):
     path = real_data / "formats" / "shenzhen-osmnx.graphml"
     roads, graph = read_roads(path), nx.read_graphml(path)
-    on_foot = re.compile("footway|steps|path|cycleway|pedestrian|track|corridor|busway|elevator")
-    edges = graph.edges(keys=True, data="highway")
-    graph.remove_edges_from([edge[:3] for edge in edges if on_foot.search(edge[3])])
+    no_street = "footway|steps|path|cycleway|pedestrian|track|corridor|busway|elevator"
+    for *edge, tags in list(graph.edges(keys=True, data=True)):
+        if re.search(no_street, tags["highway"]) or tags.get("service", "").startswith(
+            ("parking", "drive", "emergency")
+        ):
+            graph.remove_edge(*edge)
     ends = [set(pair) for pair in roads.segments[["u", "v"]].to_numpy()]
     assert set(map(frozenset, ends)) == set(map(frozenset, graph.edges()))
     assert len(roads) == graph.number_of_edges() - roads.account["duplicates_merged"]
