@@ -7,6 +7,7 @@ import pandas as pd
 import pyarrow.parquet as pq
 import pytest
 
+import tripshed as ts
 from tests.roads.drawing import layer
 from tripshed.core.errors import InputError
 from tripshed.io.roads import read_roads
@@ -36,6 +37,35 @@ def test_a_table_with_wkt(tmp_path, separator, encoding, order):
     )
     (tmp_path / "link.csv").write_text(f"Streets\n\n{text}\n\n", encoding=encoding)
     assert_is_streets(tmp_path / "link.csv")
+
+
+def test_inspect_tells_a_table_of_roads_from_one_of_trips(tmp_path):
+    TABLE.to_csv(tmp_path / "link.csv", index=False)
+    TABLE.assign(start_time="2024-05-01 08:00").to_csv(tmp_path / "paths.csv", index=False)
+    assert ts.inspect(tmp_path / "link.csv").kind == "lines"
+    assert ts.inspect(tmp_path / "paths.csv").kind == "trip table"
+
+
+def test_inspect_names_a_graph_and_its_role(tmp_path):
+    graph = nx.MultiDiGraph([(1, 2)], crs="epsg:4326")
+    nx.set_node_attributes(graph, {n: {"x": 500_000 + n, "y": 2_500_000} for n in graph})
+    nx.write_graphml(graph, tmp_path / "city.graphml")
+    found = ts.inspect(tmp_path / "city.graphml")
+    assert found.needs == ["--crs roads=..."]
+    assert "city.graphml has coordinates" in found.problems[0]
+
+
+def test_a_log_in_geoparquet_that_states_no_geometry_types(tmp_path):
+    fixes = gpd.GeoDataFrame(
+        {"vehicle": 1, "time": pd.date_range("2024-05-01", periods=8, freq="min")},
+        geometry=gpd.points_from_xy([114 + n / 200 for n in range(8)], [22.5] * 8, crs=4326),
+    )
+    fixes.assign(occupied=[0, 1, 1, 1, 1, 1, 0, 0]).to_parquet(path := tmp_path / "log.parquet")
+    table = pq.read_table(path)
+    geo = json.loads(table.schema.metadata[b"geo"])
+    geo["columns"]["geometry"]["geometry_types"] = []
+    pq.write_table(table.replace_schema_metadata({"geo": json.dumps(geo)}), path)
+    assert ts.inspect(path).extent == pytest.approx([114, 22.5, 114.035, 22.5])
 
 
 def test_a_packed_table_whose_wkt_names_its_coordinate_system(tmp_path):

@@ -35,7 +35,7 @@ from tripshed.io.files import (
     layer_holder,
     local_path,
     opened,
-    refuse_overpacked,
+    require_sane_unpacking,
     unpack_layers,
 )
 
@@ -195,11 +195,12 @@ def read_wkt_table(files: list[Path], encoding: str | None) -> gpd.GeoDataFrame 
     tables = list(filter(holds_wkt_layer, files))
     if len(tables) != 1:
         return None
-    with opened(tables[0]) as (stream, file):
-        refuse_overpacked(tables[0].name, stream, file)
+    content = bytearray()
     with opened(tables[0]) as (stream, _):
-        content = stream.read()
-    text = content.decode(encoding or detect_encoding(content)).lstrip("\ufeff")
+        while block := stream.read(2**20):
+            content += block
+            require_sane_unpacking(tables[0].name, tables[0].stat().st_size, len(content))
+    text = content.decode(encoding or detect_encoding(bytes(content))).lstrip("\ufeff")
     if (first := _WKT.search(text)) is None:
         return None
     # The separator is the character beside the first shape. A title may lie above the header.

@@ -1,6 +1,7 @@
 """What tripshed takes a file to be, from a sample of it."""
 
 import os
+import re
 import zipfile
 from collections.abc import Iterator
 from contextlib import suppress
@@ -23,7 +24,7 @@ from tripshed.io.checks import problems_in
 from tripshed.io.city import city_zone
 from tripshed.io.columns import LOG, TRIP_TABLE, ZONES
 from tripshed.io.coordinates import parse_crs, to_wgs84
-from tripshed.io.files import LAYER_SUFFIXES, OSM_SUFFIXES, holds_layer
+from tripshed.io.files import DAMAGE, LAYER_SUFFIXES, OSM_SUFFIXES, holds_layer, opened
 from tripshed.io.headers import roles_of
 from tripshed.io.localtime import NAT, in_zone, to_utc, zone_at
 from tripshed.io.logs import read_fix_rows
@@ -39,6 +40,8 @@ from tripshed.trips.store import describe_saved
 
 WHOLE_LAYER_BYTES = 32 * 2**20
 SAMPLED_NODES = 20_000
+# The input that a layer of points, of lines and of polygons most often is.
+USUAL_ROLES = ("landmarks", "roads", "plan")
 
 
 def is_layer(path: Path) -> bool:
@@ -55,11 +58,25 @@ def is_layer(path: Path) -> bool:
         if name.endswith(".parquet"):
             with path.open("rb") as file:
                 schema = pq.read_schema(file)
-            timed = any(roles_of(each).keys() & {"time", "start"} for each in schema.names)
-            return b"geo" in (schema.metadata or {}) and not timed
-    except (OSError, ValueError, zipfile.BadZipFile):
+            return b"geo" in (schema.metadata or {}) and not _names_a_time(schema.names)
+        return name.endswith((*LAYER_SUFFIXES, *OSM_SUFFIXES, ".graphml")) or _is_wkt_layer(path)
+    except (ValueError, *DAMAGE):
         return False
-    return name.endswith((*LAYER_SUFFIXES, *OSM_SUFFIXES, ".graphml"))
+
+
+def _names_a_time(columns: list[str]) -> bool:
+    return any(roles_of(each).keys() & {"time", "start"} for each in columns)
+
+
+def _is_wkt_layer(path: Path) -> bool:
+    """Tell a table of WKT lines or polygons from trips with paths, which have times or origins."""
+    with opened(path) as (stream, _):
+        header = re.split(r'[,;\t|"]', stream.readline(2**12).decode(errors="replace").strip())
+    if _names_a_time(header) or any("origin_lon" in roles_of(each) for each in header):
+        return False
+    from tripshed.io.gis_files import holds_wkt_layer
+
+    return holds_wkt_layer(path)
 
 
 def layer_facts(path: Path, options: ReadOptions) -> dict[str, Any]:
@@ -80,7 +97,7 @@ def layer_facts(path: Path, options: ReadOptions) -> dict[str, Any]:
                 return lines | {"kind": "OSMnx graph"}
             return _header_facts(files, options) if large else _frame_facts(path, options)
     except InputError as error:
-        needs = [f"{flag} ROLE=..." for flag in ("--crs", "--encoding") if flag in error.message]
+        needs = [f"{asked}..." for asked in re.findall(r"--(?:crs|encoding) \w+=", error.message)]
         return {"kind": "GIS layer", "needs": needs, "problems": [with_flags(error.message)]}
 
 
@@ -95,12 +112,16 @@ def extent_of(lon: Floats, lat: Floats) -> list[float] | None:
 def _frame_facts(source: Any, options: ReadOptions) -> dict[str, Any]:
     import shapely
 
-    from tripshed.io.gis_files import SHAPES
-    from tripshed.io.layers import read_layer
+    from tripshed.io.gis_files import SHAPES, Wanted
+    from tripshed.io.layers import open_layer, read_layer
 
-    layer = read_layer(source, crs=options.crs, datum=options.datum, encoding=options.encoding)
+    name, layer = open_layer(source, Wanted("ROLE", None, options.encoding))
+    layer.attrs["source"] = name
+    dimensions = shapely.get_dimensions(layer.geometry.to_numpy())
+    dimension = np.bincount(dimensions[dimensions >= 0], minlength=1).argmax()
+    layer = read_layer(layer, crs=options.crs, datum=options.datum, role=USUAL_ROLES[dimension])
     return {
-        "kind": SHAPES[np.bincount(shapely.get_dimensions(layer.geometry)).argmax()] + "s",
+        "kind": SHAPES[dimension] + "s",
         "attributes": [str(name) for name in layer.columns if name != "geometry"],
         "rows": layer.attrs["account"]["rows"],
         "crs": layer.attrs["account"]["crs"],

@@ -132,7 +132,9 @@ def read_graphml(path: Path) -> gpd.GeoDataFrame:
                     graph = data | {"edgedefault": element.get("edgedefault")}
                 element.clear()
     directed = graph.get("edgedefault") == "directed"
-    return _edge_lines(nodes, edges, graph.get("crs"), directed=directed)
+    lines = _edge_lines(nodes, edges, graph.get("crs"), directed=directed)
+    lines.attrs["source"] = str(path)
+    return lines
 
 
 def _is_networkx(source: object) -> bool:

@@ -52,7 +52,9 @@ def needs_gis_reader(path: Path) -> bool:
         geo = json.loads(described)
         column = geo["columns"][geo["primary_column"]]
         code = (column.get("crs") or {}).get("id", {}).get("code") if "crs" in column else WGS84
-        lines = set(column["geometry_types"]) <= {"LineString"} and column["encoding"] == "WKB"
+        # An empty list of types means that any may occur.
+        stated = geo["primary_column"], column.get("geometry_types"), column["encoding"]
+        lines = stated == ("geometry", ["LineString"], "WKB")
     except (ValueError, KeyError, TypeError, AttributeError):
         return False
     return not (lines and code in (WGS84, "CRS84"))
