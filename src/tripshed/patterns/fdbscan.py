@@ -10,8 +10,7 @@ import pandas as pd
 from tripshed.core.arrays import Floats, Ints
 from tripshed.core.errors import OptionError
 from tripshed.core.estimator import Estimator, parameters
-from tripshed.core.options import option
-from tripshed.core.workers import ThreadOptions
+from tripshed.core.options import ThreadOptions, option
 from tripshed.patterns.options import DensityOptions
 from tripshed.patterns.search import NONE, Band, GraphSearch, NeighbourSearch
 

@@ -1,6 +1,6 @@
 """What each pattern looks like: its size, hours, direction, typical route and opposite."""
 
-from typing import Any
+from typing import Any, cast
 
 import geopandas as gpd
 import numpy as np
@@ -74,7 +74,7 @@ def describe_patterns(trips: Trips, facts: pd.DataFrame, model: FuzzyDBSCAN) -> 
         lines.append(line if len(averaged) >= _FEWEST_FOR_ROUTE else None)
         rows.append(
             {
-                "pattern": len(rows) + 1,
+                "pattern": cast(int, cluster) + 1,
                 "trips": weights.sum(),
                 "share": weights.sum() / counts.sum(),
                 "cores": counts[tied[ties["core"].to_numpy()]].sum(),
@@ -88,7 +88,8 @@ def describe_patterns(trips: Trips, facts: pd.DataFrame, model: FuzzyDBSCAN) -> 
         )
     table = pd.DataFrame(rows, columns=list(_COLUMNS))
     table["opposite"] = _opposites(table, np.reshape(routes, (-1, 2, _ROUTE_POINTS)))
-    table = table.astype(_COLUMNS | dict.fromkeys(("trips", "cores", "shared"), counts.dtype))
+    sizes: dict[str, Any] = dict.fromkeys(("trips", "cores", "shared"), counts.dtype)
+    table = table.astype(_COLUMNS | sizes)
     table = table.join(model.radii_.reset_index(drop=True))
     return gpd.GeoDataFrame(table, geometry=lines, crs=WGS84)
 
