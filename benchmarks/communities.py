@@ -30,13 +30,13 @@ WORKERS = Workers(quiet=True)
 SEEDS = 5
 DEPARTURES = {
     "Default": {},
-    "No pooled start": {"pooled_start": False},
+    "`--no-pooled-start`": {"pooled_start": False},
     "`--boundary-cost 0`": {"boundary_cost": 0.0},
     "Both of those": {"pooled_start": False, "boundary_cost": 0.0},
-    "No settling": {"settling_rounds": 0},
-    "All runs in the consensus": {"consensus_share": 1.0},
+    "`--settling-rounds 0`": {"settling_rounds": 0},
+    "`--consensus-share 1`": {"consensus_share": 1.0},
     "`--runs 20 --perturbations 20`": {"runs": 20, "perturbations": 20},
-    "Links that leap over streets": {"contiguity": "any"},
+    "`--contiguity any`": {"contiguity": "any"},
     "`--published`": {"published": True},
 }
 
@@ -103,11 +103,11 @@ def baselines() -> None:
                 100 * top.loc["tripshed", "cut_share"],
             ]
         )
-    rivals = ["Scleiden", "Scleiden+"]
+    others = ["Scleiden", "Scleiden+"]
     ratios = ["× Scleiden (3 or more)", "× grid (1.1 or more; Manhattan 1)"]
-    header = ["Case", "Trips", "tripshed", "Its lighter fit", *rivals, "Grid Scleiden", *ratios]
+    header = ["Case", "Trips", "tripshed", "Its lighter fit", *others, "Grid Scleiden", *ratios]
     table("Modularity on unseen trips", header, unseen)
-    levels = [f"{method}, level {level}" for level in (1, 2) for method in ("tripshed", *rivals)]
+    levels = [f"{method}, level {level}" for level in (1, 2) for method in ("tripshed", *others)]
     table("Fitted modularity (ours highest)", ["Case", *levels, "% cut (5 or less)"], fitted)
 
 

@@ -6,7 +6,7 @@ from sklearn.metrics import adjusted_rand_score
 
 from tests.communities.cases import WORKERS, graph_of, networks
 from tripshed.communities import consensus
-from tripshed.communities.consensus import agree, confidence, consensus_network
+from tripshed.communities.consensus import confidence, consensus_clustering, consensus_network
 from tripshed.communities.options import CommunityOptions
 
 
@@ -14,13 +14,15 @@ from tripshed.communities.options import CommunityOptions
 def test_the_network_is_the_papers_thresholded_matrix(network, threshold):
     flows, adjacency, _, rng = network
     runs, mass = rng.integers(3, size=(4, len(flows))), rng.integers(1, 4, size=len(flows))
-    graph = consensus_network(graph_of(flows, adjacency).near, runs, mass.astype(float), threshold)
+    graph = consensus_network(
+        graph_of(flows, adjacency).adjacent, runs, mass.astype(float), threshold
+    )
 
     vertex = np.repeat(np.arange(len(mass)), mass)
     share = np.mean([run[vertex] == run[vertex][:, None] for run in runs], axis=0)
     member = np.eye(len(mass))[vertex]
     expected = member.T @ (share * (share >= threshold)) @ member
-    np.testing.assert_allclose(graph.pull, expected.sum(axis=1) / np.sqrt(expected.sum()))
+    np.testing.assert_allclose(graph.degree, expected.sum(axis=1) / np.sqrt(expected.sum()))
     np.fill_diagonal(expected, 0)
     start, to, weight = graph.links
     assert (sparse.csr_array((weight, to, start), expected.shape).toarray() == expected).all()
@@ -29,7 +31,7 @@ def test_the_network_is_the_papers_thresholded_matrix(network, threshold):
 def agree_on_a_street(size, runs):
     adjacency = np.abs(np.subtract.outer(range(size), range(size))) == 1
     graph, rng = graph_of(adjacency.astype(float), adjacency), np.random.default_rng(0)
-    return agree(graph, np.ones(size), runs, CommunityOptions(), WORKERS, rng)
+    return consensus_clustering(graph, np.ones(size), runs, CommunityOptions(), WORKERS, rng)
 
 
 def test_runs_that_cut_a_street_in_different_places_agree_on_the_median():

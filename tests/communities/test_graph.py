@@ -5,7 +5,7 @@ from scipy import sparse
 from scipy.sparse.csgraph import connected_components, shortest_path
 
 from tests.communities.cases import all_connected, graph_of, literal_modularity, networks
-from tripshed.communities.graph import grow, pieces, plurality, reconnect, renumber
+from tripshed.communities.graph import components, grow, plurality, reconnect, renumber
 from tripshed.communities.search import absorb, absorb_small
 
 
@@ -20,11 +20,11 @@ def test_merging_sums_the_flows_between_groups(network):
 
 
 @given(networks())
-def test_pieces_are_scipys_components(network):
+def test_components_are_scipys_components(network):
     flows, adjacency, _, rng = network
     colour = rng.integers(3, size=len(flows))
     expected = connected_components(adjacency & (colour == colour[:, None]))[1]
-    assert (pieces(graph_of(flows, adjacency).near, colour) == expected).all()
+    assert (components(graph_of(flows, adjacency).adjacent, colour) == expected).all()
 
 
 @given(networks())
@@ -32,7 +32,7 @@ def test_each_vertex_grows_into_a_nearest_seed(network):
     flows, adjacency, _, _ = network
     seeds = np.full(len(flows), -1)
     seeds[:2] = 0, 1
-    grown = grow(graph_of(flows, adjacency).near, seeds)
+    grown = grow(graph_of(flows, adjacency).adjacent, seeds)
     steps = shortest_path(adjacency.astype(float), indices=[0, 1])
     reached = np.isfinite(steps.min(axis=0))
     assert all_connected(adjacency, grown)
@@ -42,7 +42,7 @@ def test_each_vertex_grows_into_a_nearest_seed(network):
 @given(networks())
 def test_reconnecting_mends_any_labels_and_keeps_sound_ones(network):
     flows, adjacency, sound, rng = network
-    near, mass = graph_of(flows, adjacency).near, 1 + rng.random(len(flows))
+    near, mass = graph_of(flows, adjacency).adjacent, 1 + rng.random(len(flows))
     assert all_connected(adjacency, reconnect(near, rng.integers(4, size=len(flows)), mass))
     assert (reconnect(near, sound, mass) == sound).all()
 
@@ -68,8 +68,8 @@ def test_absorbing_matches_its_literal_twin(network, min_size):
     assert (absorb_small(graph_of(flows, adjacency), labels, min_size) == renumber(expected)).all()
 
 
-def test_a_doomed_community_joins_the_neighbour_it_trades_with():
+def test_a_marked_community_joins_the_neighbour_it_trades_with():
     flows = np.array([[8, 0, 0], [0, 0, 3], [0, 3, 8.0]])
     adjacency = np.array([[0, 1, 0], [1, 0, 1], [0, 1, 0]], bool)
-    doomed = np.array([False, True, False])
-    assert absorb(graph_of(flows, adjacency), np.arange(3), doomed).tolist() == [0, 1, 1]
+    marked = np.array([False, True, False])
+    assert absorb(graph_of(flows, adjacency), np.arange(3), marked).tolist() == [0, 1, 1]

@@ -23,7 +23,7 @@ def gains(flows, adjacency, labels, vertex, resolution=1.0):
 def test_each_moves_gain_is_the_recomputed_change(network, resolution):
     flows, adjacency, labels, _ = network
     graph = graph_of(flows, adjacency, resolution)
-    found = moving._best_gains(graph, labels, np.bincount(labels, graph.pull, len(labels)))
+    found = moving._best_gains(graph, labels, np.bincount(labels, graph.degree, len(labels)))
     expected = [
         max(gains(flows, adjacency, labels, vertex, resolution).values(), default=-np.inf)
         for vertex in range(len(labels))
@@ -34,8 +34,8 @@ def test_each_moves_gain_is_the_recomputed_change(network, resolution):
 @given(networks())
 def test_a_vertex_can_leave_exactly_when_the_rest_stays_connected(network):
     flows, adjacency, labels, _ = network
-    near, size = graph_of(flows, adjacency).near, len(labels)
-    search = moving._Search(np.full(size, -1, np.int32), *np.empty((3, size), np.int32))
+    near, size = graph_of(flows, adjacency).adjacent, len(labels)
+    search = moving._Scratch(np.full(size, -1, np.int32), *np.empty((3, size), np.int32))
     for vertex in range(size):
         expected = all_connected(adjacency, moved(labels, vertex, -1))
         assert moving._can_leave(near, labels, search, vertex) == expected

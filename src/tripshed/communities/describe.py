@@ -2,70 +2,140 @@
 
 from collections.abc import Sequence
 from dataclasses import asdict
-from typing import Any
 
 import geopandas as gpd
 import numpy as np
 import pandas as pd
 import shapely
 
-from tripshed.communities.findings import Communities, level_column
+from tripshed.communities.assign import record_matching
+from tripshed.communities.findings import (
+    Communities,
+    CommunityCounts,
+    CommunityScores,
+    CommunitySummary,
+    level_column,
+)
+from tripshed.communities.flows import Flows, modularity
 from tripshed.communities.graph import carry
-from tripshed.communities.hierarchy import Level, TopLevel
-from tripshed.communities.network import Ends, FlowNetwork, describe_communities, describe_level
+from tripshed.communities.hierarchy import Hierarchy, Level, TopLevel
+from tripshed.communities.network import FlowNetwork
 from tripshed.communities.options import CommunityOptions
 from tripshed.communities.outlines import draw_outlines
 from tripshed.core.antimeridian import shapes_near
-from tripshed.core.arrays import Floats, Ints
+from tripshed.core.arrays import Floats, Ints, ratio
 from tripshed.core.partitions import mean_nmi, rank_by_size
 from tripshed.core.words import counted
 from tripshed.roads.network import Network, between_zones, in_metres
 from tripshed.trips.trips import Trips
 
-LANDMARK_REACH_M = 1000.0
+_LANDMARK_REACH_M = 1000.0
+_ROUNDING_SHARE = 1e-12
+WEAK_MODULARITY = 0.1
 
 
-def ranked(level: Level) -> Level:
-    """Renumber a level from 0 by falling size."""
-    labels = rank_by_size(level.labels) - 1
-    return Level(labels, level.split_modularity[carry(level.labels, labels)])
+def describe(
+    trips: Trips,
+    network: Network,
+    matched: FlowNetwork,
+    hierarchy: Hierarchy,
+    landmarks: gpd.GeoDataFrame | None,
+    options: CommunityOptions,
+) -> Communities:
+    """Turn the hierarchy that was found in the `matched` trips into layers and tables."""
+    used, top = hierarchy.network, hierarchy.top
+    labels = [level.labels for level in hierarchy.levels]
+    confidence = top.partition.confidence
+    outlines = draw_outlines(network, used.rows, labels)
+    communities = _community_table(used, hierarchy.levels, confidence, outlines)
+    levels = _level_table(used, labels, communities)
+    named = label_table(network, used, label_columns(labels))
+    halves = dict(zip(("half_1", "half_2"), top.validation.halves, strict=True))
+    segments = _segment_layer(network, named, used, confidence, matched.weighted_flows)
+    return Communities(
+        summary=_summarise(trips, network, matched, used, top, levels, options),
+        segments=segments,
+        outlines=gpd.GeoDataFrame(communities, geometry=outlines.geometry, copy=True),
+        communities=communities,
+        levels=levels,
+        flows=_flow_table(used, labels),
+        rounds=pd.DataFrame({"nmi": top.partition.nmi_by_round}).reset_index(names="round"),
+        halves=label_table(network, used, halves),
+        landmarks=None if landmarks is None else _landmark_layer(landmarks, network, segments),
+    )
 
 
-def label_table(network: Network, area: FlowNetwork, columns: dict[str, Ints]) -> pd.DataFrame:
-    """Return `segment_id` and these labels by falling size, with 0 outside the area."""
+def label_table(network: Network, used: FlowNetwork, columns: dict[str, Ints]) -> pd.DataFrame:
+    """Return `segment_id` and these labels by falling size, with 0 on fragments."""
     table = pd.DataFrame(network.segments[["segment_id"]]).reset_index(drop=True)
     for name, labels in columns.items():
         everywhere = np.full(len(network), -1)
-        everywhere[area.rows] = labels
+        everywhere[used.rows] = labels
         table[name] = rank_by_size(everywhere)
     return table
 
 
-def by_level(levels: Sequence[Ints]) -> dict[str, Ints]:
+def label_columns(levels: Sequence[Ints]) -> dict[str, Ints]:
     """Name the labels of each level."""
     return {level_column(level): labels for level, labels in enumerate(levels, start=1)}
 
 
-def segment_layer(
-    network: Network, labels: pd.DataFrame, area: FlowNetwork, confidence: Floats, ends: Ends
+def community_scores(flows: Flows, labels: Ints) -> pd.DataFrame:
+    """Return the size, trips, AF index and self-containment of each community, numbered from 0.
+
+    The paper gives the AF index no formula. Internal trip ends per segment that has any is
+    inferred from its words and its range.
+    """
+    between = flows.between(labels)
+    internal_ends = flows.where(between.origin == between.dest).strength(len(labels))
+    internal, strength = np.bincount(labels, internal_ends), between.strength(labels.max() + 1)
+    return pd.DataFrame(
+        {
+            "segments": np.bincount(labels),
+            "trips": _whole_if_possible(strength - internal / 2),
+            "internal_trips": _whole_if_possible(internal / 2),
+            "af_index": ratio(internal, np.bincount(labels, internal_ends > 0), 0.0),
+            "self_containment": ratio(internal, strength, 0.0),
+        }
+    )
+
+
+def level_scores(used: FlowNetwork, labels: Ints) -> dict[str, float]:
+    """Return the scores of a whole partition."""
+    flows = used.weighted_flows
+    each = community_scores(flows, labels)
+    one, other = used.adjacency.nonzero()
+    return {
+        "communities": len(each),
+        "modularity": modularity(used.flows, labels),
+        "self_containment": float(each["internal_trips"].sum() / flows.trips.sum()),
+        "cut_share": float((labels[one] != labels[other]).sum() / max(len(one), 1)),
+        "af_max": float(each["af_index"].max()),
+        "af_min": float(each["af_index"].min()),
+        "af_mean": float(each["af_index"].mean()),
+    }
+
+
+def _segment_layer(
+    network: Network, labels: pd.DataFrame, used: FlowNetwork, confidence: Floats, flows: Flows
 ) -> gpd.GeoDataFrame:
     """Put the labels, the confidence and all matched trips before the segments' own attributes."""
     everywhere = np.zeros(len(network))
-    everywhere[area.rows] = confidence
-    loops = ends.where(ends.origin == ends.dest)
-    trips = ends.strength(len(network)) - loops.strength(len(network)) / 2
-    ours = labels.assign(confidence=everywhere, trips=trips.astype(np.int64))
+    everywhere[used.rows] = confidence
+    loops = flows.where(flows.origin == flows.dest)
+    trips = flows.strength(len(network)) - loops.strength(len(network)) / 2
+    ours = labels.assign(confidence=everywhere, trips=_whole_if_possible(trips))
     theirs = network.segments.drop(columns="segment_id").reset_index(drop=True)
     return gpd.GeoDataFrame(pd.concat([ours, theirs], axis=1), crs=network.segments.crs)
 
 
-def community_table(
-    area: FlowNetwork, levels: Sequence[Level], confidence: Floats, outlines: gpd.GeoDataFrame
+def _community_table(
+    used: FlowNetwork, levels: Sequence[Level], confidence: Floats, outlines: gpd.GeoDataFrame
 ) -> pd.DataFrame:
     """Return a row for each community of each level."""
-    tables, above = [], np.full(len(area), -1)
+    tables, above = [], np.full(len(used), -1)
     for depth, level in enumerate(levels, start=1):
-        table = describe_communities(area.ends, level.labels)
+        table = community_scores(used.weighted_flows, level.labels)
         table.insert(0, "level", depth)
         table.insert(1, "community", table.index + 1)
         table.insert(2, "parent", carry(above, level.labels) + 1)
@@ -77,27 +147,29 @@ def community_table(
     return pd.concat(tables, ignore_index=True)
 
 
-def level_table(
-    area: FlowNetwork, levels: Sequence[Ints], communities: pd.DataFrame
+def _level_table(
+    used: FlowNetwork, levels: Sequence[Ints], communities: pd.DataFrame
 ) -> pd.DataFrame:
     """Return a row for each level."""
-    table = pd.DataFrame(describe_level(area, labels) for labels in levels)
+    table = pd.DataFrame(level_scores(used, labels) for labels in levels)
     table.insert(0, "level", table.index + 1)
     table["compactness"] = communities.groupby("level")["compactness"].mean().to_numpy()
     return table
 
 
-def flow_table(area: FlowNetwork, levels: Sequence[Ints]) -> pd.DataFrame:
+def _flow_table(used: FlowNetwork, levels: Sequence[Ints]) -> pd.DataFrame:
     """Return the trips from each community to each, for every level."""
     tables = []
     for depth, labels in enumerate(levels, start=1):
-        flows = area.ends.between(labels).matrix(labels.max() + 1).tocoo()
+        flows = used.weighted_flows.between(labels).matrix(labels.max() + 1).tocoo()
         pairs = {"level": depth, "origin": flows.row + 1, "destination": flows.col + 1}
-        tables.append(pd.DataFrame({**pairs, "trips": flows.data}).astype(np.int64))
+        tables.append(
+            pd.DataFrame(pairs, dtype=np.int64).assign(trips=_whole_if_possible(flows.data))
+        )
     return pd.concat(tables, ignore_index=True)
 
 
-def landmark_layer(
+def _landmark_layer(
     landmarks: gpd.GeoDataFrame, network: Network, segments: gpd.GeoDataFrame
 ) -> gpd.GeoDataFrame:
     """Give each landmark the labels of the nearest segment that has any, or 0 if none is near."""
@@ -107,7 +179,7 @@ def landmark_layer(
     places = shapes_near(landmarks.geometry.to_numpy(), network.projection.meridian)
     points = in_metres(places, network.projection)
     landmark, nearest = shapely.STRtree(shapes).query_nearest(
-        points, max_distance=LANDMARK_REACH_M, all_matches=False
+        points, max_distance=_LANDMARK_REACH_M, all_matches=False
     )
     found = labels.iloc[labelled[nearest]].set_axis(landmark)
     found = found.reindex(range(len(landmarks)), fill_value=0)
@@ -116,10 +188,7 @@ def landmark_layer(
     return layer.sort_values([*found.columns[1:], "name"], ignore_index=True)
 
 
-WEAK_MODULARITY = 0.1
-
-
-def summarise(
+def _summarise(
     trips: Trips,
     network: Network,
     matched: FlowNetwork,
@@ -127,38 +196,46 @@ def summarise(
     top: TopLevel,
     levels: pd.DataFrame,
     options: CommunityOptions,
-) -> dict[str, Any]:
-    """Return the `summary` that `Communities` describes."""
-    given = int(trips.counts.sum())
-    counts = {
+) -> CommunitySummary:
+    given, trips_used, unmatched, on_fragments = _trip_totals(trips, matched, used)
+    top_row = levels.iloc[0]
+    counts: CommunityCounts = {
         "trips": given,
-        "trips_used": used.trips,
-        "trips_unmatched": given - matched.trips,
-        "trips_on_fragments": matched.trips - used.trips,
+        "trips_used": trips_used,
+        "trips_unmatched": unmatched,
+        "trips_on_fragments": on_fragments,
         "segments": len(network),
-        "segments_with_trips": int(np.count_nonzero(matched.ends.strength(len(network)))),
+        "segments_with_trips": int(np.count_nonzero(matched.flows.strength(len(network)))),
         "segments_unassigned": len(network) - len(used),
-        "communities": int(levels["communities"].iloc[0]),
+        "communities": int(top_row["communities"]),
         "levels": len(levels),
     }
-    scores = {
-        **{str(name): float(value) for name, value in levels.iloc[0, 2:].items()},
-        "unseen_modularity": top.trial.modularity,
-        "unseen_standard_error": top.trial.standard_error,
-        "halves_nmi": mean_nmi(np.array(top.trial.halves), np.ones(len(used))),
-        "confidence": float(top.fit.confidence.mean()),
+    scores: CommunityScores = {
+        "modularity": float(top_row["modularity"]),
+        "self_containment": float(top_row["self_containment"]),
+        "cut_share": float(top_row["cut_share"]),
+        "af_max": float(top_row["af_max"]),
+        "af_min": float(top_row["af_min"]),
+        "af_mean": float(top_row["af_mean"]),
+        "compactness": float(top_row["compactness"]),
+        "unseen_modularity": top.validation.modularity,
+        "unseen_standard_error": top.validation.standard_error,
+        "halves_nmi": mean_nmi(np.array(top.validation.halves), np.ones(len(used))),
+        "confidence": float(top.partition.confidence.mean()),
         "has_structure": top.has_structure,
     }
     return {
         "parameters": asdict(options) | {"network": network.noun},
+        "matching": record_matching(trips, network),
         "counts": counts,
         "scores": scores,
-        "notes": _verdict(top, network.noun) + _omissions(trips, counts, network.noun, options),
+        "notes": _structure_notes(top, network.noun)
+        + _omission_notes(trips, counts, network.noun, options),
     }
 
 
-def _verdict(top: TopLevel, noun: str) -> list[str]:
-    score = f"modularity on unseen trips is {top.trial.modularity:.3f}"
+def _structure_notes(top: TopLevel, noun: str) -> list[str]:
+    score = f"modularity on unseen trips is {top.validation.modularity:.3f}"
     if not top.has_structure:
         outcome = "The map shows noise." if top.divided else f"Connected {noun} are left undivided."
         return [
@@ -167,13 +244,13 @@ def _verdict(top: TopLevel, noun: str) -> list[str]:
         ]
     if not top.divided:
         return [f"No division of the connected {noun} held on unseen trips with these settings."]
-    if top.trial.modularity < WEAK_MODULARITY:
+    if top.validation.modularity < WEAK_MODULARITY:
         return [f"These communities are weak: {score}."]
     return []
 
 
-def _omissions(
-    trips: Trips, counts: dict[str, int], noun: str, options: CommunityOptions
+def _omission_notes(
+    trips: Trips, counts: CommunityCounts, noun: str, options: CommunityOptions
 ) -> list[str]:
     notes = []
     if unmatched := counts["trips_unmatched"]:
@@ -182,7 +259,7 @@ def _omissions(
             where = "in a zone for which no polygon was given"
         notes.append(
             f"Trips with an end {where} are left out: "
-            f"{unmatched:,} ({unmatched / counts['trips']:.1%})."
+            f"{unmatched:,.10g} ({unmatched / counts['trips']:.1%})."
         )
     if unassigned := counts["segments_unassigned"]:
         notes.append(
@@ -192,33 +269,17 @@ def _omissions(
     return notes
 
 
-def describe(
-    trips: Trips,
-    network: Network,
-    matched: FlowNetwork,
-    area: FlowNetwork,
-    top: TopLevel,
-    levels: list[Level],
-    landmarks: gpd.GeoDataFrame | None,
-    options: CommunityOptions,
-) -> Communities:
-    """Lay out the `levels` found in `area`, which is the `matched` network less its fragments."""
-    levels = [ranked(level) for level in levels]
-    labels = [level.labels for level in levels]
-    outlines = draw_outlines(network, area.rows, labels)
-    communities = community_table(area, levels, top.fit.confidence, outlines)
-    scores = level_table(area, labels, communities)
-    named = label_table(network, area, by_level(labels))
-    halves = dict(zip(("half_1", "half_2"), top.trial.halves, strict=True))
-    segments = segment_layer(network, named, area, top.fit.confidence, matched.ends)
-    return Communities(
-        summary=summarise(trips, network, matched, area, top, scores, options),
-        segments=segments,
-        outlines=gpd.GeoDataFrame(communities, geometry=outlines.geometry, copy=True),
-        communities=communities,
-        levels=scores,
-        flows=flow_table(area, labels),
-        rounds=pd.DataFrame({"nmi": top.fit.nmi_by_round}).reset_index(names="round"),
-        halves=label_table(network, area, halves),
-        landmarks=None if landmarks is None else landmark_layer(landmarks, network, segments),
-    )
+def _trip_totals(trips: Trips, matched: FlowNetwork, used: FlowNetwork) -> list[float]:
+    """Return the trips given, used, unmatched and on fragments."""
+    given = float(trips.counts.sum())
+    on_network, in_communities = (each.trips * each.trip_weight for each in (matched, used))
+    totals = np.array([given, in_communities, given - on_network, on_network - in_communities])
+    # Sums of fractional weights differ in their last digits where no trip was left out.
+    totals[np.abs(totals) < given * _ROUNDING_SHARE] = 0
+    return list(_whole_if_possible(totals).tolist())
+
+
+def _whole_if_possible(trips: Floats) -> Floats | Ints:
+    """Return counts as integers, and fractional weights as they are."""
+    is_whole = (trips == np.rint(trips)).all() and trips.max(initial=0) < 2**53
+    return trips.astype(np.int64) if is_whole else trips

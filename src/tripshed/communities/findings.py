@@ -1,15 +1,16 @@
 """The layers, tables and summary that `find_communities` returns."""
 
 from dataclasses import dataclass
-from typing import Any, ClassVar, NotRequired, TypedDict
+from typing import ClassVar, NotRequired
 
 import geopandas as gpd
 import pandas as pd
+from typing_extensions import TypedDict
 
-from tripshed.core.findings import Findings, Summary
+from tripshed.core.findings import Counts, Findings, Summary
 
 
-class CommunityCounts(TypedDict):
+class CommunityCounts(Counts):
     """Counts of trips, segments and communities. Trips are whole unless their weights are not.
 
     Attributes:
@@ -21,7 +22,6 @@ class CommunityCounts(TypedDict):
         communities: Those of the top level.
     """
 
-    trips: float
     trips_used: float
     trips_unmatched: float
     trips_on_fragments: float
@@ -76,10 +76,8 @@ class CommunitySummary(Summary):
     Attributes:
         parameters: Every option as used, and `network`: "roads" or "zones".
         matching: Absent from results that version 0.1.0 stored.
-        notes: Sentences that a reader of the result must see.
     """
 
-    parameters: dict[str, Any]
     matching: NotRequired[MatchingSummary]
     counts: CommunityCounts
     scores: CommunityScores

@@ -1,4 +1,4 @@
-"""The graph that the search works on, and the ways to regroup its vertices."""
+"""The graph that the search works on, and operations on partitions of its vertices."""
 
 from typing import Any, NamedTuple, TypeAlias
 
@@ -9,7 +9,7 @@ from tripshed.core.arrays import Floats, Ints
 from tripshed.core.kernels import kernel
 
 Matrix: TypeAlias = Any
-"""A symmetric `scipy.sparse.csr_array` with a row for each vertex."""
+"""A square `scipy.sparse.csr_array` with a row for each vertex."""
 
 
 class Edges(NamedTuple):
@@ -30,29 +30,36 @@ class Edges(NamedTuple):
 
 
 class Graph(NamedTuple):
-    """An objective and a constraint.
+    """The objective that the search raises, and its contiguity constraint.
 
-    Two vertices in one community earn their link's weight and pay the product of their pulls.
-    With trips for links, and strength times sqrt(γ / 2m) for pull, the sum is m times modularity,
-    up to a constant. Every community must be connected by `near` edges.
+    Each pair in one community adds its link's weight, less the product of its two degrees. For
+    modularity the sum is m times Q, up to a constant. A null model that is not such a product can
+    be subtracted from the links, which may be negative, with degrees of 0.
+
+    Attributes:
+        links: The weight between each pair, such as its trips.
+        adjacent: The edges by which every community must be connected.
+        degree: Each vertex's normalised degree: for modularity, its strength times sqrt(γ / 2m).
     """
 
     links: Edges
-    near: Edges
-    pull: Floats
+    adjacent: Edges
+    degree: Floats
 
     @classmethod
-    def of(cls, links: Matrix, near: Edges, strength: Floats, resolution: float = 1.0) -> "Graph":
+    def of(
+        cls, links: Matrix, adjacent: Edges, strength: Floats, resolution: float = 1.0
+    ) -> "Graph":
         """Build the graph whose objective is modularity at this resolution."""
-        pull = strength * np.sqrt(resolution / (strength.sum() or 1.0))
-        return cls(Edges.of(links), near, pull)
+        degree = strength * np.sqrt(resolution / (strength.sum() or 1.0))
+        return cls(Edges.of(links), adjacent, degree)
 
     def merged(self, groups: Ints) -> "Graph":
         """Make a vertex of each group, numbered from 0. Partitions keep their quality."""
         return Graph(
             contract(self.links, groups),
-            contract(self.near, groups),
-            sum_by(groups, self.pull),
+            contract(self.adjacent, groups),
+            sum_by(groups, self.degree),
         )
 
 
@@ -99,34 +106,34 @@ def inside(edges: Edges, labels: Ints) -> Edges:
     return Edges(start, edges.to[kept], edges.weight[kept])
 
 
-def pieces(near: Edges, labels: Ints) -> Ints:
-    """Number the connected pieces of the communities, in the order of their first vertices."""
-    return _pieces(near, labels.astype(np.int32))
+def components(adjacent: Edges, labels: Ints) -> Ints:
+    """Number the connected components of the communities, in the order of their first vertices."""
+    return _components(adjacent, labels.astype(np.int32))
 
 
-def reconnect(near: Edges, labels: Ints, mass: Floats) -> Ints:
-    """Leave each community its heaviest piece, and share out the others among their neighbours."""
-    piece = pieces(near, labels)
-    main = heaviest(renumber(carry(labels, piece)), sum_by(piece, mass))
-    return grow(near, np.where(np.isin(piece, main), labels, -1))
+def reconnect(adjacent: Edges, labels: Ints, mass: Floats) -> Ints:
+    """Leave each community its heaviest component, and share out the others among their neighbours."""
+    component = components(adjacent, labels)
+    main = heaviest(renumber(carry(labels, component)), sum_by(component, mass))
+    return grow(adjacent, np.where(np.isin(component, main), labels, -1))
 
 
-def scatter_patches(near: Edges, weights: Floats, count: int, rng: np.random.Generator) -> Ints:
-    """Grow connected patches around fewer vertices than there are, drawn by their weights."""
-    lots = rng.exponential(size=len(weights)) / weights
+def scatter_patches(adjacent: Edges, weights: Floats, count: int, rng: np.random.Generator) -> Ints:
+    """Grow connected patches around `count` seeds, drawn by weight from a larger number."""
+    keys = rng.exponential(size=len(weights)) / weights
     seeds = np.full(len(weights), -1)
-    seeds[np.sort(np.argpartition(lots, count)[:count])] = np.arange(count)
-    return grow(near, seeds)
+    seeds[np.sort(np.argpartition(keys, count)[:count])] = np.arange(count)
+    return grow(adjacent, seeds)
 
 
-def grow(near: Edges, labels: Ints) -> Ints:
+def grow(adjacent: Edges, labels: Ints) -> Ints:
     """Give each vertex labelled -1 the label that is fewest steps away, and number from 0.
 
-    A piece of the graph that no label reaches becomes a community of its own.
+    A component of the graph that no label reaches becomes a community of its own.
     """
     grown = labels.astype(np.int32)
-    _spread(near, grown)
-    return grown if grown.min() >= 0 and np.bincount(grown).all() else pieces(near, grown)
+    _spread(adjacent, grown)
+    return grown if grown.min() >= 0 and np.bincount(grown).all() else components(adjacent, grown)
 
 
 def contract(edges: Edges, groups: Ints) -> Edges:
@@ -169,31 +176,31 @@ def _contract(edges: Edges, groups: Ints) -> Edges:
 
 
 @kernel
-def _pieces(near: Edges, labels: Ints) -> Ints:
-    piece = np.full(len(labels), -1, np.int32)
+def _components(adjacent: Edges, labels: Ints) -> Ints:
+    component = np.full(len(labels), -1, np.int32)
     stack = np.empty(len(labels), np.int32)
     count = 0
     for root in range(len(labels)):
-        if piece[root] >= 0:
+        if component[root] >= 0:
             continue
-        piece[root] = count
+        component[root] = count
         stack[0] = root
         height = 1
         while height:
             height -= 1
             vertex = stack[height]
-            for edge in range(near.start[vertex], near.start[vertex + 1]):
-                other = near.to[edge]
-                if piece[other] < 0 and labels[other] == labels[root]:
-                    piece[other] = count
+            for edge in range(adjacent.start[vertex], adjacent.start[vertex + 1]):
+                other = adjacent.to[edge]
+                if component[other] < 0 and labels[other] == labels[root]:
+                    component[other] = count
                     stack[height] = other
                     height += 1
         count += 1
-    return piece
+    return component
 
 
 @kernel
-def _spread(near: Edges, labels: Ints) -> None:
+def _spread(adjacent: Edges, labels: Ints) -> None:
     queue = np.empty(len(labels), np.int32)
     tail = 0
     for vertex in range(len(labels)):
@@ -204,8 +211,8 @@ def _spread(near: Edges, labels: Ints) -> None:
     while head < tail:
         vertex = queue[head]
         head += 1
-        for edge in range(near.start[vertex], near.start[vertex + 1]):
-            other = near.to[edge]
+        for edge in range(adjacent.start[vertex], adjacent.start[vertex + 1]):
+            other = adjacent.to[edge]
             if labels[other] < 0:
                 labels[other] = labels[vertex]
                 queue[tail] = other

@@ -1,32 +1,41 @@
-"""Communities from many runs, tried on unseen trips and split in turn (Liu et al. 2022, 5.1)."""
+"""The steps of SCMiner above a single run: consensus, cross-validation and recursive splitting.
+
+See Liu et al. 2022, sections 4.4 and 5.1. The cross-validation is tripshed's own.
+"""
 
 import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
 
-from tripshed.communities.consensus import agree, confidence
-from tripshed.communities.graph import plurality, reconnect, singletons
-from tripshed.communities.network import FlowNetwork, chance_variance, contributions, modularity
-from tripshed.communities.options import CommunityOptions
+from tripshed.communities.consensus import confidence, consensus_clustering
+from tripshed.communities.graph import carry, plurality, reconnect, singletons
+from tripshed.communities.network import FlowNetwork
+from tripshed.communities.options import MAX_BOUNDARY_COST, SCMinerOptions
 from tripshed.communities.search import Search, absorb, absorb_small, quality, redraw, run
 from tripshed.core.arrays import Bools, Floats, Ints
+from tripshed.core.partitions import rank_by_size
 from tripshed.core.workers import Workers
 
-MIN_STANDARD_ERRORS = 3.0
-_PATCHES_PER_ROOT_TRIP = 2.0
-_TRIPS_SHARE_OF_MASS = 0.7
-_LIGHT_RUNS = 6
+# The size of network up to which the boundary cost and the number of patches need no correction.
 _CITY_SEGMENTS = 20_000
-_SEGMENTS_PER_PATCH = 10
+_MIN_SEGMENTS_PER_PATCH = 10
+_SWEPT: dict[str, tuple[Any, ...]] = {
+    "perturbations": (0, 5, 10, 20, 30, 50),
+    "consensus_threshold": (0.1, 0.3, 0.4, 0.5, 0.6, 0.7, 0.9),
+    "consensus_rounds": (0, 1, 2, 3, 5),
+}
+
+Split: TypeAlias = tuple[Ints | None, float]
+"""The parts of a community, or None if it stays whole, and the modularity that decided it."""
 
 
 @dataclass(frozen=True)
-class Fit:
+class Partition:
     """Connected communities numbered from 0, and how well the runs behind them agreed."""
 
     labels: Ints
@@ -35,108 +44,35 @@ class Fit:
 
 
 @dataclass(frozen=True)
-class Trial:
+class CrossValidation:
     """Communities fitted to each half of the trips, and scored on the other half.
 
     Attributes:
         halves: The labels from each half.
         modularity: Their mean modularity on the trips that they had not seen.
-        standard_error: What chance alone adds to it or takes from it.
-        of_islands: What the connected pieces score as they are, with no search.
+        standard_error: That of the mean, under the null model.
     """
 
     halves: tuple[Ints, Ints]
     modularity: float
     standard_error: float
-    of_islands: float
 
-    def beats(self, floor: float, margin: float) -> bool:
-        """Tell whether the score exceeds a floor by the margin, and by more than chance would."""
-        return self.modularity - floor > max(margin, MIN_STANDARD_ERRORS * self.standard_error)
-
-
-def fit(area: FlowNetwork, options: CommunityOptions, workers: Workers) -> Fit:
-    """Run the search many times, take the consensus of the best runs and settle its borders."""
-    rng = np.random.default_rng([options.seed, len(area), area.trips])
-    search = _prepare(area, options)
-    runs = workers.map(run, rng.integers(2**63, size=options.runs).tolist(), search)
-    runs.sort(key=lambda labels: -quality(search.graph, labels))
-    best = runs[: math.ceil(options.consensus_share * len(runs))]
-    labels, nmi = agree(search.graph, search.mass, best, options, workers, rng)
-    for _ in range(options.settling_rounds):
-        labels = _settle(search, labels, rng.integers(2**63, size=len(best)).tolist(), workers)
-    labels = absorb_small(search.graph, labels, search.min_segments)
-    if options.unseen_test:
-        # A knot of hotels, whose guests all go farther, adds to Q by standing apart from its
-        # neighbours. It keeps fewer trips than chance would, and is no community.
-        labels = absorb(search.graph, labels, contributions(area.ends, labels) <= 0)
-    return Fit(labels, confidence(runs, labels, search.mass), nmi)
-
-
-def try_on_unseen(area: FlowNetwork, options: CommunityOptions, workers: Workers) -> Trial:
-    """Make a lighter fit to each half of the trips, and score it on the other."""
-    light = replace(
-        options,
-        runs=min(options.runs, _LIGHT_RUNS),
-        settling_rounds=min(options.settling_rounds, 1),
-    )
-    one, other = area.halves()
-    halves = fit(one, light, workers).labels, fit(other, light, workers).labels
-    scored = (other.ends, halves[0]), (one.ends, halves[1])
-    # Each half helps to fit what the other scores, so the two scores are not independent.
-    error = np.mean([math.sqrt(chance_variance(*pair)) for pair in scored])
-    score = np.mean([modularity(*pair) for pair in scored])
-    return Trial(halves, float(score), float(error), modularity(area.ends, area.islands()))
-
-
-def _prepare(area: FlowNetwork, options: CommunityOptions) -> Search:
-    strength = area.ends.strength(len(area))
-    busy = strength / (strength.mean() or 1.0)
-    # The larger the area, the less modularity gains by keeping two neighbours apart, until the
-    # cost of their border would merge them.
-    cost = options.boundary_cost * min(1, math.sqrt(_CITY_SEGMENTS / len(area)))
-    return Search(
-        graph=area.graph(options.resolution, cost),
-        mass=_TRIPS_SHARE_OF_MASS * busy + 1 - _TRIPS_SHARE_OF_MASS,
-        patches=_patches(area, options) if options.pooled_start else len(area),
-        min_segments=options.min_segments or 1,
-        options=options,
-    )
-
-
-def _patches(area: FlowNetwork, options: CommunityOptions) -> int:
-    """Take more patches the more trips there are to place them by."""
-    patches = _PATCHES_PER_ROOT_TRIP * math.sqrt(area.trips * max(options.resolution, 1))
-    # In a region many cities wide, so few would straddle true borders and weld neighbours together.
-    in_region = min(patches * len(area) / _CITY_SEGMENTS, len(area) / _SEGMENTS_PER_PATCH)
-    return math.ceil(max(patches, in_region))
-
-
-def _settle(search: Search, labels: Ints, seeds: list[int], workers: Workers) -> Ints:
-    """Redraw the borders many times, and give each segment to the community that won it most."""
-    votes = np.concatenate(workers.map(redraw, seeds, search, labels))
-    voters = np.tile(singletons(len(labels)), len(seeds))
-    return reconnect(search.graph.near, plurality(voters, votes, np.ones(len(votes))), search.mass)
-
-
-# Structure within a community is weaker, so its borders wander unless they cost more.
-_DEEPER_COST_FACTOR = 2
-
-Split = tuple[Ints | None, float]
-"""The parts of a community, or None if it stays whole, and the modularity that decided it."""
+    def exceeds(self, floor: float, margin: float, standard_errors: float) -> bool:
+        """Tell whether the score is above a floor by both a margin and so many standard errors."""
+        return self.modularity - floor > max(margin, standard_errors * self.standard_error)
 
 
 @dataclass(frozen=True)
 class TopLevel:
-    """The top-level communities, and what their trial on unseen trips showed.
+    """The top-level communities, and what their cross-validation showed.
 
     Attributes:
-        divided: The search's communities were kept, in place of the bare connected pieces.
-        has_structure: Some division keeps more unseen trips to itself than chance would.
+        divided: The search's communities were kept, in place of the connected components.
+        has_structure: Some division keeps more unseen trips within it than chance would.
     """
 
-    fit: Fit
-    trial: Trial
+    partition: Partition
+    validation: CrossValidation
     divided: bool
     has_structure: bool
 
@@ -148,108 +84,194 @@ class Level:
     labels: Ints
     split_modularity: Floats
 
+    def ranked(self) -> "Level":
+        """Renumber the communities by falling size."""
+        labels = rank_by_size(self.labels) - 1
+        return Level(labels, self.split_modularity[carry(self.labels, labels)])
 
-def fit_top_level(
-    area: FlowNetwork, matched: FlowNetwork, options: CommunityOptions, workers: Workers
+
+@dataclass(frozen=True)
+class Hierarchy:
+    """All that SCMiner found.
+
+    Attributes:
+        network: The vertices that are in a community, and the trips among them.
+        levels: The communities from the top down, each level numbered by falling size.
+    """
+
+    network: FlowNetwork
+    top: TopLevel
+    levels: list[Level]
+
+
+def find_partition(network: FlowNetwork, options: SCMinerOptions, workers: Workers) -> Partition:
+    """Run the search many times, take the consensus of the best runs and settle its borders."""
+    rng = np.random.default_rng([options.seed, len(network), round(network.trips)])
+    search = _prepare_search(network, options)
+    runs = workers.map(run, rng.integers(2**63, size=options.runs).tolist(), search)
+    runs.sort(key=lambda labels: -quality(search.graph, labels))
+    best = runs[: math.ceil(options.consensus_share * len(runs))]
+    labels, nmi = consensus_clustering(search.graph, search.mass, best, options, workers, rng)
+    for _ in range(options.settling_rounds):
+        labels = _settle(search, labels, rng.integers(2**63, size=len(best)).tolist(), workers)
+    labels = absorb_small(search.graph, labels, search.min_segments)
+    if options.merge_weak:
+        # A block of hotels, whose guests all go farther, adds to Q by standing apart from its
+        # neighbours. It keeps fewer trips than chance would, and is no community.
+        labels = absorb(search.graph, labels, network.excess(labels) <= 0)
+    return Partition(labels, confidence(runs, labels, search.mass), nmi)
+
+
+def cross_validate(
+    network: FlowNetwork, options: SCMinerOptions, workers: Workers
+) -> CrossValidation:
+    """Make a lighter fit to each half of the trips, and score it on the other."""
+    light = replace(
+        options,
+        runs=min(options.runs, options.unseen_runs),
+        settling_rounds=min(options.settling_rounds, 1),
+    )
+    one, other = network.halves()
+    of_one, of_other = (find_partition(half, light, workers).labels for half in (one, other))
+    scored = (other, of_one), (one, of_other)
+    # Each half helps to fit what the other scores, so the two scores are not independent.
+    error = np.mean([math.sqrt(half.excess_variance(labels)) for half, labels in scored])
+    score = np.mean([half.modularity(labels) for half, labels in scored])
+    return CrossValidation((of_one, of_other), float(score), float(error))
+
+
+def find_top_level(
+    network: FlowNetwork, with_fragments: FlowNetwork, options: SCMinerOptions, workers: Workers
 ) -> TopLevel:
     """Fit all trips, and keep the communities unless unseen trips show them to be noise."""
-    found, trial = fit(area, options, workers), try_on_unseen(area, options, workers)
-    usual = CommunityOptions(seed=options.seed)
-    has_structure = trial.beats(0.0, usual.split_modularity)
+    partition = find_partition(network, options, workers)
+    validation = cross_validate(network, options, workers)
+    defaults, errors = SCMinerOptions(seed=options.seed), options.min_standard_errors
+    has_structure = validation.exceeds(0.0, defaults.split_modularity, errors)
     if not has_structure:
-        # The settings may be what failed, and the trips must not take the blame for that.
-        whole = matched.unconstrained().without_fragments(1)
-        has_structure = try_on_unseen(whole, usual, workers).beats(0.0, usual.split_modularity)
-    holds = has_structure and trial.beats(trial.of_islands, 0.0)
+        # The settings may be what failed, so the trips are judged again under the defaults.
+        whole = with_fragments.with_any_contiguity()
+        whole = whole if options.keep_fragments else whole.without_fragments(1)
+        retried = cross_validate(whole, defaults, workers)
+        has_structure = retried.exceeds(0.0, defaults.split_modularity, errors)
+    undivided = network.components()
+    holds = has_structure and validation.exceeds(network.modularity(undivided), 0.0, errors)
     divided = holds or not options.unseen_test
     if not divided:
-        found = replace(found, labels=area.islands(), confidence=np.ones(len(area)))
-    return TopLevel(found, trial, divided, has_structure)
+        partition = replace(partition, labels=undivided, confidence=np.ones(len(network)))
+    return TopLevel(partition, validation, divided, has_structure)
 
 
-def nest(
-    area: FlowNetwork, top: TopLevel, options: CommunityOptions, workers: Workers
+def split_recursively(
+    network: FlowNetwork, top: TopLevel, options: SCMinerOptions, workers: Workers
 ) -> list[Level]:
     """Split each community by its own trips, level by level, for as long as a split holds."""
-    cost = _DEEPER_COST_FACTOR * options.boundary_cost
+    # Structure within a community is weaker, so its borders wander unless they cost more.
+    cost = min(options.split_cost_factor * options.boundary_cost, MAX_BOUNDARY_COST)
     split = partial(_split, replace(options, resolution=1.0, boundary_cost=cost), workers)
     levels: list[Level] = []
-    labels = top.fit.labels
+    labels = top.partition.labels
     depth = options.levels if top.has_structure or top.divided else 1
-    whole = np.zeros(len(area), bool)
+    unsplit = np.zeros(len(network), bool)
     while len(levels) + 1 < depth:
-        finer, scores = subdivide(area, labels, split, options.min_segments or 1, whole)
+        finer, scores = subdivide(network, labels, split, options.min_segments or 1, unsplit)
         levels.append(Level(labels, scores))
         if finer.max() == labels.max():
             return levels
-        whole = np.bincount(finer)[finer] == np.bincount(labels)[labels]
+        unsplit = np.bincount(finer)[finer] == np.bincount(labels)[labels]
         labels = finer
     return [*levels, Level(labels, np.full(labels.max() + 1, np.nan))]
 
 
 def subdivide(
-    area: FlowNetwork,
+    network: FlowNetwork,
     labels: Ints,
     split: Callable[[FlowNetwork], Split],
     min_segments: int,
-    whole: Bools | bool = False,
+    unsplit: Bools | bool = False,
 ) -> tuple[Ints, Floats]:
     """Return the next level down, and the score of each community's split.
 
-    Communities too small for two parts are left alone, as are the vertices known to stay `whole`.
+    Communities too small for two parts are left alone, as are those that stayed `unsplit` before.
     """
     finer = labels.copy()
     scores = np.full(labels.max() + 1, np.nan)
-    open_ = (np.bincount(labels)[labels] >= 2 * min_segments) & np.logical_not(whole)
-    tried = np.unique(labels[open_])
-    parts = area.parts(np.where(open_, np.searchsorted(tried, labels), -1), len(tried))
+    eligible = (np.bincount(labels)[labels] >= 2 * min_segments) & np.logical_not(unsplit)
+    tried = np.unique(labels[eligible])
+    parts = network.subnetworks(np.where(eligible, np.searchsorted(tried, labels), -1), len(tried))
     count = len(scores)
     for label, part in zip(tried, parts, strict=True):
         within, scores[label] = split(part) if part.trips else (None, np.nan)
         if within is not None:
-            finer[np.searchsorted(area.rows, part.rows)] = np.where(
-                within, count + within - 1, label
-            )
+            vertices = np.searchsorted(network.rows, part.rows)
+            finer[vertices] = np.where(within, count + within - 1, label)
             count += within.max()
     return finer, scores
 
 
-def split_if_fitted(area: FlowNetwork, labels: Ints, threshold: float) -> Split:
+def split_if_above(network: FlowNetwork, labels: Ints, threshold: float) -> Split:
     """Keep a split whose modularity on the trips it was fitted to exceeds the threshold."""
-    score = modularity(area.ends, labels)
+    score = network.modularity(labels)
     return labels if score > threshold else None, score
 
 
-def _split(options: CommunityOptions, workers: Workers, area: FlowNetwork) -> Split:
-    if not options.unseen_test:
-        return split_if_fitted(area, fit(area, options, workers).labels, options.split_modularity)
-    trial = try_on_unseen(area, options, workers)
-    holds = trial.beats(0.0, options.split_modularity)
-    return fit(area, options, workers).labels if holds else None, trial.modularity
-
-
-SWEPT: dict[str, tuple[Any, ...]] = {
-    "perturbations": (0, 5, 10, 20, 30, 50),
-    "consensus_threshold": (0.1, 0.3, 0.4, 0.5, 0.6, 0.7, 0.9),
-    "consensus_rounds": (0, 1, 2, 3, 5),
-}
-
-
-def sweep(area: FlowNetwork, options: CommunityOptions, workers: Workers) -> pd.DataFrame:
-    """Fit again with one parameter changed at a time."""
+def sweep(network: FlowNetwork, options: SCMinerOptions, workers: Workers) -> pd.DataFrame:
+    """Fit again with one parameter changed at a time (the paper's figures 6 to 8)."""
     rows = []
-    for parameter, values in SWEPT.items():
+    for parameter, values in _SWEPT.items():
         for value in values:
             varied = replace(options, **{parameter: value})
-            found = fit(area, varied, workers)
+            partition = find_partition(network, varied, workers)
             rows.append(
                 {
                     "parameter": parameter,
                     "value": float(value),
-                    "communities": int(found.labels.max()) + 1,
-                    "modularity": modularity(area.ends, found.labels),
-                    "unseen_modularity": try_on_unseen(area, varied, workers).modularity,
-                    "nmi": found.nmi_by_round[-1],
+                    "communities": int(partition.labels.max()) + 1,
+                    "modularity": network.modularity(partition.labels),
+                    "unseen_modularity": cross_validate(network, varied, workers).modularity,
+                    "nmi": partition.nmi_by_round[-1],
                 }
             )
     return pd.DataFrame(rows)
+
+
+def _prepare_search(network: FlowNetwork, options: SCMinerOptions) -> Search:
+    strength = network.flows.strength(len(network))
+    traffic = strength / (strength.mean() or 1.0)
+    # The larger the network, the less modularity gains by keeping two neighbours apart, until the
+    # cost of their border would merge them.
+    cost = options.boundary_cost * min(1, math.sqrt(_CITY_SEGMENTS / len(network)))
+    return Search(
+        graph=network.objective(options.resolution, cost),
+        mass=options.traffic_share * traffic + 1 - options.traffic_share,
+        patches=_patch_count(network, options) if options.pooled_start else len(network),
+        min_segments=options.min_segments or 1,
+        options=options,
+    )
+
+
+def _patch_count(network: FlowNetwork, options: SCMinerOptions) -> int:
+    """Return the number of patches that a run starts from, which grows with the trips."""
+    size = len(network)
+    patches = options.patch_density * math.sqrt(network.trips * max(options.resolution, 1))
+    # In a region many cities wide, so few would straddle true borders and join neighbours.
+    in_region = min(patches * size / _CITY_SEGMENTS, size / _MIN_SEGMENTS_PER_PATCH)
+    return math.ceil(max(patches, in_region, 1))
+
+
+def _settle(search: Search, labels: Ints, seeds: list[int], workers: Workers) -> Ints:
+    """Redraw the borders many times, and give each segment to the community that won it most."""
+    votes = np.concatenate(workers.map(redraw, seeds, search, labels))
+    voters = np.tile(singletons(len(labels)), len(seeds))
+    winners = plurality(voters, votes, np.ones(len(votes)))
+    return reconnect(search.graph.adjacent, winners, search.mass)
+
+
+def _split(options: SCMinerOptions, workers: Workers, network: FlowNetwork) -> Split:
+    if not options.unseen_test:
+        labels = find_partition(network, options, workers).labels
+        return split_if_above(network, labels, options.split_modularity)
+    validation = cross_validate(network, options, workers)
+    if not validation.exceeds(0.0, options.split_modularity, options.min_standard_errors):
+        return None, validation.modularity
+    return find_partition(network, options, workers).labels, validation.modularity

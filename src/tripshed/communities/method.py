@@ -1,20 +1,24 @@
-"""Road communities by SCMiner (Liu, Hou and Yang, Remote Sensing 14(17):4144, 2022)."""
+"""Communities of roads or zones, from trips: matching, SCMiner, and the layers of the result."""
 
 from dataclasses import replace
 
 import geopandas as gpd
+import numpy as np
 
-from tripshed.communities.baselines import compare_with_rivals, require_igraph
+from tripshed.communities.baselines import compare_with_baselines, require_igraph
 from tripshed.communities.describe import describe
 from tripshed.communities.findings import Communities
-from tripshed.communities.hierarchy import fit_top_level, nest, sweep
+from tripshed.communities.flows import Flows
+from tripshed.communities.hierarchy import sweep
 from tripshed.communities.network import FlowNetwork
 from tripshed.communities.options import CommunityOptions
+from tripshed.communities.scminer import SCMiner
 from tripshed.core.errors import UnsuitableTripsError
 from tripshed.core.layers import place_of
 from tripshed.core.places import Place, require_same_city
 from tripshed.core.workers import Workers
 from tripshed.roads.network import Network
+from tripshed.roads.zones import Zones
 from tripshed.trips.trips import Trips
 
 
@@ -27,35 +31,37 @@ def find_communities(
 ) -> Communities:
     """Find the connected parts of a road or zone network that keep their trips to themselves.
 
+    The sections are those of Liu, Hou and Yang, Remote Sensing 14(17):4144, 2022.
+
     Raises:
         UnsuitableTripsError: No trip has both ends on the network.
         InputError: The trips or the landmarks do not fit the network.
         OptionError: The baselines are asked for, and igraph is not installed.
     """
-    _check(network, options, landmarks)
-    options = replace(options, min_segments=options.min_segments or _usual_least_size(network))
-    located = network.locate(trips, workers, options.max_snap_m)
+    _check_inputs(network, options, landmarks)
+    options = replace(options, min_segments=options.min_segments_among(len(network)))
 
-    with workers.stage("Finding communities"):
-        matched = FlowNetwork.embed(network, trips, located, options)
-        area = _usable(matched, network, options)
-        top = fit_top_level(area, matched, options, workers)
-    with workers.stage("Splitting communities"):
-        levels = nest(area, top, options, workers)
+    # 4.1: the weighted, spatially embedded network.
+    matched = _embed_trips(trips, network, options, workers)
+    # 4.2 to 4.4, and 5.1: multi-level merging, consensus clustering and recursive splitting.
+    hierarchy = SCMiner.from_options(options, workers).find_hierarchy(matched)
+    # 5.2 and 6: the scores of each community, and the places in it.
     with workers.stage("Describing communities"):
-        found = describe(trips, network, matched, area, top, levels, landmarks, options)
-
+        found = describe(trips, network, matched, hierarchy, landmarks, options)
+    # 5.1: the effect of each parameter.
     if options.sweep:
         with workers.stage("Sweeping parameters"):
-            found = replace(found, sweep=sweep(area, options, workers))
+            found = replace(found, sweep=sweep(hierarchy.network, options, workers))
+    # 5.2 and 5.3: the comparison with Scleiden.
     if options.baselines:
         with workers.stage("Running the community baselines"):
-            whole = _usable(matched.unconstrained(), network, options)
-            found = compare_with_rivals(found, whole, network, options, workers)
+            found = compare_with_baselines(found, matched, network, options, workers)
     return found
 
 
-def _check(network: Network, options: CommunityOptions, landmarks: gpd.GeoDataFrame | None) -> None:
+def _check_inputs(
+    network: Network, options: CommunityOptions, landmarks: gpd.GeoDataFrame | None
+) -> None:
     if options.baselines:
         require_igraph()
     if landmarks is not None:
@@ -65,15 +71,15 @@ def _check(network: Network, options: CommunityOptions, landmarks: gpd.GeoDataFr
         )
 
 
-def _usual_least_size(network: Network) -> int:
-    return min(max(len(network) // 200, 1), 100)
-
-
-def _usable(matched: FlowNetwork, network: Network, options: CommunityOptions) -> FlowNetwork:
-    area = matched.without_fragments(options.min_segments or 1)
-    if not area.trips:
+def _embed_trips(
+    trips: Trips, network: Network, options: CommunityOptions, workers: Workers
+) -> FlowNetwork:
+    flows = Flows(*network.locate(trips, workers, options.max_snap_m), trips.counts)
+    centres = None if isinstance(network, Zones) else np.column_stack(network.centres)
+    draws = trips.lots(options.seed)
+    matched = FlowNetwork.embed(flows, network.adjacency, options, centres, draws)
+    if not matched.trips:
         raise UnsuitableTripsError(
-            f"No trip has both ends on a connected part of {network.name} that is large enough "
-            "for a community. Select more trips, raise --max-snap-m or lower --min-segments."
+            f"No trip has both ends on {network.name}. Select more trips, or raise --max-snap-m."
         )
-    return area
+    return matched

@@ -1,176 +1,206 @@
-"""Roads weighted by trips (Liu et al. 2022, section 4.1), and the scores of a partition."""
+"""The weighted, spatially embedded network that SCMiner divides (Liu et al. 2022, section 4.1)."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import NamedTuple, Self
+from typing import Self
 
 import numpy as np
-import pandas as pd
 from scipy import sparse
 from scipy.sparse.csgraph import minimum_spanning_tree
 from scipy.spatial import KDTree
 
-from tripshed.communities.graph import Edges, Graph, Matrix, pieces, sum_by
-from tripshed.communities.options import CommunityOptions
-from tripshed.core.arrays import Bools, Floats, Ints
-from tripshed.roads.network import Network
-from tripshed.roads.zones import Zones
-from tripshed.trips.trips import Trips
+from tripshed.communities.flows import (
+    Flows,
+    chance_variance,
+    draw_sample,
+    infer_trip_weight,
+    modularity_terms,
+)
+from tripshed.communities.graph import Edges, Graph, Matrix, components
+from tripshed.communities.options import SCMinerOptions
+from tripshed.core.arrays import Floats, Ints
+from tripshed.core.errors import UnsuitableTripsError
 
 # In a grid a segment meets 6 others, and 16 reaches about a block beyond them.
-_BESIDE = 6
-_CLOSE_BY = 16
+_LOCAL_NEIGHBOURS = 16
 _SMOOTHING_STEPS = 8
 _LOCAL_SHARE = 0.8
-FRAGMENT_SHARE = 0.01
-
-
-class Ends(NamedTuple):
-    """So many trips from one vertex to another. A pair may appear more than once."""
-
-    origin: Ints
-    dest: Ints
-    trips: Ints
-
-    def where(self, kept: Bools) -> "Ends":
-        """Return the pairs where the mask holds."""
-        return Ends(self.origin[kept], self.dest[kept], self.trips[kept])
-
-    def strength(self, vertices: int) -> Floats:
-        """Return the trip ends at each vertex."""
-        return sum_by(self.origin, self.trips, vertices) + np.bincount(
-            self.dest, self.trips, vertices
-        )
-
-    def between(self, labels: Ints) -> "Ends":
-        """Return the same trips between the communities of their ends."""
-        return Ends(labels[self.origin], labels[self.dest], self.trips)
-
-    def matrix(self, vertices: int) -> Matrix:
-        """Return the trips from each vertex to each, in that direction."""
-        pairs = self.origin, self.dest
-        return sparse.csr_array((self.trips.astype(float), pairs), shape=(vertices, vertices))
+# A component with more than this share of the trip ends, such as an airport, is never a fragment.
+_FRAGMENT_SHARE = 0.01
 
 
 @dataclass(frozen=True)
 class FlowNetwork:
-    """Segments, and the trips that have both ends among them.
+    """Segments or zones as vertices, their adjacency, and the trips among them.
+
+    The search knows the null model only through `objective`, `excess` and `excess_variance`.
+    A subclass that overrides those three searches against another one.
 
     Attributes:
-        rows: The row of the network that each vertex stands for.
-        adjacency: Which of them meet.
-        contiguous: The adjacencies that can hold a community together.
-        border: What it counts for to part each pair of neighbours.
-        ends: The trips, between vertices.
-        first_half: How many of each pair's trips fell in the first of two random halves.
+        rows: The row of the input that each vertex stands for.
+        adjacency: Which vertices meet.
+        contiguity: The adjacencies that can hold a community together.
+        border: The length of border between each pair of neighbours, in adjacencies.
+        flows: The trips between vertices, in numbers of observed trips.
+        first_half: The part of each flow that fell in the first of two random halves.
+        trip_weight: The input's weight for one observed trip.
     """
 
     rows: Ints
     adjacency: Matrix
-    contiguous: Matrix
+    contiguity: Matrix
     border: Matrix
-    ends: Ends
-    first_half: Ints
+    flows: Flows
+    first_half: Floats
+    trip_weight: float
 
     @classmethod
     def embed(
-        cls, network: Network, trips: Trips, located: tuple[Ints, Ints], options: CommunityOptions
+        cls,
+        flows: Flows,
+        adjacency: Matrix,
+        options: SCMinerOptions,
+        centres: Floats | None = None,
+        draws: Floats | None = None,
     ) -> Self:
-        """Put the trips whose ends are both `located` on the network."""
-        origin, dest = (rows.astype(np.int32) for rows in located)
-        matched = (origin >= 0) & (dest >= 0) & (trips.counts > 0)
-        ends = Ends(origin, dest, trips.counts).where(matched)
-        contiguous = border = network.adjacency
-        if not isinstance(network, Zones) and len(network) > _CLOSE_BY:
-            border, local = _surroundings(contiguous, np.column_stack(network.centres))
-            contiguous = local if options.contiguity == "local" else contiguous
+        """Put flows on a symmetric adjacency, leaving out those with an end at vertex -1.
+
+        Args:
+            flows: The trips, with weights at any scale.
+            adjacency: True where two vertices meet.
+            options: The rules of contiguity and borders, and the seed of the halves.
+            centres: The x and y of each road segment's middle. Zones need none.
+            draws: A number in [0, 1) for each flow, which decides the half of a single trip.
+        """
+        size = adjacency.shape[0]
+        trip_weight = options.trip_weight or infer_trip_weight(flows, size)
+        trips, first_half, trip_weight = draw_sample(flows, trip_weight, options.seed, draws)
+        matched = (flows.origin >= 0) & (flows.dest >= 0) & (trips > 0)
+        flows = Flows(flows.origin.astype(np.int32), flows.dest.astype(np.int32), trips)
+        flows = flows.where(matched)
+
+        contiguity = border = adjacency
+        if centres is not None and size > _LOCAL_NEIGHBOURS:
+            # A freeway has few junctions, so on the road graph alone it would cross another
+            # community at no cost, and could tie two distant parts together.
+            nearest = KDTree(centres).query(centres, _LOCAL_NEIGHBOURS + 1)[1]
+            if options.border_neighbours:
+                border = adjacency / 2 + _neighbour_matrix(nearest, options.border_neighbours) / 4
+            if options.contiguity == "local":
+                contiguity = _local_adjacency(adjacency, centres, nearest)
         if options.contiguity == "trips":
-            flows = ends.matrix(len(network))
-            contiguous = contiguous.multiply((flows + flows.T) > 0)
-        first_half = _halve(trips, options.seed)[matched]
-        return cls(np.arange(len(network)), network.adjacency, contiguous, border, ends, first_half)
+            directed = flows.matrix(size)
+            contiguity = adjacency.multiply((directed + directed.T) > 0)
+        rows = np.arange(size)
+        return cls(rows, adjacency, contiguity, border, flows, first_half[matched], trip_weight)
 
     def __len__(self) -> int:
         return len(self.rows)
 
     @property
-    def trips(self) -> int:
-        """The number of trips."""
-        return int(self.ends.trips.sum())
+    def trips(self) -> float:
+        """The number of observed trips."""
+        return float(self.flows.trips.sum())
 
-    def islands(self) -> Ints:
-        """Number the connected pieces."""
-        return pieces(Edges.of(self.contiguous), np.zeros(len(self), np.int32))
+    @property
+    def weighted_flows(self) -> Flows:
+        """The flows at the scale of the input."""
+        return self.flows._replace(trips=self.flows.trips * self.trip_weight)
 
-    def unconstrained(self) -> Self:
-        """Return the same area with every adjacency able to hold a community together."""
-        return replace(self, contiguous=self.adjacency)
+    def objective(self, resolution: float = 1.0, boundary_cost: float = 0.0) -> Graph:
+        """Return the graph whose objective is modularity, less a cost for each unit of border."""
+        directed, strength = self.flows.matrix(len(self)), self.flows.strength(len(self))
+        links = directed + directed.T
+        if boundary_cost:
+            links = links + boundary_cost * _scaled_by_traffic(self.border, strength)
+        return Graph.of(links, Edges.of(self.contiguity), strength, resolution)
+
+    def excess(self, labels: Ints) -> Floats:
+        """Return the share of trips that each community keeps, less the null model's share."""
+        return modularity_terms(self.flows, labels)
+
+    def excess_variance(self, labels: Ints) -> float:
+        """Return the variance of the total `excess` under the null model."""
+        return chance_variance(self.flows, labels)
+
+    def modularity(self, labels: Ints) -> float:
+        """Return Q, the total `excess`."""
+        return float(self.excess(labels).sum())
+
+    def components(self) -> Ints:
+        """Number the connected components from 0."""
+        return components(Edges.of(self.contiguity), np.zeros(len(self), np.int32))
+
+    def with_any_contiguity(self) -> Self:
+        """Return the same network with every adjacency able to hold a community together."""
+        return replace(self, contiguity=self.adjacency)
 
     def without_fragments(self, min_segments: int) -> Self:
-        """Leave out each piece that is too small for a community or that no trip stays within.
+        """Leave out each component that is too small for a community or has no internal trip.
 
-        A piece with `FRAGMENT_SHARE` of the trip ends, such as an airport, stays even so.
+        Raises:
+            UnsuitableTripsError: No trip is left.
         """
-        island = self.unconstrained().islands()
-        between = self.ends.between(island)
-        ends = between.strength(island.max() + 1)
-        lived_in = between.where(between.origin == between.dest).strength(len(ends)) > 0
-        large = np.bincount(island) >= min_segments
-        kept = (large & lived_in) | (ends > FRAGMENT_SHARE * ends.sum())
-        # Where neighbours must share a trip, a segment with none is a piece of its own.
-        piece = self.islands()
-        visited = np.bincount(piece, self.ends.strength(len(self))) > 0
-        return self.parts(np.where(kept[island] & visited[piece], 0, -1), 1)[0]
+        component = self.with_any_contiguity().components()
+        between = self.flows.between(component)
+        ends = between.strength(component.max() + 1)
+        has_internal = between.where(between.origin == between.dest).strength(len(ends)) > 0
+        large = np.bincount(component) >= min_segments
+        kept = (large & has_internal) | (ends > _FRAGMENT_SHARE * ends.sum())
+        # Where neighbours must share a trip, a segment with none is a component of its own.
+        contiguous = self.components()
+        visited = np.bincount(contiguous, self.flows.strength(len(self))) > 0
+        rest = self.subnetworks(np.where(kept[component] & visited[contiguous], 0, -1), 1)[0]
+        if not rest.trips:
+            raise UnsuitableTripsError(
+                "No trip has both ends on a connected part of the network that is large enough "
+                "for a community. Give more trips, lower --min-segments or pass `--keep-fragments`."
+            )
+        return rest
 
-    def parts(self, labels: Ints, count: int) -> list[Self]:
-        """Return the area of each community from 0 up to `count`."""
-        between = self.ends.between(labels)
+    def subnetworks(self, labels: Ints, count: int) -> list[Self]:
+        """Return each community from 0 up to `count`, with its internal trips."""
+        between = self.flows.between(labels)
         members = _members(labels, count)
         internal = _members(np.where(between.origin == between.dest, between.origin, -1), count)
-        place = np.zeros(len(self), np.int32)
+        position = np.zeros(len(self), np.int32)
         for vertices in members:
-            place[vertices] = np.arange(len(vertices))
-        origin, dest, trips = self.ends.between(place)
+            position[vertices] = np.arange(len(vertices))
+        origin, dest, trips = self.flows.between(position)
         return [
             replace(
                 self,
                 rows=self.rows[vertices],
                 adjacency=self.adjacency[vertices][:, vertices],
-                contiguous=self.contiguous[vertices][:, vertices],
+                contiguity=self.contiguity[vertices][:, vertices],
                 border=self.border[vertices][:, vertices],
-                ends=Ends(origin[pairs], dest[pairs], trips[pairs]),
+                flows=Flows(origin[pairs], dest[pairs], trips[pairs]),
                 first_half=self.first_half[pairs],
             )
             for vertices, pairs in zip(members, internal, strict=True)
         ]
 
     def halves(self) -> tuple[Self, Self]:
-        """Return the same segments with each half of the trips."""
-        second_half = self.ends.trips - self.first_half
-        return self._with_counts(self.first_half), self._with_counts(second_half)
+        """Return the same vertices with each half of the trips."""
+        second_half = self.flows.trips - self.first_half
+        return self._with_trips(self.first_half), self._with_trips(second_half)
 
-    def _with_counts(self, count: Ints) -> Self:
-        ends = self.ends._replace(trips=count).where(count > 0)
-        return replace(self, ends=ends, first_half=ends.trips)
-
-    def graph(self, resolution: float = 1.0, boundary_cost: float = 0.0) -> Graph:
-        """Return modularity, less a cost for each pair of neighbours parted, as an objective."""
-        flows, strength = self.ends.matrix(len(self)), self.ends.strength(len(self))
-        links = flows + flows.T
-        if boundary_cost:
-            links = links + boundary_cost * _chance_along(self.border, strength)
-        return Graph.of(links, Edges.of(self.contiguous), strength, resolution)
+    def _with_trips(self, trips: Floats) -> Self:
+        flows = self.flows._replace(trips=trips).where(trips > 0)
+        return replace(self, flows=flows, first_half=trips[trips > 0])
 
 
 def _members(labels: Ints, count: int) -> Sequence[Ints]:
+    """Return the positions of each label from 0 up to `count`."""
     order = np.argsort(labels, kind="stable")
     return np.split(order, np.searchsorted(labels[order], np.arange(count + 1)))[1:-1]
 
 
-def _chance_along(border: Matrix, strength: Floats) -> Matrix:
-    """Scale a border by what a detour could catch by luck: the root of the trips on a segment.
+def _scaled_by_traffic(border: Matrix, strength: Floats) -> Matrix:
+    """Scale a border by the square root of the trips on a segment, as sampling noise grows.
 
-    Mostly that is the number nearby. The rest is the area's mean, so empty streets are not free.
+    Most of that number is a local average. The rest is the overall mean, so that a border along
+    empty streets still has a cost.
     """
     nearby, weight = strength, 1 + border.sum(axis=1)
     for _ in range(_SMOOTHING_STEPS):
@@ -180,92 +210,19 @@ def _chance_along(border: Matrix, strength: Floats) -> Matrix:
     return each_side @ border @ each_side
 
 
-def _halve(trips: Trips, seed: int) -> Ints:
-    """Return how many of each row's trips fall in the first half."""
-    drawn = np.random.default_rng(seed).binomial(trips.counts, 0.5)
-    return np.where(trips.counts == 1, trips.lots(seed) < 0.5, drawn)
+def _neighbour_matrix(nearest: Ints, count: int) -> Matrix:
+    """Return 1 where one vertex is among the `count` nearest of the other, and 2 if both are."""
+    size = len(nearest)
+    starts = np.arange(size + 1) * (count + 1)
+    entries = np.ones(starts[-1]), nearest[:, : count + 1].ravel(), starts
+    one_way = sparse.csr_array(entries, shape=(size, size))
+    return one_way + one_way.T
 
 
-def _surroundings(adjacency: Matrix, centres: Floats) -> tuple[Matrix, Matrix]:
-    """Return the weights of a border, and the adjacencies between segments that are close by.
-
-    A freeway has few junctions, so on the road graph alone it crosses another community for free
-    and can tie two far blobs together. So a border also counts the streets beside a segment, and
-    a link that leaps over other streets holds only where the network would fall apart without it.
-    """
-    size = len(centres)
-    nearest = KDTree(centres).query(centres, _CLOSE_BY + 1)[1]
-
-    def within(count: int) -> Matrix:
-        starts = np.arange(size + 1) * (count + 1)
-        entries = np.ones(starts[-1]), nearest[:, : count + 1].ravel(), starts
-        one_way = sparse.csr_array(entries, shape=adjacency.shape)
-        return one_way + one_way.T
-
+def _local_adjacency(adjacency: Matrix, centres: Floats, nearest: Ints) -> Matrix:
+    """Keep the adjacencies between near neighbours, and those that the network needs to connect."""
     lengths = adjacency.tocoo(copy=True)
     lengths.data = 1 + np.linalg.norm(centres[lengths.row] - centres[lengths.col], axis=1)
     needed = minimum_spanning_tree(lengths)
-    local = adjacency.multiply((within(_CLOSE_BY) + needed + needed.T) > 0)
-    return adjacency / 2 + within(_BESIDE) / 4, local
-
-
-def modularity(ends: Ends, labels: Ints) -> float:
-    """Return Q (Liu et al. 2022, equation 1), or 0 where there are no trips."""
-    return float(contributions(ends, labels).sum())
-
-
-def contributions(ends: Ends, labels: Ints) -> Floats:
-    """Return the share of all trips that each community keeps, less what chance would give it."""
-    origin, dest, count = ends.between(labels)
-    kept = np.bincount(origin, count * (origin == dest), labels.max() + 1)
-    return np.asarray(kept / max(count.sum(), 1) - np.square(_shares(ends, labels)))
-
-
-def chance_variance(ends: Ends, labels: Ints) -> float:
-    """Return the variance of Q if a trip's destination had nothing to do with its origin."""
-    shares = _shares(ends, labels)
-    expected = np.square(shares).sum()
-    spread = expected + expected**2 - 2 * np.power(shares, 3).sum()
-    return float(max(spread, 0) / max(ends.trips.sum(), 1))
-
-
-def describe_communities(ends: Ends, labels: Ints) -> pd.DataFrame:
-    """Return the size, trips, AF index and self-containment of each community, numbered from 0.
-
-    The paper gives the AF index no formula. Internal trip ends per segment that has any is
-    inferred from its words and its range.
-    """
-    count = labels.max() + 1
-    between = ends.between(labels)
-    internal_ends = ends.where(between.origin == between.dest).strength(len(labels))
-    internal, strength = np.bincount(labels, internal_ends), between.strength(count)
-    return pd.DataFrame(
-        {
-            "segments": np.bincount(labels),
-            "trips": (strength - internal / 2).astype(np.int64),
-            "internal_trips": (internal / 2).astype(np.int64),
-            "af_index": internal / np.maximum(np.bincount(labels, internal_ends > 0), 1),
-            "self_containment": internal / np.maximum(strength, 1),
-        }
-    )
-
-
-def describe_level(area: FlowNetwork, labels: Ints) -> dict[str, float]:
-    """Return the scores of a whole partition."""
-    each = describe_communities(area.ends, labels)
-    one, other = area.adjacency.nonzero()
-    return {
-        "communities": len(each),
-        "modularity": modularity(area.ends, labels),
-        "self_containment": float(each["internal_trips"].sum() / area.trips),
-        "cut_share": float((labels[one] != labels[other]).sum() / max(len(one), 1)),
-        "af_max": float(each["af_index"].max()),
-        "af_min": float(each["af_index"].min()),
-        "af_mean": float(each["af_index"].mean()),
-    }
-
-
-def _shares(ends: Ends, labels: Ints) -> Floats:
-    """Return each community's share of the trip ends."""
-    strength = np.bincount(labels, ends.strength(len(labels)))
-    return np.asarray(strength / max(strength.sum(), 1))
+    close = _neighbour_matrix(nearest, _LOCAL_NEIGHBOURS)
+    return adjacency.multiply((close + needed + needed.T) > 0)

@@ -1,13 +1,15 @@
-"""The parameters of the search for road communities."""
+"""The parameters of SCMiner, and the further options of `find_communities`."""
 
 from dataclasses import dataclass
 from typing import Literal
 
-from tripshed.core.options import AnalysisOptions, option
+from tripshed.core.options import AnalysisOptions, MethodOptions, option
+
+MAX_BOUNDARY_COST = 1000.0
 
 
 @dataclass(frozen=True, kw_only=True)
-class CommunityOptions(AnalysisOptions):
+class SCMinerOptions(MethodOptions):
     """The size of communities, the parameters of SCMiner, and where tripshed departs from it."""
 
     resolution: float = option(
@@ -20,10 +22,11 @@ class CommunityOptions(AnalysisOptions):
         at_least=1,
     )
     levels: int = option(3, "Most levels of nested communities.", published=2, at_least=1)
-    max_snap_m: float = option(
-        200.0, "Leave out trips with an end farther than this from a road or zone.", above=0
+    trip_weight: float | None = option(
+        None,
+        "The count or weight that one observed trip adds. Default: inferred from the weights.",
+        above=0,
     )
-    sweep: bool = option(False, "Also tabulate how the result varies with the main parameters.")
 
     runs: int = option(
         30, "Runs that make up a consensus (N_c).", published=20, at_least=1, at_most=1000
@@ -41,29 +44,89 @@ class CommunityOptions(AnalysisOptions):
     split_modularity: float = option(
         0.02, "Modularity that a split must exceed (Q_min).", published=0.35, at_least=0, at_most=1
     )
+
+    contiguity: Literal["local", "any", "trips"] = option(
+        "local",
+        "Which adjacent segments hold a community together: those whose middles are close, any, "
+        "or those that share a trip.",
+        published="trips",
+        choices=("local", "any", "trips"),
+    )
+    keep_fragments: bool = option(
+        False, "Make communities of small or unused pieces of the network too."
+    )
     boundary_cost: float = option(
         0.25,
         "Higher gives shorter borders: the trips that it costs to part two quiet neighbours.",
         published=0.0,
         at_least=0,
-        at_most=1000,
+        at_most=MAX_BOUNDARY_COST,
     )
-
+    split_cost_factor: float = option(
+        2.0, "Multiplies the boundary cost below the top level.", at_least=0, at_most=1000
+    )
+    border_neighbours: int = option(
+        6,
+        "Nearest segments that count in the boundary cost, besides the adjacent ones.",
+        at_least=0,
+        at_most=16,
+    )
     pooled_start: bool = option(
         True, "Start each run from patches of road, and not from single segments.", published=False
     )
-    contiguity: Literal["local", "any", "trips"] = option(
-        "local",
-        "Which neighbours hold a community together: near ones, any, or those sharing a trip.",
-        published="trips",
-        choices=("local", "any", "trips"),
+    patch_density: float = option(
+        2.0,
+        "Patches in a pooled start, as a multiple of the square root of the trips.",
+        above=0,
+        at_most=1000,
+    )
+    traffic_share: float = option(
+        0.7,
+        "Share of a segment's weight in pooling and consensus that goes by its trips. "
+        "At 0 all weigh the same, as in the paper.",
+        at_least=0,
+        at_most=0.99,
     )
     consensus_share: float = option(
-        0.5, "The share of the runs, best first, that enter consensus.", published=1.0
+        0.5,
+        "Share of the runs, best first, that enter consensus.",
+        published=1.0,
+        above=0,
+        at_most=1,
+    )
+    exact_consensus: bool = option(
+        False, "Never pool small groups of segments in consensus. Memory can grow quadratically."
     )
     settling_rounds: int = option(
-        3, "Rounds of voting on the borders after consensus.", published=0
+        3, "Rounds of voting on the borders after consensus.", published=0, at_least=0, at_most=100
+    )
+    merge_weak: bool = option(
+        True,
+        "Merge a community that keeps no more trips than chance into a neighbour.",
+        published=False,
     )
     unseen_test: bool = option(
-        True, "Judge a split on trips that it was not fitted to.", published=False
+        True,
+        "Keep a division only if it holds on trips that it was not fitted to.",
+        published=False,
     )
+    unseen_runs: int = option(
+        6, "Most runs in the fit to each half of the trips.", at_least=1, at_most=1000
+    )
+    min_standard_errors: float = option(
+        3.0, "Standard errors by which modularity on unseen trips must beat chance.", at_least=0
+    )
+
+    def min_segments_among(self, segments: int) -> int:
+        """Return `min_segments`, or its default for a network of this size."""
+        return self.min_segments or min(max(segments // 200, 1), 100)
+
+
+@dataclass(frozen=True, kw_only=True)
+class CommunityOptions(SCMinerOptions, AnalysisOptions):
+    """The parameters of SCMiner, how trips are matched to the network, and what else to report."""
+
+    max_snap_m: float = option(
+        200.0, "Leave out trips with an end farther than this from a road or zone.", above=0
+    )
+    sweep: bool = option(False, "Also tabulate how the result varies with the main parameters.")

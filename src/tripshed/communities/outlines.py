@@ -15,8 +15,8 @@ from tripshed.roads.zones import MAX_GAP_M, Zones
 
 _CELL_M = 100.0
 _CELLS_PER_SEGMENT = 20
-_AROUND = 12
-_TYPICAL_SHARE = 0.4
+_STRAY_NEIGHBOURS = 12
+_MIN_OWN_NEIGHBOUR_SHARE = 0.4
 
 
 def draw_outlines(network: Network, rows: Ints, levels: Sequence[Ints]) -> gpd.GeoDataFrame:
@@ -26,7 +26,9 @@ def draw_outlines(network: Network, rows: Ints, levels: Sequence[Ints]) -> gpd.G
     if isinstance(network, Zones):
         smallest = _unite(shapely.make_valid(shapes, method="structure"), finest)
     else:
-        smallest = _nearest_land(np.column_stack(network.centres)[rows], finest, _land(shapes))
+        smallest = _nearest_land(
+            np.column_stack(network.centres)[rows], finest, _served_land(shapes)
+        )
     by_level = [_unite(smallest, carry(labels, finest)) for labels in levels]
     polygons = np.array([_without_slivers(outline) for outline in np.concatenate(by_level)])
     hull_m2 = shapely.area(shapely.convex_hull(polygons))
@@ -44,7 +46,7 @@ def _unite(shapes: Shapes, labels: Ints, method: str = "unary") -> Shapes:
     return np.asarray(layer.dissolve(labels, method=method).geometry)
 
 
-def _land(lines: Shapes) -> shapely.Geometry:
+def _served_land(lines: Shapes) -> shapely.Geometry:
     """Return the ground that roads serve: their blocks, but not bays or wide open land."""
     # Long roads are outlined more coarsely, which bounds the work by their number.
     cell_m = max(_CELL_M, shapely.length(lines).mean() / _CELLS_PER_SEGMENT)
@@ -62,7 +64,7 @@ def _land(lines: Shapes) -> shapely.Geometry:
 
 def _nearest_land(centres: Floats, labels: Ints, land: shapely.Geometry) -> Shapes:
     """Give each community the land that is nearer to one of its segments than to any other."""
-    sites = _typical(centres, labels)
+    sites = _without_strays(centres, labels)
     # Two sites at one point would have one cell between them.
     sites = sites[np.unique(np.round(centres[sites] @ [1, 1j]), return_index=True)[1]]
     points = shapely.multipoints(np.round(centres[sites]))
@@ -72,10 +74,10 @@ def _nearest_land(centres: Floats, labels: Ints, land: shapely.Geometry) -> Shap
     return _valid_polygons(shapely.intersection(_valid_polygons(outlines), land))
 
 
-def _typical(centres: Floats, labels: Ints) -> Ints:
+def _without_strays(centres: Floats, labels: Ints) -> Ints:
     """Return all segments but the stray ones, such as ramps over another community's streets."""
-    around = KDTree(centres).query(centres, range(1, min(_AROUND, len(centres)) + 1))[1]
-    stray = (labels[around] == labels[:, None]).mean(axis=1) < _TYPICAL_SHARE
+    around = KDTree(centres).query(centres, range(1, min(_STRAY_NEIGHBOURS, len(centres)) + 1))[1]
+    stray = (labels[around] == labels[:, None]).mean(axis=1) < _MIN_OWN_NEIGHBOUR_SHARE
     mostly_stray = np.bincount(labels, stray) > np.bincount(labels) / 2
     return np.flatnonzero(~stray | mostly_stray[labels])
 

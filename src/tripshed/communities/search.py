@@ -20,85 +20,78 @@ from tripshed.communities.graph import (
     singletons,
     sum_by,
 )
-from tripshed.communities.options import CommunityOptions
+from tripshed.communities.options import SCMinerOptions
 from tripshed.core.arrays import Bools, Floats, Ints
 from tripshed.core.kernels import inlined, kernel
 
-
-def absorb_small(graph: Graph, labels: Ints, min_size: int) -> Ints:
-    """Merge each community under `min_size`, smallest first, into the adjacent one that gains most.
-
-    One with no neighbour stays. The result is numbered from 0.
-    """
-    labels = renumber(labels)
-    sizes = np.bincount(labels)
-    if sizes.min() >= min_size:
-        return labels
-    return renumber(_absorb(graph.merged(labels), sizes, min(min_size, len(labels)))[labels])
-
-
-def absorb(graph: Graph, labels: Ints, doomed: Bools) -> Ints:
-    """Merge each doomed community, of those numbered from 0, as if it were too small."""
-    if not doomed.any():
-        return labels
-    return renumber(_absorb(graph.merged(labels), 2 - doomed.astype(np.int64), 2)[labels])
-
-
-@kernel
-def _absorb(graph: Graph, sizes: Ints, min_size: int) -> Ints:
-    links, near, pull = graph
-    count = len(sizes)
-    owner = np.empty(count, np.int32)
-    # Each community's members form a ring, and swapping two successors joins two rings.
-    following = np.empty(count, np.int32)
-    totals = np.empty(count, np.float64)
-    for vertex in range(count):
-        owner[vertex] = following[vertex] = vertex
-        totals[vertex] = pull[vertex]
-    shared = np.zeros(count, np.float64)
-    members = np.empty(count, np.int32)
-
-    for size in range(1, min_size):
-        for small in range(count):
-            if owner[small] != small or sizes[small] != size:
-                continue
-            members[0], held = small, 1
-            while following[members[held - 1]] != small:
-                members[held] = following[members[held - 1]]
-                held += 1
-            for vertex in members[:held]:
-                for edge in range(near.start[vertex], near.start[vertex + 1]):
-                    shared[owner[near.to[edge]]] = 0.0
-            for vertex in members[:held]:
-                for edge in range(links.start[vertex], links.start[vertex + 1]):
-                    shared[owner[links.to[edge]]] += links.weight[edge]
-            target, best = -1, -np.inf
-            for vertex in members[:held]:
-                for edge in range(near.start[vertex], near.start[vertex + 1]):
-                    other = owner[near.to[edge]]
-                    gain = shared[other] - totals[small] * totals[other]
-                    if other != small and gain > best:
-                        target, best = other, gain
-            if target >= 0:
-                for vertex in members[:held]:
-                    owner[vertex] = target
-                following[small], following[target] = following[target], following[small]
-                sizes[target] += size
-                totals[target] += totals[small]
-    return owner
-
-
 # Rounding must not let a vertex swing for ever between two equally good communities.
 _TOLERANCE = 1e-10
+_POOLED_AT_A_TIME = 4
+_PATCHES_PER_COMMUNITY = 8
+_SETTLING_PERTURBATIONS = 3
 
 
-class _Search(NamedTuple):
+@dataclass(frozen=True)
+class Search:
+    """What all runs on one graph share.
+
+    Attributes:
+        mass: The weight of each vertex in pooling and voting, above 0.
+            Patches are smaller where it is greater.
+        patches: How many patches a run starts from.
+    """
+
+    graph: Graph
+    mass: Floats
+    patches: int
+    min_segments: int
+    options: SCMinerOptions
+
+
+class _Scratch(NamedTuple):
     """Scratch space of the connectivity check. `front` is -1 everywhere between checks."""
 
     front: Ints
     queue: Ints
     joined: Ints
     waiting: Ints
+
+
+def run(search: Search, seed: int) -> Ints:
+    """Find communities among random patches, then refine their borders down to single vertices."""
+    rng = np.random.default_rng(seed)
+    steps, coarse = _pool(search, search.patches, rng)
+    labels = merge_levels(coarse, singletons(len(coarse.degree)), search.options, rng)
+    if steps:
+        labels = merge_levels(coarse, labels, search.options, rng)
+    return absorb_small(search.graph, _unpool(steps, labels, rng), search.min_segments)
+
+
+def redraw(search: Search, labels: Ints, seed: int) -> Ints:
+    """Draw the borders of known communities afresh from random patches, under the same labels."""
+    rng = np.random.default_rng(seed)
+    patches = max(2 * search.patches, _PATCHES_PER_COMMUNITY * (labels.max() + 1))
+    steps, coarse = _pool(search, patches, rng)
+    patch = singletons(len(labels))
+    for _, groups in steps:
+        patch = groups[patch]
+    start = plurality(patch, labels, search.mass)
+    moved, _ = improve(coarse, start, rng, _SETTLING_PERTURBATIONS, search.options.perturbed_share)
+    return _unpool(steps, moved, rng)
+
+
+def merge_levels(
+    graph: Graph, labels: Ints, options: SCMinerOptions, rng: np.random.Generator
+) -> Ints:
+    """Move and perturb, refine, aggregate, and repeat until each community is one vertex."""
+    vertex = singletons(len(labels))
+    while True:
+        labels, _ = improve(graph, labels, rng, options.perturbations, options.perturbed_share)
+        labels = renumber(labels)
+        if labels.max() + 1 == len(labels):
+            return labels[vertex]
+        groups = _refine(graph, labels, rng)
+        graph, labels, vertex = graph.merged(groups), carry(labels, groups), groups[vertex]
 
 
 def improve(
@@ -121,31 +114,88 @@ def improve(
         Connected communities, and what they gain over `labels`.
     """
     size = len(labels)
-    search = _Search(np.full(size, -1, np.int32), *np.empty((3, size), np.int32))
+    scratch = _Scratch(np.full(size, -1, np.int32), *np.empty((3, size), np.int32))
     current = labels.astype(np.int32)
-    totals = sum_by(current, graph.pull, size)
+    totals = sum_by(current, graph.degree, size)
     order = rng.permutation(size)
-    gained = _move(graph, current, totals, order, search, False)
+    gained = _move(graph, current, totals, order, scratch, False)
     best = current.copy(), gained
     for _ in range(perturbations):
         gains = _best_gains(graph, current, totals)
         forced = np.argsort(-gains, kind="stable")[: int(np.ceil(share * (gains > -np.inf).sum()))]
         if not len(forced):
             break
-        gained += _move(graph, current, totals, forced, search, True)
+        gained += _move(graph, current, totals, forced, scratch, True)
         rng.shuffle(order)
-        gained += _move(graph, current, totals, order, search, False)
+        gained += _move(graph, current, totals, order, scratch, False)
         if gained > best[1] + _TOLERANCE * abs(best[1]):
             best = current.copy(), gained
     return best
 
 
+def quality(graph: Graph, labels: Ints) -> float:
+    """Return the graph's objective, up to a constant."""
+    parted = contract(graph.links, labels).weight.sum()
+    return float(-(parted + np.square(sum_by(labels, graph.degree)).sum()) / 2)
+
+
+def absorb_small(graph: Graph, labels: Ints, min_size: int) -> Ints:
+    """Merge each community under `min_size`, smallest first, into the adjacent one that gains most.
+
+    One with no neighbour stays. The result is numbered from 0.
+    """
+    labels = renumber(labels)
+    sizes = np.bincount(labels)
+    if sizes.min() >= min_size:
+        return labels
+    return renumber(_absorb(graph.merged(labels), sizes, min(min_size, len(labels)))[labels])
+
+
+def absorb(graph: Graph, labels: Ints, marked: Bools) -> Ints:
+    """Merge each marked community into the adjacent one that gains most. Labels count from 0."""
+    if not marked.any():
+        return labels
+    return renumber(_absorb(graph.merged(labels), 2 - marked.astype(np.int64), 2)[labels])
+
+
+def _pool(
+    search: Search, patches: int, rng: np.random.Generator
+) -> tuple[list[tuple[Graph, Ints]], Graph]:
+    """Merge vertices into connected patches, a few at a time.
+
+    Returns:
+        Each finer graph with the patch of each of its vertices, and the coarsest graph.
+    """
+    graph, mass, size = search.graph, search.mass, len(search.mass)
+    steps = []
+    while size > patches:
+        size = size // _POOLED_AT_A_TIME if size >= 2 * _POOLED_AT_A_TIME * patches else patches
+        groups = scatter_patches(graph.adjacent, np.sqrt(mass), size, rng)
+        steps.append((graph, groups))
+        graph, mass = graph.merged(groups), sum_by(groups, mass)
+    return steps, graph
+
+
+def _unpool(steps: list[tuple[Graph, Ints]], labels: Ints, rng: np.random.Generator) -> Ints:
+    """Undo the steps of `_pool` one by one, and move locally after each."""
+    for finer, groups in reversed(steps):
+        labels, _ = improve(finer, labels[groups], rng)
+    return labels
+
+
+def _refine(graph: Graph, labels: Ints, rng: np.random.Generator) -> Ints:
+    """Move locally from singletons inside each community; if none join, keep the communities."""
+    within = graph._replace(adjacent=inside(graph.adjacent, labels))
+    groups = renumber(improve(within, singletons(len(labels)), rng)[0])
+    return groups if groups.max() + 1 < len(groups) else labels
+
+
 @kernel
 def _move(
-    graph: Graph, labels: Ints, totals: Floats, order: Ints, search: _Search, forced: bool
+    graph: Graph, labels: Ints, totals: Floats, order: Ints, scratch: _Scratch, forced: bool
 ) -> float:
     """Make each vertex's best move: once, even at a loss, if forced, or else until none gains."""
-    near = graph.near
+    adjacent = graph.adjacent
     shared = np.zeros(len(labels), np.float64)
     interior = np.zeros(len(labels), np.bool_)
     gained, again = 0.0, True
@@ -158,13 +208,13 @@ def _move(
             if target < 0:
                 interior[vertex] = True
                 continue
-            worthwhile = forced or gain > _TOLERANCE * (1.0 + graph.pull[vertex] * totals[target])
-            if worthwhile and _can_leave(near, labels, search, vertex):
-                totals[labels[vertex]] -= graph.pull[vertex]
-                totals[target] += graph.pull[vertex]
+            worthwhile = forced or gain > _TOLERANCE * (1.0 + graph.degree[vertex] * totals[target])
+            if worthwhile and _can_leave(adjacent, labels, scratch, vertex):
+                totals[labels[vertex]] -= graph.degree[vertex]
+                totals[target] += graph.degree[vertex]
                 labels[vertex] = target
-                for edge in range(near.start[vertex], near.start[vertex + 1]):
-                    interior[near.to[edge]] = False
+                for edge in range(adjacent.start[vertex], adjacent.start[vertex + 1]):
+                    interior[adjacent.to[edge]] = False
                 gained += gain
                 again = not forced
     return gained
@@ -184,42 +234,42 @@ def _best_move(
     graph: Graph, labels: Ints, totals: Floats, shared: Floats, vertex: int
 ) -> tuple[int, float]:
     """Return the adjacent community that gains most and its gain (equation 2), or -1 and -inf."""
-    links, near, pull = graph
+    links, adjacent, degree = graph
     own = labels[vertex]
     on_boundary = False
-    for edge in range(near.start[vertex], near.start[vertex + 1]):
-        on_boundary |= labels[near.to[edge]] != own
+    for edge in range(adjacent.start[vertex], adjacent.start[vertex + 1]):
+        on_boundary |= labels[adjacent.to[edge]] != own
     target, best = -1, -np.inf
     if on_boundary:
         # Only the entries cleared here are read, so the others may hold anything.
         shared[own] = 0.0
-        for edge in range(near.start[vertex], near.start[vertex + 1]):
-            shared[labels[near.to[edge]]] = 0.0
+        for edge in range(adjacent.start[vertex], adjacent.start[vertex + 1]):
+            shared[labels[adjacent.to[edge]]] = 0.0
         for edge in range(links.start[vertex], links.start[vertex + 1]):
             shared[labels[links.to[edge]]] += links.weight[edge]
-        staying = shared[own] - pull[vertex] * (totals[own] - pull[vertex])
-        for edge in range(near.start[vertex], near.start[vertex + 1]):
-            other = labels[near.to[edge]]
-            gain = shared[other] - pull[vertex] * totals[other] - staying
+        staying = shared[own] - degree[vertex] * (totals[own] - degree[vertex])
+        for edge in range(adjacent.start[vertex], adjacent.start[vertex + 1]):
+            other = labels[adjacent.to[edge]]
+            gain = shared[other] - degree[vertex] * totals[other] - staying
             if other != own and gain > best:
                 target, best = other, gain
     return target, best
 
 
 @kernel
-def _can_leave(near: Edges, labels: Ints, search: _Search, vertex: int) -> bool:
+def _can_leave(adjacent: Edges, labels: Ints, scratch: _Scratch, vertex: int) -> bool:
     """Tell whether a community stays connected without this vertex.
 
-    A front grows from each of its neighbours at once, until all have met or one runs dry. The cost
-    is then that of the detour or of the smaller part, not of the whole community.
+    A breadth-first search starts from each of its neighbours at once, until all have met or one
+    is exhausted. The cost is that of the detour or of the smaller part, not of the whole community.
     """
-    front, queue, joined, waiting = search
+    front, queue, joined, waiting = scratch
     own = labels[vertex]
     tail = 0
-    for edge in range(near.start[vertex], near.start[vertex + 1]):
-        if labels[near.to[edge]] == own:
-            queue[tail] = near.to[edge]
-            front[near.to[edge]] = joined[tail] = tail
+    for edge in range(adjacent.start[vertex], adjacent.start[vertex + 1]):
+        if labels[adjacent.to[edge]] == own:
+            queue[tail] = adjacent.to[edge]
+            front[adjacent.to[edge]] = joined[tail] = tail
             waiting[tail] = 1
             tail += 1
     apart, head = tail, 0
@@ -229,8 +279,8 @@ def _can_leave(near: Edges, labels: Ints, search: _Search, vertex: int) -> bool:
         mine = front[at]
         while joined[mine] != mine:
             mine = joined[mine]
-        for edge in range(near.start[at], near.start[at + 1]):
-            other = near.to[edge]
+        for edge in range(adjacent.start[at], adjacent.start[at + 1]):
+            other = adjacent.to[edge]
             if other == vertex or labels[other] != own:
                 continue
             theirs = front[other]
@@ -254,96 +304,45 @@ def _can_leave(near: Edges, labels: Ints, search: _Search, vertex: int) -> bool:
     return apart <= 1
 
 
-_POOLED_AT_A_TIME = 4
-_PATCHES_PER_COMMUNITY = 8
-_SETTLING_PERTURBATIONS = 3
+@kernel
+def _absorb(graph: Graph, sizes: Ints, min_size: int) -> Ints:
+    links, adjacent, degree = graph
+    count = len(sizes)
+    owner = np.empty(count, np.int32)
+    # Each community's members form a ring, and swapping two successors joins two rings.
+    following = np.empty(count, np.int32)
+    totals = np.empty(count, np.float64)
+    for vertex in range(count):
+        owner[vertex] = following[vertex] = vertex
+        totals[vertex] = degree[vertex]
+    shared = np.zeros(count, np.float64)
+    members = np.empty(count, np.int32)
 
-
-@dataclass(frozen=True)
-class Search:
-    """What all runs on one graph share.
-
-    Attributes:
-        mass: How much each vertex matters, above 0. Patches are smaller where it is greater.
-        patches: How many patches a run starts from.
-    """
-
-    graph: Graph
-    mass: Floats
-    patches: int
-    min_segments: int
-    options: CommunityOptions
-
-
-def run(search: Search, seed: int) -> Ints:
-    """Find communities among random patches, then redraw their borders ever more finely."""
-    rng = np.random.default_rng(seed)
-    steps, coarse = _pool(search, search.patches, rng)
-    labels = merge_levels(coarse, singletons(len(coarse.pull)), search.options, rng)
-    if steps:
-        labels = merge_levels(coarse, labels, search.options, rng)
-    return absorb_small(search.graph, _unpool(steps, labels, rng), search.min_segments)
-
-
-def redraw(search: Search, labels: Ints, seed: int) -> Ints:
-    """Draw the borders of known communities afresh from random patches, under the same labels."""
-    rng = np.random.default_rng(seed)
-    patches = max(2 * search.patches, _PATCHES_PER_COMMUNITY * (labels.max() + 1))
-    steps, coarse = _pool(search, patches, rng)
-    patch = singletons(len(labels))
-    for _, groups in steps:
-        patch = groups[patch]
-    start = plurality(patch, labels, search.mass)
-    moved, _ = improve(coarse, start, rng, _SETTLING_PERTURBATIONS, search.options.perturbed_share)
-    return _unpool(steps, moved, rng)
-
-
-def merge_levels(
-    graph: Graph, labels: Ints, options: CommunityOptions, rng: np.random.Generator
-) -> Ints:
-    """Move and perturb, refine, aggregate, and repeat until each community is one vertex."""
-    vertex = singletons(len(labels))
-    while True:
-        labels, _ = improve(graph, labels, rng, options.perturbations, options.perturbed_share)
-        labels = renumber(labels)
-        if labels.max() + 1 == len(labels):
-            return labels[vertex]
-        groups = _refine(graph, labels, rng)
-        graph, labels, vertex = graph.merged(groups), carry(labels, groups), groups[vertex]
-
-
-def quality(graph: Graph, labels: Ints) -> float:
-    """Return the graph's objective, up to a constant."""
-    parted = contract(graph.links, labels).weight.sum()
-    return float(-(parted + np.square(sum_by(labels, graph.pull)).sum()) / 2)
-
-
-def _refine(graph: Graph, labels: Ints, rng: np.random.Generator) -> Ints:
-    """Move locally from singletons inside each community; if none join, keep the communities."""
-    within = graph._replace(near=inside(graph.near, labels))
-    groups = renumber(improve(within, singletons(len(labels)), rng)[0])
-    return groups if groups.max() + 1 < len(groups) else labels
-
-
-def _pool(
-    search: Search, patches: int, rng: np.random.Generator
-) -> tuple[list[tuple[Graph, Ints]], Graph]:
-    """Merge vertices into connected patches, a few at a time.
-
-    Returns:
-        Each finer graph with the patch of each of its vertices, and the coarsest graph.
-    """
-    graph, mass, size = search.graph, search.mass, len(search.mass)
-    steps = []
-    while size > patches:
-        size = size // _POOLED_AT_A_TIME if size >= 2 * _POOLED_AT_A_TIME * patches else patches
-        groups = scatter_patches(graph.near, np.sqrt(mass), size, rng)
-        steps.append((graph, groups))
-        graph, mass = graph.merged(groups), sum_by(groups, mass)
-    return steps, graph
-
-
-def _unpool(steps: list[tuple[Graph, Ints]], labels: Ints, rng: np.random.Generator) -> Ints:
-    for finer, groups in reversed(steps):
-        labels, _ = improve(finer, labels[groups], rng)
-    return labels
+    for size in range(1, min_size):
+        for small in range(count):
+            if owner[small] != small or sizes[small] != size:
+                continue
+            members[0], held = small, 1
+            while following[members[held - 1]] != small:
+                members[held] = following[members[held - 1]]
+                held += 1
+            for vertex in members[:held]:
+                for edge in range(adjacent.start[vertex], adjacent.start[vertex + 1]):
+                    shared[owner[adjacent.to[edge]]] = 0.0
+            for vertex in members[:held]:
+                for edge in range(links.start[vertex], links.start[vertex + 1]):
+                    shared[owner[links.to[edge]]] += links.weight[edge]
+            target, best = -1, -np.inf
+            for vertex in members[:held]:
+                for edge in range(adjacent.start[vertex], adjacent.start[vertex + 1]):
+                    other = owner[adjacent.to[edge]]
+                    gain = shared[other] - totals[small] * totals[other]
+                    if other != small and gain > best:
+                        target, best = other, gain
+            if target >= 0:
+                for vertex in members[:held]:
+                    owner[vertex] = target
+                following[small], following[target] = following[target], following[small]
+                sizes[target] += size
+                totals[target] += totals[small]
+    return owner
