@@ -11,6 +11,7 @@ from .api.reading import (
     read_fixes,
     read_trips,
 )
+from .communities.scminer import SCMiner
 from .core.errors import InputError, OptionError, OutputError, TripshedError, UnsuitableTripsError
 from .districts.estimator import DEUC
 from .io.layers import read_polygons, read_zones
@@ -44,6 +45,7 @@ __all__ = [
     "Result",
     "Roads",
     "RunResult",
+    "SCMiner",
     "Trips",
     "TripshedError",
     "UnsuitableTripsError",

@@ -26,13 +26,22 @@ from tripshed.roads.zones import (
     column_by_values,
     rows_of,
     zone_keys,
-    zones_at,
 )
 from tripshed.trips.trips import Trips
 
 _NAME = "the zones of this result"
 _RESULT_COLUMNS = r"^(community(_\d+)?|confidence|trips|geometry)$"
 _DECLARED_ZONE_ID = re.compile(r"""--zone-id[ =](?:'([^']*)'|"([^"]*)"|(\S+))""")
+
+
+class _StoredZones(Zones):
+    """A result's zones, with only what locating by position needs. Any share may lie outside."""
+
+    def __init__(self, segments: pd.DataFrame, projection: Projection) -> None:
+        vars(self).update(segments=segments, projection=projection)
+
+    def _require_matched(self, *_: object) -> None:
+        pass
 
 
 def label_trips(found: Communities, trips: Trips) -> dict[str, Ints]:
@@ -74,7 +83,8 @@ def _rows_by_position(found: Communities, trips: Trips) -> Ints:
     shapes, parameters = found.segments.geometry.to_numpy(), found.summary["parameters"]
     ends, projection, max_snap_m = trip_ends(trips), _projection(found), parameters["max_snap_m"]
     if parameters["network"] == Zones.noun:
-        return zones_at(ends, shapes, projection, max_snap_m, Workers(quiet=True))
+        zones = _StoredZones(found.segments, projection)
+        return np.concatenate(zones.locate(trips, Workers(quiet=True), max_snap_m))
     points, line = shapely.get_coordinates(shapes, return_index=True)
     tree = index_edges(*projection.to_metres(*points.T), line)
     return nearest_lines(tree, *projection.to_metres(ends.lon, ends.lat), max_snap_m)[0]

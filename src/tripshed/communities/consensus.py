@@ -109,7 +109,7 @@ def _pool_small_groups(
     """Return the groups and their labels in each run, with few enough pairs that share a label.
 
     `runs` has a column for each group. Pairs grow as the square of the groups. If there are too
-    many, the small groups along the borders are pooled, and a pool takes the labels of its heaviest.
+    many, the small groups along the borders are pooled, each under its heaviest one's labels.
     """
     size = runs.shape[1]
     pairs = np.mean([np.square(np.bincount(run)).sum() for run in runs])

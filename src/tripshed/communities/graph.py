@@ -112,7 +112,7 @@ def components(adjacent: Edges, labels: Ints) -> Ints:
 
 
 def reconnect(adjacent: Edges, labels: Ints, mass: Floats) -> Ints:
-    """Leave each community its heaviest component, and share out the others among their neighbours."""
+    """Leave each community its heaviest component, and give the others to their neighbours."""
     component = components(adjacent, labels)
     main = heaviest(renumber(carry(labels, component)), sum_by(component, mass))
     return grow(adjacent, np.where(np.isin(component, main), labels, -1))

@@ -189,6 +189,11 @@ class Result(Findings):
 class CommunityResult(Result, Communities):
     """Road communities; `segments` gives each road its community."""
 
+    def _labels(self, trips: Trips) -> Mapping[str, Ints | Floats]:
+        from tripshed.communities.assign import label_trips
+
+        return label_trips(self, trips)
+
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class PatternResult(Result, Patterns):
