@@ -25,7 +25,6 @@ from tripshed.communities.outlines import draw_outlines
 from tripshed.core.antimeridian import shapes_near
 from tripshed.core.arrays import Floats, Ints, ratio
 from tripshed.core.partitions import mean_nmi, rank_by_size
-from tripshed.core.words import counted
 from tripshed.roads.network import Network, between_zones, in_metres
 from tripshed.trips.trips import Trips
 
@@ -259,12 +258,13 @@ def _omission_notes(
             where = "in a zone for which no polygon was given"
         notes.append(
             f"Trips with an end {where} are left out: "
-            f"{unmatched:,.10g} ({unmatched / counts['trips']:.1%})."
+            f"{_written(unmatched)} ({unmatched / counts['trips']:.1%})."
         )
     if unassigned := counts["segments_unassigned"]:
+        lost = counts["trips_on_fragments"]
         notes.append(
             f"{unassigned / counts['segments']:.1%} of the {noun} stand apart from the rest, with "
-            f"{counted(counts['trips_on_fragments'], 'trip')}, and are in no community."
+            f"{_written(lost)} {'trip' if lost == 1 else 'trips'}, and are in no community."
         )
     return notes
 
@@ -277,6 +277,11 @@ def _trip_totals(trips: Trips, matched: FlowNetwork, used: FlowNetwork) -> list[
     # Sums of fractional weights differ in their last digits where no trip was left out.
     totals[np.abs(totals) < given * _ROUNDING_SHARE] = 0
     return list(_whole_if_possible(totals).tolist())
+
+
+def _written(trips: float) -> str:
+    """Write a number of trips, with three digits of a small fractional one."""
+    return f"{trips:,.0f}" if trips >= 100 else f"{trips:.3g}"
 
 
 def _whole_if_possible(trips: Floats) -> Floats | Ints:
