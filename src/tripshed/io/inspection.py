@@ -60,7 +60,9 @@ def is_layer(path: Path) -> bool:
                 schema = pq.read_schema(file)
             return b"geo" in (schema.metadata or {}) and not _names_a_time(schema.names)
         return name.endswith((*LAYER_SUFFIXES, *OSM_SUFFIXES, ".graphml")) or _is_wkt_layer(path)
-    except (ValueError, *DAMAGE):
+    except ValueError:
+        return False
+    except DAMAGE:
         return False
 
 

@@ -87,15 +87,18 @@ def rows_left_out(table: pd.DataFrame, *, check_access: bool) -> "pd.Series[Any]
     keys = ["area", "service", *(_ACCESS_TAGS if check_access else ())]
     tags = table.filter(keys).astype("str").assign(highway=kinds).fillna("")
     distinct = tags.drop_duplicates()
-    reasons = [why_left_out(dict(zip(tags, row, strict=True))) for row in distinct.to_numpy()]
-    judged = tags.merge(distinct.assign(reason=reasons), how="left")
+    reasons = [
+        why_left_out(dict(zip(tags.columns, row, strict=True))) for row in distinct.to_numpy()
+    ]
+    judged = tags.merge(distinct.assign(reason=np.array(reasons, object)), how="left")
     return judged["reason"].set_axis(table.index)
 
 
 def _classes(table: pd.DataFrame) -> "pd.Series[str] | None":
     """Return each row's class, from any columns that mostly hold OpenStreetMap's classes."""
     kinds = None
-    for name, values in table.select_dtypes("str").items():
+    for name in table.columns[table.dtypes == "str"]:
+        values = table[name]
         counts = values.value_counts()
         known = counts[counts.index.isin(_CLASSES)]
         # A street's railway=tram or cycleway=track tag is no class: it never names a road.
@@ -126,7 +129,8 @@ def with_osm_tags(layer: gpd.GeoDataFrame) -> gpd.GeoDataFrame:
     elif "subtype" in layer and "class" in layer:
         nested = layer.filter(["names", "access_restrictions", "speed_limits", "subclass"])
         rows = pd.DataFrame(nested).to_dict("records")
-        tags = dict(pd.DataFrame(map(_overture_tags, rows), index=layer.index).items())
+        found = pd.DataFrame(map(_overture_tags, rows), index=layer.index)
+        tags = {key: found[key] for key in found.columns}
     return layer.assign(**{key: values for key, values in tags.items() if key not in layer})
 
 
@@ -196,7 +200,8 @@ def read_osm(path: Path) -> tuple[gpd.GeoDataFrame, Counter[str]]:
             f"{path} has no drivable way with its nodes. "
             "Pass --roads an extract that has both the highways and their nodes."
         )
-    table = pd.DataFrame(rows, columns=["osmid", *_KEPT_TAGS]).assign(oneway=oneway)
+    table = pd.DataFrame(rows, columns=["osmid", *_KEPT_TAGS])
+    table["oneway"] = pd.Series(oneway, dtype="str")
     lines = shapely.from_wkb(np.array(shapes, object))
     return gpd.GeoDataFrame(table, geometry=lines, crs=WGS84), left_out
 

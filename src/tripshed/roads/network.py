@@ -5,7 +5,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, ClassVar, NotRequired, TypedDict
+from typing import Any, ClassVar, NotRequired, TypedDict, cast
 
 import geopandas as gpd
 import numpy as np
@@ -178,16 +178,16 @@ def network_account(
     for note in notes:
         log.info("%s", note)
     unread = LayerAccount(source=source_of(layer), rows=len(layer), dropped={}, notes=[])
-    read: LayerAccount = unread | layer.attrs.get("account", {})
+    read: dict[str, Any] = dict(unread) | layer.attrs.get("account", {})
     sizes = np.bincount(connected_components(adjacency, directed=False)[1])
-    return {
-        **read,
+    extended = read | {
         "dropped": read["dropped"] | dropped,
         "segments": int(sizes.sum()),
         "pieces": len(sizes),
         "largest_piece": int(sizes.max()),
         "notes": [*read["notes"], *notes],
     }
+    return cast(NetworkAccount, extended)
 
 
 def attributes_of(layer: gpd.GeoDataFrame) -> pd.DataFrame:
