@@ -30,6 +30,13 @@ from tripshed.trips.trips import Trips
 
 _LANDMARK_REACH_M = 1000.0
 _ROUNDING_SHARE = 1e-12
+
+# The notes and the report share these conclusions and this threshold.
+NO_STRUCTURE = (
+    "These trips show no community structure: either they go everywhere alike, or there are too "
+    "few of them."
+)
+NOT_DIVIDED = "No division of the connected {noun} held on unseen trips with these settings."
 WEAK_MODULARITY = 0.1
 
 
@@ -234,17 +241,14 @@ def _summarise(
 
 
 def _structure_notes(top: TopLevel, noun: str) -> list[str]:
-    score = f"modularity on unseen trips is {top.validation.modularity:.3f}"
     if not top.has_structure:
         outcome = "The map shows noise." if top.divided else f"Connected {noun} are left undivided."
-        return [
-            f"These trips show no community structure: {score}, too little to tell from chance. "
-            f"Either they go everywhere alike, or there are too few of them. {outcome}"
-        ]
+        return [NO_STRUCTURE, outcome]
     if not top.divided:
-        return [f"No division of the connected {noun} held on unseen trips with these settings."]
+        return [NOT_DIVIDED.format(noun=noun)]
     if top.validation.modularity < WEAK_MODULARITY:
-        return [f"These communities are weak: {score}."]
+        score = top.validation.modularity
+        return [f"These communities are weak: modularity on unseen trips is {score:.3f}."]
     return []
 
 

@@ -2,6 +2,7 @@
 
 import pandas as pd
 
+from tripshed.communities.describe import NO_STRUCTURE, NOT_DIVIDED, WEAK_MODULARITY
 from tripshed.communities.findings import Communities, level_column
 from tripshed.core.words import counted, listed
 from tripshed.plot import communities
@@ -20,6 +21,7 @@ from tripshed.report.blocks import (
     trips_used,
 )
 
+_DISTINCT_MODULARITY = 0.3
 _SURE = 0.8
 _MOST_NAMED = 3
 
@@ -50,14 +52,10 @@ def statements(found: Communities) -> list[Statement]:
     noun = "zones" if communities.unit(found) == "zone" else "roads"
     held_back = format_value(scores["unseen_modularity"], "{:.2f}")
     unseen = f"On trips held back from the search, modularity is {held_back}"
-    if not scores["has_structure"] or counts["communities"] == 1:
-        return [
-            Statement(
-                f"These trips do not divide the {noun} into communities.",
-                Trust.WEAK,
-                f"{unseen}. There may be no communities, or too few trips to find them.",
-            )
-        ]
+    if not scores["has_structure"]:
+        return [Statement(NO_STRUCTURE, Trust.WEAK, f"{unseen}, too little to tell from chance.")]
+    if counts["communities"] == 1:
+        return [Statement(NOT_DIVIDED.format(noun=noun), Trust.WEAK, f"{unseen}.")]
     trips = trips_used(counts, f"on these {noun}")
     kept, deepest = scores["self_containment"], found.levels["communities"].iloc[-1]
     finer = f" They divide further, into {deepest:,} at the finest level." * (counts["levels"] > 1)
@@ -67,8 +65,8 @@ def statements(found: Communities) -> list[Statement]:
             f"The {noun} form {counted(counts['communities'], 'community')}, and {kept:.0%} of "
             f"{trips} stay within one, against {kept - scores['modularity']:.0%} by chance."
             + finer,
-            Trust.of(scores["unseen_modularity"], fair=0.1, solid=0.3),
-            f"{unseen}: 0 is chance, and from 0.3 communities are distinct.",
+            Trust.of(scores["unseen_modularity"], fair=WEAK_MODULARITY, solid=_DISTINCT_MODULARITY),
+            f"{unseen}: 0 is chance, and from {_DISTINCT_MODULARITY} communities are distinct.",
         ),
         Statement(
             f"{_busiest(found, trips)} Of the {noun} in a community, "

@@ -71,15 +71,7 @@ class Overview(NamedTuple):
 
 def overview(findings: Findings, parts: Mapping[str, Findings]) -> Overview:
     """Return the statements and notes of a result and of its parts."""
-    topics = [
-        Topic(
-            found.kind,
-            CHAPTERS[found.kind].title,
-            CHAPTERS[found.kind].statements(found),
-            found.summary.get("notes", []),
-        )
-        for found in analyses(findings, parts)
-    ]
+    topics = [_topic(found) for found in analyses(findings, parts)]
     title = listed(topic.title.lower() for topic in topics) or "trips"
     skipped = public_summary(findings.summary).get("skipped", {})
     return Overview(
@@ -118,3 +110,12 @@ def selection_in_words(selection: Mapping[str, object], but: Collection[str] = (
     """Write the conditions of one selection: "days weekday, hours 7-9"."""
     conditions = (name for name in selection if name not in ("before", "after", *but))
     return ", ".join(f"{name} {selection[name]}" for name in conditions)
+
+
+def _topic(found: Findings) -> Topic:
+    """Return the statements of one analysis, and those of its notes that repeat none."""
+    chapter = CHAPTERS[found.kind]
+    statements = chapter.statements(found)
+    sentences = {statement.sentence for statement in statements}
+    notes = [note for note in found.summary.get("notes", []) if note not in sentences]
+    return Topic(found.kind, chapter.title, statements, notes)

@@ -96,6 +96,7 @@ def load_trips(path: Path) -> Trips:
             table = saved.read(
                 [name for name in saved.schema_arrow.names[:-1] if name != ELAPSED]
             ).to_pandas()
+            table.attrs = json.loads(saved.metadata.metadata.get(PANDAS_ATTRS, b"{}"))
             if (times := saved_times(saved)) is not None:
                 paths = paths.with_times(times)
     except (OSError, pa.ArrowException) as error:
