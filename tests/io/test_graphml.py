@@ -63,6 +63,6 @@ def test_shenzhen_segments_meet_where_the_graph_says(real_data):
     ends = [set(pair) for pair in roads.segments[["u", "v"]].to_numpy()]
     assert set(map(frozenset, ends)) == set(map(frozenset, graph.edges()))
     assert len(roads) == graph.number_of_edges() - roads.account["duplicates_merged"]
-    assert len(roads.edges) == graph.number_of_edges()
+    assert len(roads.edges) == len(set(graph.edges(data="geometry")))
     meeting = {(i, j) for i, a in enumerate(ends) for j, b in enumerate(ends[:i]) if a & b}
     assert {(i, j) for i, j in zip(*roads.adjacency.nonzero(), strict=True) if i > j} == meeting

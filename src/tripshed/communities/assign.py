@@ -20,13 +20,7 @@ from tripshed.roads.network import (
     trip_ends,
 )
 from tripshed.roads.snapping import index_edges, nearest_lines
-from tripshed.roads.zones import (
-    Zones,
-    column_by_name,
-    column_by_values,
-    rows_of,
-    zone_keys,
-)
+from tripshed.roads.zones import Zones, column_by_name, column_by_values, rows_of, zone_keys
 from tripshed.trips.trips import Trips
 
 _NAME = "the zones of this result"

@@ -14,8 +14,7 @@ from tripshed.communities.network import FlowNetwork
 from tripshed.communities.options import CommunityOptions
 from tripshed.communities.scminer import SCMiner
 from tripshed.core.errors import UnsuitableTripsError
-from tripshed.core.layers import place_of
-from tripshed.core.places import Place, require_same_city
+from tripshed.core.places import Place, place_of, require_same_city
 from tripshed.core.workers import Workers
 from tripshed.roads.network import Network
 from tripshed.roads.zones import Zones

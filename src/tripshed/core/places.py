@@ -1,9 +1,12 @@
-"""Whether two inputs are of the same city."""
+"""Where an input lies, what messages call it, and whether two inputs are of the same city."""
 
 from typing import NamedTuple
 
+import geopandas as gpd
 import numpy as np
+import pandas as pd
 import pyproj
+import shapely
 
 from tripshed.core.antimeridian import longitudes_near
 from tripshed.core.arrays import Floats
@@ -59,3 +62,14 @@ def _extent(place: Place) -> Floats | None:
 def _meet(one: Floats, other: Floats) -> bool:
     gap = np.maximum(one[:, 0], other[:, 0]) - np.minimum(one[:, 2], other[:, 2])
     return bool((gap <= _MARGIN_DEGREES).all())
+
+
+def named(role: str, table: pd.DataFrame) -> str:
+    """Write "the plan in plan.shp", or just "the plan" for a table that came from no file."""
+    source = table.attrs.get("account", {}).get("source")
+    return f"{role} in {source}" if source else role
+
+
+def place_of(role: str, layer: gpd.GeoDataFrame) -> Place:
+    """Return where a WGS84 layer lies."""
+    return Place(named(role, layer), *shapely.get_coordinates(layer.geometry.to_numpy()).T)

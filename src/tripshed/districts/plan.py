@@ -12,9 +12,8 @@ import shapely
 from tripshed.core.antimeridian import shapes_near
 from tripshed.core.arrays import Bools, Floats, Ints, Shapes, ratio, slices
 from tripshed.core.errors import InputError, OptionError
-from tripshed.core.layers import named, place_of
 from tripshed.core.partitions import best_matching, contingency
-from tripshed.core.places import Place, require_same_city
+from tripshed.core.places import Place, named, place_of, require_same_city
 from tripshed.core.projection import METRES_PER_DEGREE
 from tripshed.districts.findings import ConformanceScores
 from tripshed.districts.grid import Grid, Points, positions

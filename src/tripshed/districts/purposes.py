@@ -9,8 +9,7 @@ import pandas as pd
 
 from tripshed.core.arrays import Bools, Floats, Ints, ratio, slices
 from tripshed.core.errors import InputError
-from tripshed.core.layers import named
-from tripshed.core.places import Place, require_same_city
+from tripshed.core.places import Place, named, require_same_city
 from tripshed.districts.activities import ACTIVITIES, HOME, UNMAPPED, WORK, map_categories
 from tripshed.districts.findings import CheckinSummary, PurposeTest
 from tripshed.districts.grid import OFF_GRID, Grid, positions

@@ -24,7 +24,7 @@ from tripshed.io.checks import problems_in
 from tripshed.io.city import city_zone
 from tripshed.io.columns import LOG, TRIP_TABLE, ZONES
 from tripshed.io.coordinates import parse_crs, to_wgs84
-from tripshed.io.files import DAMAGE, LAYER_SUFFIXES, OSM_SUFFIXES, holds_layer, opened
+from tripshed.io.files import LAYER_SUFFIXES, OSM_SUFFIXES, damage_reported, holds_layer, opened
 from tripshed.io.headers import roles_of
 from tripshed.io.localtime import NAT, in_zone, to_utc, zone_at
 from tripshed.io.logs import read_fix_rows
@@ -60,9 +60,7 @@ def is_layer(path: Path) -> bool:
                 schema = pq.read_schema(file)
             return b"geo" in (schema.metadata or {}) and not _names_a_time(schema.names)
         return name.endswith((*LAYER_SUFFIXES, *OSM_SUFFIXES, ".graphml")) or _is_wkt_layer(path)
-    except ValueError:
-        return False
-    except DAMAGE:
+    except (OSError, ValueError, zipfile.BadZipFile):
         return False
 
 
@@ -72,13 +70,14 @@ def _names_a_time(columns: list[str]) -> bool:
 
 def _is_wkt_layer(path: Path) -> bool:
     """Tell a table of WKT lines or polygons from trips with paths, which have times or origins."""
-    with opened(path) as (stream, _):
+    with damage_reported(path.name), opened(path) as (stream, _):
         header = re.split(r'[,;\t|"]', stream.readline(2**12).decode(errors="replace").strip())
     if _names_a_time(header) or any("origin_lon" in roles_of(each) for each in header):
         return False
     from tripshed.io.gis_files import holds_wkt_layer
 
-    return holds_wkt_layer(path)
+    with damage_reported(path.name):
+        return holds_wkt_layer(path)
 
 
 def layer_facts(path: Path, options: ReadOptions) -> dict[str, Any]:
