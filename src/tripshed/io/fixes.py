@@ -155,7 +155,7 @@ def _is_intact(table: pd.DataFrame, zone: str) -> bool:
     return bool(
         isinstance(vehicle.dtype, pd.StringDtype)
         and str(getattr(time.dtype, "tz", None)) == zone
-        and (lon.dtype, lat.dtype, occupied.dtype) == (float, float, bool)
+        and [str(each.dtype) for each in (lon, lat, occupied)] == ["float64", "float64", "bool"]
         and not (vehicle.hasnans or time.hasnans)
         and (lon.between(-180, 180) & lat.between(-90, 90) & ((lon != 0) | (lat != 0))).all()
     )

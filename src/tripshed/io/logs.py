@@ -144,6 +144,10 @@ class SpilledLog(NamedTuple):
     zone: str
     ledger: Ledger
 
+    def numbers(self, keys: Ints) -> Ints:
+        """Return the position in `vehicles` of the vehicle with each key."""
+        return self.keys.get_indexer(pd.Index(keys))
+
 
 class ShardTrips(NamedTuple):
     """The trips of one shard. `points` is their `lon`, `lat` and `elapsed_s`, or a file of them."""
@@ -163,9 +167,7 @@ def read_logs(schema: Schema, cutting: CuttingOptions, workers: Workers) -> Read
         pieces = []
         for piece in workers.stream(_clean_and_cut, log.shards, *shared):
             log.ledger.add(piece.ledger)
-            table = piece.table.assign(
-                vehicle=log.keys.get_indexer(pd.Index(piece.table["vehicle"]))
-            )
+            table = piece.table.assign(vehicle=log.numbers(piece.table["vehicle"].to_numpy()))
             pieces.append(piece._replace(table=table, ledger=Ledger()))
         require_sound_rows(schema, log.ledger)
         reading = gather(pieces, log.vehicles, log.zone, log.ledger, cutting, workers)
@@ -194,16 +196,15 @@ def spill_log(schema: Schema, workers: Workers) -> SpilledLog:
 
 def all_fixes(schema: Schema, log: SpilledLog, workers: Workers) -> Fixes:
     """Load a whole log, sorted by vehicle and time. A vehicle is its position in `log.vehicles`."""
-    tracks = {}
+    tracks: list[Fixes] = []
     with workers.stage("Sorting fixes"):
         for fixes, _, ledger in workers.stream(_load_shard, log.shards, log.files, log.zone):
             log.ledger.add(ledger)
-            for start, stop in pairwise(fixes.track_offsets()):
-                number = log.keys.get_loc(fixes.vehicle[start])
-                own = (column[start:stop] for column in fixes[1:])
-                tracks[number] = np.broadcast_to(number, stop - start), *own
+            numbered = fixes._replace(vehicle=log.numbers(fixes.vehicle))
+            tracks += [numbered.take(slice(*ends)) for ends in pairwise(fixes.track_offsets())]
         require_sound_rows(schema, log.ledger)
-        return Fixes(*map(np.concatenate, zip(*map(tracks.get, sorted(tracks)), strict=True)))
+        tracks.sort(key=lambda track: track.vehicle[0])
+        return Fixes(*map(np.concatenate, zip(*tracks, strict=True)))
 
 
 def cut_shard(fixes: Fixes, options: CuttingOptions, ledger: Ledger) -> ShardTrips:

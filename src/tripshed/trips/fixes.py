@@ -20,7 +20,7 @@ class Fixes(NamedTuple):
     lat: Floats
     occupied: Bools
 
-    def take(self, rows: Ints | Bools) -> "Fixes":
+    def take(self, rows: Ints | Bools | slice) -> "Fixes":
         """Return the fixes at these positions, or where this mask holds."""
         return Fixes(*(column[rows] for column in self))  # type: ignore[arg-type]
 
@@ -36,7 +36,7 @@ class Fixes(NamedTuple):
         """Return the median time between the sorted fixes of each vehicle that has several."""
         tracks = np.split(self.time_us, self.track_offsets()[1:-1])
         steps = (np.diff(track) for track in tracks if len(track) > 1)
-        return np.array([np.median(each, overwrite_input=True) for each in steps]) / MICROSECONDS
+        return np.array([np.median(each, overwrite_input=True) / MICROSECONDS for each in steps])
 
 
 def sort_fixes(given: Fixes) -> tuple[Fixes, Ints]:

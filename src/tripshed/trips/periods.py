@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
@@ -59,7 +60,8 @@ def _by_ranges(
     for each in sorted(ranges):
         label = str(each).replace(":", "").replace("..", "_to_").strip("_")
         try:
-            periods[label] = trips.select(**{condition: each})
+            chosen: dict[str, Any] = {condition: each}
+            periods[label] = trips.select(**chosen)
         except InputError:
             raise InputError(
                 f"No trip falls in the period {each} of --by. There are {trips}."
