@@ -16,6 +16,7 @@ from .core.errors import InputError, OptionError, OutputError, TripshedError, Un
 from .districts.estimator import DEUC
 from .io.layers import read_polygons, read_zones
 from .io.roads import read_roads
+from .patterns.fdbscan import FuzzyDBSCAN
 from .results.folder import as_json
 from .results.result import (
     CommunityResult,
@@ -38,6 +39,7 @@ __all__ = [
     "CommunityResult",
     "ComparisonResult",
     "DistrictResult",
+    "FuzzyDBSCAN",
     "InputError",
     "OptionError",
     "OutputError",

@@ -199,6 +199,11 @@ class CommunityResult(Result, Communities):
 class PatternResult(Result, Patterns):
     """Travel patterns; `trips` gives each trip its pattern."""
 
+    def _labels(self, trips: Trips) -> Mapping[str, Ints | Floats]:
+        from tripshed.patterns.assignment import assign_patterns
+
+        return assign_patterns(self, trips, Workers(quiet=True))
+
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class DistrictResult(Result, Districts):
