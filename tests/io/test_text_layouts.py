@@ -188,3 +188,10 @@ def test_a_delimiter_may_be_declared(tmp_path, clean):
         read(path, delimiter="tab")
     with pytest.raises(InputError, match="delimiter is unclear"):
         read(write(tmp_path, lines("vehicle", "1", "2")))
+
+
+@pytest.mark.parametrize("note", ["empty", "Sent by the fleet office\nAsk for more\n"])
+def test_a_note_beside_the_logs_is_passed_over(tmp_path, clean, note):
+    write(tmp_path, CLEAN)
+    write(tmp_path, note, "notes.txt")
+    assert_same(read(tmp_path), clean)

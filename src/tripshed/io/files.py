@@ -15,7 +15,7 @@ from contextlib import contextmanager, suppress
 from itertools import takewhile
 from pathlib import Path, PurePosixPath
 from string import ascii_uppercase
-from typing import IO
+from typing import IO, cast
 
 import numpy as np
 import pyarrow as pa
@@ -84,7 +84,7 @@ DAMAGE = (
     EOFError,
     OSError,
     zlib.error,
-    IsalError,
+    cast(type[Exception], IsalError),
     lzma.LZMAError,
     zipfile.BadZipFile,
     pa.ArrowException,

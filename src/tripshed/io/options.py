@@ -109,9 +109,9 @@ def spelled(option: str, value: str, role: str = TRIPS_ROLE) -> str:
     return f"`{flag(option)} {text}`" if plain else f'`{flag(option)} "{text}"`'
 
 
-def parse_delimiter(given: str) -> str:
+def parse_delimiter(given: object) -> str:
     """Return the character that `--delimiter` names, or is."""
-    delimiter = DELIMITERS.get(given.lower(), given)
+    delimiter = DELIMITERS.get(str(given).lower(), str(given))
     if delimiter not in DELIMITERS.values():
         raise OptionError(f"--delimiter takes one of {', '.join(DELIMITERS)}; not {given!r}.")
     return delimiter

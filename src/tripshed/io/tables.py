@@ -29,6 +29,7 @@ from tripshed.io.text import (
     blocks,
     find_delimiter,
     find_layout,
+    is_prose,
     parse_block,
     read_head,
 )
@@ -181,7 +182,7 @@ def open_table(
             text, (layout, rows, size) = None, parquet_head(file.path)
         else:
             text, lines = read_head(file, file.encoding or options.encoding)
-            if not lines:
+            if is_prose(lines, given.names):
                 return None
             if (
                 max(lines[0].count(each) for each in DELIMITERS.values()) > MAX_COLUMNS

@@ -57,6 +57,15 @@ class Layout:
     skip: int = 0
 
 
+def is_prose(lines: Sequence[str], named: Collection[str]) -> bool:
+    """Tell whether these are all the lines of a short note: no values, names or delimiters."""
+    if len(lines) >= HEAD_LINES:
+        return False
+    text = "\n".join(lines)
+    delimited = any(each in text for each in DELIMITERS.values() if each != " ")
+    return not (delimited or count_values(text.split()) or count_names(text.split(), named) >= 2)
+
+
 def find_delimiter(file: TableFile, lines: Sequence[str], options: ReadOptions, role: str) -> str:
     """Return the delimiter that is declared, or else the one that CleverCSV finds in `lines`."""
     if declared := file.delimiter or options.delimiter:
