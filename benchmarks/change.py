@@ -117,7 +117,7 @@ def _planted(seed):
         ("no change", rest),
         ("no change, a tenth of the trips", second(same.trips, 1200)),
         ("one corridor gone", rest.take(~on_corridor)),
-        ("one corridor halved", rest.take(~on_corridor | (rest.lots(0) < 0.5))),
+        ("one corridor halved", rest.take(~on_corridor | (rest.random_keys(0) < 0.5))),
     ):
         yield f"Patterns: {name}", step(before, find(after)).verdict
 

@@ -69,7 +69,7 @@ def _flow_graph(trips: Trips, roads: Roads) -> igraph.Graph:
 
 def _unseen(trips: Trips, roads: Roads, **options: object) -> float:
     """Fit each half of the trips in full, as the baselines do, and let igraph score the other."""
-    first = trips.lots(0) < 0.5
+    first = trips.random_keys(0) < 0.5
     scores = []
     for half in (first, ~first):
         labels = _find(trips.take(half), roads, levels=1, **options).segments["community"]

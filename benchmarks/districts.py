@@ -57,7 +57,7 @@ def between_halves(trips, seed, **options):
 
     The index is over the cells that take part in both, with outliers as one more label.
     """
-    first = trips.lots(seed) < 0.5
+    first = trips.random_keys(seed) < 0.5
     one = find(trips.take(first), seed=2 * seed, **options)
     other = find(trips.take(~first), seed=2 * seed + 1, **options)
     both = one.cells.merge(other.cells, on=["column", "row"])
@@ -117,7 +117,7 @@ def sparse():
     for city, trips in (("San Francisco", san_francisco()[0]), ("Santiago", santiago())):
         truth = district_of_pick_ups(find(trips), trips)
         for size in (300, 1000, 3000, 10_000):
-            samples = [trips.take(trips.lots(seed) < size / len(trips)) for seed in range(3)]
+            samples = [trips.take(trips.random_keys(seed) < size / len(trips)) for seed in range(3)]
             usual, chosen = ([find(each, cell_m=m) for each in samples] for m in (500, None))
             cells = sorted({int(found.summary["grid"]["cell_m"]) for found in chosen})
             agreement = [
@@ -182,7 +182,7 @@ def noise():
     plan = read_polygons(harness.SAN_FRANCISCO / "neighborhoods.geojson", role="plan")
     differences, spreads = [], []
     for seed in range(SPLITS):
-        first = trips.lots(seed) < 0.5
+        first = trips.random_keys(seed) < 0.5
         one, other = (
             find(trips.take(half), plan=plan, seed=2 * seed + i, resamples=20).summary["scores"]
             for i, half in enumerate((first, ~first))

@@ -107,7 +107,7 @@ def _san_francisco() -> Trips:
 
 
 def _sample(trips: Trips, count: int) -> Trips:
-    return trips.take(np.sort(np.argsort(trips.lots(1))[:count]))
+    return trips.take(np.sort(np.argsort(trips.random_keys(1))[:count]))
 
 
 def _find(trips: Trips, **options: bool) -> Patterns:

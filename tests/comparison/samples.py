@@ -26,7 +26,7 @@ def city(seed, **options):
 
 def sample(trips, lots):
     """Return the trips whose lots lie in a range. Disjoint ranges give independent samples."""
-    drawn = trips.lots(99)
+    drawn = trips.random_keys(99)
     return trips.take((lots[0] <= drawn) & (drawn < lots[1]))
 
 
@@ -59,7 +59,7 @@ def districts(seed, lots, **options):
 def patterns(seed, lots, corridor=0, kept=0.0):
     """Find the patterns of a sample that has only the share `kept` of one corridor's trips."""
     made = city(seed, trips=8000)
-    dropped = (made.corridor == corridor) & (corridor > 0) & (made.trips.lots(7) >= kept)
+    dropped = (made.corridor == corridor) & (corridor > 0) & (made.trips.random_keys(7) >= kept)
     return patterns_of(sample(made.trips.take(~dropped), lots))
 
 

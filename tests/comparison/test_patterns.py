@@ -36,7 +36,7 @@ def test_a_dropped_corridor_vanishes_and_an_added_one_appears(seed, corridor):
 
 def test_a_thinned_corridor_shrinks():
     made = samples.city(0)
-    thinned = made.trips.take((made.corridor != 2) | (made.trips.lots(7) < 0.4))
+    thinned = made.trips.take((made.corridor != 2) | (made.trips.random_keys(7) < 0.4))
     before, after = samples.sample(made.trips, FIRST), samples.sample(thinned, SECOND)
     (event,) = changes(compared(*map(samples.patterns_of, (before, after)))).itertuples()
     assert event.event == "shrank"

@@ -20,7 +20,7 @@ def finders(real_data):
     roads = ts.read_roads(real_data / "san-francisco" / "roads" / "stclines.shp")
     return {
         "communities": partial(samples.communities_of, roads=roads),
-        "patterns": lambda trips: samples.patterns_of(trips.take(trips.lots(3) < 0.2)),
+        "patterns": lambda trips: samples.patterns_of(trips.take(trips.random_keys(3) < 0.2)),
         "districts": samples.districts_of,
     }
 

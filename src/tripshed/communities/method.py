@@ -75,7 +75,7 @@ def _embed_trips(
 ) -> FlowNetwork:
     flows = Flows(*network.locate(trips, workers, options.max_snap_m), trips.counts)
     centres = None if isinstance(network, Zones) else np.column_stack(network.centres)
-    draws = trips.lots(options.seed)
+    draws = trips.random_keys(options.seed)
     matched = FlowNetwork.embed(flows, network.adjacency, options, centres, draws)
     if not matched.trips:
         raise UnsuitableTripsError(

@@ -98,7 +98,7 @@ class Compared(NamedTuple):
         """Make trajectories of the trips, in a random order that depends on their ids alone."""
         timed = _is_timed(trips, options)
         usable = comparable(trips, timed=timed) & (trips.counts > 0)
-        order = np.argsort(trips.lots(options.seed)[usable])
+        order = np.argsort(trips.random_keys(options.seed)[usable])
         rows = np.flatnonzero(usable)[order]
         trajectories = to_trajectories(trips.take(usable), options.path_points)[order]
         return cls(trajectories, rows, trips.counts[rows], timed)

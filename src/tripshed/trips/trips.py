@@ -267,7 +267,7 @@ class Trips:
         """
         return weekend_flags(self.dates(end), self.holidays)
 
-    def lots(self, seed: int) -> Floats:
+    def random_keys(self, seed: int) -> Floats:
         """Draw a number in [0, 1) for each trip from its id, for reproducible samples.
 
         A trip gets the same number whichever other trips are selected with it.
@@ -277,7 +277,7 @@ class Trips:
 
         Example:
             >>> trips = ts.read_trips("trips.parquet")
-            >>> half = trips.take(trips.lots(seed=0) < 0.5)
+            >>> half = trips.take(trips.random_keys(seed=0) < 0.5)
             >>> round(len(half) / len(trips), 1)
             0.5
         """
