@@ -4,7 +4,7 @@ from collections.abc import Collection
 from dataclasses import replace
 from functools import partial
 from pathlib import PurePosixPath
-from typing import Any
+from typing import Any, TypedDict
 
 import numpy as np
 
@@ -28,6 +28,14 @@ from tripshed.trips.trips import SOURCE_DATUM, Trips
 
 # These act on the whole log, of which trips keep only a part.
 _NEED_FIXES = ("max_speed_kmh", "gps_error_m", "flicker_s", "max_gap_s")
+
+
+class CuttingAccount(TypedDict):
+    """What making trips adds to the account of the rows. `Trips.account` describes the keys."""
+
+    options: dict[str, str | float]
+    trips: account.TripCounts
+    vehicles: int
 
 
 def already_applied(sources: Sources) -> dict[str, Any] | None:
@@ -230,9 +238,10 @@ def as_trips(reading: account.Reading, rows: dict[str, Any], cutting: CuttingOpt
     table = reading.table
     if "trip_id" not in table:
         table.insert(0, "trip_id", np.arange(1, len(table) + 1))
-    summary = rows | reading.details
-    summary["options"] = rows["options"] | account.stated(cutting)
-    summary["trips"] = account.trip_counts(len(table), reading.dropped)
-    summary["vehicles"] = int(table["vehicle"].nunique())
+    summary: CuttingAccount = {
+        "options": rows["options"] | account.stated(cutting),
+        "trips": account.trip_counts(len(table), reading.dropped),
+        "vehicles": int(table["vehicle"].nunique()),
+    }
     account.announce_tally("trips", summary["trips"])
-    return Trips(table, reading.paths, account=summary)
+    return Trips(table, reading.paths, account={**rows, **reading.details, **summary})
