@@ -20,22 +20,19 @@ from tripshed.roads.network import (
     trip_ends,
 )
 from tripshed.roads.snapping import index_edges, nearest_lines
-from tripshed.roads.zones import Zones, column_by_name, column_by_values, rows_of, zone_keys
+from tripshed.roads.zones import (
+    Zones,
+    column_by_name,
+    column_by_values,
+    distinct_zones,
+    rows_of,
+    zones_at,
+)
 from tripshed.trips.trips import Trips
 
 _NAME = "the zones of this result"
 _RESULT_COLUMNS = r"^(community(_\d+)?|confidence|trips|geometry)$"
 _DECLARED_ZONE_ID = re.compile(r"""--zone-id[ =](?:'([^']*)'|"([^"]*)"|(\S+))""")
-
-
-class _StoredZones(Zones):
-    """A result's zones, with only what locating by position needs. Any share may lie outside."""
-
-    def __init__(self, segments: pd.DataFrame, projection: Projection) -> None:
-        vars(self).update(segments=segments, projection=projection)
-
-    def _require_matched(self, *_: object) -> None:
-        pass
 
 
 def label_trips(found: Communities, trips: Trips) -> dict[str, Ints]:
@@ -63,7 +60,7 @@ def record_matching(trips: Trips, network: Network) -> MatchingSummary:
     if isinstance(network, Zones):
         zone_id = network.id_column
         if zone_id is None and between_zones(trips):
-            zone_id = column_by_values(network.attributes, _zone_keys(trips)[1], network.name)
+            zone_id = column_by_values(network.attributes, distinct_zones(trips)[1], network.name)
     projection = network.projection
     return {
         "epsg": projection.epsg,
@@ -77,8 +74,7 @@ def _rows_by_position(found: Communities, trips: Trips) -> Ints:
     shapes, parameters = found.segments.geometry.to_numpy(), found.summary["parameters"]
     ends, projection, max_snap_m = trip_ends(trips), _projection(found), parameters["max_snap_m"]
     if parameters["network"] == Zones.noun:
-        zones = _StoredZones(found.segments, projection)
-        return np.concatenate(zones.locate(trips, Workers(quiet=True), max_snap_m))
+        return zones_at(ends, shapes, projection, max_snap_m, Workers(quiet=True))
     points, line = shapely.get_coordinates(shapes, return_index=True)
     tree = index_edges(*projection.to_metres(*points.T), line)
     return nearest_lines(tree, *projection.to_metres(ends.lon, ends.lat), max_snap_m)[0]
@@ -101,7 +97,7 @@ def _rows_by_id(found: Communities, trips: Trips) -> Ints:
             "The trips have zone numbers, not coordinates, so communities of roads cannot label "
             "them. Find the communities with --zones in place of --roads."
         )
-    codes, keys = _zone_keys(trips)
+    codes, keys = distinct_zones(trips)
     return np.asarray(np.append(rows_of(keys, _zone_ids(found, keys)), -1)[codes])
 
 
@@ -123,11 +119,3 @@ def _zone_ids(found: Communities, keys: "pd.Series[str]") -> "pd.Series[str]":
         # These are row numbers, which would fit the zone numbers by accident.
         own = own.drop(columns="segment_id")
     return own[column_by_name(own, None, _NAME) or column_by_values(own, keys, _NAME)]
-
-
-def _zone_keys(trips: Trips) -> tuple[Ints, "pd.Series[str]"]:
-    """Return the position of each trip end's zone among the distinct zones, and their keys."""
-    codes, distinct = pd.factorize(
-        pd.concat([trips.table["origin_zone"], trips.table["dest_zone"]])
-    )
-    return codes, zone_keys(pd.Series(distinct))

@@ -2,7 +2,6 @@
 
 import re
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any, Self
 
 import geopandas as gpd
@@ -14,6 +13,7 @@ from scipy import sparse
 from tripshed.core.antimeridian import longitudes_near, shapes_near
 from tripshed.core.arrays import Floats, Ints, Shapes
 from tripshed.core.errors import InputError
+from tripshed.core.places import Place
 from tripshed.core.projection import WGS84, Projection
 from tripshed.core.workers import Workers
 from tripshed.roads.junctions import symmetric
@@ -88,15 +88,12 @@ class Zones(Network):
         else:
             ends, polygons = trip_ends(trips), self.segments.geometry.to_numpy()
             with workers.stage("Locating trip ends"):
-                shared = polygons, self._borders, self.projection, max_snap_m
-                rows = match_ends(_by_position, ends, workers, *shared)
+                rows = zones_at(ends, polygons, self.projection, max_snap_m, workers)
             self._require_matched(ends, rows, trips, max_snap_m)
         return rows[: len(trips)], rows[len(trips) :]
 
     def _by_number(self, trips: Trips) -> Ints:
-        numbers = pd.concat([trips.table["origin_zone"], trips.table["dest_zone"]])
-        codes, distinct = pd.factorize(numbers)
-        keys = zone_keys(pd.Series(distinct))
+        codes, keys = distinct_zones(trips)
         column = self.id_column or column_by_values(self.attributes, keys, self.name)
         rows: Ints = np.append(rows_of(keys, self.attributes[column]), -1)[codes]
         if (share := matched_share(rows, trips)) < MIN_MATCHED_SHARE:
@@ -107,13 +104,24 @@ class Zones(Network):
             )
         return rows
 
-    @cached_property
-    def _borders(self) -> EdgeTree:
-        parts, zone = shapely.get_parts(self.segments.geometry.to_numpy(), return_index=True)
-        rings, part = shapely.get_rings(parts, return_index=True)
-        points, ring = shapely.get_coordinates(rings, return_index=True)
-        tree = index_edges(*self.projection.to_metres(*points.T), ring)
-        return tree._replace(lines=zone[part][tree.lines].astype(np.int64))
+
+def zones_at(
+    ends: Place, polygons: Shapes, projection: Projection, max_snap_m: float, workers: Workers
+) -> Ints:
+    """Return the smallest WGS84 polygon that holds each end, the nearest in reach, or else -1."""
+    parts, zone = shapely.get_parts(polygons, return_index=True)
+    rings, part = shapely.get_rings(parts, return_index=True)
+    points, ring = shapely.get_coordinates(rings, return_index=True)
+    tree = index_edges(*projection.to_metres(*points.T), ring)
+    borders = tree._replace(lines=zone[part][tree.lines].astype(np.int64))
+    return match_ends(_by_position, ends, workers, polygons, borders, projection, max_snap_m)
+
+
+def distinct_zones(trips: Trips) -> tuple[Ints, "pd.Series[str]"]:
+    """Return the position of each trip end's zone among the distinct zones, and their keys."""
+    numbers = pd.concat([trips.table["origin_zone"], trips.table["dest_zone"]])
+    codes, distinct = pd.factorize(numbers)
+    return codes, zone_keys(pd.Series(distinct))
 
 
 def _unite(
