@@ -80,7 +80,7 @@ def test_another_plan_is_not_progress():
 
 def test_other_grids_are_refused_with_the_cause():
     found = districts(0, FIRST)
-    with pytest.raises(InputError, match=r"different grids: cells of 500 m and 800 m.*`cell_m`"):
+    with pytest.raises(InputError, match=r"different grids: cells of 500 m and 800 m.*cell_m=800"):
         compared(found, of_sample(0, SECOND, cell_m=800))
     grid = found.summary["grid"] | {"epsg": found.summary["grid"]["epsg"] + 1}
     with pytest.raises(InputError, match=r"two UTM zones.*`by`"):
