@@ -20,7 +20,8 @@ from tripshed.core.kernels import kernel
 from tripshed.core.projection import Projection
 from tripshed.core.workers import Workers
 from tripshed.patterns.lanes import LANES, Constants, Lanes, Reader, lanewise
-from tripshed.patterns.options import POINTS, DistanceOptions
+from tripshed.patterns.options import POINTS as POINTS
+from tripshed.patterns.options import DistanceOptions
 from tripshed.trips.paths import Paths
 from tripshed.trips.trips import Trips
 
