@@ -58,7 +58,7 @@ def test_a_folder_that_is_no_result_or_lost_a_file_is_refused(earlier, tmp_path)
 
 def test_an_earlier_result_is_replaced_only_when_asked(town_result, earlier):
     before = contents(earlier)
-    with pytest.raises(ts.OutputError, match="`overwrite`"):
+    with pytest.raises(ts.OutputError, match="overwrite=True"):
         town_result.districts.save(earlier)
     assert contents(earlier) == before
 
@@ -150,7 +150,7 @@ def test_trips_replace_only_earlier_trips(town_result, town_trips, tmp_path):
     path = tmp_path / "trips.parquet"
     ts.save_trips(town_result.trips, path)
     assert len(pd.read_csv(tmp_path / "trips.rejected.csv")) == len(town_result.rejected)
-    with pytest.raises(ts.OutputError, match="`overwrite`"):
+    with pytest.raises(ts.OutputError, match="overwrite=True"):
         ts.save_trips(town_result.trips, path)
     ts.save_trips(ts.read_trips(town_trips, hours=(7, 9)), path, overwrite=True)
     assert list(contents(tmp_path)) == ["trips.parquet"]
