@@ -53,3 +53,13 @@ def test_districts_of_format_1_assign_trips_as_they_counted_them(format_1):
     labels = run.districts.assign(run.trips)
     starts = labels["origin_district"].value_counts().drop(0, errors="ignore").sort_index()
     assert starts.tolist() == run.districts.districts["trips"].tolist()
+
+
+@pytest.mark.parametrize("name", ["run", "run/districts", "comparison"])
+def test_results_of_format_1_gain_the_findings_that_they_print(format_1, name):
+    result = ts.load(format_1 / name)
+    printed = " ".join(repr(result).split())
+    assert result.summary["findings"]
+    for finding in result.summary["findings"]:
+        assert finding["text"] in printed
+        assert finding["evidence"] in ("none", "weak", "fair", "solid", None)

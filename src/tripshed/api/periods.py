@@ -21,7 +21,7 @@ from tripshed.core.sources import FileName, TripSource, is_path
 from tripshed.core.words import listed
 from tripshed.io.files import files_behind
 from tripshed.plot.change import base_density
-from tripshed.results.result import ComparisonResult, Result, RunResult, load
+from tripshed.results.result import ComparisonResult, Result, RunResult, load, with_evidence
 from tripshed.trips.options import Selection
 from tripshed.trips.periods import split_periods
 from tripshed.trips.trips import Trips
@@ -128,7 +128,8 @@ def _compared(results: Mapping[str, Result], *, one_input: bool) -> Comparison:
         for label, result in results.items()
     }
     found.summary["sources"] = sources
-    return replace(found, density=base_density(periods))
+    graded = with_evidence(found.periods, results)
+    return replace(found, periods=graded, density=base_density(periods))
 
 
 def _labels(results: list[_Period]) -> list[str]:

@@ -25,6 +25,7 @@ from tripshed.results.result import (
     PatternResult,
     Result,
     RunResult,
+    add_findings,
 )
 from tripshed.trips.trips import Trips
 
@@ -63,9 +64,8 @@ class Study:
     def whole(self, analyse: Callable[[Self, Trips], R]) -> R:
         """Analyse all the trips, and add the rejected rows, which no part of a result repeats."""
         trips = self.inputs.trips
-        return replace(
-            analyse(self, trips), rejected=trips.rejected if len(trips.rejected) else None
-        )
+        result = analyse(self, trips)
+        return replace(result, rejected=trips.rejected) if len(trips.rejected) else result
 
     def communities(self, trips: Trips) -> CommunityResult:
         """Find road communities."""
@@ -146,4 +146,6 @@ def stamped(kind: type[R], found: Findings, record: Provenance, **more: Any) -> 
     versions = {"format_version": FORMAT_VERSION, "tripshed_version": __version__}
     summary = {"kind": kind.kind, **versions, **record, **found.summary}
     held: dict[str, Any] = vars(found) | more | {"summary": summary}
-    return kind(**held)
+    result = kind(**held)
+    add_findings(result)
+    return result

@@ -42,7 +42,8 @@ class Comparison(Findings):
     first to the last.
 
     Attributes:
-        periods: `analysis`, `period`, its `trips` and its number of `groups`.
+        periods: `analysis`, `period`, its `trips`, its number of `groups`, and the `evidence` for
+            them, as the period's own result grades it.
         steps: `analysis`, `before`, `after`, whether they are `consecutive`, the `difference`
             between them, the `noise` between two halves of one and the `threshold` that a change
             must pass (all from 0 to 1), the number of `changes` among its events, the `verdict`

@@ -35,12 +35,28 @@ class Counts(TypedDict):
     trips: float
 
 
+class Finding(TypedDict):
+    """A sentence of the report, and how far to trust it.
+
+    Attributes:
+        analysis: The kind of result that says it, which tells apart the findings of a run.
+        evidence: `none`, `weak`, `fair` or `solid`, or None for a plain count.
+        because: The reason for that grade.
+    """
+
+    analysis: str
+    text: str
+    evidence: str | None
+    because: str
+
+
 class Summary(Provenance):
     """The keys of every summary. Each analysis subclasses this and narrows the read-only keys.
 
     Attributes:
         parameters: Every option, as it was used.
         notes: Caveats that a reader of the result must see.
+        findings: The sentences that open the report. The API adds them.
         skipped: In a run, why each missing analysis was skipped.
     """
 
@@ -48,6 +64,7 @@ class Summary(Provenance):
     counts: ReadOnly[Counts]
     scores: ReadOnly[Mapping[str, object]]
     notes: list[str]
+    findings: NotRequired[list[Finding]]
     skipped: NotRequired[dict[str, str]]
 
 

@@ -32,6 +32,7 @@ class History:
 
     Attributes:
         trips: The trips of each period, in order. Period names are formatted for display.
+        evidence: The grade of each period's own groups, NaN where it was not stored.
         overlaps: With lineages as `source` and `target`.
         events: With tuples of lineages as `sources` and `targets`, and their labels as
             `numbers`. Events that `changed` come first, the largest first.
@@ -43,6 +44,7 @@ class History:
     noun: str
     whole: str
     trips: dict[str, int]
+    evidence: dict[str, Any]
     groups: pd.DataFrame
     steps: pd.DataFrame
     overlaps: pd.DataFrame
@@ -72,7 +74,8 @@ class History:
         trips = dict(records(periods[["period", "trips"]]))
         progress = found.progress if kind == "districts" else None
         progress = None if progress is None else _readable(progress)
-        return cls(kind, *_WORDS[kind], trips, groups, steps, overlaps, events, progress)
+        evidence = dict(records(periods[["period", "evidence"]])) if "evidence" in periods else {}
+        return cls(kind, *_WORDS[kind], trips, evidence, groups, steps, overlaps, events, progress)
 
     @property
     def periods(self) -> list[str]:

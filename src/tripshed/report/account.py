@@ -8,6 +8,7 @@ import pandas as pd
 from tripshed.comparison.findings import ComparisonSummary
 from tripshed.core.findings import Findings, InputAccount, Provenance, Summary
 from tripshed.core.words import counted
+from tripshed.plot.privacy import public_summary
 from tripshed.plot.style import COUNT
 from tripshed.report.blocks import Column, TableBlock
 from tripshed.report.overview import CHAPTERS, selection_in_words
@@ -56,7 +57,7 @@ def describe(summary: Summary) -> Account:
 
 def parameters(found: Findings) -> Facts:
     """List every setting of an analysis under the name of its option."""
-    used = found.summary.get("parameters", {})
+    used = public_summary(found.summary).get("parameters", {})
     values = {name: _text(value, grouping="") for name, value in used.items()}
     return Facts(CHAPTERS[found.kind].title, values)
 

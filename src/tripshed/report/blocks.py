@@ -1,6 +1,6 @@
 """What a section of the report is made of."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import NamedTuple, Self, TypeAlias
@@ -20,6 +20,12 @@ class Trust(StrEnum):
     SOLID = "solid"
     FAIR = "fair"
     WEAK = "weak"
+    NONE = "none"
+
+    @classmethod
+    def weakest(cls, grades: Iterable["Trust"]) -> "Trust":
+        """Return the lowest of some grades."""
+        return max(grades, key=list(Trust).index)
 
     @classmethod
     def of(cls, score: float | None, *, fair: float, solid: float) -> Self:
@@ -30,18 +36,24 @@ class Trust(StrEnum):
 
 
 class Statement(NamedTuple):
-    """A finding in a plain sentence, how far to trust it, and why."""
+    """A finding in a plain sentence, how far to trust it, and why. A plain count has no trust."""
 
     sentence: str
-    trust: Trust
+    trust: Trust | None
     because: str
 
-    def at_most(self, trust: Trust, why: str) -> "Statement":
+    @property
+    def grade(self) -> str:
+        """The trust in words: "Solid evidence."."""
+        if self.trust is None:
+            return "A plain count."
+        return "No evidence." if self.trust is Trust.NONE else f"{self.trust.title()} evidence."
+
+    def at_most(self, trust: Trust | None, why: str) -> "Statement":
         """Cap the trust at `trust`, and add `why` to the reason if that lowers it."""
-        order = list(Trust)
-        if order.index(self.trust) >= order.index(trust):
+        if self.trust is None or trust is None or Trust.weakest([self.trust, trust]) is self.trust:
             return self
-        return Statement(self.sentence, trust, f"{self.because} {why}")
+        return Statement(self.sentence, trust, f"{self.because} {why}".strip())
 
 
 def trips_used(counts: CommunityCounts | PatternCounts, which: str) -> str:

@@ -33,6 +33,7 @@ _SLIGHT_DIFFERENCE = 0.1
 _SOLID_POINTS, _FAIR_POINTS = 0.04, 0.1
 
 _MOST_EVENTS = 60
+_MOST_NAMED = 3
 _SHARE = "{:.1%}"
 _NOISE = (
     Column("difference", "Difference", PERCENT),
@@ -76,13 +77,13 @@ def statements(found: Comparison) -> list[Statement]:
             said.append(Statement(f"No period has any {history.kind}.", Trust.WEAK, because))
             continue
         *steps, overall = records(history.steps)
-        main = _on_steps(history, steps) if steps else _on_step(history, overall)
-        said += [main, *_on_greatest(history)]
+        first_to_last = _on_step(history, overall)
+        said += [_on_steps(history, steps) if steps else first_to_last, *_on_greatest(history)]
         if steps and overall.verdict == Verdict.CHANGED:
-            said.append(_on_step(history, overall))
+            said.append(first_to_last)
         if history.progress is not None and pd.notna(getattr(overall, "conformance_change", None)):
-            limit = Trust.WEAK if _on_step(history, overall).trust is Trust.WEAK else Trust.SOLID
-            of_plan = _on_conformance(history.progress, overall)
+            limit = Trust.WEAK if first_to_last.trust is Trust.WEAK else Trust.SOLID
+            of_plan = _resting_on(_on_conformance(history.progress, overall), history, [overall])
             said.append(of_plan.at_most(limit, "But the districts are uncertain."))
     return said
 
@@ -109,48 +110,67 @@ def section(found: Comparison) -> Section:
     return Section(_METHOD, blocks, omissions)
 
 
+def _resting_on(said: Statement, history: History, steps: list[Any]) -> Statement:
+    """Cap a statement on some steps at the weakest evidence for their periods' own groups."""
+    periods = {period for step in steps for period in (step.before, step.after)}
+    grades = {period: grade for period, grade in history.evidence.items() if period in periods}
+    if any(map(pd.isna, grades.values())):
+        why = "But the periods' own evidence was not stored. Compare them again to grade this."
+        return said.at_most(Trust.WEAK, why)
+    limit = Trust.weakest([Trust.SOLID, *map(Trust, grades.values())])
+    weakest = [period for period, grade in grades.items() if grade == limit]
+    where = listed(weakest) if len(weakest) <= _MOST_NAMED else counted(len(weakest), "period")
+    how_much = "no" if limit is Trust.NONE else f"only {limit}"
+    return said.at_most(
+        limit, f"But there is {how_much} evidence for the {history.kind} of {where}."
+    )
+
+
 def _on_step(history: History, step: Any) -> Statement:
     span = f"from {step.before} {'to' if step.consecutive else 'through to'} {step.after}"
     events = between(history.events, step.before, step.after)
     if step.verdict == Verdict.UNCLEAR:
         sentence = f"{history.title} may or may not have changed {span}."
-        return Statement(sentence, Trust.WEAK, step.reason)
+        return _resting_on(Statement(sentence, Trust.WEAK, step.reason), history, [step])
     because = f"The periods differ by {_against(step)}."
     if step.verdict == Verdict.WITHIN_NOISE:
         if tally := _tally(events[events["event"] != EventKind.CONTINUED]):
             because += f" On the maps {tally}, which chance could do."
-        return _of_no_change(history, span, because, step)
+        return _resting_on(_of_no_change(history, span, because, step), history, [step])
     changed = events[events["changed"]]
     ending = f": {_tally(changed)}" if len(changed) else f", but no one {history.noun} stands out"
     because += _but_in_places(history, step)
-    trust = _of_change([step, *records(changed)])
-    return Statement(f"{history.title} changed {span}{ending}.", trust, because)
+    said = Statement(f"{history.title} changed {span}{ending}.", _of_step(history, step), because)
+    return _resting_on(said, history, [step])
 
 
 def _on_steps(history: History, steps: list[Any]) -> Statement:
     changed = [step for step in steps if step.verdict == Verdict.CHANGED]
-    unclear = sum(step.verdict == Verdict.UNCLEAR for step in steps)
+    judged = [step for step in steps if step.verdict != Verdict.UNCLEAR]
+    unclear = len(steps) - len(judged)
     span = f"the {len(steps)} steps from {history.periods[0]} to {history.periods[-1]}"
     doubts = f" The table of steps says why {counted(unclear, 'step')} cannot be judged." * (
         unclear > 0
     )
     if not changed:
-        usual = pd.DataFrame(steps)[["difference", "noise", "threshold"]].median()
-        because = f"In a typical step the periods differ by {_against(usual)}." * bool(
-            usual[["difference", "noise"]].notna().all()
-        )
         if 2 * unclear >= len(steps):
-            usual[["difference", "threshold"]] = float("nan")
-        return _of_no_change(history, f"in any of {span}", (because + doubts).strip(), usual)
+            sentence = f"{history.title} are too noisy to show a change in any of {span}."
+            return _resting_on(Statement(sentence, Trust.WEAK, doubts.strip()), history, steps)
+        noisiest = max(judged, key=lambda step: step.threshold)
+        because = f"In the noisiest step the periods differ by {_against(noisiest)}.{doubts}"
+        worst = noisiest._replace(difference=max(step.difference for step in judged))
+        span = f"in {len(judged) if unclear else 'any'} of {span}"
+        return _resting_on(_of_no_change(history, span, because, worst), history, judged)
     how_many = len(changed) if len(changed) < len(steps) else "each"
     most = max(changed, key=lambda step: step.difference - step.noise)
     sentence = (
         f"{history.title} changed in {how_many} of {span}"
         f"{', most of all' if len(changed) > 1 else ':'} from {most.before} to {most.after}."
     )
-    trust = _of_change([*changed, *records(history.events[history.events["changed"]])])
+    trust = Trust.weakest(_of_step(history, step) for step in changed)
     because = f"Those two differ by {_against(most)}.{_but_in_places(history, most)}{doubts}"
-    return Statement(sentence, trust, because)
+    said = Statement(sentence, _of_step(history, most), because)
+    return _resting_on(said.at_most(trust, "But another step is less clear."), history, changed)
 
 
 def _but_in_places(history: History, changed: Any) -> str:
@@ -172,7 +192,7 @@ def _on_greatest(history: History) -> Iterator[Statement]:
         elif event.event in (EventKind.GREW, EventKind.SHRANK):
             sentence += f", {shares}"
         because = f"There the periods differ by {_against(event)}."
-        yield Statement(sentence + ".", _of_change([event]), because)
+        yield _resting_on(Statement(sentence + ".", _of_change([event]), because), history, [event])
 
 
 def _on_conformance(progress: pd.DataFrame, step: Any) -> Statement:
@@ -199,6 +219,12 @@ def _tally(events: pd.DataFrame) -> str:
 def _against(row: Any) -> str:
     against = f"{row.difference:.0%}, against noise of {row.noise:.0%} within one period"
     return f"{against} and a threshold of {row.threshold:.0%}" if row.threshold > 0 else against
+
+
+def _of_step(history: History, step: Any) -> Trust:
+    """Grade a step that changed, as a whole or in one of its groups."""
+    events = between(history.events, step.before, step.after)
+    return _of_change([step, *records(events[events["changed"]])])
 
 
 def _of_change(rows: list[Any]) -> Trust:

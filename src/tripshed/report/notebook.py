@@ -45,11 +45,8 @@ def summary_text(findings: Findings, parts: Mapping[str, Findings]) -> str:
     lines = [_wrapped(f"{glance.title}. {glance.basis}")]
     for topic in glance.topics:
         lines += ["", topic.title] if len(glance.topics) > 1 else [""]
-        for sentence, trust, because in topic.statements:
-            lines += [
-                _wrapped(sentence, "- "),
-                _wrapped(f"{trust.title()} evidence. {because}", "  "),
-            ]
+        for said in topic.statements:
+            lines += [_wrapped(said.sentence, "- "), _wrapped(f"{said.grade} {said.because}", "  ")]
         lines += [_wrapped(note, "  Note: ") for note in topic.notes]
     for title, reason in glance.skipped.items():
         lines += ["", _wrapped(f"{title} skipped. {reason}")]

@@ -3,9 +3,10 @@
 from collections.abc import Callable, Collection, Mapping
 from datetime import date
 from typing import Any, NamedTuple
+from weakref import WeakKeyDictionary
 
 from tripshed.comparison.findings import Comparison
-from tripshed.core.findings import Findings
+from tripshed.core.findings import Finding, Findings
 from tripshed.core.words import counted, listed
 from tripshed.plot.privacy import public_summary
 from tripshed.plot.public import public
@@ -60,6 +61,10 @@ class Topic(NamedTuple):
     notes: list[str]
 
 
+# The summary, the terminal and each page that shows a result share one working of its sentences.
+_TOPICS: WeakKeyDictionary[Findings, Topic] = WeakKeyDictionary()
+
+
 class Overview(NamedTuple):
     """A title, a line on the trips, the findings, and why any analysis was `skipped`, by title."""
 
@@ -82,6 +87,15 @@ def overview(findings: Findings, parts: Mapping[str, Findings]) -> Overview:
     )
 
 
+def stated(findings: Findings, parts: Mapping[str, Findings]) -> list[Finding]:
+    """Return the statements as the `findings` of a summary."""
+    return [
+        Finding(analysis=topic.kind, text=text, evidence=trust and trust.value, because=because)
+        for topic in map(_topic, analyses(findings, parts))
+        for text, trust, because in topic.statements
+    ]
+
+
 def basis(findings: Findings) -> str:
     """Say in a line how many trips a result rests on, from when, and how they were selected."""
     summary = public_summary(findings.summary)
@@ -102,8 +116,8 @@ def basis(findings: Findings) -> str:
 
 
 def analyses(findings: Findings, parts: Mapping[str, Findings]) -> list[Findings]:
-    """Return the public findings of each chapter: the parts of a run, or the result itself."""
-    return [public(each) for each in (parts.values() if findings.kind == "run" else [findings])]
+    """Return the findings of each chapter: the parts of a run, or the result itself."""
+    return list(parts.values()) if findings.kind == "run" else [findings]
 
 
 def selection_in_words(selection: Mapping[str, object], but: Collection[str] = ()) -> str:
@@ -114,8 +128,10 @@ def selection_in_words(selection: Mapping[str, object], but: Collection[str] = (
 
 def _topic(found: Findings) -> Topic:
     """Return the statements of one analysis, and those of its notes that repeat none."""
-    chapter = CHAPTERS[found.kind]
-    statements = chapter.statements(found)
-    sentences = {statement.sentence for statement in statements}
-    notes = [note for note in found.summary.get("notes", []) if note not in sentences]
-    return Topic(found.kind, chapter.title, statements, notes)
+    if found not in _TOPICS:
+        chapter, shown = CHAPTERS[found.kind], public(found)
+        statements = chapter.statements(shown)
+        sentences = {statement.sentence for statement in statements}
+        notes = [note for note in shown.summary.get("notes", []) if note not in sentences]
+        _TOPICS[found] = Topic(found.kind, chapter.title, statements, notes)
+    return _TOPICS[found]

@@ -285,6 +285,30 @@ def load(folder: FileName) -> Result:
     if summary["kind"] == RunResult.kind:
         held["trips"] = load_trips(folder / TRIPS)
     read = tuple(file.resolve() for file in files.earlier_files(folder))
-    return Result.kinds[summary["kind"]](
+    if summary["kind"] == ComparisonResult.kind and "evidence" not in held["periods"]:
+        held["periods"] = with_evidence(held["periods"], parts)
+    result = Result.kinds[summary["kind"]](
         summary=summary, parts=parts, input_files=read, loaded_from=folder.resolve(), **held
     )
+    if "findings" not in summary:
+        add_findings(result)
+    return result
+
+
+def add_findings(result: Result) -> None:
+    """Put the sentences of a result's report into its summary."""
+    from tripshed.report.overview import stated
+
+    result.summary["findings"] = stated(result, result.parts)
+
+
+def with_evidence(periods: pd.DataFrame, results: Mapping[str, Result]) -> pd.DataFrame:
+    """Add to a comparison's `periods` the grade of the first graded finding of each analysis."""
+    grades = {
+        (each["analysis"], period): each["evidence"]
+        for period, result in results.items()
+        for each in reversed(result.summary["findings"])
+        if each["evidence"]
+    }
+    rows = zip(periods["analysis"], periods["period"], strict=True)
+    return periods.assign(evidence=pd.array([grades.get(row) for row in rows], "str"))

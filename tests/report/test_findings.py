@@ -1,0 +1,51 @@
+"""The findings in the summary, and the limits on a comparison's grades."""
+
+import json
+from dataclasses import replace
+
+import pytest
+
+from tests.report.change_results import three_periods, two_periods
+from tripshed.report.change import statements
+
+
+def test_the_summary_holds_the_sentences_that_are_printed(town_result, tmp_path):
+    town_result.save(tmp_path)
+    saved = json.loads((tmp_path / "summary.json").read_text(encoding="utf-8"))["findings"]
+    printed = " ".join(repr(town_result).split())
+    assert saved == [
+        each for part in town_result.parts.values() for each in part.summary["findings"]
+    ]
+    assert len(saved) == repr(town_result).count("\n- ")
+    assert all(each["text"] in printed and each["because"] in printed for each in saved)
+
+
+@pytest.mark.parametrize(("own", "limit"), [("weak", "weak"), ("none", "none"), (None, "weak")])
+def test_a_change_is_graded_no_higher_than_the_groups_that_changed(own, limit):
+    split = two_periods("communities", 2)
+
+    def grades(*evidence):
+        graded = replace(split, periods=split.periods.assign(evidence=evidence))
+        return {each.trust for each in statements(graded)}
+
+    assert grades("solid", "solid") <= {"solid", "fair"}
+    assert grades("solid", own) == {limit}
+
+
+def test_a_sentence_on_several_steps_has_the_grade_of_the_weakest():
+    found = three_periods()
+    found = replace(
+        found,
+        periods=found.periods.query("analysis == 'communities'").assign(evidence="solid"),
+        events=found.events.assign(verdict="within noise"),
+    )
+
+    def grade(verdict, differences, thresholds):
+        steps = found.steps.query("analysis == 'communities'").assign(
+            verdict=verdict, difference=differences, threshold=thresholds
+        )
+        return statements(replace(found, steps=steps))[0].trust
+
+    assert grade("changed", [0.9, 0.9, 0.9], 0.2) == "solid"
+    assert grade("changed", [0.9, 0.21, 0.9], 0.2) == "fair"
+    assert grade("within noise", 0.01, [0.02, 0.2, 0.02]) == "fair"
