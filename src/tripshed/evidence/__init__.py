@@ -1,0 +1,1 @@
+"""Whether zones mean anything: their trips against chance, and against distance alone."""
