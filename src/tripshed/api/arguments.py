@@ -5,7 +5,7 @@ A dataclass lists the fields of its last base first, so the bases below read fro
 
 from dataclasses import dataclass
 
-from tripshed.api.options import CommunityInputs, DistrictInputs
+from tripshed.api.options import CommunityInputs, DistrictInputs, PlaceInputs
 from tripshed.communities.options import CommunityOptions
 from tripshed.core.options import Options
 from tripshed.core.sources import FileName, TableSource, TripSource
@@ -70,12 +70,12 @@ class InspectArguments(ReadOptions):
 
 
 @dataclass(frozen=True)
-class CommunityArguments(_Reading, CommunityOptions, CommunityInputs, _Trips):
+class CommunityArguments(_Reading, PlaceInputs, CommunityOptions, CommunityInputs, _Trips):
     """The parameters of `find_communities`."""
 
 
 @dataclass(frozen=True)
-class PatternArguments(_Reading, PatternOptions, _Trips):
+class PatternArguments(_Reading, PlaceInputs, PatternOptions, _Trips):
     """The parameters of `find_patterns`."""
 
 
@@ -85,7 +85,7 @@ class DistanceArguments(_Reading, DistanceOptions, _Trips):
 
 
 @dataclass(frozen=True)
-class DistrictArguments(_Reading, DistrictOptions, DistrictInputs, _Trips):
+class DistrictArguments(_Reading, PlaceInputs, DistrictOptions, DistrictInputs, _Trips):
     """The parameters of `find_districts`."""
 
 

@@ -8,11 +8,15 @@ import geopandas as gpd
 
 from tripshed.api.options import SHARED_BY_TABLES, declared_for
 from tripshed.api.trip_inputs import TripInputs
+from tripshed.core.places import Place, place_of, require_same_city
 from tripshed.io.checkins import read_categories, read_checkins, read_landmarks
 from tripshed.io.layers import read_zones
 from tripshed.io.options import ReadOptions
+from tripshed.io.places import read_places
 from tripshed.io.roads import read_roads
+from tripshed.places.gazetteer import Gazetteer
 from tripshed.roads.network import Network
+from tripshed.roads.zones import Zones
 
 
 @dataclass(frozen=True)
@@ -33,9 +37,29 @@ class Inputs(TripInputs):
 
     @cached_property
     def landmarks(self) -> gpd.GeoDataFrame | None:
-        """The named places, if given."""
+        """The named points to list by community, if given."""
         source = self.given.get("landmarks")
         return None if source is None else read_landmarks(source, self._table("landmarks"))
+
+    @cached_property
+    def places(self) -> gpd.GeoDataFrame | None:
+        """The points or polygons to name results by, if given."""
+        source = self.given.get("places")
+        return None if source is None else read_places(source, self._table("places"))
+
+    @cached_property
+    def gazetteer(self) -> Gazetteer:
+        """The names that all the inputs hold, the most trusted first."""
+        if self.places is not None:
+            require_same_city(
+                place_of("the places", self.places), Place("the trips", *self.trips.origins)
+            )
+        plan, column = self.evidence.get("plan"), self.given.get("plan_name")
+        if plan is not None and column in plan:
+            plan = gpd.GeoDataFrame({"name": plan[column]}, geometry=plan.geometry)
+        zones = self.network.segments if isinstance(self.network, Zones) else None
+        layers = (self.places, plan, self.landmarks, zones)
+        return Gazetteer(self.trips, [each for each in layers if each is not None], self.network)
 
     @cached_property
     def evidence(self) -> dict[str, Any]:
@@ -52,7 +76,8 @@ class Inputs(TripInputs):
     def accounts(self) -> dict[str, Any]:
         """Read every input but the trips, and return the account of each by its option's name."""
         network = {} if self.network is None else {self.network.noun: self.network.account}
-        layers: dict[str, Any] = {"landmarks": self.landmarks} | self.evidence
+        layers: dict[str, Any] = {"landmarks": self.landmarks, "places": self.places}
+        layers |= self.evidence
         return {
             role: layer.attrs["account"]
             for role, layer in layers.items()

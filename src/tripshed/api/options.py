@@ -14,6 +14,17 @@ from tripshed.io.options import PER_INPUT
 from tripshed.patterns.options import PatternOptions
 
 
+@dataclass(frozen=True, kw_only=True)
+class PlaceInputs(Options):
+    """What any result takes its names from. From Python, it may also be a table in memory."""
+
+    places: LayerSource | TableSource | None = option(
+        None,
+        "Named points or polygons, such as neighbourhoods, to name results by.",
+        metavar="FILE",
+    )
+
+
 @dataclass(frozen=True)
 class CommunityInputs(Options):
     """What communities are found on. From Python, each may also be a table in memory."""
@@ -70,11 +81,11 @@ class PeriodOptions(Options):
 
 Groups = tuple[type[Options], ...]
 
-# The inputs of each analysis, if it has any beside the trips, and then its method.
+# The inputs of each analysis beside the trips, and then its method.
 ANALYSES: dict[str, Groups] = {
-    "communities": (CommunityInputs, CommunityOptions),
-    "patterns": (PatternOptions,),
-    "districts": (DistrictInputs, DistrictOptions),
+    "communities": (CommunityInputs, PlaceInputs, CommunityOptions),
+    "patterns": (PlaceInputs, PatternOptions),
+    "districts": (DistrictInputs, PlaceInputs, DistrictOptions),
 }
 GROUPS: dict[str, Groups] = ANALYSES | {"run": sum(ANALYSES.values(), ())}
 DEPARTURES = frozenset(
@@ -86,6 +97,7 @@ INPUTS = (
     "roads",
     "zones",
     "landmarks",
+    "places",
     "checkins",
     "categories",
     "plan",

@@ -72,7 +72,14 @@ class Study:
         inputs, options = self.inputs, CommunityOptions.among(self.given)
         if inputs.network is None:
             raise UnsuitableTripsError(NO_NETWORK)
-        found = find_communities(trips, inputs.network, options, inputs.workers, inputs.landmarks)
+        found = find_communities(
+            trips,
+            inputs.network,
+            options,
+            inputs.workers,
+            inputs.landmarks,
+            places=inputs.gazetteer,
+        )
         return self.result(CommunityResult, "communities", found, trips)
 
     def patterns(self, trips: Trips) -> PatternResult:
@@ -84,7 +91,12 @@ class Study:
         """Find districts."""
         inputs, options = self.inputs, DistrictOptions.among(self.given)
         found = find_districts(
-            trips, options, inputs.workers, among=inputs.trips, **inputs.evidence
+            trips,
+            options,
+            inputs.workers,
+            among=inputs.trips,
+            places=inputs.gazetteer,
+            **inputs.evidence,
         )
         found = replace(found, density=trip_end_density(trips))
         return self.result(DistrictResult, "districts", found, trips)
@@ -117,7 +129,9 @@ class Study:
         """Hand findings to the user, with the command of this name that reproduces them."""
         roles = {role for group in GROUPS[name] for role in group.declarations()}
         accounts = {role: told for role, told in self.inputs.accounts().items() if role in roles}
+        city = self.inputs.gazetteer.city
         record: Provenance = {
+            "city": str(city) if city else None,
             "command": command(name, used, GROUPS[name], self.given),
             "seed": self.given.get("seed", 0),
             "dates": _first_and_last_date(used),

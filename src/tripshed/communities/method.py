@@ -10,12 +10,14 @@ from tripshed.communities.describe import describe
 from tripshed.communities.findings import Communities
 from tripshed.communities.flows import Flows
 from tripshed.communities.hierarchy import sweep
+from tripshed.communities.names import name_communities
 from tripshed.communities.network import FlowNetwork
 from tripshed.communities.options import CommunityOptions
 from tripshed.communities.scminer import SCMiner
 from tripshed.core.errors import UnsuitableTripsError
 from tripshed.core.places import Place, place_of, require_same_city
 from tripshed.core.workers import Workers
+from tripshed.places.gazetteer import Gazetteer
 from tripshed.roads.network import Network
 from tripshed.roads.zones import Zones
 from tripshed.trips.trips import Trips
@@ -27,6 +29,8 @@ def find_communities(
     options: CommunityOptions,
     workers: Workers,
     landmarks: gpd.GeoDataFrame | None = None,
+    *,
+    places: Gazetteer | None = None,
 ) -> Communities:
     """Find the connected parts of a road or zone network that keep their trips to themselves.
 
@@ -41,12 +45,14 @@ def find_communities(
     options = replace(options, min_segments=options.min_segments_among(len(network)))
 
     # 4.1: the weighted, spatially embedded network.
-    matched = _embed_trips(trips, network, options, workers)
+    flows = Flows(*network.locate(trips, workers, options.max_snap_m), trips.counts)
+    matched = _embed_trips(trips, flows, network, options)
     # 4.2 to 4.4, and 5.1: multi-level merging, consensus clustering and recursive splitting.
     hierarchy = SCMiner.from_options(options, workers).find_hierarchy(matched)
     # 5.2 and 6: the scores of each community, and the places in it.
     with workers.stage("Describing communities"):
         found = describe(trips, network, matched, hierarchy, landmarks, options)
+        found = name_communities(found, trips, flows, places or Gazetteer(trips, (), network))
     # 5.1: the effect of each parameter.
     if options.sweep:
         with workers.stage("Sweeping parameters"):
@@ -71,9 +77,8 @@ def _check_inputs(
 
 
 def _embed_trips(
-    trips: Trips, network: Network, options: CommunityOptions, workers: Workers
+    trips: Trips, flows: Flows, network: Network, options: CommunityOptions
 ) -> FlowNetwork:
-    flows = Flows(*network.locate(trips, workers, options.max_snap_m), trips.counts)
     centres = None if isinstance(network, Zones) else np.column_stack(network.centres)
     draws = trips.random_keys(options.seed)
     matched = FlowNetwork.embed(flows, network.adjacency, options, centres, draws)

@@ -15,6 +15,7 @@ class Provenance(TypedDict, total=False):
     """How a result was made. The API adds these keys, so bare findings lack them.
 
     Attributes:
+        city: The town that the trips lie in or nearest to, with its country, if that is known.
         command: The command line that reproduces the result.
         dates: The ISO dates of the first and last trip, or None if the trips have no dates.
         inputs: The account of each input, by the name of its option.
@@ -23,6 +24,7 @@ class Provenance(TypedDict, total=False):
     kind: str
     format_version: int
     tripshed_version: str
+    city: str | None
     command: str
     seed: int | None
     dates: list[str] | None

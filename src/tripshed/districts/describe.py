@@ -27,9 +27,10 @@ from tripshed.districts.indices import (
 )
 from tripshed.districts.linkage import Dendrogram, Rule, flow_table, keeps_most
 from tripshed.districts.options import DistrictOptions
-from tripshed.districts.plan import NOT_FOUND, Overlay, Plan, locate
+from tripshed.districts.plan import NOT_FOUND, Overlay, Plan
 from tripshed.districts.purposes import LabelledCheckins, Purposes
 from tripshed.districts.resampling import ABSENT, Replicates
+from tripshed.places.sources import locate
 from tripshed.trips.trips import Trips
 
 _NO_CUT = "The paper's stopping rule found no useful cut"
@@ -113,7 +114,7 @@ def with_plan(
     plan: Plan,
     workers: Workers,
 ) -> Districts:
-    """Add conformance, the names of the matches, and the indices between planned clusters."""
+    """Add conformance, the matches, and the indices between planned clusters."""
     overlay = Overlay.of(plan, fit.found.keys, fit.grid)
     conformance = overlay.table(fit.found.labels)
     as_planned = replace(fit.options, districts=max(overlay.clusters_reached, 1))
@@ -131,7 +132,7 @@ def with_plan(
         "planned_cells": len(plan.keys),
         "planned_not_found": int((conformance["class"] == NOT_FOUND).sum()),
     }
-    named = _named_after_plan(districts.districts, conformance)
+    named = _matched_to_plan(districts.districts, conformance)
     layer = conformance[["planned", "name", "district", "class", "main_district"]].assign(
         self_containment=indices.self_containment()
     )
@@ -267,7 +268,7 @@ def _cell_layer(fit: DistrictFit) -> gpd.GeoDataFrame:
 def _district_table(
     grid: Grid, totals: CellTotals, cells: pd.DataFrame, indices: Indices
 ) -> pd.DataFrame:
-    """Return the `districts`, before a plan names them."""
+    """Return the `districts`, without their names."""
     labels = cells["district"].to_numpy()
     members = cells[labels > 0].groupby("district")
     size = members.size()
@@ -277,7 +278,6 @@ def _district_table(
     )
     leaving = trips - np.diag(trips.diagonal())
     columns = {
-        "name": [f"District {district}" for district in size.index],
         "cells": size,
         "area_km2": size * (grid.cell_m / 1000) ** 2,
         "trips": members["trips"].sum(),
@@ -309,12 +309,11 @@ def _halves_table(cells: pd.DataFrame, replicates: Replicates) -> pd.DataFrame |
     )
 
 
-def _named_after_plan(districts: pd.DataFrame, conformance: pd.DataFrame) -> pd.DataFrame:
-    """Give each matched district the name, number and class of its planned cluster."""
+def _matched_to_plan(districts: pd.DataFrame, conformance: pd.DataFrame) -> pd.DataFrame:
+    """Give each matched district the number and class of its planned cluster."""
     matches = conformance[conformance["district"] > 0].set_index("district")
     match = matches.reindex(districts["district"]).reset_index()
     columns = {
-        "name": match["name"].fillna(districts["name"]),
         "planned": match["planned"].fillna(0).astype(np.int64),
         "class": match["class"].fillna("unplanned"),
     }

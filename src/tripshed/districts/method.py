@@ -17,10 +17,12 @@ from tripshed.districts.findings import Districts
 from tripshed.districts.flows import BinnedTrips, TripWeights
 from tripshed.districts.grid import Grid, Points, choose_cell_m, labels_at, project
 from tripshed.districts.indices import Demand
+from tripshed.districts.names import name_districts
 from tripshed.districts.options import DistrictOptions
 from tripshed.districts.plan import Overlay, Plan, widest_cell_m
 from tripshed.districts.purposes import LabelledCheckins, infer_purposes
 from tripshed.districts.resampling import resample
+from tripshed.places.gazetteer import Gazetteer
 from tripshed.trips.trips import Trips
 
 OURS, PUBLISHED = "tripshed", "DEUC as published"
@@ -36,6 +38,7 @@ def find_districts(
     exclude: gpd.GeoDataFrame | None = None,
     categories: Mapping[str, str] | None = None,
     among: Trips | None = None,
+    places: Gazetteer | None = None,
 ) -> Districts:
     """Detect a city's districts, judge their land use, and compare them with a plan.
 
@@ -49,6 +52,7 @@ def find_districts(
         categories: The activity of some categories, in place of the built-in mapping's.
         among: All the trips, when these are one period of several. They set the UTM zone, so that
             a city on a zone's border keeps one grid.
+        places: The gazetteer that names the districts.
 
     Raises:
         UnsuitableTripsError: The trips have no coordinates, or too few start in any one cell.
@@ -76,6 +80,7 @@ def find_districts(
         # 3.2.2: the three indices of land use.
         demand = Demand.of(trips, binned.weights, purposes, options.commutes)
         found = describe(fit, demand)
+        found = name_districts(found, trips, fit.end_districts(), places or Gazetteer(trips))
         if labelled and purposes:
             found = with_purposes(found, fit, trips, labelled, purposes)
         # 3.2.3: conformance to the plan.

@@ -10,7 +10,7 @@ import pandas as pd
 import shapely
 
 from tripshed.core.antimeridian import shapes_near
-from tripshed.core.arrays import Bools, Floats, Ints, Shapes, ratio, slices
+from tripshed.core.arrays import Bools, Floats, Ints, Shapes, ratio
 from tripshed.core.errors import InputError, OptionError
 from tripshed.core.partitions import best_matching, contingency
 from tripshed.core.places import Place, named, place_of, require_same_city
@@ -18,6 +18,7 @@ from tripshed.core.projection import METRES_PER_DEGREE
 from tripshed.districts.findings import ConformanceScores
 from tripshed.districts.grid import Grid, Points, positions
 from tripshed.districts.resampling import Replicates
+from tripshed.places.sources import locate, name_column
 from tripshed.trips.trips import Trips
 
 MAX_CLUSTERS = 1000
@@ -25,8 +26,6 @@ MAX_PLANNED_CELLS = 4_000_000
 # The share of a district or cluster that must lie in its match to count as inside.
 MOSTLY = 2 / 3
 NOT_FOUND = "not found"
-
-_POINTS_AT_ONCE = 1_000_000
 
 
 @dataclass(frozen=True)
@@ -50,7 +49,7 @@ class Plan:
         cls,
         layer: gpd.GeoDataFrame,
         exclude: gpd.GeoDataFrame | None,
-        name_column: str | None,
+        column: str | None,
         trips: Trips,
         grid: Grid,
     ) -> Self:
@@ -63,7 +62,7 @@ class Plan:
         meridian = grid.projection.meridian
         excluded = shapes_near(excluded, meridian)
         layer = layer.set_geometry(shapes_near(layer.geometry.to_numpy(), meridian), crs=layer.crs)
-        names, polygons = _clusters(layer, name_column, source)
+        names, polygons = _clusters(layer, column, source)
         keys = _cells_around(polygons, grid, source)
         centres = grid.to_degrees(Points.centres(keys))
         labels = locate(polygons, *centres) * (locate(excluded, *centres) == 0)
@@ -195,23 +194,6 @@ def widest_cell_m(layer: gpd.GeoDataFrame | None) -> float:
     return METRES_PER_DEGREE * math.sqrt(np.median(shapely.area(polygons) * squeeze) / 2)
 
 
-def locate(polygons: Shapes, lon: Floats, lat: Floats) -> Ints:
-    """Return the last polygon that each point lies in, counted from 1, or 0."""
-    found = np.zeros(len(lon), np.int32)
-    parts, owners = shapely.get_parts(polygons, return_index=True)
-    shapely.prepare(parts)
-    for block in slices(len(lon), _POINTS_AT_ONCE):
-        order = block.start + np.argsort(lon[block])
-        x, y = lon[order], lat[order]
-        for part, owner, (west, south, east, north) in zip(
-            parts, owners, shapely.bounds(parts), strict=True
-        ):
-            strip = slice(np.searchsorted(x, west), np.searchsorted(x, east, "right"))
-            near = strip.start + np.flatnonzero((y[strip] >= south) & (y[strip] <= north))
-            found[order[near[shapely.intersects_xy(part, x[near], y[near])]]] = owner + 1
-    return found
-
-
 def _clusters(layer: gpd.GeoDataFrame, column: str | None, source: str) -> tuple[list[str], Shapes]:
     """Return names and polygons, in an order that does not depend on the file's."""
     table = pd.DataFrame(layer.drop(columns=layer.geometry.name))
@@ -220,7 +202,7 @@ def _clusters(layer: gpd.GeoDataFrame, column: str | None, source: str) -> tuple
             f'--plan-name is "{column}", but {source} has no such column. '
             f"Its columns are: {', '.join(map(str, table)) or 'none'}."
         )
-    column = column or _name_column(table)
+    column = column or name_column(table)
     names = table[column].astype("str").str.strip().fillna("") if column else [""] * len(table)
     groups: dict[str | int, list[object]] = {}
     for row, (name, polygon) in enumerate(zip(names, layer.geometry, strict=True)):
@@ -236,26 +218,6 @@ def _clusters(layer: gpd.GeoDataFrame, column: str | None, source: str) -> tuple
     ranked = [keys[i] for i in order]
     titles = [key if isinstance(key, str) else f"Planned {i}" for i, key in enumerate(ranked, 1)]
     return titles, polygons[order]
-
-
-def _name_column(table: pd.DataFrame) -> str | None:
-    """Choose text that tells nearly all polygons apart, above all if it is headed "name"."""
-    telling = [
-        str(column)
-        for column, values in table.items()
-        if (
-            pd.api.types.infer_dtype(values) == "string"
-            and values.nunique() >= 0.8 * values.count()
-        )
-        or str(column).casefold() == "name"
-    ]
-
-    def likeness(column: str) -> tuple[bool, bool, float]:
-        heading = column.casefold()
-        with_digits = table[column].astype("str").str.contains(r"\d").mean()
-        return heading == "name", "name" in heading or "名" in heading, -with_digits
-
-    return max(telling, key=likeness, default=None)
 
 
 def _cells_around(polygons: Shapes, grid: Grid, source: str) -> Ints:

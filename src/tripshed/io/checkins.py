@@ -76,11 +76,13 @@ def read_checkins(source: Any, options: ReadOptions) -> pd.DataFrame:
     return checkins
 
 
-def read_landmarks(source: Any, options: ReadOptions) -> "gpd.GeoDataFrame":
+def read_landmarks(
+    source: Any, options: ReadOptions, role: str = "landmarks"
+) -> "gpd.GeoDataFrame":
     """Read named places as `name` and a WGS84 point, with an account like that of check-ins."""
     import geopandas as gpd
 
-    points, _, summary = _read_points(source, options, "landmarks")
+    points, _, summary = _read_points(source, options, role)
     points = points.sort_values(["label", "lon", "lat"], ignore_index=True)
     geometry = gpd.points_from_xy(points["lon"], points["lat"], crs=WGS84)
     landmarks = gpd.GeoDataFrame({"name": points["label"]}, geometry=geometry)

@@ -99,7 +99,7 @@ class OptionNeededError(InputError):
 
 def spelled(option: str, value: str, role: str = TRIPS_ROLE) -> str:
     """Write an option with its value for one input, in the backquotes that messages need."""
-    if option == "columns" and role == "landmarks":
+    if option == "columns" and role in ("landmarks", "places"):
         return "a header row of name,lon,lat"
     if option == "columns" and role == "checkins":
         option = "checkin_columns"

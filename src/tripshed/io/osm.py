@@ -49,6 +49,8 @@ _NO_ACCESS = {
     *("no", "private", "emergency", "agricultural", "forestry", "delivery"),
     *("bus", "military", "official", "permit"),
 }
+# Not cities, which are too large to name a part of, nor farms and hamlets, which are addresses.
+_PLACE_KINDS = ("town", "village", "suburb", "quarter", "neighbourhood")
 _KEPT_TAGS = (
     "name",
     "highway",
@@ -204,6 +206,18 @@ def read_osm(path: Path) -> tuple[gpd.GeoDataFrame, Counter[str]]:
     table["oneway"] = pd.Series(oneway, dtype="str")
     lines = shapely.from_wkb(np.array(shapes, object))
     return gpd.GeoDataFrame(table, geometry=lines, crs=WGS84), left_out
+
+
+def read_osm_places(path: Path) -> gpd.GeoDataFrame:
+    """Return the `name` and point of each town, suburb and neighbourhood."""
+    kinds = osmium.filter.TagFilter(*(("place", kind) for kind in _PLACE_KINDS))
+    nodes = osmium.FileProcessor(_opened(path), osmium.osm.NODE).with_filter(kinds)
+    rows = [
+        (node.tags["name"], shapely.Point(node.lon, node.lat))
+        for node in nodes
+        if isinstance(node, osmium.osm.Node) and "name" in node.tags and node.location.valid()
+    ]
+    return gpd.GeoDataFrame(rows, columns=["name", "geometry"], geometry="geometry", crs=WGS84)
 
 
 def _opened(path: Path) -> _File:

@@ -23,7 +23,14 @@ from tripshed.io.coordinates import CrsSource, parse_crs
 from tripshed.io.files import OSM_SUFFIXES, files_behind, gis_damage_reported, local_path
 from tripshed.io.gis_files import Wanted
 from tripshed.io.layers import open_layer, read_layer
-from tripshed.io.osm import CLOSED, NOT_A_ROAD, read_osm, rows_left_out, with_osm_tags
+from tripshed.io.osm import (
+    CLOSED,
+    NOT_A_ROAD,
+    read_osm,
+    read_osm_places,
+    rows_left_out,
+    with_osm_tags,
+)
 from tripshed.roads.roads import Roads
 
 Edge: TypeAlias = tuple[Any, Any, Mapping[str, Any]]
@@ -71,8 +78,10 @@ def read_roads(
     is_osm = name.lower().endswith(OSM_SUFFIXES)
     is_graph = name.lower().endswith(".graphml") or _is_networkx(source)
     left_out: Counter[str] = Counter()
+    places = None
     with gis_damage_reported(name):
         if is_osm:
+            places = read_osm_places(local_path(name, "roads"))
             layer, left_out = read_osm(local_path(name, "roads"))
         elif is_graph:
             layer = (
@@ -96,7 +105,9 @@ def read_roads(
         # Such a graph has forgotten which way its one-way streets run.
         oneway = oneway or "none"
     roads = Roads.from_lines(lines, surveyed=is_osm or is_graph, directed=directed, oneway=oneway)
-    return replace(roads, input_files=files_behind(source))
+    if places is not None:
+        places = read_layer(places, crs=crs, datum=datum, role="roads") if len(places) else None
+    return replace(roads, places=places, input_files=files_behind(source))
 
 
 def _account_for(left_out: Counter[str], lines: gpd.GeoDataFrame) -> None:

@@ -61,12 +61,14 @@ class Roads(Network):
             (a row number), its `segment_id`, `from_node` and `to_node` in the direction of travel,
             whether that is the line `reversed`, `length_m`, and that direction's `road_class`,
             `name`, `ref` and `speed_limit_kph`.
+        places: The `name` and point of each suburb and village of an OpenStreetMap extract.
     """
 
     noun = "roads"
     nodes: pd.DataFrame
     links: pd.DataFrame
     edges: pd.DataFrame
+    places: gpd.GeoDataFrame | None = None
 
     @classmethod
     def from_lines(

@@ -1,0 +1,66 @@
+"""The airports that trips go to, from the list in the airportsdata package."""
+
+import re
+from functools import cache
+
+import numpy as np
+import pandas as pd
+
+from tripshed.core.arrays import Floats
+from tripshed.places.cities import distances_km
+from tripshed.places.sources import Found
+
+# The list has one point for each airport, between its runways. Terminals lie up to 2 km from it.
+_REACHES_KM = (2.0, 1.0)
+_NOT_FOR_AIRLINES = r"Heli|Seaplane|Air (?:Force )?Base|Air Station|AFB|Railway"
+_LONGEST_NAME = 28
+
+
+class Airports:
+    """The airports at which these weighted trip ends gather, each with its reach.
+
+    The list has no outlines, and some airports lie among busy streets. So an airport reaches only
+    as far as it holds more ends than the ring out to twice that distance.
+    """
+
+    def __init__(self, lon: Floats, lat: Floats, weights: Floats) -> None:
+        self._served: list[tuple[str, float, float, float]] = []
+        for airport in _near(lon, lat).to_dict("records"):
+            distance = distances_km(airport["lon"], airport["lat"], lon, lat)
+            for reach in _REACHES_KM:
+                if weights[distance <= reach].sum() > weights[distance <= 2 * reach].sum() / 2:
+                    name = _short_name(airport["name"], airport["city"])
+                    self._served.append((name, airport["lon"], airport["lat"], reach))
+                    break
+
+    def find(self, lon: Floats, lat: Floats) -> Found:
+        """Return the airport at each point."""
+        codes = np.full(len(lon), -1)
+        for code, (_, *position, reach) in enumerate(self._served):
+            codes[distances_km(*position, lon, lat) <= reach] = code
+        return Found([airport[0] for airport in self._served], codes, codes >= 0)
+
+
+def _near(lon: Floats, lat: Floats) -> pd.DataFrame:
+    """Return the airports that have a point in their own tenth of a degree or one beside it."""
+    airports = _airports()
+    steps = np.add.outer([-10_000, 0, 10_000], [-1, 0, 1]).ravel()
+    around = np.add.outer(pd.unique(_squares(lon, lat)), steps)
+    near = airports[np.isin(_squares(*airports[["lon", "lat"]].to_numpy().T), around)]
+    return near[~near["name"].str.contains(_NOT_FOR_AIRLINES)]
+
+
+def _squares(lon: Floats, lat: Floats) -> Floats:
+    return np.asarray(np.floor(lon % 360 * 10) * 10_000 + np.floor(lat * 10))
+
+
+def _short_name(name: str, city: str) -> str:
+    name = re.sub(r" (International|Intercontinental)(?= Airport)", "", name)
+    return f"{city} Airport" if len(name) > _LONGEST_NAME and city else name
+
+
+@cache
+def _airports() -> pd.DataFrame:
+    import airportsdata
+
+    return pd.DataFrame(airportsdata.load("IATA").values(), columns=["name", "city", "lon", "lat"])

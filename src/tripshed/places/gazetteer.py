@@ -1,0 +1,170 @@
+"""The one source of names for all analyses."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cache, cached_property, partial
+
+import geopandas as gpd
+import numpy as np
+import pandas as pd
+import shapely
+
+from tripshed.core.antimeridian import longitudes_near
+from tripshed.core.arrays import Floats, Ints, Shapes
+from tripshed.core.projection import Projection
+from tripshed.places.airports import Airports
+from tripshed.places.cities import City, city_at
+from tripshed.places.groups import LocatedEnds, Squares, bearing_from, middle_of
+from tripshed.places.sources import Found, NamedPoints, NamedPolygons, Source, sources_in
+from tripshed.places.streets import Streets
+from tripshed.roads.network import Network, trip_ends
+from tripshed.roads.roads import Roads
+from tripshed.trips.trips import Trips
+
+# Enough trips to find the city, its airports and its busy places.
+_SAMPLE_TRIPS = 50_000
+
+
+@dataclass(frozen=True, eq=False)
+class Gazetteer:
+    """Names for groups of trip ends, spots and lines. Nothing is computed until one is asked for.
+
+    Attributes:
+        trips: All the trips of a study, so that each of its periods has the same centre and the
+            same airports.
+        layers: Named WGS84 polygons or points, the most trusted first.
+        network: Roads, for their places and street names, or zones, for where the trips lie.
+    """
+
+    trips: Trips
+    layers: Sequence[gpd.GeoDataFrame] = ()
+    network: Network | None = None
+
+    @cached_property
+    def city(self) -> City | None:
+        """The town that the trips lie in or nearest to, or None if nothing places them."""
+        return city_at(*self._middle) if len(self._ends.lon) else None
+
+    def look_up(
+        self, lon: Floats, lat: Floats, weights: Floats | Ints | None = None
+    ) -> LocatedEnds:
+        """Return WGS84 trip ends whose groups can be named, in as many ways as need be."""
+        squares = Squares.of(lon, lat, weights)
+        return LocatedEnds(squares, self._look_ups(squares.lon, squares.lat), self._bearing)
+
+    def name_groups(
+        self,
+        lon: Floats,
+        lat: Floats,
+        labels: Ints,
+        weights: Floats | Ints | None = None,
+        *,
+        distinct: bool = True,
+    ) -> pd.DataFrame:
+        """Name groups of WGS84 trip ends, as `LocatedEnds.name_groups` describes."""
+        return self.look_up(lon, lat, weights).name_groups(labels, distinct=distinct)
+
+    def name_spots(self, lon: Floats, lat: Floats) -> list[str]:
+        """Name each WGS84 position: an airport, a named point, a junction and its area, or less."""
+        lon, lat = np.asarray(lon, float), np.asarray(lat, float)
+        if not len(lon):
+            return []
+        points, areas = (
+            [source.find(lon, lat).exact_names() for source in self._places if type(source) is kind]
+            for kind in (NamedPoints, NamedPolygons)
+        )
+        if self._streets:
+            points += [
+                self._streets.junctions(lon, lat),
+                self._streets.find(lon, lat).exact_names(),
+            ]
+        names = []
+        for row, airport in enumerate(self._airports.find(lon, lat).exact_names()):
+            spot, area = (
+                next((name for each in sources if (name := each[row])), None)
+                for sources in (points, areas)
+            )
+            both = ", ".join(dict.fromkeys(filter(None, (spot, area))))
+            names.append(airport or both or self._bearing(lon[row], lat[row]))
+        return names
+
+    def streets_along(self, lines: Shapes, most: int = 3) -> list[list[str]]:
+        """Return up to `most` streets that each WGS84 line runs along, the longest run first."""
+        lines = np.asarray(lines, object)
+        return self._streets.along(lines, most) if self._streets else [[] for _ in lines]
+
+    def labels(self) -> pd.DataFrame:
+        """Return places to steer by on a map, the busiest first.
+
+        Returns:
+            The `name` of each airport and each place of the best source, the `lon` and `lat` of the
+            middle of its trip ends, and about how many `trips` start or end there.
+        """
+        ends, rows = self._ends, []
+        if len(ends.lon):
+            found, totals = self._look_ups(ends.lon, ends.lat)[0](), ends.totals
+            for code, squares in pd.Series(totals).groupby(found.codes).indices.items():
+                if code != -1 and (trips := totals[squares].sum()):
+                    middle = middle_of(ends.lon[squares], ends.lat[squares], totals[squares])
+                    rows.append((found.names[found.codes[squares[0]]], *middle, trips))
+        table = pd.DataFrame(rows, columns=["name", "lon", "lat", "trips"])
+        return table.sort_values("trips", ascending=False, kind="stable", ignore_index=True)
+
+    def _look_ups(self, lon: Floats, lat: Floats) -> list[Callable[[], Found]]:
+        """Return a function for each source, which looks the positions up when first called."""
+        if not len(lon):
+            return []
+        airports = self._airports.find(lon, lat)
+
+        def find(source: Source) -> Found:
+            return source.find(lon, lat).under(airports)
+
+        sources = [*self._places, *filter(None, [self._streets])]
+        return [cache(partial(find, source)) for source in sources] or [lambda: airports]
+
+    def _bearing(self, lon: float, lat: float) -> str:
+        """Measure from the town's own centre if possible, since no selection of trips moves it."""
+        city, town = self.city, city_at(lon, lat)
+        if city and city.inside and (town.name == city.name or not town.inside):
+            return bearing_from((city.lon, city.lat), lon, lat, None)
+        if town.inside or not city:
+            return bearing_from((town.lon, town.lat), lon, lat, town)
+        return bearing_from(self._middle, lon, lat, None)
+
+    @cached_property
+    def _ends(self) -> Squares:
+        """A sample of the trip ends, or for trips between zones, a point in each zone."""
+        if self.trips.has_coordinates:
+            step = -(-len(self.trips) // _SAMPLE_TRIPS)
+            ends, counts = trip_ends(self.trips), np.tile(self.trips.counts, 2)
+            return Squares.of(ends.lon[::step], ends.lat[::step], counts[::step] * step)
+        layers = self.layers[:1] if self.network is None else [self.network.segments]
+        shapes = [shape for layer in layers for shape in layer.geometry]
+        points = shapely.point_on_surface(np.array(shapes, object))
+        return Squares.of(*shapely.get_coordinates(points).T)
+
+    @cached_property
+    def _middle(self) -> tuple[float, float]:
+        lon, lat = middle_of(self._ends.lon, self._ends.lat, self._ends.totals)
+        return float(longitudes_near(np.array(lon), 0)), lat
+
+    @cached_property
+    def _airports(self) -> Airports:
+        # Without coordinates, nothing shows how far an airport reaches.
+        ends = self._ends if self.trips.has_coordinates else Squares.of(np.empty(0), np.empty(0))
+        return Airports(ends.lon, ends.lat, ends.totals)
+
+    @cached_property
+    def _places(self) -> list[Source]:
+        layers = list(self.layers)
+        if isinstance(self.network, Roads) and self.network.places is not None:
+            layers.append(self.network.places)
+        if not layers:
+            return []
+        projection = Projection.covering(self._ends.lon, self._ends.lat)
+        return [source for layer in layers for source in sources_in(layer, projection)]
+
+    @cached_property
+    def _streets(self) -> Streets | None:
+        streets = Streets(self.network) if isinstance(self.network, Roads) else None
+        return streets if streets and streets.names else None

@@ -1,0 +1,267 @@
+"""Naming groups of trip ends after the places that hold most of them."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from typing import NamedTuple, Self, TypeVar
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from tripshed.core.antimeridian import longitudes_near
+from tripshed.core.arrays import Bools, Floats, Ints
+from tripshed.places.cities import City, city_at, distances_km, offsets_km
+from tripshed.places.sources import Found
+
+Table = TypeVar("Table", bound=pd.DataFrame)
+
+# A name stands alone if its places hold this share of the ends, and takes "area" otherwise.
+_MOST = 0.5
+# Below this share, the next source is tried.
+_REAL_SHARE = 0.2
+# Below this share, no source serves.
+_LEAST_SHARE = 0.05
+# A second place is named if it holds this much of what the first holds.
+_WORTH_JOINING = 0.25
+# A group is called after its town if each holds this share of the other's ends.
+_WHOLE_TOWN = 0.95
+_SQUARE_DEGREES = 0.0002
+_COMPASS = (
+    *("north", "north-east", "east", "south-east"),
+    *("south", "south-west", "west", "north-west"),
+)
+
+
+class Squares(NamedTuple):
+    """Trip ends gathered in squares of about 20 m, so that each place is looked up once.
+
+    Attributes:
+        lon, lat: The mean position of the ends in each square.
+        rows: The ends that have a position.
+        square, weights: The square and the weight of each of those.
+    """
+
+    lon: Floats
+    lat: Floats
+    rows: Ints
+    square: Ints
+    weights: Floats
+
+    @classmethod
+    def of(cls, lon: Floats, lat: Floats, weights: Floats | Ints | None = None) -> Self:
+        """Gather WGS84 positions."""
+        lon, lat = np.asarray(lon, float), np.asarray(lat, float)
+        rows = np.flatnonzero(np.isfinite(lon + lat))
+        lon, lat = lon[rows], lat[rows]
+        column, row = (np.floor(each / _SQUARE_DEGREES).astype(np.int64) for each in (lon, lat))
+        square = pd.factorize(column * 1_000_003 + row)[0]
+        ends = np.bincount(square)
+        weights = np.ones(len(rows)) if weights is None else np.asarray(weights, float)[rows]
+        lon, lat = (np.bincount(square, each) / ends for each in (lon, lat))
+        return cls(lon, lat, rows, square, weights)
+
+    @property
+    def totals(self) -> Floats:
+        """The weight in each square."""
+        return np.asarray(np.bincount(self.square, self.weights), float)
+
+
+class _Name(NamedTuple):
+    """A name, the share of a group's ends that it covers, and whether it needs no "area"."""
+
+    text: str
+    share: float
+    plain: bool
+
+
+class _Group(NamedTuple):
+    """The squares of a group, the share of its ends in each, and its middle."""
+
+    squares: Ints
+    shares: Floats
+    lon: float
+    lat: float
+
+
+@dataclass(frozen=True)
+class LocatedEnds:
+    """Trip ends, and the sources that can name them.
+
+    Attributes:
+        squares: The ends.
+        look_ups: For each source, the best first, a function that returns its names for the
+            squares. It is called only if the sources before it fail.
+        bearing: Says where a position lies from the centre.
+    """
+
+    squares: Squares
+    look_ups: list[Callable[[], Found]]
+    bearing: Callable[[float, float], str]
+
+    def name_groups(self, labels: Ints, *, distinct: bool = True) -> pd.DataFrame:
+        """Name each group of ends.
+
+        Args:
+            labels: The group of each end, counted from 1. Lower labels are no group.
+            distinct: Give no two groups the same name.
+
+        Returns:
+            `name` and `name_share`, the share of the ends in the named places (NaN for a bearing),
+            indexed by the labels whose ends have a position.
+        """
+        groups, totals = self._groups(np.asarray(labels)), self.squares.totals
+        names = [self._name(group, totals, len(groups) > 1) for group in groups.values()]
+        texts = [name.text for name in names]
+        if distinct:
+            texts = self._told_apart(texts, list(groups.values()))
+        table = pd.DataFrame({"name": texts, "name_share": [name.share for name in names]})
+        return table.set_axis(list(groups)).astype({"name": "str", "name_share": float})
+
+    def _groups(self, labels: Ints) -> dict[int, _Group]:
+        ends = self.squares
+        labels = labels[ends.rows].clip(0)
+        shape = labels.max(initial=0) + 1, len(ends.lon)
+        matrix = sparse.csr_array((ends.weights, (labels, ends.square)), shape)
+        groups = {}
+        for label in np.flatnonzero(np.diff(matrix.indptr)[1:]) + 1:
+            part = slice(*matrix.indptr[label : label + 2])
+            squares, weights = matrix.indices[part], matrix.data[part]
+            weights = weights if weights.any() else np.ones(len(squares))
+            middle = middle_of(ends.lon[squares], ends.lat[squares], weights)
+            groups[int(label)] = _Group(squares, weights / weights.sum(), *middle)
+        return groups
+
+    def _name(self, group: _Group, totals: Floats, among_others: bool) -> _Name:
+        best = _Name("", 0.0, False)
+        for look_up in self.look_ups:
+            best = max(best, _name_from(look_up(), group, totals), key=lambda name: name.share)
+            if best.share >= _REAL_SHARE:
+                break
+        if not best.plain and among_others and (town := self._town(group, totals)):
+            return town
+        if best.share >= _LEAST_SHARE:
+            return best
+        return _Name(self.bearing(group.lon, group.lat), np.nan, False)
+
+    def _town(self, group: _Group, totals: Floats) -> _Name | None:
+        """Return the name of the town that the group is the whole of, if there is one."""
+        ends = self.squares
+        # Most groups share the streets around them with others, which is quicker to see.
+        distances = distances_km(group.lon, group.lat, ends.lon, ends.lat)
+        around = distances <= 1.5 * np.quantile(distances[group.squares], _WHOLE_TOWN)
+        if not _mostly_within(group, totals, around):
+            return None
+        town = city_at(group.lon, group.lat)
+        within = town.holds(ends.lon, ends.lat)
+        share = float(group.shares[within[group.squares]].sum())
+        whole = share >= _WHOLE_TOWN and _mostly_within(group, totals, within)
+        return _Name(town.name, share, True) if whole else None
+
+    def _told_apart(self, names: list[str], groups: list[_Group]) -> list[str]:
+        """Add to each repeated name its side of the others, a further place, or a number."""
+        names = list(names)
+        for name, rows in pd.Series(names).groupby(names).indices.items():
+            if len(rows) == 1:
+                continue
+            marks = self._marks(str(name), [groups[row] for row in rows])
+            for row, mark in zip(rows, marks, strict=True):
+                names[row] = f"{name} ({mark})"
+        return names
+
+    def _marks(self, name: str, groups: list[_Group]) -> list[str]:
+        lon, lat = np.array([(group.lon, group.lat) for group in groups]).T
+        east, north = offsets_km(lon[0], lat[0], lon, lat)
+        east, north = east - east.mean(), north - north.mean()
+        for points in (4, 8):
+            sides = [compass(*offset, points) for offset in zip(east, north, strict=True)]
+            if _differ(sides):
+                return sides
+        for look_up in self.look_ups:
+            places = [_busiest_but(name, look_up(), group) for group in groups]
+            if all(places) and _differ(places):
+                return places
+        # Numbered from north to south, which holds from one period to the next.
+        table = pd.DataFrame({"side": sides, "north": north}).groupby("side")["north"]
+        numbered = zip(sides, table.rank("first", ascending=False), strict=True)
+        return [side if sides.count(side) == 1 else f"{side} {n:.0f}" for side, n in numbered]
+
+
+def _name_from(found: Found, group: _Group, totals: Floats) -> _Name:
+    """Name a group after one place of a source, or two if one does not hold most of its ends."""
+    shares = _by_place(found, group.squares, group.shares)
+    if not shares.any():
+        return _Name("", 0.0, False)
+    chosen = np.argsort(-shares, kind="stable")[:2]
+    if shares[chosen[0]] >= _MOST:
+        chosen = chosen[:1]
+    elif shares[chosen].sum() < _MOST:
+        # A place that lies mostly in other groups, as a long street does, says less of this one.
+        everywhere = _by_place(found, np.arange(len(totals)), totals)
+        own = _by_place(found, group.squares, totals[group.squares])
+        chosen = np.argsort(-shares * np.sqrt(own / everywhere.clip(1e-300)), kind="stable")[:2]
+    chosen = chosen[shares[chosen] >= _WORTH_JOINING * shares[chosen].max()]
+    held = np.isin(found.codes[group.squares], chosen)
+    plain = bool(group.shares[held & found.exact[group.squares]].sum() >= _MOST)
+    # In the order of the alphabet, so that two close rivals do not swap between periods.
+    text = " & ".join(sorted(found.names[code] for code in chosen))
+    return _Name(text if plain else f"{text} area", float(shares[chosen].sum()), plain)
+
+
+def _by_place(found: Found, squares: Ints, weights: Floats) -> Floats:
+    return np.asarray(np.bincount(found.codes[squares] + 1, weights, len(found.names) + 1)[1:])
+
+
+def _busiest_but(name: str, found: Found, group: _Group) -> str:
+    """Return the place with most of a group's ends that is not yet in its name, or nothing."""
+    shares = _by_place(found, group.squares, group.shares)
+    codes = np.argsort(-shares, kind="stable")[:3]
+    places = (found.names[code] for code in codes if shares[code] >= _LEAST_SHARE)
+    return next((place for place in places if place not in name), "")
+
+
+def _mostly_within(group: _Group, totals: Floats, area: Bools) -> bool:
+    """Tell whether nearly all the ends in an area are in the group's squares."""
+    own = group.squares[area[group.squares]]
+    return bool(totals[own].sum() >= _WHOLE_TOWN * totals[area].sum())
+
+
+def _differ(texts: Iterable[str]) -> bool:
+    return bool(pd.Index(texts).is_unique)
+
+
+def with_names(table: Table, column: str, names: pd.DataFrame) -> Table:
+    """Put the `name` of each label after this column, and its `name_share` before any geometry.
+
+    A group with no trip end is called by its number, as in "District 7".
+    """
+    labels = table[column]
+    named = names.reindex(labels).set_axis(table.index)
+    table = table.copy()
+    numbered = f"{column.capitalize()} " + labels.astype("str")
+    table.insert(list(table).index(column) + 1, "name", named["name"].fillna(numbered))
+    table.insert(table.shape[1] - ("geometry" in table), "name_share", named["name_share"])
+    return table
+
+
+def middle_of(lon: Floats, lat: Floats, weights: Floats) -> tuple[float, float]:
+    """Return the weighted median longitude and latitude."""
+    east, north = (
+        float(np.quantile(each, 0.5, weights=weights, method="inverted_cdf"))
+        for each in (longitudes_near(lon, lon[0]), lat)
+    )
+    return east, north
+
+
+def compass(east: float, north: float, points: int = 8) -> str:
+    """Return the nearest of four or eight points of the compass."""
+    turn = np.arctan2(east, north) / (2 * np.pi)
+    return _COMPASS[round(turn * points) % points * (8 // points)]
+
+
+def bearing_from(centre: tuple[float, float], lon: float, lat: float, town: City | None) -> str:
+    """Say where a position lies, to the kilometre, from the centre of the trips' city or a town."""
+    east, north = offsets_km(*centre, lon, lat)
+    of = f"the centre of {town.name}" if town else "the centre"
+    distance_km = round(float(np.hypot(east, north)))
+    side = compass(float(east), float(north))
+    return f"{distance_km:,} km {side} of {of}" if distance_km else f"around {of}"
