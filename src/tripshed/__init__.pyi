@@ -1,6 +1,7 @@
 # The public names. `__init__.py` loads each from here on first use.
 
 from .api.analyses import demo, find_communities, find_districts, find_patterns, run, trip_distances
+from .api.matching import match_trips
 from .api.periods import compare, over_time
 from .api.reading import (
     check_output,
@@ -16,6 +17,7 @@ from .core.errors import InputError, OptionError, OutputError, TripshedError, Un
 from .districts.estimator import DEUC
 from .io.layers import read_polygons, read_zones
 from .io.roads import read_roads
+from .matching.matches import Matches
 from .patterns.fdbscan import FuzzyDBSCAN
 from .results.folder import as_json
 from .results.result import (
@@ -41,6 +43,7 @@ __all__ = [
     "DistrictResult",
     "FuzzyDBSCAN",
     "InputError",
+    "Matches",
     "OptionError",
     "OutputError",
     "PatternResult",
@@ -64,6 +67,7 @@ __all__ = [
     "find_patterns",
     "inspect",
     "load",
+    "match_trips",
     "over_time",
     "read_fixes",
     "read_polygons",

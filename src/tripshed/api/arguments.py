@@ -8,11 +8,12 @@ from dataclasses import dataclass
 from tripshed.api.options import CommunityInputs, DistrictInputs, PlaceInputs
 from tripshed.communities.options import CommunityOptions
 from tripshed.core.options import Options
-from tripshed.core.sources import FileName, TableSource, TripSource
+from tripshed.core.sources import FileName, NetworkSource, TableSource, TripSource
 from tripshed.core.workers import Workers
 from tripshed.datasets.options import CityOptions
 from tripshed.districts.options import DistrictOptions
 from tripshed.io.options import ReadOptions
+from tripshed.matching.options import MatchingOptions
 from tripshed.patterns.options import DistanceOptions, PatternOptions
 from tripshed.results.options import SaveOptions
 from tripshed.trips.options import CleaningOptions, CuttingOptions, Selection
@@ -32,6 +33,11 @@ class _Trips(Options):
 class _Periods(_Trips):
     by: str
     analysis: str = "run"
+
+
+@dataclass(frozen=True)
+class _TripsOnRoads(_Trips):
+    roads: NetworkSource
 
 
 @dataclass(frozen=True)
@@ -60,6 +66,11 @@ class CutTripsArguments(Workers, ReadOptions, CuttingOptions):
     """The parameters of `cut_trips`."""
 
     fixes: TableSource
+
+
+@dataclass(frozen=True)
+class MatchArguments(_Reading, MatchingOptions, _TripsOnRoads):
+    """The parameters of `match_trips`."""
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,1 @@
+"""Map matching: the roads that each trip took, by a hidden Markov model."""

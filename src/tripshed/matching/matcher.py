@@ -1,0 +1,247 @@
+"""Matching one batch of paths: from fixes to the edges travelled, and the time on each."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from tripshed.core.arrays import Bools, Floats, Ints, ratio
+from tripshed.core.kernels import kernel
+from tripshed.core.projection import Projection
+from tripshed.core.workers import Workers
+from tripshed.matching.candidates import Grid, find_candidates
+from tripshed.matching.graph import Graph, Records
+from tripshed.matching.viterbi import FIX, Search, distance_m, most_likely_legs
+from tripshed.trips.paths import Paths
+
+TRAVERSAL = np.dtype(
+    [(name, "i4") for name in ("trip", "part", "order", "edge")]
+    + [(name, "f4") for name in ("from_m", "metres", "entered_s", "seconds")]
+)
+
+FIXES_PER_TASK = 20_000
+# A fix is left out if it is nearer to the last than so many times the noise, and this soon after.
+_THINNING_NOISES = 4.0
+_THINNING_S = 10.0
+# Taken for the speed where a trip has neither times nor a duration.
+_USUAL_SPEED_M_S = 8.0
+_TOP_SPEED_M_S = 55.0
+# Over a longer step, or a longer silence in which the vehicle moves, any route would be a guess.
+_LONGEST_STEP_M = 6000.0
+_LONGEST_SILENCE_S = 300.0
+_SILENT_STEP_M = 500.0
+# The more time between two fixes, the longer a detour that is believed.
+_BREAK_COST = 300.0
+_BREAK_COST_PER_S = 8.0
+# A run of bad fixes is passed over if it is no longer than this.
+_BAD_RUN_FIXES = 4
+_BAD_RUN_S = 30.0
+
+
+class Matched(NamedTuple):
+    """What is found for some paths.
+
+    Attributes:
+        share: For each path, the share of its length that is matched.
+        traversals: A `TRAVERSAL` for each edge travelled.
+        detours_m: For each matched step, how far its route's length is from the straight line's.
+    """
+
+    share: Floats
+    traversals: Records
+    detours_m: Floats
+
+
+class Batch(NamedTuple):
+    """Consecutive trips: the row of the first, their paths, and their durations or NaN."""
+
+    first_trip: int
+    paths: Paths
+    duration_s: Floats
+
+
+def batches(paths: Paths, duration_s: Floats, fixes: int = FIXES_PER_TASK) -> list[Batch]:
+    """Cut the trips into batches of about so many fixes."""
+    starts = np.unique(paths.offsets[:-1] // fixes, return_index=True)[1].tolist()
+    return [
+        Batch(start, paths.between(start, stop), duration_s[start:stop])
+        for start, stop in zip(starts, [*starts[1:], len(duration_s)], strict=False)
+    ]
+
+
+@dataclass(frozen=True)
+class Matcher:
+    """The roads, indexed and priced, and the parameters of the model.
+
+    Attributes:
+        corner: The point of `projection` that the graph and the grid measure from.
+        any_step: Route every step, however long or fast.
+    """
+
+    projection: Projection
+    corner: tuple[float, float]
+    graph: Graph
+    grid: Grid
+    search: Search
+    noise_m: float
+    scale_m: float
+    any_step: bool = False
+
+    def match_all(self, parts: list[Batch], workers: Workers) -> list[Matched]:
+        """Match each batch as a task of its own."""
+        return workers.map(Matcher.match, parts, self)
+
+    def match(self, batch: Batch) -> Matched:
+        """Find the most likely route of each path."""
+        paths = batch.paths
+        x, y = self.projection.to_metres(paths.lon, paths.lat)
+        # A point that the projection cannot place is far from every road.
+        x, y = (
+            np.nan_to_num(axis - at, False, 1e9, 1e9, 1e9)
+            for axis, at in zip((x, y), self.corner, strict=True)
+        )
+        trip = np.repeat(np.arange(len(paths.sizes)), paths.sizes)
+        along_m = np.concatenate(
+            [[0], np.cumsum(np.hypot(np.diff(x), np.diff(y)) * (np.diff(trip) == 0))]
+        )[: len(x)]
+        elapsed_s = paths.times_or_nan()
+        clock_s = _clock_s(batch, trip, along_m)
+        kept = np.ones(len(x), np.bool_)
+        _thin(x, y, clock_s, paths.offsets, _THINNING_NOISES * self.noise_m, kept)
+        offsets = np.concatenate([[0], np.cumsum(paths.sizes_with(kept))])
+        x, y, trip, along_m, elapsed_s = (a[kept] for a in (x, y, trip, along_m, elapsed_s))
+
+        fixes = self._fixes(x, y, clock_s[kept], np.arange(len(x)) - offsets[trip])
+        found = find_candidates(self.grid, self.graph, x, y, self.noise_m, self.scale_m)
+        legs = most_likely_legs(self.graph, self.search, fixes, offsets, *found)
+
+        traversals = np.empty(len(legs), TRAVERSAL)
+        source, route_m = np.full(len(x), -1), np.zeros(len(x))
+        count = _join_legs(
+            self.graph.edges, legs.copy(), trip, elapsed_s, source, route_m, traversals
+        )
+        traversals = traversals[:count].copy()
+        steps = np.flatnonzero(source >= 0)
+        step_m = along_m[steps] - along_m[source[steps]]
+        trips = len(paths.sizes)
+        whole_m = np.bincount(trip[1:], np.diff(along_m), trips)
+        share = ratio(np.bincount(trip[steps], step_m, trips), whole_m, 0.0).round(6)
+        share[np.bincount(traversals["trip"], minlength=trips) == 0] = 0
+        traversals["trip"] += batch.first_trip
+        return Matched(share, traversals, np.abs(route_m[steps] - step_m).astype(np.float32))
+
+    def _fixes(self, x: Floats, y: Floats, time_s: Floats, place: Ints) -> Records:
+        """Describe the step to each fix, given its place in its trip."""
+        fixes = np.zeros(len(x), FIX)
+        fixes["x"], fixes["y"] = x, y
+        if self.any_step:
+            fixes["reach"] = (place > 0) << 1
+            return fixes
+        fixes["break_cost"][1:] = _BREAK_COST + _BREAK_COST_PER_S * np.diff(time_s)
+        _set_reach(fixes, time_s, place, self.grid.radius_m)
+        return fixes
+
+
+def _clock_s(batch: Batch, trip: Ints, along_m: Floats) -> Floats:
+    """Return a time for each fix: its own, or an even share of the trip's duration, or a guess."""
+    paths = batch.paths
+    clock_s = paths.times_or_nan()
+    if np.isnan(clock_s).any():
+        interval_s = ratio(batch.duration_s, paths.sizes - 1)
+        even_s = (np.arange(len(trip)) - paths.offsets[trip]) * interval_s[trip]
+        guess_s = np.where(even_s >= 0, even_s, along_m / _USUAL_SPEED_M_S)
+        clock_s = np.where(np.isnan(clock_s), guess_s, clock_s)
+    return np.require(clock_s, np.float64, ["C", "W"])
+
+
+@kernel
+def _thin(x: Floats, y: Floats, time_s: Floats, offsets: Ints, near_m: float, kept: Bools) -> None:
+    """Unmark the fixes that add only noise to the last one kept."""
+    for trip in range(len(offsets) - 1):
+        last = offsets[trip]
+        for fix in range(last + 1, offsets[trip + 1] - 1):
+            dx, dy = x[fix] - x[last], y[fix] - y[last]
+            if dx * dx + dy * dy < near_m * near_m and time_s[fix] - time_s[last] < _THINNING_S:
+                kept[fix] = False
+            else:
+                last = fix
+
+
+@kernel
+def _set_reach(fixes: Records, time_s: Floats, place: Ints, radius_m: float) -> None:
+    """Count the fixes before each one that a route to it may start from.
+
+    A fix in between is passed over if it lies near the way, or if no car could have been there.
+    Otherwise the trip has left the roads.
+    """
+    for fix in range(len(fixes)):
+        by_fixes_m = 0.0
+        for back in range(1, min(place[fix], _BAD_RUN_FIXES + 1) + 1):
+            earlier = fix - back
+            seconds = time_s[fix] - time_s[earlier]
+            if back > 2 and seconds > _BAD_RUN_S:
+                break
+            straight_m = distance_m(fixes[fix], fixes[earlier])
+            by_fixes_m += distance_m(fixes[earlier + 1], fixes[earlier])
+            possible_m = _TOP_SPEED_M_S * seconds + 2 * radius_m
+            longest_m = _SILENT_STEP_M if seconds > _LONGEST_SILENCE_S else _LONGEST_STEP_M
+            went_elsewhere = straight_m + 4 * radius_m < by_fixes_m <= possible_m
+            if straight_m <= min(possible_m, longest_m) and not went_elsewhere:
+                fixes[fix]["reach"] |= 1 << back
+
+
+@kernel
+def _join_legs(
+    edges: Records,
+    legs: Records,
+    trip: Ints,
+    time_s: Floats,
+    source: Ints,
+    route_m: Floats,
+    traversals: Records,
+) -> int:
+    """Join the legs on one edge into a traversal, sharing out the time of each step by length.
+
+    Fill in each matched fix's `source` fix and the `route_m` from there, and return the number
+    of traversals.
+    """
+    for at in range(len(legs)):
+        leg = legs[at]
+        if at and legs[at - 1]["fix"] == leg["source"]:
+            # A fix that fell behind moves the vehicle nowhere.
+            before = legs[at - 1]
+            turned = before["edge"] != leg["edge"]
+            length_m = edges[leg["edge"]]["length_m"]
+            leg["from_m"] = length_m - before["to_m"] if turned else before["to_m"]
+        leg["to_m"] = max(leg["to_m"], leg["from_m"])
+        source[leg["fix"]] = leg["source"]
+        route_m[leg["fix"]] += leg["to_m"] - leg["from_m"]
+
+    count, last_fix, clock_s = 0, -1, 0.0
+    continues = False
+    for at in range(len(legs)):
+        leg = legs[at]
+        fix, metres = leg["fix"], leg["to_m"] - leg["from_m"]
+        if fix != last_fix:
+            continues = continues and leg["source"] == last_fix
+            clock_s, last_fix = time_s[leg["source"]], fix
+        last_leg = at + 1 == len(legs) or legs[at + 1]["fix"] != fix
+        seconds = time_s[fix] - clock_s
+        if not last_leg:
+            step_s = time_s[fix] - time_s[leg["source"]]
+            seconds = step_s * metres / max(route_m[fix], 1e-9)
+        before = traversals[max(count - 1, 0)]
+        if continues and (before["edge"] == leg["edge"] or metres == 0):
+            before["metres"] += metres
+            before["seconds"] += seconds
+        elif metres > 0:
+            same_trip = count > 0 and before["trip"] == trip[fix]
+            part = before["part"] + (0 if continues else 1) if same_trip else 0
+            row = traversals[count]
+            row["order"] = before["order"] + 1 if same_trip else 0
+            row["trip"], row["part"], row["edge"] = trip[fix], part, leg["edge"]
+            row["from_m"], row["metres"] = leg["from_m"], metres
+            row["entered_s"], row["seconds"] = clock_s, seconds
+            count, continues = count + 1, True
+        clock_s += seconds
+    return count
