@@ -174,7 +174,7 @@ def _read_again(
         file = TableFile("the trips", scratch / "trips.parquet", True, PurePosixPath("trips"))
         write_trips(trips, file.path)
         read = _read(Sources(scratch, options, TRIPS_ROLE, files=[file]), cutting, workers, stated)
-    changed = ("table", "paths", "dated", "holidays", "account", "rejected")
+    changed = ("table", "paths", "dated", "holidays", "account", "rejected", "unselected")
     return replace(trips, **{name: getattr(read, name) for name in changed})
 
 

@@ -57,3 +57,6 @@ class Selection(Options):
         "Only trips that start and end in this area: a polygon file, or west,south,east,north.",
         metavar="FILE|BBOX",
     )
+    sources: str | Sequence[str] | None = option(
+        None, "Only these of several named sources, such as cabs,bikes.", metavar="NAMES"
+    )

@@ -1,14 +1,17 @@
 """Which trips a selection of days, hours, dates and area keeps."""
 
+from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+import pandas as pd
 import shapely
 
 from tripshed.core.antimeridian import MAX_LON, PACIFIC_LON, shapes_near
 from tripshed.core.arrays import Bools
 from tripshed.core.errors import InputError, OptionError
 from tripshed.core.projection import WGS84
+from tripshed.core.words import listed
 from tripshed.trips import calendar
 from tripshed.trips.options import Selection
 
@@ -19,6 +22,7 @@ if TYPE_CHECKING:
 def chosen(trips: "Trips", selection: Selection) -> tuple[Bools, dict[str, str]]:
     """Return the mask of the selected trips, and each condition as the command line writes it."""
     conditions = {"days": _on_days, "hours": _in_hours, "dates": _on_dates, "area": _in_area}
+    conditions["sources"] = _from_sources
     keep, written = np.ones(len(trips), bool), {}
     for name, condition in conditions.items():
         if (given := getattr(selection, name)) is not None:
@@ -46,12 +50,18 @@ def require_times(trips: "Trips", flag: str, *, dated: bool) -> None:
         )
 
 
+def on_days(dates: "pd.Series[pd.Timestamp]", days: list[str], holidays: Iterable[str]) -> Bools:
+    """Mark the dates that are of these day types or have these names."""
+    types = [number for number, name in enumerate(calendar.DAY_TYPES) if name in days]
+    named = [number for number, name in enumerate(calendar.DAY_NAMES) if name in days]
+    weekend = calendar.weekend_flags(dates, holidays)
+    return np.isin(weekend, types) | np.isin(dates.dt.day_of_week, named)
+
+
 def _on_days(trips: "Trips", given: object) -> tuple[Bools, str]:
     days = calendar.parse_days(given)
     require_times(trips, "--days", dated=True)
-    types = [number for number, name in enumerate(calendar.DAY_TYPES) if name in days]
-    named = [number for number, name in enumerate(calendar.DAY_NAMES) if name in days]
-    met = np.isin(trips.weekend(), types) | np.isin(trips.dates().dt.day_of_week, named)
+    met = on_days(trips.dates(), days, trips.holidays)
     return met, ",".join(day if day in calendar.DAY_TYPES else day[:3] for day in days)
 
 
@@ -67,6 +77,23 @@ def _on_dates(trips: "Trips", given: object) -> tuple[Bools, str]:
     require_times(trips, "--dates", dated=True)
     dates = trips.dates()
     return np.any([each.holds(dates) for each in ranges], axis=0), ",".join(map(str, ranges))
+
+
+def _from_sources(trips: "Trips", given: object) -> tuple[Bools, str]:
+    names, known = [str(name) for name in calendar.items_in(given)], require_sources(trips)
+    if unknown := [name for name in names if name not in known]:
+        raise OptionError(f"There is no source {unknown[0]!r}; the trips are of {listed(known)}.")
+    return trips.table["source"].isin(names).to_numpy(), ",".join(names)
+
+
+def require_sources(trips: "Trips") -> list[str]:
+    """Return the names of the trips' sources, or refuse trips that have none."""
+    if "source" not in trips.table:
+        raise InputError(
+            "These trips are not of named sources. Name each input, as in cabs=logs "
+            "bikes=bikes.csv, or in Python pass a dict from name to input."
+        )
+    return list(trips.table["source"].unique())
 
 
 def _in_area(trips: "Trips", given: object) -> tuple[Bools, str]:

@@ -15,8 +15,10 @@ from tripshed.core.projection import WGS84, Projection
 from tripshed.core.sources import Shape
 from tripshed.core.words import counted
 from tripshed.trips.calendar import weekend_flags
+from tripshed.trips.coverage import Coverage
 from tripshed.trips.options import Selection
 from tripshed.trips.paths import Paths
+from tripshed.trips.precision import CoarseEnds, find_coarse_ends
 from tripshed.trips.selection import chosen
 
 if TYPE_CHECKING:
@@ -42,7 +44,9 @@ class Trips:
             `duration_s`. Trips between zones have `origin_zone` and `dest_zone` as text, and NaN
             for coordinates. Rows that stand for several trips have a `count`, which may be
             fractional. Where the input has ids of its own that cannot serve as `trip_id`, they are
-            kept as `source_id`.
+            kept as `source_id`. Trips between stations also have `origin_station`, `dest_station`,
+            `origin_name` and `dest_name`. Trips of several sources have the name of their `source`
+            and its `source_weight`, which `count` includes.
         paths: The path of each row, with the time of each point where that is known.
         dated: False where the input gave clock times but no date. They lie on 1970-01-01.
         holidays: ISO dates that count as weekend.
@@ -64,6 +68,8 @@ class Trips:
         rejected: The `file`, `line` and `reason` of input rows that were dropped, up to 100,000
             for each reason. File names can be vehicle ids, so reports leave this out.
         input_files: The files that the trips were read from, which no save replaces.
+        unselected: The `start` and `source` of all the trips that these were selected from, by
+            which `coverage` judges the days. None if there was no selection.
     """
 
     table: pd.DataFrame
@@ -75,6 +81,7 @@ class Trips:
         default_factory=lambda: pd.DataFrame(columns=["file", "line", "reason"])
     )
     input_files: tuple[Path, ...] = ()
+    unselected: pd.DataFrame | None = None
 
     def __len__(self) -> int:
         return len(self.table)
@@ -103,6 +110,7 @@ class Trips:
         hours: str | Sequence[float] | Sequence[Sequence[float]] | None = None,
         dates: str | Sequence[object] | None = None,
         area: str | Sequence[float] | Shape | None = None,
+        sources: str | Sequence[str] | None = None,
     ) -> Self:
         """Return the trips that meet every condition given, with their ids unchanged.
 
@@ -113,6 +121,7 @@ class Trips:
             dates: "2024-03-01..2024-03-31" or a pair of dates, both included; a day or a month.
             area: Where both ends must lie: `(west, south, east, north)`, a Shapely polygon in
                 WGS84, or a GeoDataFrame.
+            sources: The names of some of several sources.
 
         Returns:
             The selected trips, with the selection added to their account.
@@ -125,7 +134,8 @@ class Trips:
             >>> bool(morning.hours().max() < 9)
             True
         """
-        keep, written = chosen(self, Selection(days=days, hours=hours, dates=dates, area=area))
+        selection = Selection(days=days, hours=hours, dates=dates, area=area, sources=sources)
+        keep, written = chosen(self, selection)
         if not written:
             return self
         record = written | {
@@ -191,7 +201,10 @@ class Trips:
         """
         positions = np.arange(len(self))[rows]
         table = self.table.iloc[positions].reset_index(drop=True)
-        return replace(self, table=table, paths=self.paths.take(positions))
+        whole = (
+            self.table.filter(["start", "source"]) if self.unselected is None else self.unselected
+        )
+        return replace(self, table=table, paths=self.paths.take(positions), unselected=whole)
 
     @property
     def origins(self) -> tuple[Floats, Floats]:
@@ -215,6 +228,34 @@ class Trips:
             counts = self.table["count"].to_numpy(np.float64)
             return counts if (counts % 1).any() else counts.astype(np.int64)
         return np.ones(len(self), np.int64)
+
+    @property
+    def trip_weight(self) -> float | None:
+        """The weight of one observed trip of the heaviest source; None without named sources."""
+        return float(self.table["source_weight"].max()) if "source_weight" in self.table else None
+
+    @cached_property
+    def coverage(self) -> Coverage:
+        """The thin and stray days, the hours that are covered normally, and hourly rates."""
+        return Coverage.of(self)
+
+    @cached_property
+    def coarse_ends(self) -> CoarseEnds | None:
+        """The few points, such as tract centres, that the ends lie on; None if they are precise."""
+        return find_coarse_ends(self)
+
+    @property
+    def stations(self) -> pd.DataFrame | None:
+        """The `station`, `name`, `lon` and `lat` of each station in use; None without stations."""
+        if "origin_station" not in self.table:
+            return None
+        names = ["station", "name", "lon", "lat"]
+        ends = (
+            self.table[[f"{end}_{name}" for name in names]].set_axis(names, axis=1)
+            for end in ("origin", "dest")
+        )
+        used = pd.concat(ends).dropna(subset="station").drop_duplicates()
+        return used.sort_values(names, ignore_index=True) if len(used) else None
 
     @property
     def timezone(self) -> str:
