@@ -193,6 +193,14 @@ def announce_columns(schema: "Schema") -> None:
     for mapping in mappings_of(schema)[:SHOWN_MAPPINGS]:
         roles = ", ".join(f"{role}={name}" for role, name in mapping["roles"].items())
         log.info("%s (%s): %s", schema.kind, counted(mapping["files"], "file"), roles)
+    inferred = {
+        role: table.columns.names[role]
+        for table in schema.tables
+        for role in table.columns.inferred
+    }
+    if inferred:
+        roles = ", ".join(f"{role}={name}" for role, name in inferred.items())
+        schema.note(f"Columns recognised by their values: {roles}. --columns overrules this.")
     encodings = {table.text.encoding for table in schema.tables if table.text}
     for encoding, name in UNSURE_ENCODINGS.items():
         if encoding in encodings and schema.settings.options.encoding is None:

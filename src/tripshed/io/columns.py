@@ -3,16 +3,22 @@
 import difflib
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 
 from tripshed.core.errors import InputError, OptionError
+from tripshed.core.words import listed
 from tripshed.io.headers import (
+    CLOCK,
+    DATE_VALUE,
+    DEGREES,
     PATH,
     POINT_COLUMNS,
     POINT_VALUE,
     guess_roles,
+    is_flag,
     is_time_index,
     lacks_dates,
+    mostly,
     plain,
     roles_of,
 )
@@ -24,6 +30,7 @@ ENDS = ("origin_lon", "origin_lat", "dest_lon", "dest_lat")
 ZONES = ("origin_zone", "dest_zone")
 # In `--columns`, one column of points that have their latitude first.
 LAT_LON = "lat_lon"
+BOTH_AXES = re.compile(f"(|origin_|dest_)({LAT_LON}|lon_lat)")
 
 # For each kind of table: its roles, each with the kinds of name that can fill it, in turn.
 TRIP_DETAILS = {
@@ -59,13 +66,25 @@ INTERCHANGEABLE = ("vehicle", "trip_id", "name")
 class Columns:
     """What a table is, and where each role's column lies and what it is called.
 
-    With `lat_first`, a column that holds both coordinates has the latitude first.
+    Attributes:
+        kind: The kind of table.
+        positions: Where each role's column lies.
+        names: What it is called.
+        lat_first: Whether a column that holds both coordinates has the latitude first.
+        duration_unit_s: The seconds in one unit of the column of durations.
+        inferred: The roles that were told by their values, not by a name.
+        possible_ids: Where the columns lie that have no role but could be trips' ids.
+        possible_counts: The columns that have no role but could be counts, as `--columns` has them.
     """
 
     kind: str
     positions: dict[str, int]
     names: dict[str, str]
     lat_first: bool
+    duration_unit_s: int = 1
+    inferred: tuple[str, ...] = ()
+    possible_ids: dict[str, int] = field(default_factory=dict)
+    possible_counts: tuple[str, ...] = ()
 
     def typed(self, role: str) -> str:
         """Return what `--columns` calls a role's column: its name, or else its number."""
@@ -106,13 +125,14 @@ class Given:
                 "--columns takes roles in order (lat,lon,status,time) or by name "
                 f"(vehicle=Plate,status=Load), not both: {','.join(items)}."
             )
-        if pairs:
-            by_role = {role: name.strip() for key, name in pairs for role in _roles(key)}
-            return cls((), by_role, any(len(_roles(key)) > 1 for key, _ in pairs))
-        for name in items:
-            if not roles_of(name) and difflib.get_close_matches(name, ALL_ROLES, cutoff=0.8):
+        in_order = () if pairs else tuple(items)
+        for number, name in enumerate(in_order, start=1):
+            if BOTH_AXES.fullmatch(name.strip().lower()):
+                pairs.append([name, str(number)])
+            elif not roles_of(name) and difflib.get_close_matches(name, ALL_ROLES, cutoff=0.8):
                 _role(name)
-        return cls(tuple(items), {})
+        by_role = {role: name.strip() for key, name in pairs for role in _roles(key)}
+        return cls(in_order, by_role, any(LAT_LON in key.lower() for key, _ in pairs))
 
     @property
     def names(self) -> set[str]:
@@ -121,8 +141,8 @@ class Given:
 
 
 def _roles(key: str) -> list[str]:
-    end, both, rest = key.strip().lower().partition(LAT_LON)
-    return [_role(f"{end}lon"), _role(f"{end}lat")] if both and not rest else [_role(key)]
+    both = BOTH_AXES.fullmatch(key.strip().lower())
+    return [f"{both[1]}lon", f"{both[1]}lat"] if both else [_role(key)]
 
 
 def _role(name: str) -> str:
@@ -149,6 +169,7 @@ class Heading:
         width: The number of fields in most rows, counting empty ones at the end.
         columns: The number of fields that mean something.
         rows: Its first rows, as text.
+        keys: The columns that are the keys of its partition.
     """
 
     file: str
@@ -157,11 +178,15 @@ class Heading:
     width: int
     columns: int
     rows: Sequence[Sequence[str]]
+    keys: Sequence[int] = ()
+
+    def column(self, position: int) -> list[str]:
+        """Return a column's value in each of the first rows."""
+        return [row[position].strip() if position < len(row) else "" for row in self.rows]
 
     def values(self, position: int) -> list[str]:
         """Return the first values of a column that are not blank."""
-        fields = (row[position].strip() for row in self.rows if position < len(row))
-        return [field for field in fields if field]
+        return [value for value in self.column(position) if value]
 
     def needs(self, cause: str, example: str, guess: str | None = None) -> OptionNeededError:
         """Return the error that asks for `--columns`."""
@@ -169,32 +194,92 @@ class Heading:
         return OptionNeededError(f"{self.file} {cause} {remedy}.", "columns", guess, self.role)
 
 
-def map_columns(heading: Heading, given: Given) -> Columns:
-    """Decide what kind of table this is and give each role its column, or say what is missing."""
+@dataclass(frozen=True)
+class Match:
+    """The roles that a table's columns have so far, which may not be all that it needs.
+
+    Attributes:
+        heading: The top of the table.
+        given: The parsed `columns` option.
+        names: The name of each column, or the role that the user listed for it.
+        chosen: The user's choices, with None for no column.
+        kind: The kind of table.
+        positions: Where each role's column lies.
+        duration_unit_s: The seconds in one unit of the column of durations.
+    """
+
+    heading: Heading
+    given: Given
+    names: Sequence[str]
+    chosen: dict[str, int | None]
+    kind: str
+    positions: dict[str, int]
+    duration_unit_s: int = 1
+
+    @property
+    def free(self) -> list[int]:
+        """The columns that have no role. Roles given in order leave none."""
+        taken = {*self.positions.values(), *self.chosen.values()}
+        return [n for n in range(len(self.names)) if n not in taken and not self.given.in_order]
+
+    @property
+    def listing(self) -> str:
+        """A sentence that lists the columns."""
+        return _listing(self.names)
+
+    def shown(self, position: int) -> str:
+        """Return what messages call a column."""
+        labels = () if self.given.in_order else self.heading.header or ()
+        return (labels[position] if position < len(labels) else "") or f"column {position + 1}"
+
+    def typed(self, position: int) -> str:
+        """Return what `--columns` calls a column: its name, or else its number."""
+        name = self.shown(position).removeprefix("column ")
+        return str(position + 1) if "," in name else name
+
+    def with_roles(self, positions: Mapping[str, int]) -> "Match":
+        """Return this match with more roles filled."""
+        return replace(self, positions={**self.positions, **positions})
+
+    def with_durations(self, position: int | None, unit_s: int) -> "Match":
+        """Return this match with a column of durations, if there is one."""
+        if position is None:
+            return self
+        return replace(self.with_roles({"duration_s": position}), duration_unit_s=unit_s)
+
+    def require_roles(self) -> None:
+        """Ask for the roles that this kind of table cannot do without."""
+        for time, date in (("time", "date"), ("start", "start_date")):
+            if time in self.positions and date not in {*self.positions, *self.chosen}:
+                _require_no_stray_dates(self.heading, self.names, self.positions[time], date)
+        if not ({"path"} <= self.positions.keys() or set(ZONES) <= self.positions.keys()):
+            _require_roles(self)
+
+    def columns(self) -> Columns:
+        """Return the finished mapping, in the order of the columns."""
+        ordered = dict(sorted(self.positions.items(), key=lambda item: item[1]))
+        called = {role: self.shown(position) for role, position in ordered.items()}
+        return Columns(self.kind, ordered, called, self.given.lat_first, self.duration_unit_s)
+
+
+def match_names(heading: Heading, given: Given, known: Mapping[str, int] | None = None) -> Match:
+    """Tell the kind of table and its roles from its names, `--columns` and the roles `known`."""
     names = _names(heading, given)
     chosen = {role: _position(heading, names, name) for role, name in given.by_role.items()}
-    finder = _Finder(heading, names, chosen)
-    kinds = {"checkins": CHECKINS, "landmarks": LANDMARKS, "places": LANDMARKS}
-    kind = kinds.get(heading.role) or finder.kind()
+    finder = _Finder(heading, names, {**(known or {}), **chosen})
+    kind = {"checkins": CHECKINS, "landmarks": LANDMARKS}.get(heading.role) or finder.kind()
     roles = finder.trip_roles() if kind == TRIP_TABLE else list(ROLES[kind])
     found = {role: finder.find(role, ROLES[kind][role]) for role in roles}
     positions = {role: position for role, position in found.items() if position is not None}
+    match = Match(heading, given, names, chosen, kind, positions)
+    has_clocks = any(mostly(CLOCK, heading.values(position)) for position in match.free)
     # With no column of times, the one called "date" holds them.
     for time, date in (("time", "date"), ("start", "start_date"), ("end", "end_date")):
         if date in positions and time not in positions:
-            positions[time] = positions.pop(date)
-        elif time in positions and time != "end" and date not in {*positions, *chosen}:
-            _require_no_stray_dates(heading, names, positions[time], date)
-    if not ({"path"} <= positions.keys() or set(ZONES) <= positions.keys()):
-        _require_roles(heading, names, kind, positions)
-    labels = heading.header or ()
-    shown = [
-        labels[n] if n < len(labels) and labels[n] and not given.in_order else f"column {n + 1}"
-        for n in range(len(names))
-    ]
-    ordered = dict(sorted(positions.items(), key=lambda item: item[1]))
-    called = {role: shown[position] for role, position in ordered.items()}
-    return Columns(kind, ordered, called, given.lat_first)
+            bare_dates = mostly(DATE_VALUE, heading.values(positions[date]))
+            if not (bare_dates and (has_clocks or positions[date] in heading.keys)):
+                positions[time] = positions.pop(date)
+    return match
 
 
 @dataclass(frozen=True)
@@ -221,6 +306,8 @@ class _Finder:
                     for position, tier in tiers.items()
                     if self._holds_paths(position)
                 }
+            # A partition's key yields to a column of the file itself.
+            tiers = {n: tier for n, tier in tiers.items() if n not in self.heading.keys} or tiers
             if tiers:
                 return [position for position in tiers if tiers[position] == min(tiers.values())]
         if "time" in sorts and self.heading.header:
@@ -306,12 +393,19 @@ def _names(heading: Heading, given: Given) -> Sequence[str]:
         return heading.header
     if given.by_role and all(name.isdecimal() for name in heading.header or ()):
         return heading.header or ()
-    guess = None
-    if heading.role == TRIPS_ROLE:
-        guess = guess_roles([heading.values(position) for position in range(heading.columns)])
+    cause += " List the roles of its columns in order."
+    if heading.role != TRIPS_ROLE:
+        raise heading.needs(f"{cause} With _ for any to skip, that is like", "lon,lat,category")
+    guess, flags = guess_roles([heading.values(position) for position in range(heading.columns)])
+    if guess and len(flags) > 1:
+        raise heading.needs(
+            f"{cause} Columns {listed(n + 1 for n in flags)} each hold 0 and 1. Write status for "
+            "the one that says whether a passenger is aboard, and give --occupied if 0 does. By "
+            "their values the others may be",
+            guess,
+        )
     advice = "By its values they may be" if guess else "With _ for any to skip, that is like"
-    example = "vehicle,time,lon,lat,status" if heading.role == TRIPS_ROLE else "lon,lat,category"
-    raise heading.needs(f"{cause} List the roles of its columns in order. {advice}", example, guess)
+    raise heading.needs(f"{cause} {advice}", "vehicle,time,lon,lat,status", guess)
 
 
 def _position(heading: Heading, names: Sequence[str], wanted: str) -> int | None:
@@ -327,20 +421,26 @@ def _position(heading: Heading, names: Sequence[str], wanted: str) -> int | None
     )
 
 
-def _require_roles(
-    heading: Heading, names: Sequence[str], kind: str, positions: dict[str, int]
-) -> None:
-    missing = [role for role in REQUIRED[kind] if role not in positions]
+def _require_roles(match: Match) -> None:
+    heading, kind = match.heading, match.kind
+    missing = [role for role in REQUIRED[kind] if role not in match.positions]
     example = ",".join(f"{role}=NAME" for role in missing)
+    flags = [match.shown(n) for n in match.free if is_flag(heading.values(n))]
+    degrees = [match.shown(n) for n in match.free if mostly(DEGREES, heading.values(n))]
+    found = match.listing
+    if "status" in missing and flags:
+        found += f" There are only 0 and 1 in {listed(flags)}."
+    if {"lon", "lat"} & set(missing) and degrees:
+        found += f" There are degrees in {listed(degrees)}."
     if missing == ["status"]:
         raise heading.needs(
             "has no status column, and without one nothing tells where a trip starts or ends. "
-            f"{_listing(names)} If one of them says whether a passenger is aboard, name it with",
+            f"{found} If one of them says whether a passenger is aboard, name it with",
             example,
         )
     if missing:
         raise heading.needs(
-            f"has no column that is plainly the {' or the '.join(missing)}. {_listing(names)} "
+            f"has no column that is plainly the {' or the '.join(missing)}. {found} "
             f"To read it as {'a ' * (kind in (LOG, TRIP_TABLE))}{kind}, name them with",
             example,
         )

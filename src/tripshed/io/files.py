@@ -36,6 +36,7 @@ LAYER_SUFFIXES = (".shp", ".gpkg", *GEOJSON_SUFFIXES, ".geoparquet")
 GIS_SUFFIXES = (*LAYER_SUFFIXES, ".parquet")
 SIDECAR_SUFFIXES = (".shx", ".dbf", ".prj", ".cpg")
 OSM_SUFFIXES = (".pbf", ".osm", ".osm.gz", ".osm.bz2")
+SPARK_FOLDERS = ("_temporary", "_spark_metadata", "_delta_log")
 NOT_DATA = re.compile(r"[._]|~\$|readme|licen[cs]e|.*rejected\.csv$", re.IGNORECASE)
 
 
@@ -166,7 +167,9 @@ def tables_in(folder: Path) -> tuple[list[Path], int]:
     found = []
     for parent, folders, names in os.walk(folder, onerror=_refuse_folder):
         folders[:] = [
-            name for name in folders if name[0] != "." and not _is_result(Path(parent, name))
+            name
+            for name in folders
+            if name[0] != "." and name not in SPARK_FOLDERS and not _is_result(Path(parent, name))
         ]
         found += [Path(parent, name) for name in names]
     tables = [path for path in found if looks_like_data(path.name) and path.is_file()]

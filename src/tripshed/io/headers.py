@@ -109,6 +109,11 @@ def plain(name: str) -> str:
     return re.sub(r"[\W_]", "", unicodedata.normalize("NFKC", name).casefold())
 
 
+def words_of(name: str) -> list[str]:
+    """Split a name such as `StartStation_lat` into its words, in lower case."""
+    return re.findall(r"[^\W_]+", re.sub("(?<=[a-z])(?=[A-Z])", " ", name).casefold())
+
+
 @lru_cache(maxsize=4096)
 def roles_of(name: str) -> dict[str, int]:
     """Return each role that a column of this name could have, with 0 for the surest."""
@@ -135,46 +140,57 @@ DATE_VALUE = re.compile(r"\d+([-/.])\d\d?\1\d+( 00:00:00)?|20[0-4]\d[01]\d[0-3]\
 DEGREES = re.compile(r"-?\d{1,3}[.,]\d{3,}")
 
 
-def guess_roles(columns: Sequence[Sequence[str]]) -> str | None:
-    """Return the likely roles of a GPS log's or a trip table's columns, in order.
+def guess_roles(columns: Sequence[Sequence[str]]) -> tuple[str | None, list[int]]:
+    """Return the likely roles of the columns in order, and those that could be a log's status.
 
-    The guess is shown to the user, and never acted on.
+    The guess is shown to the user, and never acted on. Of several flags it picks none.
     """
     times, dates, degrees = (
-        [n for n, values in enumerate(columns) if _mostly(pattern, values)]
+        [n for n, values in enumerate(columns) if mostly(pattern, values)]
         for pattern in (TIME_VALUE, DATE_VALUE, DEGREES)
     )
-    if len(degrees) not in (2, 4):
-        return None
-    # No city's latitude lies outside these bounds. Where both fit, most files put it second.
-    wide = any(not -60 <= _number(value) <= 90 for value in columns[degrees[1]])
-    axes = ["lat", "lon"] if wide else ["lon", "lat"]
+    points = [n for n, values in enumerate(columns) if any(map(POINT_VALUE.match, values))]
+    roles, axes, flags = dict.fromkeys(points[:1], "lon_lat"), [], []
+    if len(degrees) in (2, 4):
+        # No city's latitude lies outside these bounds. Where both fit, most files put it second.
+        wide = any(not -60 <= _number(value) <= 90 for value in columns[degrees[1]])
+        roles, axes = {}, ["lat", "lon"] if wide else ["lon", "lat"]
+    elif len(points) != 1:
+        return None, []
     if len(degrees) == 4:
-        roles = dict(zip(times, ("start", "end"), strict=False))
-        names = [f"{end}_{axis}" for end in ("origin", "dest") for axis in axes]
+        roles |= dict(zip(times, ("start", "end"), strict=False))
+        axes = [f"{end}_{axis}" for end in ("origin", "dest") for axis in axes]
+    elif times:
+        flags = [n for n, values in enumerate(columns) if is_flag(values)]
+        if flags[1:] and flags[0] == 0 and len(set(columns[0])) == 1:
+            # The first vehicle has the number 0 or 1.
+            flags = flags[1:]
+        roles |= {times[-1]: "time"} | dict.fromkeys(dates[:1], "date")
+        roles |= dict.fromkeys(flags, "status" if len(flags) == 1 else "_")
     else:
-        flags = [n for n, values in enumerate(columns) if values and set(values) <= {"0", "1"}]
-        if not times or not flags:
-            return None
-        status = max(reversed(flags), key=lambda n: len(set(columns[n])))
-        roles = {times[-1]: "time", status: "status"} | dict.fromkeys(dates[:1], "date")
-        names = axes
-    roles |= dict(zip(degrees, names, strict=True))
+        return None, []
+    roles |= dict(zip(degrees, axes, strict=False))
     roles.setdefault(0, "vehicle")
-    return ",".join(roles.get(n, "_") for n in range(len(columns)))
+    return ",".join(roles.get(n, "_") for n in range(len(columns))), flags
+
+
+def is_flag(values: Sequence[str]) -> bool:
+    """Tell whether a column holds only 0 and 1, or true and false."""
+    return bool(values) and {value.lower() for value in values} <= {"0", "1", "true", "false"}
 
 
 def lacks_dates(times: Sequence[str], other: Sequence[str]) -> bool:
     """Tell whether a column has bare clock times, and another has dates."""
-    return _mostly(CLOCK, times) and _mostly(DATE_VALUE, other)
+    return mostly(CLOCK, times) and mostly(DATE_VALUE, other)
 
 
 def is_time_index(name: str, values: Sequence[str]) -> bool:
     """Tell whether a column is what pandas makes of an index of times that has no name."""
-    return bool(INDEX_NAME.fullmatch(name)) and _mostly(MOMENT, values)
+    return bool(INDEX_NAME.fullmatch(name)) and mostly(MOMENT, values)
 
 
-def _mostly(pattern: re.Pattern[str], values: Sequence[str]) -> bool:
+def mostly(pattern: re.Pattern[str], values: Sequence[str]) -> bool:
+    """Tell whether over half of the values have this form."""
     return 2 * sum(bool(pattern.fullmatch(value)) for value in values) > len(values)
 
 

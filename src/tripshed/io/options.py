@@ -34,8 +34,8 @@ class ReadOptions(Options):
     time_format: str | None = option(
         None,
         "How times are written: a pattern such as '%d/%m/%Y %H:%M:%S', or excel (serial days), "
-        "seconds (since midnight), unix, or utc (UTC though they name no zone). For "
-        "check-ins: checkins=FORMAT.",
+        "seconds (since midnight), unix, utc (UTC though they name no zone) or local (the city's "
+        "clock though they say UTC). For check-ins: checkins=FORMAT.",
         metavar="FORMAT",
     )
     date: str | datetime.date | None = option(

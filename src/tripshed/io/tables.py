@@ -1,25 +1,24 @@
 """Text and Parquet tables with mapped columns, read in parts that workers can take alone."""
 
-import json
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import islice
-from pathlib import Path
 from typing import TypeVar
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.parquet as pq
 
 from tripshed.core.arrays import Bools, Ints
 from tripshed.core.errors import InputError
 from tripshed.core.progress import log
 from tripshed.io.account import LINE_BITS, Ledger
-from tripshed.io.columns import ENDS, LOG, Columns, Given, Heading, map_columns
+from tripshed.io.columns import ENDS, LOG, Columns, Given, Heading
 from tripshed.io.files import MAX_COLUMNS, damage_reported
+from tripshed.io.leftovers import map_columns
 from tripshed.io.options import DELIMITERS, OptionNeededError, ReadOptions, spelled
+from tripshed.io.parquet import parquet_blocks, parquet_head
 from tripshed.io.sources import Sources, TableFile
 from tripshed.io.text import (
     HEAD_LINES,
@@ -34,59 +33,6 @@ from tripshed.io.text import (
     read_head,
 )
 from tripshed.io.times import TimeFormat
-
-
-def parquet_head(path: Path) -> tuple[Layout, list[list[str]], tuple[int, ...]]:
-    """Return the layout, the first rows as text, and the number of rows in each row group."""
-    with path.open("rb") as stream:
-        parquet = pq.ParquetFile(stream)
-        names, groups = parquet.schema_arrow.names, range(parquet.num_row_groups)
-        size = tuple(parquet.metadata.row_group(group).num_rows for group in groups)
-        first = next(parquet.iter_batches(HEAD_LINES, use_threads=False), None) if names else None
-    columns = [_as_text(_simple(column)) for column in first.columns] if first else []
-    rows = [list(row) for row in zip(*columns, strict=True)]
-    return Layout(tuple(names), len(names), len(names)), rows, size
-
-
-def parquet_blocks(path: Path, groups: slice, rows: int, wanted: Sequence[int]) -> Iterator[Block]:
-    """Yield the wanted columns of some row groups, so many rows at a time."""
-    with path.open("rb") as file:
-        parquet = pq.ParquetFile(file)
-        names = parquet.schema_arrow.names
-        unique = len(set(names)) == len(names)
-        for batch in parquet.iter_batches(
-            rows,
-            range(parquet.num_row_groups)[groups],
-            list({names[position] for position in wanted}) if unique else None,
-            use_threads=False,
-        ):
-            fields = [_simple(batch[names[n] if unique else n]) for n in wanted]
-            yield Block(fields, np.arange(len(batch)), {}, len(batch))
-
-
-def _simple(values: pa.Array) -> pa.Array:
-    if isinstance(values.type, pa.BaseExtensionType):
-        values = values.storage
-    if pa.types.is_dictionary(values.type):
-        values = values.dictionary_decode()
-    if pa.types.is_nested(values.type):
-        texts = [
-            each if each is None else json.dumps(each, default=str) for each in values.tolist()
-        ]
-        return pa.array(texts, pa.string())
-    if values.type in (pa.large_string(), pa.string_view(), pa.null()):
-        return values.cast(pa.string())
-    return (
-        values.cast(pa.binary()) if values.type in (pa.large_binary(), pa.binary_view()) else values
-    )
-
-
-def _as_text(values: pa.Array) -> list[str]:
-    if pa.types.is_binary(values.type) or pa.types.is_fixed_size_binary(values.type):
-        # Only a path is stored as bytes, and only the look of a value matters here.
-        return ["LINESTRING" if value else "" for value in values.tolist()]
-    return ["" if value in (None, "nan") else value for value in values.cast(pa.string()).tolist()]
-
 
 BLOCK_BYTES = 4 * 2**20
 PART_BYTES = 16 * 2**20
@@ -178,8 +124,9 @@ def open_table(
         previous: The table before it. A log that begins with the same layout takes its columns.
     """
     with damage_reported(file.name):
+        keys = range(0)
         if file.is_parquet:
-            text, (layout, rows, size) = None, parquet_head(file.path)
+            text, (layout, rows, size, keys) = None, parquet_head(file)
         else:
             text, lines = read_head(file, file.encoding or options.encoding)
             if is_prose(lines, given.names):
@@ -198,8 +145,8 @@ def open_table(
         raise _too_wide(file)
     if not rows and (text is None or len(lines) < HEAD_LINES):
         return None
-    heading = Heading(file.name, role, layout.header, layout.width, layout.columns, rows)
-    columns = map_columns(heading, given)
+    heading = Heading(file.name, role, layout.header, layout.width, layout.columns, rows, keys)
+    columns = map_columns(heading, given, TimeFormat.declared(options.time_format))
     return MappedTable(file, text, layout, columns, size, _number_types(heading, columns, options))
 
 
@@ -240,7 +187,9 @@ def parts_of(tables: Sequence[MappedTable]) -> list[Part]:
 def read_rows(part: Part, ledger: Ledger) -> Iterator[Rows]:
     """Yield the rows of a part, a block at a time. Lines that are no rows go to the ledger."""
     table = part.table
-    roles, wanted = zip(*table.columns.positions.items(), strict=True)
+    roles, wanted = zip(
+        *(table.columns.positions | table.columns.possible_ids).items(), strict=True
+    )
     with damage_reported(table.file.name):
         for fields, lines, rejected, line_count in _blocks(part, wanted):
             first = (part.number << LINE_BITS) + ledger.lines[part.number]
@@ -256,7 +205,7 @@ def _blocks(part: Part, wanted: Sequence[int]) -> Iterator[Block]:
     table = part.table
     if table.text is None:
         groups, rows = slice(part.start, part.stop), part.block_bytes // BYTES_PER_ROW
-        return parquet_blocks(table.file.path, groups, rows, wanted)
+        return parquet_blocks(table.file, groups, rows, wanted)
     texts = blocks(table.text, table.layout, part.start, part.stop, part.block_bytes)
     return (parse_block(text, table.layout, wanted, table.types) for text in texts)
 

@@ -70,9 +70,14 @@ def find_delimiter(file: TableFile, lines: Sequence[str], options: ReadOptions, 
     """Return the delimiter that is declared, or else the one that CleverCSV finds in `lines`."""
     if declared := file.delimiter or options.delimiter:
         return parse_delimiter(declared)
+    sample = "\n".join(lines)[:HEAD_BYTES].replace("\0", "")
+    in_first = [each for each in DELIMITERS.values() if each in lines[0]]
+    in_any = [each for each in DELIMITERS.values() if each != " " and each in sample] or [" "]
+    # CleverCSV is slow to import, and a table with one candidate leaves it nothing to choose.
+    if in_first == in_any and len(in_any) == 1:
+        return in_any[0]
     import clevercsv
 
-    sample = "\n".join(lines)[:HEAD_BYTES].replace("\0", "")
     dialect = clevercsv.Detector().detect(sample, list(DELIMITERS.values()))
     if dialect is None or not dialect.delimiter:
         raise OptionNeededError(

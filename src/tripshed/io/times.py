@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date
 from enum import IntEnum
 from functools import lru_cache
@@ -27,7 +27,10 @@ SECOND_US = 1_000_000
 DAY_US = 86_400 * SECOND_US
 # Times outside 1990 to 2100 are a receiver's reset clock, or no times at all.
 EARLIEST_S, LATEST_S = 631_152_000, 4_102_444_800
-NAMED_FORMATS = ("excel", "seconds", "unix", "utc")
+NAMED_FORMATS = ("excel", "seconds", "unix")
+# The clock that times are on, whatever they say of themselves.
+CLOCKS = LOCAL_CLOCK, UTC_CLOCK = "local", "utc"
+OFFSET = r"(:\d\d(?:[.,]\d+)?(?: ?[AP]M)?) ?(?:Z|(?:UTC|GMT)? ?[-+]\d\d?(?::?\d\d)?)$"
 DATE_DIRECTIVE, CLOCK_DIRECTIVE = re.compile("%[YymdbBjFDxc]"), re.compile("%[HIMSTXc]")
 
 
@@ -59,14 +62,24 @@ class ParsedTimes(NamedTuple):
 
 @dataclass(frozen=True)
 class TimeFormat:
-    """How times are written: `--time-format`, and whether 03/09 is in September, if known."""
+    """How times are written.
+
+    Attributes:
+        format: The pattern or the name in `--time-format`.
+        day_first: Whether 03/09 is in September, if that is known.
+        clock: The one of `CLOCKS` that `--time-format` ends in.
+    """
 
     format: str | None = None
     day_first: bool | None = None
+    clock: str | None = None
 
     @classmethod
     def declared(cls, given: str | None) -> "TimeFormat":
         """Check `--time-format`."""
+        written, _, clock = (given or "").rpartition(",")
+        if (clock := clock.strip().lower()) in CLOCKS:
+            return replace(cls.declared(written or None), clock=clock)
         if given is None or given.lower() in NAMED_FORMATS:
             return cls(given and given.lower())
         try:
@@ -80,7 +93,7 @@ class TimeFormat:
             pass
         raise OptionError(
             '--time-format takes a pattern such as "%d/%m/%Y %H:%M:%S", with the year if it has a '
-            f"date, or one of {', '.join(NAMED_FORMATS)}; not {given!r}."
+            f"date, or one of {', '.join(NAMED_FORMATS + CLOCKS)}; not {given!r}."
         )
 
     @property
@@ -136,6 +149,8 @@ def by_pattern(text: pa.Array, time_format: TimeFormat) -> ParsedTimes:
     if pattern in ("%H%M%S", "%H%M"):
         # As a number, 03:00:00 has lost its leading zero.
         text = pc.utf8_lpad(text, len(pattern), "0")
+    if time_format.clock == LOCAL_CLOCK:
+        pattern = re.sub(" ?%z$", "", pattern)
     zoned = "%z" in pattern.lower()
     moments = pd.to_datetime(text.to_pandas(), format=pattern, errors="coerce", utc=zoned)
     us = moments.dt.tz_localize(None).to_numpy("datetime64[us]").view(np.int64)
@@ -320,7 +335,9 @@ def read_times(
         # Spreadsheets leave out the clock at midnight.
         shape[shape == Shape.DATE] = Shape.LOCAL
     says_utc = re.search("utc|gmt", rows.table.columns.names[role], re.IGNORECASE)
-    if settings.time_format.format == "utc" or (
+    if settings.time_format.clock == LOCAL_CLOCK:
+        shape[shape == Shape.UTC] = Shape.LOCAL
+    elif settings.time_format.clock == UTC_CLOCK or (
         says_utc and not re.match(r"\s*[-+]\s*0?[1-9]", says_utc.string[says_utc.end() :])
     ):
         shape[shape == Shape.LOCAL] = Shape.UTC
@@ -335,14 +352,16 @@ def parse_times(rows: "Rows", role: str, time_format: TimeFormat) -> ParsedTimes
     """Read a role's times as they are written, with their column of dates if there is one."""
     times, dates = rows.values[role], rows.values.get(DATE_OF[role])
     if dates is None:
-        return _parse_column(times, time_format, rows.ledger.date_orders)
+        return parse_column(times, time_format, rows.ledger.date_orders)
     return _parse_two_columns(dates, times, time_format, rows.ledger.date_orders)
 
 
-def _parse_column(
+def parse_column(
     values: pa.Array, time_format: TimeFormat, date_orders: Counter[bool]
 ) -> ParsedTimes:
     """Read one column, counting the dates that prove an order of day and month."""
+    if time_format.clock == LOCAL_CLOCK:
+        values = _without_offsets(values)
     if pa.types.is_temporal(values.type):
         parsed = _from_typed(values)
     else:
@@ -356,17 +375,36 @@ def _parse_column(
     return parsed
 
 
+def _without_offsets(values: pa.Array) -> pa.Array:
+    """Keep the clock time that is written, and drop what says how far it lies from UTC."""
+    if pa.types.is_string(values.type):
+        return pc.replace_substring_regex(as_text(values), OFFSET, r"\1")
+    return pc.local_timestamp(values) if getattr(values.type, "tz", None) else values
+
+
+ROUNDING_STEPS_S = (3600, 1800, 1200, 900, 600, 300, 60)
+ON_STEP_SHARE = 0.95
+
+
+def rounding_step_s(seconds: Floats) -> int:
+    """Return the step that nearly all of these times are rounded to, or 0 if under a minute."""
+    for step_s in ROUNDING_STEPS_S if len(seconds) else ():
+        if np.mean(seconds % step_s == 0) >= ON_STEP_SHARE:
+            return step_s
+    return 0
+
+
 def _parse_two_columns(
     dates: pa.Array, times: pa.Array, time_format: TimeFormat, date_orders: Counter[bool]
 ) -> ParsedTimes:
     """Read a column of dates with a column of times. A time that has its own date keeps it."""
-    days = _parse_column(dates, time_format, date_orders)
+    days = parse_column(dates, time_format, date_orders)
     if DATE_DIRECTIVE.search(time_format.pattern) and CLOCK_DIRECTIVE.search(time_format.pattern):
         joined = pc.binary_join_element_wise(as_text(dates), as_text(times), " ")
-        parsed = _parse_column(joined, time_format, Counter())
+        parsed = parse_column(joined, time_format, Counter())
         if (parsed.shape >= Shape.DATE).any():
             return parsed
-    parsed = _parse_column(times, time_format, date_orders)
+    parsed = parse_column(times, time_format, date_orders)
     clock = parsed.shape == Shape.CLOCK
     parsed.us[clock] += days.us[clock] // DAY_US * DAY_US
     failure = np.where(days.shape == Shape.CLOCK, Shape.UNREADABLE, days.shape)

@@ -19,7 +19,7 @@ from tripshed.core.errors import InputError
 from tripshed.core.workers import Workers
 from tripshed.io import account as why
 from tripshed.io.account import Faults, Ledger, Reading
-from tripshed.io.checks import require_sound_rows, require_sound_trips
+from tripshed.io.checks import FEW, require_sound_rows, require_sound_trips
 from tripshed.io.city import city_zone, far_from_city, writable
 from tripshed.io.columns import ENDS, ZONES, Columns
 from tripshed.io.files import MAX_PATH_POINTS
@@ -27,8 +27,17 @@ from tripshed.io.headers import plain, roles_of
 from tripshed.io.localtime import NAT, in_zone, to_utc
 from tripshed.io.reader import scan
 from tripshed.io.tables import MappedTable, ParseSettings, Rows, Schema
-from tripshed.io.times import SECOND_US, ParsedTimes, Shape, read_times
-from tripshed.io.values import matches, read_labels, read_numbers, read_position, to_degrees
+from tripshed.io.times import SECOND_US, ParsedTimes, Shape, read_times, rounding_step_s
+from tripshed.io.values import (
+    DOTTED_THOUSANDS,
+    as_text,
+    matches,
+    read_labels,
+    read_numbers,
+    read_position,
+    to_degrees,
+    with_thousands,
+)
 from tripshed.trips.cleaning import distances_m, spike_filter
 from tripshed.trips.cutting import Measures, broken_limits, first_faults, measure
 from tripshed.trips.options import CuttingOptions
@@ -89,7 +98,6 @@ def _from_lists(text: pa.Array) -> tuple[Paths, Bools]:
 
 PORTO_INTERVAL_S = 15
 MAX_COUNT = 10**9
-DOTTED_THOUSANDS = r"^\s*[1-9]\d{0,2}\.\d{3}\s*$"
 BAD_POINTS = "point dropped from a path"
 TEXT_ROLES = ("vehicle", "trip_id", "source_id", *ZONES)
 
@@ -211,12 +219,18 @@ def _add_labels(rows: Rows, table: pd.DataFrame, faults: list[Faults]) -> None:
         if role in ZONES:
             found[why.NO_ZONE] = labels.blank
         faults.append(rows.faults(role, found))
+    for name in rows.table.columns.possible_ids:
+        table[name] = as_text(rows.values[name]).cast(pa.large_string()).to_pandas()
 
 
 def _add_numbers(rows: Rows, table: pd.DataFrame, faults: list[Faults]) -> None:
     for role in ("duration_s", "distance_m"):
         if role in rows.values:
             given, _ = read_numbers(rows.values[role], grouped=role == "duration_s")
+            if role == "duration_s" and rows.table.columns.duration_unit_s > 1:
+                given = given * rows.table.columns.duration_unit_s
+            else:
+                given = with_thousands(given, _dotted(rows.values[role]))
             table[role] = np.where(np.isfinite(given), given, table[role])
     if "count" in rows.values:
         counts, unreadable = read_numbers(rows.values["count"], grouped=True)
@@ -224,8 +238,12 @@ def _add_numbers(rows: Rows, table: pd.DataFrame, faults: list[Faults]) -> None:
         usable = (counts > 0) & (counts <= MAX_COUNT)
         faults.append(rows.faults("count", {why.NO_COUNT: none, why.BAD_COUNT: ~usable & ~none}))
         table["count"] = np.where(usable, counts, 0.0)
-        written = rows.values["count"]
-        table["dotted"] = pa.types.is_string(written.type) and matches(written, DOTTED_THOUSANDS)
+        table["dotted"] = _dotted(rows.values["count"])
+
+
+def _dotted(written: pa.Array) -> Bools:
+    is_text = pa.types.is_string(written.type)
+    return matches(written, DOTTED_THOUSANDS) if is_text else np.zeros(len(written), bool)
 
 
 COLUMNS = ("vehicle", "start", "end", *ENDS, "distance_m", "duration_s")
@@ -243,6 +261,9 @@ IDENTITY = (
     "source_id",
 )
 MINUTE_US = 60 * SECOND_US
+SAMPLED_TIMES = 50_000
+# Of the rows that repeat a value of an id, at least this share are copies.
+COPIES_SHARE = 0.9
 NO_LIMITS = CuttingOptions(
     min_duration_s=0, max_duration_s=np.inf, min_distance_m=0, city_radius_km=np.inf
 )
@@ -261,18 +282,21 @@ def read_trip_tables(
         paths = Paths.joined([paths for _, paths in batches])
         del batches
         zone = _zone(schema, ledger, table)
-        table = table.take(_in_own_order(table, _settle_times(table, zone), ledger))
+        step_s = _time_step_s(table)
+        ids = {name for each in schema.tables for name in each.columns.possible_ids}
+        table = table.take(_in_own_order(table, _settle_times(table, zone), ids, ledger))
         require_sound_rows(schema, ledger)
         _require_clear_counts(schema, table)
         if _was_saved(schema):
             cutting = replace(NO_LIMITS, **{name: getattr(cutting, name) for name in new_limits})
-        keep, dropped = _within_limits(table, cutting, ledger)
+        keep, dropped = _within_limits(table, cutting, step_s, ledger)
         require_sound_trips(schema, int(keep.sum()), dropped, ledger)
         table = _with_own_ids(schema, table[keep])
         table, paths = table.reset_index(drop=True), paths.take(table.index.to_numpy())
         paths = _with_saved_times(schema, ledger, table["place"].to_numpy(), paths)
-        _note_assumptions(schema, table)
-        return Reading(_finished(table, zone), paths, zone, ledger, dropped, {})
+        _note_assumptions(schema, table, step_s)
+        details = {"time_step_s": step_s} if step_s else {}
+        return Reading(_finished(table, zone), paths, zone, ledger, dropped, details)
 
 
 def has_saved_columns(table: MappedTable) -> bool:
@@ -344,6 +368,16 @@ def _zone(schema: Schema, ledger: Ledger, table: pd.DataFrame) -> str:
     return "UTC"
 
 
+def _time_step_s(table: pd.DataFrame) -> int:
+    """Return the step that the times are rounded to, or 0 if they are to the minute or finer."""
+    sample = table.iloc[:: len(table) // SAMPLED_TIMES + 1]
+    times_us = np.concatenate(
+        [sample[f"{role}_us"][sample[f"{role}_shape"] != Shape.BLANK] for role in ("start", "end")]
+    )
+    step_s = rounding_step_s(times_us / SECOND_US) if len(times_us) >= FEW else 0
+    return step_s if step_s > 60 and np.ptp(times_us) else 0
+
+
 def _settle_times(table: pd.DataFrame, zone: str) -> Bools:
     """Bring times to UTC and fill in durations. Mark times that a clock change skipped."""
     known, readings = [], []
@@ -369,7 +403,9 @@ def _settle_times(table: pd.DataFrame, zone: str) -> Bools:
     return skipped  # type: ignore[no-any-return]
 
 
-def _in_own_order(table: pd.DataFrame, skipped: Bools, ledger: Ledger) -> Ints:
+def _in_own_order(
+    table: pd.DataFrame, skipped: Bools, possible_ids: Collection[str], ledger: Ledger
+) -> Ints:
     """Return the rows to keep, sorted by value so that the input's order does not matter."""
     keys = pa.Table.from_pandas(
         table[[name for name in IDENTITY if name in table]], preserve_index=False
@@ -381,8 +417,25 @@ def _in_own_order(table: pd.DataFrame, skipped: Bools, ledger: Ledger) -> Ints:
     for column in keys.columns:
         both_null = pc.and_(column[1:].is_null(), column[:-1].is_null())
         repeated[1:] &= np.asarray(pc.coalesce(pc.equal(column[1:], column[:-1]), both_null))
+    for name in possible_ids:
+        repeated |= _copies(table, name)[order]
     faults = {why.CLOCK_CHANGE: skipped[order], why.REPEATED_ROW: repeated}
     return order[ledger.sift(faults, table["place"].to_numpy()[order])]  # type: ignore[no-any-return]
+
+
+def _copies(table: pd.DataFrame, name: str) -> Bools:
+    """Mark the rows that repeat an earlier one, if this column proves to be an id.
+
+    It does if the rows that share a value of it are alike in all else.
+    """
+    ids = table[name]
+    again = ids.duplicated().to_numpy() & ids.notna().to_numpy()
+    copies = np.zeros(len(table), bool)
+    if again.any():
+        shared = ids.isin(ids[again]).to_numpy()
+        alike = table.loc[shared, [name, *(each for each in IDENTITY if each in table)]]
+        copies[shared] = alike.duplicated()
+    return copies & bool(copies.sum() >= COPIES_SHARE * again.sum())
 
 
 def _is_identifiable(table: pd.DataFrame) -> Bools:
@@ -397,11 +450,18 @@ def _is_identifiable(table: pd.DataFrame) -> Bools:
 
 
 def _within_limits(
-    table: pd.DataFrame, cutting: CuttingOptions, ledger: Ledger
+    table: pd.DataFrame, cutting: CuttingOptions, step_s: int, ledger: Ledger
 ) -> tuple[Bools, Counter[str]]:
     unknown = np.full(len(table), np.nan)
+    duration_s = table["duration_s"].to_numpy()
+    if step_s:
+        # Between rounded times, a trip breaks a limit only if every duration it could have does.
+        rounded = duration_s == (table["end_us"] - table["start_us"]).to_numpy() / SECOND_US
+        slack_s = rounded * (step_s - 1)
+        allowed_s = np.clip(duration_s, cutting.min_duration_s, cutting.max_duration_s)
+        duration_s = np.clip(allowed_s, duration_s - slack_s, duration_s + slack_s)
     measures = Measures(
-        table["duration_s"].to_numpy(),
+        duration_s,
         table["distance_m"].to_numpy(),
         unknown,
         table["jumps"].to_numpy(),
@@ -430,7 +490,12 @@ def _with_own_ids(schema: Schema, table: pd.DataFrame) -> pd.DataFrame:
     return table if "source_id" in table else table.assign(source_id=ids)
 
 
-def _note_assumptions(schema: Schema, table: pd.DataFrame) -> None:
+def _note_assumptions(schema: Schema, table: pd.DataFrame, step_s: int) -> None:
+    if step_s:
+        schema.note(
+            f"Times are rounded to {step_s // 60} minutes, and say nothing finer. No trip is "
+            "dropped for a duration that the rounding could explain."
+        )
     if any(is_porto(each.columns) for each in schema.tables):
         schema.note(f"The points of a POLYLINE are taken to be {PORTO_INTERVAL_S} s apart.")
     if (table["distance_m"].isna() & table["origin_lon"].notna()).any():

@@ -13,7 +13,7 @@ from tripshed.core.antimeridian import MAX_LON, longitudes_near
 from tripshed.core.arrays import Bools, Floats, Ints
 from tripshed.io import account as why
 from tripshed.io.account import MAX_STATUS_CODES, Faults
-from tripshed.io.columns import LAT_LON, Columns
+from tripshed.io.columns import LAT_LON, Columns, Given
 from tripshed.io.coordinates import parse_crs, to_wgs84
 from tripshed.io.headers import roles_of
 from tripshed.io.options import OptionNeededError
@@ -28,6 +28,9 @@ NUMBER = r"^[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?$"
 GROUPED = r"^[-+]?[1-9]\d{0,2}(,\d{3})+(\.\d+)?$"
 EUROPEAN = r"^[-+]?[1-9]\d{0,2}(( \d{3})+(,\d+)?|(\.\d{3})+,\d+)$"
 PAIR = r"^(?:SRID=\d+;)?[A-Za-z (\[]*(-?[\d.]+)[, ]+(-?[\d.]+)[-\d. )\]]*$"
+DOTTED_THOUSANDS = r"^\s*[1-9]\d{0,2}\.\d{3}\s*$"
+# Most trips take more seconds, and cover more metres, than this.
+LEAST_USUAL_MEASURE = 30
 ROUNDED = r"^\d(\.\d+)?[eE]\+\d+$"
 
 
@@ -111,6 +114,14 @@ def read_numbers(values: pa.Array, *, grouped: bool = False) -> tuple[Floats, Bo
     result[~plain] = pc.if_else(readable, text, None).cast(pa.float64()).to_numpy(False)
     unreadable[~plain] = ~readable & np.asarray(text.is_valid())
     return result, unreadable
+
+
+def with_thousands(measures: Floats, dotted: Bools) -> Floats:
+    """Read trips' seconds or metres such as `1.560` as thousands, where decimals make no sense."""
+    others = measures[~dotted & np.isfinite(measures)]
+    if dotted.any() and np.median(measures[dotted]) < LEAST_USUAL_MEASURE and not any(others % 1):
+        return np.where(dotted, np.round(measures * 1000), measures)
+    return measures
 
 
 def split_points(values: pa.Array) -> list[pa.Array]:
@@ -223,6 +234,8 @@ def swap_needed(
     """Return the error that follows what was found with the way to exchange the coordinates."""
     if not swap:
         return OptionNeededError(f"{found} Write each point with its longitude first.")
+    if Given.parse(settings.options.columns).in_order and LAT_LON in swap:
+        return OptionNeededError(f"{found} Call their column {LAT_LON} in --columns.", "columns")
     if columns.names.get("lon", "").startswith("column ") and LAT_LON not in swap:
         return OptionNeededError(f"{found} Exchange lon and lat in --columns.", "columns")
     return settings.needs(f"{found} Exchange them with", "columns", swap)
