@@ -15,6 +15,7 @@ from tripshed.io.options import ReadOptions
 from tripshed.io.places import read_places
 from tripshed.io.roads import read_roads
 from tripshed.places.gazetteer import Gazetteer
+from tripshed.places.sources import named_by
 from tripshed.roads.network import Network
 from tripshed.roads.zones import Zones
 
@@ -54,9 +55,8 @@ class Inputs(TripInputs):
             require_same_city(
                 place_of("the places", self.places), Place("the trips", *self.trips.origins)
             )
-        plan, column = self.evidence.get("plan"), self.given.get("plan_name")
-        if plan is not None and column in plan:
-            plan = gpd.GeoDataFrame({"name": plan[column]}, geometry=plan.geometry)
+        plan = self.evidence.get("plan")
+        plan = None if plan is None else named_by(plan, self.given.get("plan_name"))
         zones = self.network.segments if isinstance(self.network, Zones) else None
         layers = (self.places, plan, self.landmarks, zones)
         return Gazetteer(self.trips, [each for each in layers if each is not None], self.network)

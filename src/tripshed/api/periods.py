@@ -81,6 +81,7 @@ def compare(*results: _Period | Sequence[_Period] | Mapping[str, _Period]) -> Co
     }
     names = [str(each) if is_path(each) else "RESULT" for each in named.values()]
     record: Provenance = {
+        "city": next(iter(loaded.values())).summary.get("city"),
         "command": joined(["tripshed", "compare", *names, "-o", OUTPUT]),
         "seed": None,
         "inputs": {"results": {label: each.summary["command"] for label, each in loaded.items()}},

@@ -51,8 +51,8 @@ class Comparison(Findings):
             a plan also have the `conformance_change`, its standard error `conformance_noise`, and
             `conformance_threshold`, `conformance_verdict` and `conformance_reason`.
         groups: `analysis`, `period`, `label`, `lineage` (the same number for the same group in
-            every period), `name` (a district's planned cluster, a pattern's length and heading, or
-            empty), `size` (segments, trips or cells), `share` and `trips`.
+            every period), `name` (that of the community or district, a pattern's length and
+            heading, or empty), `size` (segments, trips or cells), `share` and `trips`.
         overlaps: For each step, what a `source` group before and a `target` group after have in
             common (0 is no group): as `share` of the whole, `of_source`, `of_target`, and
             `overlap`, the Jaccard index.

@@ -183,7 +183,7 @@ class CommunitySeries(PartitionSeries[Communities]):
         top = shapes.merge(found.communities).query("level == 1")
         return top.assign(
             label=top["community"],
-            name="",
+            name=top.get("name", ""),
             size=top["segments"],
             share=top["segments"] / top["segments"].sum(),
         )
@@ -250,7 +250,7 @@ class DistrictSeries(PartitionSeries[Districts]):
         found = self.found[period]
         table = found.outlines[["district", "geometry"]].merge(found.districts)
         size = table["cells"]
-        name = found.planned_names()
+        name = found.names()
         return table.assign(label=table["district"], name=name, size=size, share=size / size.sum())
 
     def trips(self, period: str) -> int:

@@ -8,9 +8,6 @@ import pandas as pd
 
 from tripshed.core.findings import Findings, Summary
 
-# A district takes the plain name of its planned cluster if this share of it lies inside.
-_NAMESAKE_SHARE = 0.5
-
 
 class GridSummary(TypedDict):
     """The grid's UTM zone and cell size, and the convention of the `ellipses` in words."""
@@ -151,7 +148,8 @@ class Districts(Findings):
             outlier), `trips` (that start there), `confidence` (the share of resamples that leave
             it in its district), and its ellipse: `ellipse_lon`, `ellipse_lat`, `semi_major_m`,
             `semi_minor_m` and `angle_deg`. With a plan, `planned`: its cluster, or 0.
-        districts: `district`, `name` (that of the planned cluster it matches, else "District 3"),
+        districts: `district`, `name` (after where its trips start and end), `name_share` (the
+            share of those ends in the named places; NaN for a bearing),
             `cells`, `area_km2`, `trips`, `self_containment`, `main_destination` (the other
             district it sends most to, or 0), `confidence` (the mean of its cells), and whether it
             keeps more than it sends to any one other, in trips (`keeps_most`) and weighted by
@@ -213,14 +211,12 @@ class Districts(Findings):
     baselines: pd.DataFrame | None = None
     density: pd.DataFrame | None = None
 
-    def planned_names(self) -> list[str]:
-        """Name each district after any match: "Mission", or if far wider "Mission area"."""
-        if self.conformance is None:
+    def names(self) -> list[str]:
+        """Return each district's name, or "" where it is withheld or was not given by its trips.
+
+        Results of version 0.1.0 name a district for its planned cluster, however few of its trips
+        lie there.
+        """
+        if "name_share" not in self.districts:
             return [""] * len(self.districts)
-        names = {
-            district: name if inside >= _NAMESAKE_SHARE else f"{name} area"
-            for district, name, inside in self.conformance[
-                ["district", "name", "inside"]
-            ].to_numpy()
-        }
-        return [names.get(district, "") for district in self.districts["district"]]
+        return list(self.districts["name"].fillna(""))

@@ -23,6 +23,7 @@ from tripshed.districts.plan import Overlay, Plan, widest_cell_m
 from tripshed.districts.purposes import LabelledCheckins, infer_purposes
 from tripshed.districts.resampling import resample
 from tripshed.places.gazetteer import Gazetteer
+from tripshed.places.sources import named_by
 from tripshed.trips.trips import Trips
 
 OURS, PUBLISHED = "tripshed", "DEUC as published"
@@ -52,13 +53,14 @@ def find_districts(
         categories: The activity of some categories, in place of the built-in mapping's.
         among: All the trips, when these are one period of several. They set the UTM zone, so that
             a city on a zone's border keeps one grid.
-        places: The gazetteer that names the districts.
+        places: The gazetteer that names the districts. Default: that of the plan alone.
 
     Raises:
         UnsuitableTripsError: The trips have no coordinates, or too few start in any one cell.
         InputError: There are too many cells, or another input does not fit the trips.
     """
     _require_coordinates(trips)
+    places = places or Gazetteer(trips, [] if plan is None else [named_by(plan, options.plan_name)])
     with workers.stage("Finding districts"):
         # 3.1.1: the grid. The other inputs go on it now, so that a bad one is refused early.
         projection = (among or trips).projection
@@ -80,7 +82,7 @@ def find_districts(
         # 3.2.2: the three indices of land use.
         demand = Demand.of(trips, binned.weights, purposes, options.commutes)
         found = describe(fit, demand)
-        found = name_districts(found, trips, fit.end_districts(), places or Gazetteer(trips))
+        found = name_districts(found, trips, fit.end_districts(), places)
         if labelled and purposes:
             found = with_purposes(found, fit, trips, labelled, purposes)
         # 3.2.3: conformance to the plan.

@@ -1,21 +1,19 @@
 """The city that an input lies in: its time zone, and the trips that are far from it."""
 
-import math
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from tripshed.core.arrays import Bools, Floats
+from tripshed.core.progress import log
 from tripshed.io.account import Ledger
 from tripshed.io.coordinates import accuracy_notes, parse_crs
-from tripshed.io.localtime import OPEN_SEA, parse_timezone, seat_of, zone_at
+from tripshed.io.localtime import OPEN_SEA, parse_timezone, zone_at
 from tripshed.io.tables import Schema
 from tripshed.io.values import swap_needed
+from tripshed.places.cities import city_at, city_if_swapped
 from tripshed.trips.cleaning import distances_m
-
-# About 25 km.
-IN_CITY_DEGREES = 0.25
 
 
 def city_zone(schema: Schema, ledger: Ledger) -> str | None:
@@ -24,14 +22,16 @@ def city_zone(schema: Schema, ledger: Ledger) -> str | None:
     given = None if stated is None else parse_timezone(stated)
     if middle is None:
         return given
-    found = zone_at(*middle)
+    found, city = zone_at(*middle), city_at(*middle)
     if doubt := _sign_of_a_swap(*middle, found, given):
         columns = schema.tables[0].columns
         cause = (
             f"{schema.name} lies around longitude {middle[0]:.2f}, latitude {middle[1]:.2f}, "
-            f"{doubt}: the two look swapped (if they are not, give `--timezone {found}`)."
+            f"{city.where}, {doubt}: the two look swapped "
+            f"(if they are not, give `--timezone {found}`)."
         )
         raise swap_needed(cause, columns, columns.swapped, schema.settings)
+    log.info("The coordinates lie %s", city.where)
     if (crs := schema.settings.options.crs) is not None:
         for note in accuracy_notes(f"The {schema.kind}", parse_crs(crs), *middle):
             schema.note(note)
@@ -77,9 +77,7 @@ def _sign_of_a_swap(lon: float, lat: float, found: str, given: str | None) -> st
         # An offset such as UTC+3 has the name of a stretch of sea.
         fits = mirrored == given and not given.startswith(OPEN_SEA)
         return f"which is in {given} only the other way round" if fits else None
-    if found.startswith(OPEN_SEA):
-        return None if mirrored.startswith(OPEN_SEA) else "in the open sea"
-    seat = seat_of(mirrored)
-    if seat and math.dist(seat, (lat, lon)) < IN_CITY_DEGREES:
-        return f"which the other way round is {mirrored.rpartition('/')[2].replace('_', ' ')}"
-    return None
+    if city := city_if_swapped(lon, lat):
+        return f"and the other way round {city.where}"
+    at_sea = found.startswith(OPEN_SEA) and not mirrored.startswith(OPEN_SEA)
+    return "in the open sea" if at_sea else None

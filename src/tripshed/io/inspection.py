@@ -35,6 +35,7 @@ from tripshed.io.spills import ON_LOCAL_CLOCK
 from tripshed.io.tables import SAMPLED_FILES, Rows, Schema, read_rows, spread
 from tripshed.io.times import SECOND_US, Shape
 from tripshed.io.trip_tables import read_trip_rows
+from tripshed.places.cities import city_at, city_if_swapped
 from tripshed.trips.options import CuttingOptions
 from tripshed.trips.store import describe_saved
 
@@ -250,6 +251,7 @@ def _add_value_facts(facts: dict[str, Any], schema: Schema) -> Ledger:
     facts |= {"rows": ledger.rows, "unusable": dict(ledger.rejected.most_common())}
     if tables and len(points := pd.concat(tables, ignore_index=True)):
         facts["extent"] = extent_of(points["lon"].to_numpy(), points["lat"].to_numpy())
+        facts["city"] = _city(*points[["lon", "lat"]].median())
         facts["timezone"] = city_zone(schema, ledger)
         facts |= _time_facts(points, schema, facts["timezone"] or "UTC")
     return ledger
@@ -300,6 +302,7 @@ class Inspection:
         sampled: Whether the extent, period and counts come from a sample.
         unusable: Those of the rows that would be rejected, by reason.
         crs: The coordinate system of a GIS file.
+        city: The town that it lies in or nearest to, with its country.
         timezone: The city's time zone.
         extent: West, south, east and north in degrees, leaving out stray points.
         period: The first and the last local time.
@@ -318,6 +321,7 @@ class Inspection:
     sampled: bool = False
     unusable: dict[str, int] = field(default_factory=dict)
     crs: str | None = None
+    city: str | None = None
     timezone: str | None = None
     extent: list[float] | None = None
     period: list[str] | None = None
@@ -335,6 +339,7 @@ class Inspection:
             "rows": self.rows is not None and f"{self.rows:,}{' sampled' * self.sampled}",
             "unusable": "; ".join(f"{why}: {count:,}" for why, count in self.unusable.items()),
             "CRS": self.crs,
+            "city": self.city,
             "time zone": self.timezone,
             "extent": self.extent and ",".join(f"{edge:.4f}" for edge in self.extent) + within,
             "period": self.period and " to ".join(self.period) + within,
@@ -358,5 +363,14 @@ def inspect_file(path: str | os.PathLike[str], options: ReadOptions) -> Inspecti
         return Inspection(source=os.fspath(path), **table_facts(path, options))
     facts = layer_facts(Path(path), options)
     if extent := facts.get("extent"):
-        facts["timezone"] = zone_at((extent[0] + extent[2]) / 2, (extent[1] + extent[3]) / 2)
+        middle = (extent[0] + extent[2]) / 2, (extent[1] + extent[3]) / 2
+        facts |= {"city": _city(*middle), "timezone": zone_at(*middle)}
     return Inspection(source=os.fspath(path), **facts)
+
+
+def _city(lon: float, lat: float) -> str | None:
+    if not np.isfinite(lon + lat):
+        return None
+    swapped = city_if_swapped(lon, lat)
+    doubt = f" (with longitude and latitude exchanged: {swapped})" if swapped else ""
+    return f"{city_at(lon, lat)}{doubt}"

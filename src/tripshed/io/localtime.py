@@ -1,8 +1,5 @@
 """The city's time zone, and the step between its clocks and UTC."""
 
-import math
-import re
-from importlib import resources
 from typing import Any
 from zoneinfo import available_timezones
 
@@ -40,19 +37,6 @@ def zone_at(lon: float, lat: float) -> str:
     zone = tzfpy.get_tz(lon, lat) or "UTC"
     # Xinjiang has an informal time of its own, but its records keep Beijing time.
     return "Asia/Shanghai" if zone == "Asia/Urumqi" else zone
-
-
-def seat_of(zone: str) -> tuple[float, float] | None:
-    """Return the longitude and latitude of the city that a zone is named for."""
-    listing = resources.files("tzdata.zoneinfo").joinpath("zone.tab").read_text("utf-8")
-    # Signed degrees, then minutes and perhaps seconds: +4154+01229.
-    found = re.search(rf"([-+]\d\d)(\d\d)\d*([-+]\d{{3}})(\d\d)\d*\t{re.escape(zone)}\s", listing)
-    if not found:
-        return None
-    lat, lon = (
-        float(found[n]) + math.copysign(int(found[n + 1]) / 60, float(found[n])) for n in (1, 3)
-    )
-    return lon, lat
 
 
 def to_utc(us: Ints, on_local_clock: Bools, zone: str) -> tuple[Ints, Ints]:

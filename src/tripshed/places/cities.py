@@ -39,6 +39,11 @@ class City(NamedTuple):
         place = self.name if self.name == self.country else f"{self.name}, {self.country}"
         return place if self.inside else f"{self.distance_km:,.0f} km from {place}"
 
+    @property
+    def where(self) -> str:
+        """The end of a sentence: "in Milan, Italy" or "37 km from Burao, Somalia"."""
+        return f"in {self}" if self.inside else str(self)
+
     def holds(self, lon: Floats, lat: Floats) -> Bools:
         """Mark the points within the town's estimated extent."""
         reach_km = radius_km(np.array(self.population)) + _SLACK_KM

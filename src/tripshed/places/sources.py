@@ -118,6 +118,13 @@ def sources_in(layer: gpd.GeoDataFrame, projection: Projection) -> list[Source]:
     return sources
 
 
+def named_by(layer: gpd.GeoDataFrame, column: str | None) -> gpd.GeoDataFrame:
+    """Return a layer whose names come from this column, if it has one so called."""
+    if column not in layer:
+        return layer
+    return gpd.GeoDataFrame({"name": layer[column]}, geometry=layer.geometry)
+
+
 def name_column(table: pd.DataFrame) -> str | None:
     """Choose text that tells nearly all rows apart, above all if it is headed "name"."""
     telling = [

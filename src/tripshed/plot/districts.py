@@ -26,6 +26,7 @@ from tripshed.plot.maps import (
     label_legend,
     view,
 )
+from tripshed.plot.names import NAME_LETTERS, name_labels, numbered
 from tripshed.plot.privacy import FEWEST_TRIPS, format_trip_counts
 from tripshed.plot.style import (
     BALANCE,
@@ -88,8 +89,7 @@ def district_map(found: Districts) -> Map:
     """Map the cells by district or by confidence, with the plan and each cell's ellipse."""
     colours, labels = district_colours(found), found.cells["district"].to_numpy()
     outlines, numbers = found.outlines.geometry.to_numpy(), found.outlines["district"].to_numpy()
-    unnamed = "(no match)" * (found.plan is not None)
-    names = [f"{n} {name or unnamed}".strip() for n, name in enumerate(found.planned_names(), 1)]
+    names, points = numbered(found.names()), inner_points(outlines)
     ellipses = _ellipses(found)
     cells = Layer(
         mark="area",
@@ -110,17 +110,18 @@ def district_map(found: Districts) -> Map:
     layers = [
         replace(cells, colour=colours[labels], when={COLOUR: [DISTRICT]}),
         replace(cells, colour=CERTAINTY.of(confidence), when={COLOUR: [CONFIDENCE]}),
+        *name_labels(points, found.names(), {COLOUR: [DISTRICT, CONFIDENCE]}),
         *([] if found.plan is None else _plan(found.plan)),
         replace(border, opacity=0.8),
         replace(border, size=2.4, chosen_only=True),
         replace(border, shapes=ellipses[busiest], size=2, when={ELLIPSES: [ON]}),
-        badges(inner_points(outlines), numbers, colours, LINK, {}),
+        badges(points, numbers, colours, LINK, {}),
     ]
     outliers = "Outlier cell" * bool((labels == 0).any())
     legends = [
         label_legend(
             "Districts",
-            [shortened(name) for name in names],
+            [shortened(name, NAME_LETTERS) for name in names],
             colours,
             outliers,
             {COLOUR: [DISTRICT]},
@@ -233,7 +234,6 @@ def _plan(plan: pd.DataFrame) -> list[Layer]:
         replace(borders, colour=style.PAPER, size=1.4),
         replace(borders, colour=style.WINE, size=0.9, when=_OVERLAID),
         labels,
-        replace(labels, when=_OVERLAID),
     ]
 
 
@@ -263,7 +263,7 @@ def _heat_map(
     across: str,
     of_plan: bool,
 ) -> HeatMap:
-    names = found.plan["name"] if of_plan and found.plan is not None else found.planned_names()
+    names = found.plan["name"] if of_plan and found.plan is not None else found.names()
     rows = [f"{n} {shortened(name, 22)}".strip() for n, name in enumerate(names, start=1)]
     rows = rows[:_MOST_IN_HEAT_MAP]
     numbers = list(range(1, len(rows) + 1))

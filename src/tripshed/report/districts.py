@@ -97,10 +97,10 @@ def statements(found: Districts) -> list[Statement]:
 
 def section(found: Districts) -> Section:
     """Lay out the map and its table, the match with the plan, and the three indices."""
-    names = found.planned_names()
+    names = found.names()
     table = found.districts.assign(name=pd.Series(names).where(lambda name: name != ""))
     table = table.dropna(axis=1, how="all")
-    caption = "A name is that of the planned cluster it matches, if any." * any(names)
+    caption = "Each is named for where its trips start and end." * any(names)
     colours = districts.district_colours(found)
     main = TableBlock("Districts", table, _DISTRICTS, caption, districts.LINK, "district", colours)
     blocks: list[Block] = [MapBlock(districts.district_map(found), [main])]

@@ -97,11 +97,13 @@ def stated(findings: Findings, parts: Mapping[str, Findings]) -> list[Finding]:
 
 
 def basis(findings: Findings) -> str:
-    """Say in a line how many trips a result rests on, from when, and how they were selected."""
+    """Say in a line where a result's trips lie, their number, dates and selection."""
     summary = public_summary(findings.summary)
     read, dates = summary["inputs"].get("trips", {}), summary.get("dates") or []
     selections = read.get("selections", [])
     text = f"From {counted(summary['counts']['trips'], 'trip')}"
+    if city := summary.get("city"):
+        text = f"{city}. {text}"
     if isinstance(findings, Comparison):
         text += f" in {len(findings.summary['periods'])} periods"
     # The vehicles were counted before any selection.
