@@ -23,7 +23,7 @@ from tripshed.io.files import files_behind
 from tripshed.plot.change import base_density
 from tripshed.results.result import ComparisonResult, Result, RunResult, load, with_evidence
 from tripshed.trips.options import Selection
-from tripshed.trips.periods import split_periods
+from tripshed.trips.periods import split_periods, without_fragments
 from tripshed.trips.trips import Trips
 
 _Period: TypeAlias = Result | FileName
@@ -35,7 +35,7 @@ def over_time(trips: TripSource, by: str, analysis: str = "run", **given: Any) -
 
     Args:
         trips: `Trips`, or anything that `read_trips` reads.
-        by: `day-type`, `hour`, `day`, `month`, `year`, `7-9,16-19` or `A..B,C..D`.
+        by: `day-type`, `hour`, `day`, `month`, `year`, `7-9,16-19`, `A..B,C..D` or `source`.
         analysis: `communities`, `patterns`, `districts`, or `run` for all that the inputs allow.
 
     Returns:
@@ -92,11 +92,11 @@ def compare(*results: _Period | Sequence[_Period] | Mapping[str, _Period]) -> Co
 
 def _by_period(study: Study, trips: Trips) -> ComparisonResult:
     by = study.given["by"]
-    periods = split_periods(trips, by)
+    periods, notes = without_fragments(trips, split_periods(trips, by), by)
     if len(periods) < 2:
         raise InputError(
-            f"`--by {by}` gives only the period {next(iter(periods))}, so there is nothing to "
-            f"compare. Choose shorter periods: the input has {trips}."
+            f"`--by {by}` gives only the period {next(iter(periods), 'none')}, so there is nothing "
+            f"to compare. {' '.join([*notes, 'Choose'])} shorter periods: the input has {trips}."
         )
     each, parts = study.for_periods(periods.values()), {}
     left_out: dict[str, list[str]] = {}
@@ -106,9 +106,9 @@ def _by_period(study: Study, trips: Trips) -> ComparisonResult:
             parts[label] = ANALYSE[study.kind](each, period)
         except UnsuitableTripsError as reason:
             left_out.setdefault(with_flags(reason.message), []).append(label)
-    notes = [f"Periods left out: {listed(labels)}. {why}" for why, labels in left_out.items()]
+    notes += [f"Periods left out: {listed(labels)}. {why}" for why, labels in left_out.items()]
     if len(parts) < 2:
-        raise UnsuitableTripsError(f"Fewer than two periods can be analysed. {notes[0]}")
+        raise UnsuitableTripsError(f"Fewer than two periods can be analysed. {' '.join(notes)}")
     found = _compared(parts, one_input=True)
     found.summary["notes"][:0] = notes
     return study.result(ComparisonResult, study.kind, found, trips, parts=parts)

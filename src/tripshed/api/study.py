@@ -1,6 +1,6 @@
 """One study: checked options and inputs, ready to analyse all the trips or any period of them."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, replace
 from typing import Any, Self, TypeVar, cast
 
@@ -8,6 +8,7 @@ from tripshed import __version__
 from tripshed.api.command import command
 from tripshed.api.inputs import Inputs
 from tripshed.api.options import ANALYSES, GROUPS
+from tripshed.api.units import Units
 from tripshed.communities.method import find_communities
 from tripshed.communities.options import CommunityOptions
 from tripshed.core.errors import OptionError, UnsuitableTripsError, with_flags
@@ -27,6 +28,8 @@ from tripshed.results.result import (
     RunResult,
     add_findings,
 )
+from tripshed.trips.coverage import STRAY
+from tripshed.trips.periods import is_by_source
 from tripshed.trips.trips import Trips
 
 R = TypeVar("R", bound=Result)
@@ -36,11 +39,15 @@ NO_NETWORK = "Communities are found on a road network. Give one with --roads, or
 
 @dataclass(frozen=True)
 class Study:
-    """A command's name, its inputs, and its options as the user gave them."""
+    """A command's name, its inputs, and its options as the user gave them.
+
+    `units` are those that all its periods share, if it has periods.
+    """
 
     kind: str
     inputs: Inputs
     given: Mapping[str, Any]
+    units: Units | None = None
 
     @classmethod
     def of(cls, kind: str, source: Any, given: Mapping[str, Any]) -> Self:
@@ -53,17 +60,22 @@ class Study:
         inputs.accounts()
         return cls(kind, inputs, given)
 
-    def for_periods(self, periods: Iterable[Trips]) -> Self:
-        """Return the study that each of these periods gets. Their districts share one grid."""
+    def for_periods(self, periods: Collection[Trips]) -> Self:
+        """Return the study that each of these periods gets. They share their units and grid."""
         given = {name: value for name, value in self.given.items() if name != "by"}
         if DistrictOptions in GROUPS[self.kind] and not DistrictOptions.among(given).cell_m:
             plan = self.inputs.evidence.get("plan")
             given["cell_m"] = common_cell_m(periods, DistrictOptions.among(given), plan)
-        return replace(self, given=given)
+        if CommunityOptions not in GROUPS[self.kind] or self.inputs.network is None:
+            return replace(self, given=given)
+        sources = list(periods) if is_by_source(self.given["by"]) else [self.inputs.trips]
+        return replace(self, given=given, units=Units.of(self.inputs.network, sources))
 
     def whole(self, analyse: Callable[[Self, Trips], R]) -> R:
         """Analyse all the trips, and add the rejected rows, which no part of a result repeats."""
         trips = self.inputs.trips
+        for note in trips.coverage.notes:
+            log.info("%s", note)
         result = analyse(self, trips)
         return replace(result, rejected=trips.rejected) if len(trips.rejected) else result
 
@@ -72,14 +84,18 @@ class Study:
         inputs, options = self.inputs, CommunityOptions.among(self.given)
         if inputs.network is None:
             raise UnsuitableTripsError(NO_NETWORK)
+        units = self.units or Units.of(inputs.network, [inputs.trips])
+        held, notes = units.holding(trips, inputs.workers)
+        options = replace(options, trip_weight=options.trip_weight or trips.trip_weight)
         found = find_communities(
-            trips,
-            inputs.network,
+            held,
+            units.network,
             options,
             inputs.workers,
             inputs.landmarks,
             places=inputs.gazetteer,
         )
+        found.summary["notes"][:0] = notes
         return self.result(CommunityResult, "communities", found, trips)
 
     def patterns(self, trips: Trips) -> PatternResult:
@@ -130,12 +146,13 @@ class Study:
         roles = {role for group in GROUPS[name] for role in group.declarations()}
         accounts = {role: told for role, told in self.inputs.accounts().items() if role in roles}
         city = self.inputs.gazetteer.city
+        notes = [*used.account.get("notes", []), *used.coverage.notes]
         record: Provenance = {
             "city": str(city) if city else None,
             "command": command(name, used, GROUPS[name], self.given),
             "seed": self.given.get("seed", 0),
             "dates": _first_and_last_date(used),
-            "inputs": {"trips": used.account} | accounts,
+            "inputs": {"trips": used.account | {"notes": notes}} | accounts,
         }
         return stamped(kind, found, record, input_files=self.inputs.files, **more)
 
@@ -149,10 +166,11 @@ ANALYSE: dict[str, Callable[[Study, Trips], Result]] = {
 
 
 def _first_and_last_date(trips: Trips) -> list[str] | None:
-    starts = trips.table["start"].dropna()
-    if starts.empty or not trips.dated:
+    days = trips.coverage.days.query("trips > 0")
+    dates = days["date"][(days["status"] != STRAY) | (days["status"] == STRAY).all()]
+    if dates.empty or not trips.dated:
         return None
-    return [f"{start:%Y-%m-%d}" for start in (starts.min(), starts.max())]
+    return [f"{date:%Y-%m-%d}" for date in (dates.min(), dates.max())]
 
 
 def stamped(kind: type[R], found: Findings, record: Provenance, **more: Any) -> R:

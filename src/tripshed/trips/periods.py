@@ -31,7 +31,7 @@ def split_periods(trips: Trips, by: str) -> dict[str, Trips]:
         `07-09`, `2008-05-17`, `2008-05`, `2008-05-17_to_2008-05-23`.
     """
     by = ",".join(map(str, calendar.items_in(by))).lower().replace("_", "-")
-    if by == "source":
+    if is_by_source(by):
         return {name: trips.select(sources=[name]) for name in require_sources(trips)}
     if by == "day-type":
         require_times(trips, "`--by day-type`", dated=True)
@@ -56,6 +56,11 @@ def split_periods(trips: Trips, by: str) -> dict[str, Trips]:
         "--by takes day-type, hour, day, month, year, source, hours such as 7-9,16-19 or dates "
         f"such as 2024-03-01..2024-03-31,2024-04-01..2024-04-30, not {by!r}."
     )
+
+
+def is_by_source(by: object) -> bool:
+    """Tell whether `--by` asks for sources, which are not periods of time."""
+    return str(by).strip().lower() == "source"
 
 
 def without_fragments(
