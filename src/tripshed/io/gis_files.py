@@ -9,7 +9,8 @@ import json
 import os
 import re
 import shutil
-from pathlib import Path
+from itertools import zip_longest
+from pathlib import Path, PurePosixPath
 from tempfile import TemporaryDirectory, mkdtemp
 from typing import Any, NamedTuple
 
@@ -35,13 +36,16 @@ from tripshed.io.files import (
     layer_holder,
     local_path,
     opened,
-    require_sane_unpacking,
     unpack_layers,
 )
+from tripshed.io.options import OptionNeededError, ReadOptions
+from tripshed.io.sources import TableFile
+from tripshed.io.text import blocks, find_delimiter, find_layout, read_head
 
 SHAPES = ("point", "line", "polygon")
 
 _SIGNATURES = {".shp": b"\x00\x00\x27\x0a", ".gpkg": b"SQLite format 3\x00"}
+_BLOCK_BYTES = 2**24
 _SRID = r"SRID=(\d+);"
 _WKT = re.compile(
     rf"(?:{_SRID})?(?:MULTI)?(?P<kind>POINT|LINESTRING|POLYGON) ?Z?M? ?"
@@ -195,30 +199,33 @@ def read_wkt_table(files: list[Path], encoding: str | None) -> gpd.GeoDataFrame 
     tables = list(filter(holds_wkt_layer, files))
     if len(tables) != 1:
         return None
-    content = bytearray()
-    with opened(tables[0]) as (stream, _):
-        while block := stream.read(2**20):
-            content += block
-            require_sane_unpacking(tables[0].name, tables[0].stat().st_size, len(content))
-    text = content.decode(encoding or detect_encoding(bytes(content))).lstrip("\ufeff")
-    if (first := _WKT.search(text)) is None:
-        return None
-    # The separator is the character beside the first shape. A title may lie above the header.
-    *above, row_start = (text[: first.start()] + " ").splitlines()
-    beside = row_start.rstrip('" ')[-1:] or text[first.end() :].lstrip('") ')[:1]
-    separator = beside if beside in tuple(",;\t|") else "\t"
-    widths = [sum(map(bool, line.split(separator))) for line in above]
+    file = TableFile(tables[0].name, tables[0], False, PurePosixPath(tables[0].name))
+    text, head = read_head(file, encoding)
+    # A shape is full of commas and spaces, so a number stands in for it.
+    lines = [_WKT.sub("0", line) for line in head]
+    layout = find_layout(lines, _delimiter(file, lines), ())[0]
     table = pd.read_csv(
-        io.StringIO(text),
-        sep=separator,
-        skiprows=widths.index(max(widths)) if any(widths) else 0,
-        header=0 if any(widths) else None,
+        io.BytesIO(b"".join(blocks(text, layout, 0, None, _BLOCK_BYTES))),
+        sep=layout.delimiter,
+        names=range(layout.width),
+        usecols=range(layout.columns),
         dtype=str,
         keep_default_na=False,
         na_values="",
         skipinitialspace=True,
     ).dropna(how="all")
-    return _with_shapes(table.rename(columns=lambda name: str(name).strip()).apply(_numbers))
+    names: list[str] = []
+    for number, name in zip_longest(table.columns, (layout.header or ())[: layout.columns]):
+        names.append(name if name and name not in names else f"column {number + 1}")
+    return _with_shapes(table.set_axis(names, axis=1).apply(_numbers))
+
+
+def _delimiter(file: TableFile, lines: list[str]) -> str:
+    """Return the table's delimiter, or a tab for a single column of shapes."""
+    try:
+        return find_delimiter(file, lines, ReadOptions(), "").replace(" ", "\t")
+    except OptionNeededError:
+        return "\t"
 
 
 def _numbers(text: "pd.Series[Any]") -> "pd.Series[Any]":

@@ -1,6 +1,7 @@
 """The airports that trips go to, from the list in the airportsdata package."""
 
 import re
+from collections.abc import Sequence
 from functools import cache
 
 import numpy as np
@@ -8,11 +9,12 @@ import pandas as pd
 
 from tripshed.core.arrays import Floats
 from tripshed.places.cities import distances_km
-from tripshed.places.sources import Found
+from tripshed.places.sources import Found, Source
 
 # The list has one point for each airport, between its runways. Terminals lie up to 2 km from it.
 _REACHES_KM = (2.0, 1.0)
 _NOT_FOR_AIRLINES = r"Heli|Seaplane|Air (?:Force )?Base|Air Station|AFB|Railway"
+_AIRPORT = re.compile(r"airport|a[eé]rop(?:ue|o)rt|flughafen|机场|機場|空港|공항", re.IGNORECASE)
 _LONGEST_NAME = 28
 
 
@@ -20,16 +22,18 @@ class Airports:
     """The airports at which these weighted trip ends gather, each with its reach.
 
     The list has no outlines, and some airports lie among busy streets. So an airport reaches only
-    as far as it holds more ends than the ring out to twice that distance.
+    as far as it holds more ends than the ring out to twice that distance. An airport that is among
+    the user's `own` places keeps the name that it has there.
     """
 
-    def __init__(self, lon: Floats, lat: Floats, weights: Floats) -> None:
+    def __init__(self, lon: Floats, lat: Floats, weights: Floats, own: Sequence[Source]) -> None:
         self._served: list[tuple[str, float, float, float]] = []
         for airport in _near(lon, lat).to_dict("records"):
             distance = distances_km(airport["lon"], airport["lat"], lon, lat)
             for reach in _REACHES_KM:
                 if weights[distance <= reach].sum() > weights[distance <= 2 * reach].sum() / 2:
-                    name = _short_name(airport["name"], airport["city"])
+                    name = _own_name(own, airport["lon"], airport["lat"])
+                    name = name or _short_name(airport["name"], airport["city"])
                     self._served.append((name, airport["lon"], airport["lat"], reach))
                     break
 
@@ -52,6 +56,14 @@ def _near(lon: Floats, lat: Floats) -> pd.DataFrame:
 
 def _squares(lon: Floats, lat: Floats) -> Floats:
     return np.asarray(np.floor(lon % 360 * 10) * 10_000 + np.floor(lat * 10))
+
+
+def _own_name(sources: Sequence[Source], lon: float, lat: float) -> str | None:
+    for source in sources:
+        names, codes, _ = source.find(np.array([lon]), np.array([lat]))
+        if codes[0] >= 0 and _AIRPORT.search(names[codes[0]]):
+            return names[codes[0]]
+    return None
 
 
 def _short_name(name: str, city: str) -> str:

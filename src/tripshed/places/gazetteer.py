@@ -32,7 +32,7 @@ class Gazetteer:
     Attributes:
         trips: All the trips of a study, so that each of its periods has the same centre and the
             same airports.
-        layers: Named WGS84 polygons or points, the most trusted first.
+        layers: Named WGS84 polygons or points, the most trusted first. The trips' stations follow.
         network: Roads, for their places and street names, or zones, for where the trips lie.
     """
 
@@ -152,14 +152,17 @@ class Gazetteer:
     def _airports(self) -> Airports:
         # Without coordinates, nothing shows how far an airport reaches.
         ends = self._ends if self.trips.has_coordinates else Squares.of(np.empty(0), np.empty(0))
-        return Airports(ends.lon, ends.lat, ends.totals)
+        return Airports(ends.lon, ends.lat, ends.totals, self._places)
 
     @cached_property
     def _places(self) -> list[Source]:
         layers = list(self.layers)
+        if (stations := self.trips.stations) is not None:
+            points = gpd.points_from_xy(stations["lon"], stations["lat"])
+            layers.append(gpd.GeoDataFrame(stations[["name"]], geometry=points))
         if isinstance(self.network, Roads) and self.network.places is not None:
             layers.append(self.network.places)
-        if not layers:
+        if not (layers and len(self._ends.lon)):
             return []
         projection = Projection.covering(self._ends.lon, self._ends.lat)
         return [source for layer in layers for source in sources_in(layer, projection)]

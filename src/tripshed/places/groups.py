@@ -9,7 +9,7 @@ import pandas as pd
 from scipy import sparse
 
 from tripshed.core.antimeridian import longitudes_near
-from tripshed.core.arrays import Bools, Floats, Ints
+from tripshed.core.arrays import Bools, Floats, Ints, ratio
 from tripshed.places.cities import City, city_at, distances_km, offsets_km
 from tripshed.places.sources import Found
 
@@ -20,7 +20,7 @@ _MOST = 0.5
 # Below this share, the next source is tried.
 _REAL_SHARE = 0.2
 # Below this share, no source serves.
-_LEAST_SHARE = 0.05
+_LEAST_SHARE = 0.08
 # A second place is named if it holds this much of what the first holds.
 _WORTH_JOINING = 0.25
 # A group is called after its town if each holds this share of the other's ends.
@@ -195,16 +195,26 @@ def _name_from(found: Found, group: _Group, totals: Floats) -> _Name:
     if shares[chosen[0]] >= _MOST:
         chosen = chosen[:1]
     elif shares[chosen].sum() < _MOST:
-        # A place that lies mostly in other groups, as a long street does, says less of this one.
+        # A place that lies mostly in other groups, as a long street does, makes a poor second.
         everywhere = _by_place(found, np.arange(len(totals)), totals)
         own = _by_place(found, group.squares, totals[group.squares])
-        chosen = np.argsort(-shares * np.sqrt(own / everywhere.clip(1e-300)), kind="stable")[:2]
+        telling = shares * np.sqrt(ratio(own, everywhere, 0.0))
+        telling[chosen[0]] = np.inf
+        chosen = np.argsort(-telling, kind="stable")[:2]
     chosen = chosen[shares[chosen] >= _WORTH_JOINING * shares[chosen].max()]
     held = np.isin(found.codes[group.squares], chosen)
     plain = bool(group.shares[held & found.exact[group.squares]].sum() >= _MOST)
     # In the order of the alphabet, so that two close rivals do not swap between periods.
-    text = " & ".join(sorted(found.names[code] for code in chosen))
+    text = _joined(sorted(found.names[code] for code in chosen))
     return _Name(text if plain else f"{text} area", float(shares[chosen].sum()), plain)
+
+
+def _joined(names: list[str]) -> str:
+    """Write "Marina & Mission", or of two halves of one place, "Upper West Side North & South"."""
+    stem, _, side = names[-1].rpartition(" ")
+    if len(names) > 1 and side.lower() in _COMPASS and names[0].rpartition(" ")[0] == stem:
+        return f"{names[0]} & {side}"
+    return " & ".join(names)
 
 
 def _by_place(found: Found, squares: Ints, weights: Floats) -> Floats:
