@@ -5,6 +5,7 @@ from functools import cached_property
 from typing import Any
 
 import geopandas as gpd
+import numpy as np
 
 from tripshed.api.options import SHARED_BY_TABLES, declared_for
 from tripshed.api.trip_inputs import TripInputs
@@ -83,6 +84,13 @@ class Inputs(TripInputs):
             for role, layer in layers.items()
             if "account" in getattr(layer, "attrs", ())
         } | network
+
+    def _place(self) -> tuple[float, float] | None:
+        if self.network is None:
+            return None
+        lon, lat = self.network.projection.to_degrees(*self.network.centres)
+        middle = np.argsort(lon)[len(lon) // 2]
+        return float(lon[middle]), float(lat[middle])
 
     def _table(self, role: str) -> ReadOptions:
         columns = self.given.get("checkin_columns") if role == "checkins" else None

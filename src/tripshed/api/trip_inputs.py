@@ -52,12 +52,16 @@ class TripInputs:
     def _all_trips(self) -> Trips:
         reading = ReadOptions.among({**self.given, **declared_for("trips", self.given)})
         cutting = CuttingOptions.among(self.given)
-        trips = read_trips(self.source, reading, cutting, self.workers, stated=self.given)
+        trips = read_trips(self.source, reading, cutting, self.workers, self.given, self._place)
         trips = replace(trips, input_files=files_behind(self.source))
         if isinstance(self.source, Trips):
             return trips
         words = reading_words(as_list(self.source), self.given)
         return replace(trips, account=trips.account | {"read_with": words})
+
+    def _place(self) -> tuple[float, float] | None:
+        """Return a longitude and latitude in the city, where an input but the trips has one."""
+        return None
 
     def _polygons(self, role: str) -> "gpd.GeoDataFrame":
         # Imported late: most reading of trips needs no GIS library.

@@ -23,6 +23,7 @@ from tripshed.io.checkins import read_point_rows
 from tripshed.io.checks import problems_in
 from tripshed.io.city import city_zone
 from tripshed.io.columns import LOG, TRIP_TABLE, ZONES
+from tripshed.io.contradictions import check_clock, check_counts, check_fixes
 from tripshed.io.coordinates import parse_crs, to_wgs84
 from tripshed.io.files import LAYER_SUFFIXES, OSM_SUFFIXES, damage_reported, holds_layer, opened
 from tripshed.io.headers import roles_of
@@ -31,11 +32,12 @@ from tripshed.io.logs import read_fix_rows
 from tripshed.io.options import DELIMITERS, TRIPS_ROLE, OptionNeededError, ReadOptions, spelled
 from tripshed.io.reader import check_options, read_schema, scratch_folder
 from tripshed.io.sources import Sources
-from tripshed.io.spills import ON_LOCAL_CLOCK
+from tripshed.io.spills import OCCUPIED, ON_LOCAL_CLOCK
 from tripshed.io.tables import SAMPLED_FILES, Rows, Schema, read_rows, spread
 from tripshed.io.times import SECOND_US, Shape
 from tripshed.io.trip_tables import read_trip_rows
 from tripshed.places.cities import city_at, city_if_swapped
+from tripshed.trips.fixes import Fixes, sort_fixes
 from tripshed.trips.options import CuttingOptions
 from tripshed.trips.store import describe_saved
 
@@ -194,7 +196,10 @@ def _gather(facts: dict[str, Any], sources: Sources, workers: Workers) -> bool:
     try:
         schema = _schema_of_any_kind(sources, workers)
         facts |= _layout_facts(schema)
-        errors = problems_in(schema, _add_value_facts(facts, schema))
+        ledger, points = _add_value_facts(facts, schema)
+        errors = problems_in(schema, ledger)
+        if len(points) and not errors and facts["kind"] != "saved trips":
+            _check_reading(schema, points, facts["timezone"] or "UTC", ledger)
     except InputError as error:
         errors = [error]
     facts["problems"] += [with_flags(error.message) for error in errors]
@@ -219,8 +224,32 @@ def _schema_of_any_kind(sources: Sources, workers: Workers) -> Schema:
     except OptionNeededError:
         for role in ("checkins", "landmarks"):
             with suppress(InputError):
-                return read_schema(replace(sources, role=role), workers)
+                schema = read_schema(replace(sources, role=role), workers)
+                if _has_labels(schema):
+                    return schema
         raise
+
+
+def _has_labels(schema: Schema) -> bool:
+    """Tell places from a log that merely has a column called `Title` or `type`."""
+    table = schema.tables[0]
+    if "name" in table.columns.names and _names_a_time(list(table.layout.header or ())):
+        return False
+    sample = (read_point_rows(rows, schema.settings) for rows in schema.sample(Ledger()))
+    return any(len(points) for points in sample)
+
+
+def _check_reading(schema: Schema, points: pd.DataFrame, zone: str, ledger: Ledger) -> None:
+    """Hold the rows that were looked at to the checks of a full reading."""
+    if schema.kind == TRIP_TABLE:
+        ends = {"lon": "origin_lon", "lat": "origin_lat", "us": "start_us"}
+        check_counts(schema, points.rename(columns=ends))
+        check_clock(schema, _in_utc(points, zone)["us"].to_numpy(), zone)
+    elif schema.kind == LOG:
+        points = _in_utc(points, zone)
+        columns = (points[name].to_numpy(copy=True) for name in ("vehicle", "us", "lon", "lat"))
+        fixes = Fixes._make([*columns, points["marks"].to_numpy() & OCCUPIED > 0])
+        check_fixes(schema, sort_fixes(fixes)[0], zone, ledger)
 
 
 def _layout_facts(schema: Schema) -> dict[str, Any]:
@@ -240,7 +269,7 @@ def _layout_facts(schema: Schema) -> dict[str, Any]:
     return facts
 
 
-def _add_value_facts(facts: dict[str, Any], schema: Schema) -> Ledger:
+def _add_value_facts(facts: dict[str, Any], schema: Schema) -> tuple[Ledger, pd.DataFrame]:
     ledger = Ledger()
     batches: Iterator[Rows]
     if sum(part.weight for part in schema.parts) <= READ_WHOLE_BYTES:
@@ -249,12 +278,13 @@ def _add_value_facts(facts: dict[str, Any], schema: Schema) -> Ledger:
         batches, facts["sampled"] = schema.sample(ledger, SAMPLE_BYTES), True
     tables = [_points(rows, schema) for rows in batches]
     facts |= {"rows": ledger.rows, "unusable": dict(ledger.rejected.most_common())}
-    if tables and len(points := pd.concat(tables, ignore_index=True)):
+    points = pd.concat(tables, ignore_index=True) if tables else pd.DataFrame()
+    if len(points):
         facts["extent"] = extent_of(points["lon"].to_numpy(), points["lat"].to_numpy())
         facts["city"] = _city(*points[["lon", "lat"]].median())
         facts["timezone"] = city_zone(schema, ledger)
         facts |= _time_facts(points, schema, facts["timezone"] or "UTC")
-    return ledger
+    return ledger, points
 
 
 def _points(rows: Rows, schema: Schema) -> pd.DataFrame:
@@ -269,10 +299,15 @@ def _points(rows: Rows, schema: Schema) -> pd.DataFrame:
     return read_point_rows(rows, schema.settings)
 
 
-def _time_facts(points: pd.DataFrame, schema: Schema, zone: str) -> dict[str, Any]:
+def _in_utc(points: pd.DataFrame, zone: str) -> pd.DataFrame:
+    """Return the points that have a time, with `us` in UTC."""
     points = points[points["shape"] >= Shape.DATE]
     us, _ = to_utc(points["us"].to_numpy(), (points["shape"] != Shape.UTC).to_numpy(), zone)
-    points = points.assign(us=us)[us != NAT]
+    return points.assign(us=us)[us != NAT]
+
+
+def _time_facts(points: pd.DataFrame, schema: Schema, zone: str) -> dict[str, Any]:
+    points = _in_utc(points, zone)
     if points.empty:
         return {}
     ends = in_zone(points["us"].agg(["min", "max"]).to_numpy(), zone)

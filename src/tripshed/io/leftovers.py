@@ -63,12 +63,21 @@ def map_columns(heading: Heading, given: Given, time_format: TimeFormat) -> Colu
     if match.kind == LOG:
         match = match.with_roles(_vehicle_key(match))
     match.require_roles()
-    columns = match.with_durations(*_duration(match, time_format)).columns()
-    inferred = tuple(role for role, at in columns.positions.items() if at in named.free)
-    if match.kind != TRIP_TABLE:
-        return replace(columns, inferred=inferred)
-    ids, counts = _possible_ids(match, time_format), _possible_counts(match)
-    return replace(columns, inferred=inferred, possible_ids=ids, possible_counts=counts)
+    match = match.with_durations(*_duration(match, time_format))
+    inferred = tuple(role for role, at in match.positions.items() if at in named.free)
+    columns = replace(match.columns(), inferred=inferred)
+    if match.kind != TRIP_TABLE or not match.free or _has_exact_times(match, time_format):
+        return columns
+    counts = _possible_counts(match)
+    return replace(columns, possible_ids=_possible_ids(match), possible_counts=counts)
+
+
+def _has_exact_times(match: Match, time_format: TimeFormat) -> bool:
+    """Times to the second belong to single trips, and tell them apart."""
+    if "start" not in match.positions:
+        return False
+    seconds = _read_times(match, match.positions["start"], time_format).seconds
+    return bool(np.nan_to_num(seconds % 60).any())
 
 
 def _text(match: Match, position: int) -> pa.Array:
@@ -300,14 +309,10 @@ def _duration(match: Match, time_format: TimeFormat) -> tuple[int | None, int]:
     return None, 1
 
 
-def _possible_ids(match: Match, time_format: TimeFormat) -> dict[str, int]:
-    """Return the columns that could tell a repeated row from a second trip, if nothing else can."""
+def _possible_ids(match: Match) -> dict[str, int]:
+    """Return the columns that could tell a repeated row from a second trip."""
     if "trip_id" in {*match.positions, *match.chosen}:
         return {}
-    if "start" in match.positions:
-        seconds = _read_times(match, match.positions["start"], time_format).seconds
-        if np.nan_to_num(seconds % 60).any():
-            return {}
     distinct = [
         position
         for position in match.free

@@ -22,6 +22,7 @@ from tripshed.io.account import Faults, Ledger, Reading
 from tripshed.io.checks import require_sound_rows, require_sound_trips
 from tripshed.io.city import city_zone, far_from_city
 from tripshed.io.columns import ENDS
+from tripshed.io.contradictions import check_fixes
 from tripshed.io.files import LAYER_SUFFIXES, TABLE_SUFFIXES, printable
 from tripshed.io.localtime import NAT, in_zone, to_utc
 from tripshed.io.reader import scan
@@ -176,7 +177,7 @@ def read_logs(schema: Schema, cutting: CuttingOptions, workers: Workers) -> Read
 
 
 def spill_log(schema: Schema, workers: Workers) -> SpilledLog:
-    """Read every row, and write the usable ones to the scratch folder."""
+    """Read every row, write the usable ones to the scratch folder, and check the reading."""
     read = partial(read_fix_rows, by_folder=named_by_folder(schema))
     with workers.stage("Reading fixes"):
         results, ledger = scan(schema, read, workers, partial(_spill_fixes, schema.sources.scratch))
@@ -184,7 +185,7 @@ def spill_log(schema: Schema, workers: Workers) -> SpilledLog:
     files = [spill for written, _ in results for spill in written]
     names = pa.concat_tables([names for _, names in results]).to_pandas()
     names = names.drop_duplicates("vehicle").sort_values("name")
-    return SpilledLog(
+    log = SpilledLog(
         [str(each.path) for each in files],
         spills.plan_shards(files, schema.name, workers),
         pd.Index(names["name"]),
@@ -192,6 +193,10 @@ def spill_log(schema: Schema, workers: Workers) -> SpilledLog:
         zone,
         ledger,
     )
+    # A shard is a sample of whole vehicles.
+    for shard in log.shards[:1]:
+        check_fixes(schema, _load_shard(log.files, zone, shard)[0], zone, ledger)
+    return log
 
 
 def all_fixes(schema: Schema, log: SpilledLog, workers: Workers) -> Fixes:

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from tripshed.core.arrays import slices
+from tripshed.core.arrays import Ints, slices
 from tripshed.core.errors import InputError, OutputError
 from tripshed.core.workers import Workers
 from tripshed.io import account as why
@@ -32,13 +32,18 @@ from tripshed.io.tables import (
     read_rows,
     with_date_order,
 )
+from tripshed.io.text import HEAD_LINES
 from tripshed.io.times import (
     DATE_OF,
     EPOCH,
+    LOCAL_CLOCK,
+    UTC_CLOCK,
     Shape,
     TimeFormat,
     day_in_name,
+    has_local_offsets,
     parse_times,
+    says_utc,
     was_float32,
 )
 from tripshed.io.values import read_numbers
@@ -182,13 +187,19 @@ def _require_coordinates(schema: Schema) -> None:
 
 def _with_time_settings(schema: Schema) -> ParseSettings:
     settings, ledger, shapes = schema.settings, Ledger(), Counter[int]()
+    clocks: set[str | None] = set()
     for rows in schema.sample(ledger):
         _require_exact_times(rows, settings)
         for role in DATE_OF.keys() & rows.values.keys():
             parsed = parse_times(rows, role, settings.time_format)
             if role != "end":
                 shapes.update(dict(enumerate(np.bincount(parsed.shape).tolist())))
+                clocks.add(_assumed_clock(rows, role, parsed.shape))
     settings = with_date_order(settings, ledger)
+    if len(clocks) == 1 and not (
+        settings.time_format.clock or settings.time_format.format == "unix"
+    ):
+        settings = replace(settings, assumed_clock=clocks.pop())
     with_clock = shapes[Shape.LOCAL] + shapes[Shape.UTC]
     with_date = with_clock + shapes[Shape.DATE] + shapes[Shape.AMBIGUOUS]
     if settings.options.date is not None:
@@ -205,6 +216,13 @@ def _with_time_settings(schema: Schema) -> ParseSettings:
             cause = f"{schema.name} has dates but no times of day. Name their column with"
             raise settings.needs(cause, "columns", "time=NAME")
     return settings
+
+
+def _assumed_clock(rows: Rows, role: str, shapes: Ints) -> str | None:
+    if has_local_offsets(rows.values[role].slice(0, HEAD_LINES)):
+        return None
+    in_utc = (shapes == Shape.UTC).any() or says_utc(rows.table.columns.names[role])
+    return UTC_CLOCK if in_utc else LOCAL_CLOCK
 
 
 def _require_exact_times(rows: Rows, settings: ParseSettings) -> None:

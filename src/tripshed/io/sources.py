@@ -7,7 +7,7 @@ import os
 import re
 import shutil
 import zipfile
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from itertools import chain, islice
@@ -282,12 +282,20 @@ class TableFile:
     delimiter: str | None = None
 
 
+Locator = Callable[[], tuple[float, float] | None]
+
+
+def nowhere() -> None:
+    """Stand in where no other input tells the city."""
+
+
 @dataclass
 class Sources:
     """The files found so far, the folders they lie in, and how many others were passed over.
 
     With `sample_only`, only some of each archive, workbook and GeoParquet file is converted, and
-    `sampled` tells whether that left anything out.
+    `sampled` tells whether that left anything out. `place` gives a longitude and latitude in the
+    city from another input, for a table that has no coordinates to tell its time zone by.
     """
 
     scratch: Path
@@ -298,6 +306,7 @@ class Sources:
     folders: list[str] = field(default_factory=list)
     skipped: int = 0
     sampled: bool = False
+    place: Locator = nowhere
     _made: int = 0
 
     def add(self, source: Any) -> None:

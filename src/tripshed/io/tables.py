@@ -228,6 +228,8 @@ class ParseSettings:
         day: The day, counted from 1970, that bare clock times lie on; None to reject them.
         dates_only: Whether the times are dates with no clock.
         named_days: Whether bare clock times lie on the day that their file is named for.
+        assumed_clock: `utc` or `local`, where the times are taken to be on that clock and neither
+            an option nor a local offset vouches for it.
     """
 
     options: ReadOptions
@@ -236,6 +238,7 @@ class ParseSettings:
     day: int | None = None
     dates_only: bool = False
     named_days: bool = False
+    assumed_clock: str | None = None
 
     @property
     def dated(self) -> bool:

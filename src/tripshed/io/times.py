@@ -334,18 +334,27 @@ def read_times(
     if not settings.dates_only:
         # Spreadsheets leave out the clock at midnight.
         shape[shape == Shape.DATE] = Shape.LOCAL
-    says_utc = re.search("utc|gmt", rows.table.columns.names[role], re.IGNORECASE)
     if settings.time_format.clock == LOCAL_CLOCK:
         shape[shape == Shape.UTC] = Shape.LOCAL
-    elif settings.time_format.clock == UTC_CLOCK or (
-        says_utc and not re.match(r"\s*[-+]\s*0?[1-9]", says_utc.string[says_utc.end() :])
-    ):
+    elif settings.time_format.clock == UTC_CLOCK or says_utc(rows.table.columns.names[role]):
         shape[shape == Shape.LOCAL] = Shape.UTC
     dates = DATE_OF[role] if DATE_OF[role] in rows.values else role
     return parsed, {
         **rows.faults(role, {why.BAD_TIME: shape == Shape.UNREADABLE}),
         **rows.faults(dates, {why.AMBIGUOUS_DATE: shape == Shape.AMBIGUOUS}),
     }
+
+
+def says_utc(name: str) -> bool:
+    """Tell whether a column's name says UTC, and not an offset such as UTC+8."""
+    return bool(re.search(r"(?:utc|gmt)(?!\s*[-+]\s*0?[1-9])", name, re.IGNORECASE))
+
+
+def has_local_offsets(values: pa.Array) -> bool:
+    """Tell whether times state a zone other than UTC, which shows that their writer knew it."""
+    if pa.types.is_string(values.type):
+        return bool(matches(values, r":\d\d\S*( ?[AP]M)? ?(UTC|GMT)? ?[-+]0?[1-9]").any())
+    return getattr(values.type, "tz", None) not in (None, "UTC", "Etc/UTC", "+00:00")
 
 
 def parse_times(rows: "Rows", role: str, time_format: TimeFormat) -> ParsedTimes:

@@ -22,9 +22,10 @@ from tripshed.io.account import Faults, Ledger, Reading
 from tripshed.io.checks import FEW, require_sound_rows, require_sound_trips
 from tripshed.io.city import city_zone, far_from_city, writable
 from tripshed.io.columns import ENDS, ZONES, Columns
+from tripshed.io.contradictions import check_clock, check_counts
 from tripshed.io.files import MAX_PATH_POINTS
 from tripshed.io.headers import plain, roles_of
-from tripshed.io.localtime import NAT, in_zone, to_utc
+from tripshed.io.localtime import NAT, in_zone, to_utc, zone_at
 from tripshed.io.reader import scan
 from tripshed.io.tables import MappedTable, ParseSettings, Rows, Schema
 from tripshed.io.times import SECOND_US, ParsedTimes, Shape, read_times, rounding_step_s
@@ -289,6 +290,9 @@ def read_trip_tables(
         _require_clear_counts(schema, table)
         if _was_saved(schema):
             cutting = replace(NO_LIMITS, **{name: getattr(cutting, name) for name in new_limits})
+        else:
+            check_counts(schema, table)
+            check_clock(schema, table["start_us"].to_numpy(), zone)
         keep, dropped = _within_limits(table, cutting, step_s, ledger)
         require_sound_trips(schema, int(keep.sum()), dropped, ledger)
         table = _with_own_ids(schema, table[keep])
@@ -357,6 +361,8 @@ def _zone(schema: Schema, ledger: Ledger, table: pd.DataFrame) -> str:
             table[name] = np.minimum(table[name], Shape.LOCAL)
     if zone := city_zone(schema, ledger) or (stored != "UTC" and stored):
         return str(zone)
+    if (table["start_shape"] != Shape.BLANK).any() and (place := schema.sources.place()):
+        return zone_at(*place)
     if (table["start_shape"] == Shape.UTC).any():
         cause = f"{schema.name} has UTC times and no coordinates to tell the city by."
         raise schema.settings.needs(f"{cause} Name its zone, as in", "timezone", "America/New_York")

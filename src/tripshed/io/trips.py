@@ -18,7 +18,7 @@ from tripshed.io.coordinates import parse_datum
 from tripshed.io.logs import read_logs
 from tripshed.io.options import TRIPS_ROLE, ReadOptions
 from tripshed.io.reader import check_options, read_schema, scratch_folder
-from tripshed.io.sources import Sources, TableFile, source_datum
+from tripshed.io.sources import Locator, Sources, TableFile, nowhere, source_datum
 from tripshed.io.tables import Schema
 from tripshed.io.trip_tables import has_saved_columns, read_trip_tables
 from tripshed.trips.calendar import parse_holidays
@@ -132,6 +132,7 @@ def read_trips(
     cutting: CuttingOptions,
     workers: Workers,
     stated: Collection[str] = (),
+    place: Locator = nowhere,
 ) -> Trips:
     """Read GPS logs, trip tables or saved trips.
 
@@ -142,6 +143,7 @@ def read_trips(
         cutting: The limits that make a trip.
         workers: Where the work runs.
         stated: The options that the user gave. Saved trips keep their own limits for the others.
+        place: Gives a point in the city, if the trips need one to tell their time zone by.
 
     Raises:
         InputError: The input is ambiguous, or so much of it is unusable that trips would mislead.
@@ -152,7 +154,7 @@ def read_trips(
     if isinstance(source, Trips):
         return finished(_read_again(source, options, cutting, workers, stated))
     with scratch_folder(workers) as scratch:
-        sources = Sources(scratch, options, TRIPS_ROLE)
+        sources = Sources(scratch, options, TRIPS_ROLE, place=place)
         with workers.stage("Opening the input"):
             sources.add(source)
         return finished(_read(sources, cutting, workers, stated))

@@ -1,0 +1,224 @@
+"""Checks of a reading against how cabs and cities behave: its status, its clock and its counts.
+
+Each stops only on evidence that chance would not give, and never where an option has settled it.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from tripshed.core.arrays import Floats, Ints
+from tripshed.core.words import listed
+from tripshed.io.account import LINE_BITS, Ledger
+from tripshed.io.columns import ENDS, ZONES
+from tripshed.io.headers import roles_of
+from tripshed.io.localtime import NAT, in_zone
+from tripshed.io.options import OptionNeededError
+from tripshed.io.tables import Schema
+from tripshed.io.times import DAY_US, LOCAL_CLOCK, SECOND_US, UTC_CLOCK
+from tripshed.trips.cleaning import distances_m
+from tripshed.trips.fixes import Fixes, same_as_before
+
+SAMPLED = 50_000
+
+
+def check_fixes(schema: Schema, fixes: Fixes, zone: str, ledger: Ledger) -> None:
+    """Stop if the sorted fixes of some vehicles contradict the status or the clock as read."""
+    if "status" not in schema.tables[0].columns.positions or not len(fixes.vehicle):
+        return
+    opens_spell = ~(same_as_before(fixes.vehicle) & same_as_before(fixes.occupied))
+    _check_status(schema, fixes, np.cumsum(opens_spell) - 1, ledger)
+    pickups = opens_spell & fixes.occupied & same_as_before(fixes.vehicle)
+    check_clock(schema, fixes.time_us[pickups], zone)
+
+
+# A wait outlasts a red light, and stays within the drift of a receiver.
+WAIT_S, WAIT_M = 120, 50.0
+MIN_WAITS, MIN_STANDING_SHARE, STANDING_RATIO = 5, 0.1, 2
+MIN_OCCUPIED_ENDS_SHARE = 0.9
+# How rarely chance may give so many occupied ends, under a name that is known and one that is not.
+CHANCE_IF_NAMED, CHANCE_IF_UNNAMED = 0.005, 0.15
+
+
+class Standing(NamedTuple):
+    """The mean share of a spell that is spent waiting, and the number of spells with a wait."""
+
+    share: float
+    spells: int
+
+    def exceeds(self, other: "Standing") -> bool:
+        """Tell whether cabs plainly wait more in this state than in the other."""
+        least = max(MIN_STANDING_SHARE, STANDING_RATIO * other.share)
+        return self.spells >= MIN_WAITS and self.share >= least
+
+
+def standing(fixes: Fixes, spell: Ints) -> tuple[Standing, Standing]:
+    """Measure the waiting in the vacant and in the occupied spells, which `spell` numbers."""
+    steps_us = np.diff(fixes.time_us, prepend=fixes.time_us[0]).clip(0, WAIT_S * SECOND_US)
+    clock_us = np.cumsum(steps_us)
+    first = np.arange(0, len(spell), len(spell) // SAMPLED + 1)
+    last = np.searchsorted(clock_us, clock_us[first] + WAIT_S * SECOND_US)
+    within = np.append(spell, -1)[last] == spell[first]
+    first, last = first[within], last[within]
+    moved_m = distances_m(fixes.lon[first], fixes.lat[first], fixes.lon[last], fixes.lat[last])
+    # Each spell counts once, so that one meter left running overnight decides nothing.
+    _, starts, number = np.unique(spell[first], return_index=True, return_inverse=True)
+    shares = np.bincount(number, moved_m < WAIT_M) / np.bincount(number)
+    aboard = fixes.occupied[first[starts]]
+    vacant, occupied = (
+        Standing(each.sum() / max(len(each), 1), int(np.count_nonzero(each)))
+        for each in (shares[~aboard], shares[aboard])
+    )
+    return vacant, occupied
+
+
+def _check_status(schema: Schema, fixes: Fixes, spell: Ints, ledger: Ledger) -> None:
+    """Cabs wait while they are vacant, and begin and end their logs so."""
+    # Words such as "hired" leave no doubt.
+    if schema.settings.options.occupied is not None or not ledger.statuses.keys() >= {"0", "1"}:
+        return
+    vacant, occupied = standing(fixes, spell)
+    columns = schema.tables[0].columns
+    chance = CHANCE_IF_NAMED if "status" in roles_of(columns.names["status"]) else CHANCE_IF_UNNAMED
+    if occupied.exceeds(vacant):
+        sign = (
+            f"cabs stand and wait for {occupied.share:.0%} of a spell with 1, and for "
+            f"{vacant.share:.0%} of one with 0"
+        )
+    elif not vacant.exceeds(occupied) and _chance_of_occupied_ends(fixes, spell) < chance:
+        sign = "cabs begin and end their logs with 1"
+    else:
+        return
+    raise OptionNeededError(
+        f"In the column {columns.typed('status')} of {schema.name}, 1 seems to mean vacant: "
+        f"{sign}. If so, pass `--occupied 0`. If 1 does mean that a passenger is aboard, pass "
+        "`--occupied 1`.",
+        "occupied",
+    )
+
+
+def _chance_of_occupied_ends(fixes: Fixes, spell: Ints) -> float:
+    """Return how often logs cut at random times would be occupied at so many of their ends."""
+    offsets = fixes.track_offsets()
+    first, last = offsets[:-1], offsets[1:] - 1
+    # Only a log with a whole spell between its ends has two that are independent.
+    long = spell[last] - spell[first] >= 2
+    ends = fixes.occupied[np.append(first[long], last[long])]
+    if not len(ends) or ends.mean() < MIN_OCCUPIED_ENDS_SHARE:
+        return 1.0
+    share = float(fixes.occupied.mean())
+    # Chernoff's bound on the binomial tail, which is exact where all the ends are occupied.
+    seen = max(float(ends.mean()), share)
+    divergence = sum(p * math.log(p / q) for p, q in ((seen, share), (1 - seen, 1 - share)) if p)
+    return math.exp(-len(ends) * divergence)
+
+
+HOUR_US = DAY_US // 24
+# A shift by less than this hides among the differences between cities.
+MIN_SHIFT_H = 3
+# Demand as a multiple of the mean hour's.
+QUIET, BUSY, NONE = 0.5, 0.6, 0.02
+MAX_EMPTY_HOURS = 8
+DAWN_RATIO, DAWN_SIGMAS = 2.5, 3
+MIN_NIGHT_SHARE, MIN_NIGHT_TRIPS = 0.25, 10
+
+
+def check_clock(schema: Schema, start_us: Ints, zone: str) -> None:
+    """Stop if the pick-ups make an ordinary day only on the clock that they were not read on."""
+    read_as, start_us = schema.settings.assumed_clock, start_us[start_us != NAT]
+    if read_as is None or not len(start_us):
+        return
+    start_us = start_us[:: len(start_us) // SAMPLED + 1]
+    wall = in_zone(start_us, zone).dt.tz_localize(None).to_numpy("datetime64[us]")
+    offset_us = wall.view(np.int64) - start_us
+    shift_h = abs(float(np.median(offset_us))) / HOUR_US
+    if min(shift_h, 24 - shift_h) < MIN_SHIFT_H:
+        return
+    other_us = start_us if read_as == UTC_CLOCK else start_us + 2 * offset_us
+    as_read, otherwise = (
+        np.bincount(us // HOUR_US % 24, minlength=24) for us in (start_us + offset_us, other_us)
+    )
+    cause = (
+        f"Read as {'UTC' if read_as == UTC_CLOCK else 'local'} times, {schema.name} has "
+        f"{as_read[3:6].sum() / len(start_us):.0%} of its pick-ups between 03:00 and 06:00 in "
+        f"{zone}, when cities are quietest. "
+    )
+    if _is_ordinary_day(otherwise) and _is_busier_before_dawn(as_read, otherwise):
+        other = LOCAL_CLOCK if read_as == UTC_CLOCK else UTC_CLOCK
+        written = schema.settings.options.time_format
+        mended, kept = (f"{written},{clock}" if written else clock for clock in (other, read_as))
+        raise schema.settings.needs(
+            f"{cause}Read as {'UTC' if other == UTC_CLOCK else 'local'} times, {shift_h:g} hours "
+            f"apart, it has {otherwise[3:6].sum() / len(start_us):.0%} and an ordinary day. If "
+            f'the first reading is right, pass `--time-format "{kept}"`. Otherwise pass',
+            "time_format",
+            mended,
+            sure=True,
+        )
+    at_night = as_read[1:6].sum() >= max(MIN_NIGHT_TRIPS, MIN_NIGHT_SHARE * len(start_us))
+    if read_as == UTC_CLOCK and at_night and not otherwise[:6].any():
+        schema.note(
+            f"Times are read as UTC and moved by {shift_h:g} hours, which puts many trips before "
+            "dawn. If they were on the city's clock already, give --time-format local."
+        )
+
+
+def _is_ordinary_day(trips: Ints) -> bool:
+    """Tell whether trips by hour are few before dawn and many all day, as no extract's are."""
+    demand = trips / trips.mean()
+    dawn, day = demand[3:6].mean(), demand[8:20].reshape(3, 4).mean(axis=1)
+    whole = np.count_nonzero(demand < NONE) <= MAX_EMPTY_HOURS and trips[8:20].all()
+    return bool(whole and dawn < QUIET and day.min() >= max(BUSY, 2 * dawn))
+
+
+def _is_busier_before_dawn(trips: Ints, others: Ints) -> bool:
+    """Night life has ebbed by four o'clock, and an early start has not begun by then."""
+    late, early = trips[2:4].mean(), trips[4:6].mean()
+    busy = early >= max(BUSY * trips.mean(), DAWN_RATIO * others[4:6].mean())
+    no_lull = late >= max(BUSY / 2 * trips.mean(), others[3:6].mean())
+    more, fewer = trips[3:6].sum(), others[3:6].sum()
+    return bool(busy and no_lull and more - fewer > DAWN_SIGMAS * math.sqrt(more + fewer))
+
+
+# Single trips that should repeat a pair three times repeat none in one case of twenty.
+MIN_EXPECTED_REPEATS, MIN_EXPECTED_TIMED_REPEATS = 3, 10
+
+
+def check_counts(schema: Schema, table: pd.DataFrame) -> None:
+    """Stop if a number has no role beside pairs of places that each occur once, as in flows."""
+    numbers = schema.tables[0].columns.possible_counts
+    if not numbers or "count" in table:
+        return
+    between_zones = ZONES[0] in table
+    # Each file may hold the flows of one period, so the first is judged alone.
+    next_file = next((part.number for part in schema.parts[1:] if not part.start), None)
+    if next_file is not None:
+        table = table[table["place"].to_numpy() < next_file << LINE_BITS]
+    table = table.iloc[:SAMPLED]
+    ends = [[zone] for zone in ZONES] if between_zones else [list(ENDS[:2]), list(ENDS[2:])]
+    keys = [*ends, ["start_us"]]
+    if len(table) < 2 or table.duplicated([name for key in keys for name in key]).any():
+        return
+    timed = table["start_us"].nunique() > 1
+    expected = math.comb(len(table), 2) * math.prod(_chance_of_equal(table[key]) for key in keys)
+    if expected >= (MIN_EXPECTED_TIMED_REPEATS if timed else MIN_EXPECTED_REPEATS):
+        raise schema.settings.needs(
+            f"{schema.name} has each pair of places once, and numbers in {listed(numbers, 5)}, so "
+            "a row may stand for many trips. If each row is one trip, say count= "
+            "(nothing after the sign). Otherwise name the count with",
+            "columns",
+            f"count={numbers[0] if len(numbers) == 1 else 'NAME'}",
+            sure=len(numbers) == 1,
+        )
+    if between_zones and not timed:
+        schema.note(
+            "Each row is taken as one trip. If a column counts trips, name it in --columns."
+        )
+
+
+def _chance_of_equal(values: pd.DataFrame) -> float:
+    """Return how often two different rows have the same values."""
+    counts: Floats = values.value_counts(dropna=False).to_numpy(np.float64)
+    return float(counts @ (counts - 1)) / (len(values) * (len(values) - 1))
