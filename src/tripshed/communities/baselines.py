@@ -41,7 +41,7 @@ def compare_with_baselines(
     used = used if options.keep_fragments else used.without_fragments(options.min_segments or 1)
     plain, grid = Scleiden.on(network, options), Scleiden.on(network, options, grid=True)
     count = min(options.runs, _PAPER.runs)
-    one, other = used.halves()
+    one, other = used.halves
     samples = used, one, other
     runs = [plain.runs(each, count) for each in samples]
     agreed = [[plain.consensus(*pair, workers)] for pair in zip(samples, runs, strict=True)]
@@ -60,7 +60,7 @@ def compare_with_baselines(
     rows, levels = _own_rows(found), {}
     for name, ((top, of_one, of_other), method) in baselines.items():
         finer = [
-            subdivide(used, run, partial(_split, method), plain.min_segments)[0] for run in top
+            subdivide(used, run, partial(_split, method), plain.min_segments).labels for run in top
         ]
         unseen = [other.modularity(run) for run in of_one]
         unseen += [one.modularity(run) for run in of_other]
@@ -129,7 +129,7 @@ class Scleiden:
 
 def _own_rows(found: Communities) -> list[dict[str, object]]:
     """Return tripshed's rows. Where nothing split, its second level is its first."""
-    scores = found.levels.drop(columns=["level", "compactness"]).head(2)
+    scores = found.levels.loc[:1, "communities":"af_mean"]
     unseen = found.summary["scores"]["unseen_modularity"]
     return [
         {"method": "tripshed", "level": 1, **scores.iloc[0], "unseen_modularity": unseen},

@@ -9,6 +9,7 @@ import pandas as pd
 import shapely
 
 from tripshed.communities.assign import record_matching
+from tripshed.communities.borders import border_layer
 from tripshed.communities.findings import (
     Communities,
     CommunityCounts,
@@ -16,7 +17,7 @@ from tripshed.communities.findings import (
     CommunitySummary,
     level_column,
 )
-from tripshed.communities.flows import Flows, modularity
+from tripshed.communities.flows import Flows, modularity, whole_if_possible
 from tripshed.communities.graph import carry
 from tripshed.communities.hierarchy import Hierarchy, Level, TopLevel
 from tripshed.communities.network import FlowNetwork
@@ -25,19 +26,20 @@ from tripshed.communities.outlines import draw_outlines
 from tripshed.core.antimeridian import shapes_near
 from tripshed.core.arrays import Floats, Ints, ratio
 from tripshed.core.partitions import mean_nmi, rank_by_size
+from tripshed.evidence.structure import StructureScores, judge
 from tripshed.roads.network import Network, between_zones, in_metres
 from tripshed.trips.trips import Trips
 
 _LANDMARK_REACH_M = 1000.0
 _ROUNDING_SHARE = 1e-12
 
-# The notes and the report share these conclusions and this threshold.
+# The notes and the report share these conclusions.
 NO_STRUCTURE = (
     "These trips show no community structure: either they go everywhere alike, or there are too "
     "few of them."
 )
 NOT_DIVIDED = "No division of the connected {noun} held on unseen trips with these settings."
-WEAK_MODULARITY = 0.1
+NO_BARRIER = "No barrier was found: the lengths of trips explain how few cross any border tried."
 
 
 def describe(
@@ -54,12 +56,13 @@ def describe(
     confidence = top.partition.confidence
     outlines = draw_outlines(network, used.rows, labels)
     communities = _community_table(used, hierarchy.levels, confidence, outlines)
-    levels = _level_table(used, labels, communities)
+    judged = [_structure(used, level, top, options) for level in hierarchy.levels]
+    levels = _level_table(used, labels, communities).join(pd.DataFrame(judged))
     named = label_table(network, used, label_columns(labels))
     halves = dict(zip(("half_1", "half_2"), top.validation.halves, strict=True))
     segments = _segment_layer(network, named, used, confidence, matched.weighted_flows)
     return Communities(
-        summary=_summarise(trips, network, matched, used, top, levels, options),
+        summary=_summarise(trips, network, matched, used, top, levels, judged[0], options),
         segments=segments,
         outlines=gpd.GeoDataFrame(communities, geometry=outlines.geometry, copy=True),
         communities=communities,
@@ -67,6 +70,7 @@ def describe(
         flows=_flow_table(used, labels),
         rounds=pd.DataFrame({"nmi": top.partition.nmi_by_round}).reset_index(names="round"),
         halves=label_table(network, used, halves),
+        borders=border_layer(used, hierarchy.levels, outlines, network.projection),
         landmarks=None if landmarks is None else _landmark_layer(landmarks, network, segments),
     )
 
@@ -98,8 +102,8 @@ def community_scores(flows: Flows, labels: Ints) -> pd.DataFrame:
     return pd.DataFrame(
         {
             "segments": np.bincount(labels),
-            "trips": _whole_if_possible(strength - internal / 2),
-            "internal_trips": _whole_if_possible(internal / 2),
+            "trips": whole_if_possible(strength - internal / 2),
+            "internal_trips": whole_if_possible(internal / 2),
             "af_index": ratio(internal, np.bincount(labels, internal_ends > 0), 0.0),
             "self_containment": ratio(internal, strength, 0.0),
         }
@@ -130,7 +134,7 @@ def _segment_layer(
     everywhere[used.rows] = confidence
     loops = flows.where(flows.origin == flows.dest)
     trips = flows.strength(len(network)) - loops.strength(len(network)) / 2
-    ours = labels.assign(confidence=everywhere, trips=_whole_if_possible(trips))
+    ours = labels.assign(confidence=everywhere, trips=whole_if_possible(trips))
     theirs = network.segments.drop(columns="segment_id").reset_index(drop=True)
     return gpd.GeoDataFrame(pd.concat([ours, theirs], axis=1), crs=network.segments.crs)
 
@@ -163,6 +167,17 @@ def _level_table(
     return table
 
 
+def _structure(
+    used: FlowNetwork, level: Level, top: TopLevel, options: CommunityOptions
+) -> StructureScores:
+    """Judge a level on unseen trips."""
+    verdict = judge(*used.unseen_zonings(level.halves))
+    if options.beyond_distance and top.has_structure and not top.divided:
+        # Ordinary communities would hold, so it is distance that shapes these trips.
+        verdict = verdict._replace(structure="distance")
+    return verdict.scores()
+
+
 def _flow_table(used: FlowNetwork, levels: Sequence[Ints]) -> pd.DataFrame:
     """Return the trips from each community to each, for every level."""
     tables = []
@@ -170,7 +185,7 @@ def _flow_table(used: FlowNetwork, levels: Sequence[Ints]) -> pd.DataFrame:
         flows = used.weighted_flows.between(labels).matrix(labels.max() + 1).tocoo()
         pairs = {"level": depth, "origin": flows.row + 1, "destination": flows.col + 1}
         tables.append(
-            pd.DataFrame(pairs, dtype=np.int64).assign(trips=_whole_if_possible(flows.data))
+            pd.DataFrame(pairs, dtype=np.int64).assign(trips=whole_if_possible(flows.data))
         )
     return pd.concat(tables, ignore_index=True)
 
@@ -201,6 +216,7 @@ def _summarise(
     used: FlowNetwork,
     top: TopLevel,
     levels: pd.DataFrame,
+    structure: StructureScores,
     options: CommunityOptions,
 ) -> CommunitySummary:
     given, trips_used, unmatched, on_fragments = _trip_totals(trips, matched, used)
@@ -217,6 +233,7 @@ def _summarise(
         "levels": len(levels),
     }
     scores: CommunityScores = {
+        **structure,
         "modularity": float(top_row["modularity"]),
         "self_containment": float(top_row["self_containment"]),
         "cut_share": float(top_row["cut_share"]),
@@ -235,20 +252,17 @@ def _summarise(
         "matching": record_matching(trips, network),
         "counts": counts,
         "scores": scores,
-        "notes": _structure_notes(top, network.noun)
+        "notes": _structure_notes(top, network.noun, options)
         + _omission_notes(trips, counts, network.noun, options),
     }
 
 
-def _structure_notes(top: TopLevel, noun: str) -> list[str]:
+def _structure_notes(top: TopLevel, noun: str, options: CommunityOptions) -> list[str]:
     if not top.has_structure:
         outcome = "The map shows noise." if top.divided else f"Connected {noun} are left undivided."
         return [NO_STRUCTURE, outcome]
     if not top.divided:
-        return [NOT_DIVIDED.format(noun=noun)]
-    if top.validation.modularity < WEAK_MODULARITY:
-        score = top.validation.modularity
-        return [f"These communities are weak: modularity on unseen trips is {score:.3f}."]
+        return [NO_BARRIER if options.beyond_distance else NOT_DIVIDED.format(noun=noun)]
     return []
 
 
@@ -280,15 +294,9 @@ def _trip_totals(trips: Trips, matched: FlowNetwork, used: FlowNetwork) -> list[
     totals = np.array([given, in_communities, given - on_network, on_network - in_communities])
     # Sums of fractional weights differ in their last digits where no trip was left out.
     totals[np.abs(totals) < given * _ROUNDING_SHARE] = 0
-    return list(_whole_if_possible(totals).tolist())
+    return list(whole_if_possible(totals).tolist())
 
 
 def _written(trips: float) -> str:
     """Write a number of trips, with three digits of a small fractional one."""
     return f"{trips:,.0f}" if trips >= 100 else f"{trips:.3g}"
-
-
-def _whole_if_possible(trips: Floats) -> Floats | Ints:
-    """Return counts as integers, and fractional weights as they are."""
-    is_whole = (trips == np.rint(trips)).all() and trips.max(initial=0) < 2**53
-    return trips.astype(np.int64) if is_whole else trips

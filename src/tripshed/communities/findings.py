@@ -8,6 +8,7 @@ import pandas as pd
 from typing_extensions import TypedDict
 
 from tripshed.core.findings import Counts, Findings, Summary
+from tripshed.evidence.structure import StructureScores
 
 
 class CommunityCounts(Counts):
@@ -32,8 +33,10 @@ class CommunityCounts(Counts):
     levels: int
 
 
-class CommunityScores(TypedDict):
+class CommunityScores(StructureScores):
     """The scores of the top level: its row of `levels`, and how well it holds.
+
+    Results that version 0.1.0 stored lack the keys of `StructureScores`.
 
     Attributes:
         unseen_modularity: The mean of a fit to each half of the trips, scored on the other half.
@@ -103,7 +106,13 @@ class Communities(Findings):
             share of its convex hull), mean `confidence`, and `split_modularity`, the score on its
             own trips that decided whether it splits (NaN if no split was tried).
         levels: A row for each `level`: `communities`, fitted `modularity`, `self_containment`,
-            `cut_share` (of adjacencies), `af_max`, `af_min`, `af_mean` and mean `compactness`.
+            `cut_share` (of adjacencies), `af_max`, `af_min`, `af_mean` and mean `compactness`;
+            and on unseen trips, the keys of `StructureScores`.
+        borders: A line for each pair of neighbours in each `level`: `community` and `neighbour`,
+            the `streets` that it runs along, the `crossings` from either to the other, those
+            `expected` from distance alone, and on unseen trips `beyond_distance` with its `_low`
+            and `_high`, the `evidence` for a barrier, and the `verdict`: "barrier", "distance" or
+            "unclear". None in results that version 0.1.0 stored.
         flows: `level`, `origin` and `destination` community, and `trips`; internal ones included.
         rounds: `round` of the top-level consensus (0 is before it), and the mean `nmi` between
             its runs.
@@ -130,6 +139,7 @@ class Communities(Findings):
     flows: pd.DataFrame
     rounds: pd.DataFrame
     halves: pd.DataFrame
+    borders: gpd.GeoDataFrame | None = None
     baselines: pd.DataFrame | None = None
     baseline_segments: pd.DataFrame | None = None
     sweep: pd.DataFrame | None = None

@@ -7,6 +7,7 @@ from scipy import sparse
 
 from tripshed.communities.graph import Matrix, sum_by
 from tripshed.core.arrays import Bools, Floats, Ints
+from tripshed.evidence.chance import modularity_terms
 
 # Fewer counts than this can share a divisor by accident.
 _MIN_COUNTS_FOR_DIVISOR = 100
@@ -107,25 +108,10 @@ def infer_trip_weight(flows: Flows, vertices: int) -> float:
 
 def modularity(flows: Flows, labels: Ints) -> float:
     """Return Q (Liu et al. 2022, equation 1), or 0 where there are no trips."""
-    return float(modularity_terms(flows, labels).sum())
+    return float(modularity_terms(*flows.between(labels)).sum())
 
 
-def modularity_terms(flows: Flows, labels: Ints) -> Floats:
-    """Return the share of all trips that each community keeps, less what chance would give it."""
-    origin, dest, trips = flows.between(labels)
-    kept = np.bincount(origin, trips * (origin == dest), labels.max() + 1)
-    return np.asarray(kept / (trips.sum() or 1) - np.square(_end_shares(flows, labels)))
-
-
-def chance_variance(flows: Flows, labels: Ints) -> float:
-    """Return the variance of Q if a trip's destination had nothing to do with its origin."""
-    shares = _end_shares(flows, labels)
-    expected = np.square(shares).sum()
-    spread = expected + expected**2 - 2 * np.power(shares, 3).sum()
-    return float(max(spread, 0) / max(flows.trips.sum(), 1))
-
-
-def _end_shares(flows: Flows, labels: Ints) -> Floats:
-    """Return each community's share of the trip ends."""
-    strength = np.bincount(labels, flows.strength(len(labels)))
-    return np.asarray(strength / (strength.sum() or 1))
+def whole_if_possible(trips: Floats) -> Floats | Ints:
+    """Return counts as integers, and fractional weights as they are."""
+    is_whole = (trips == np.rint(trips)).all() and trips.max(initial=0) < 2**53
+    return trips.astype(np.int64) if is_whole else trips

@@ -4,22 +4,24 @@ See Liu et al. 2022, sections 4.4 and 5.1. The cross-validation is tripshed's ow
 """
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any, TypeAlias
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from tripshed.communities.consensus import confidence, consensus_clustering
-from tripshed.communities.graph import carry, plurality, reconnect, singletons
+from tripshed.communities.graph import Edges, carry, grow, inside, plurality, reconnect, singletons
 from tripshed.communities.network import FlowNetwork
 from tripshed.communities.options import MAX_BOUNDARY_COST, SCMinerOptions
 from tripshed.communities.search import Search, absorb, absorb_small, quality, redraw, run
 from tripshed.core.arrays import Bools, Floats, Ints
 from tripshed.core.partitions import rank_by_size
 from tripshed.core.workers import Workers
+from tripshed.evidence.chance import chance_variance, modularity_terms
+from tripshed.evidence.structure import KEEPS_TRIPS, judge
 
 # The size of network up to which the boundary cost and the number of patches need no correction.
 _CITY_SEGMENTS = 20_000
@@ -30,8 +32,27 @@ _SWEPT: dict[str, tuple[Any, ...]] = {
     "consensus_rounds": (0, 1, 2, 3, 5),
 }
 
-Split: TypeAlias = tuple[Ints | None, float]
-"""The parts of a community, or None if it stays whole, and the modularity that decided it."""
+
+class Split(NamedTuple):
+    """The division of one community.
+
+    Attributes:
+        labels: The parts, or None if the community stays whole.
+        modularity: The score that decided it.
+        halves: The parts as they were fitted to each half of the trips, if they were.
+    """
+
+    labels: Ints | None
+    modularity: float
+    halves: tuple[Ints, Ints] | None = None
+
+
+class Subdivision(NamedTuple):
+    """The `Split` of every community of a level. `halves` has a row for each half."""
+
+    labels: Ints
+    modularity: Floats
+    halves: Ints
 
 
 @dataclass(frozen=True)
@@ -79,15 +100,22 @@ class TopLevel:
 
 @dataclass(frozen=True)
 class Level:
-    """Communities numbered from 0, and the score of each one's split, NaN if none was tried."""
+    """The communities of one level.
+
+    Attributes:
+        labels: The communities, numbered from 0.
+        split_modularity: The score of each one's split, NaN if none was tried.
+        halves: The same level as fitted to each half of the trips, under labels of its own.
+    """
 
     labels: Ints
     split_modularity: Floats
+    halves: Sequence[Ints]
 
     def ranked(self) -> "Level":
         """Renumber the communities by falling size."""
         labels = rank_by_size(self.labels) - 1
-        return Level(labels, self.split_modularity[carry(self.labels, labels)])
+        return Level(labels, self.split_modularity[carry(self.labels, labels)], self.halves)
 
 
 @dataclass(frozen=True)
@@ -118,7 +146,8 @@ def find_partition(network: FlowNetwork, options: SCMinerOptions, workers: Worke
     if options.merge_weak:
         # A block of hotels, whose guests all go farther, adds to Q by standing apart from its
         # neighbours. It keeps fewer trips than chance would, and is no community.
-        labels = absorb(search.graph, labels, network.excess(labels) <= 0)
+        excess = modularity_terms(*network.flows.between(labels), labels.max() + 1)
+        labels = absorb(search.graph, labels, excess <= 0)
     return Partition(labels, confidence(runs, labels, search.mass), nmi)
 
 
@@ -131,11 +160,13 @@ def cross_validate(
         runs=min(options.runs, options.unseen_runs),
         settling_rounds=min(options.settling_rounds, 1),
     )
-    one, other = network.halves()
+    one, other = network.halves
     of_one, of_other = (find_partition(half, light, workers).labels for half in (one, other))
     scored = (other, of_one), (one, of_other)
     # Each half helps to fit what the other scores, so the two scores are not independent.
-    error = np.mean([math.sqrt(half.excess_variance(labels)) for half, labels in scored])
+    error = np.mean(
+        [math.sqrt(chance_variance(*half.flows.between(labels))) for half, labels in scored]
+    )
     score = np.mean([half.modularity(labels) for half, labels in scored])
     return CrossValidation((of_one, of_other), float(score), float(error))
 
@@ -147,15 +178,19 @@ def find_top_level(
     partition = find_partition(network, options, workers)
     validation = cross_validate(network, options, workers)
     defaults, errors = SCMinerOptions(seed=options.seed), options.min_standard_errors
-    has_structure = validation.exceeds(0.0, defaults.split_modularity, errors)
+    has_structure = validation.exceeds(0.0, KEEPS_TRIPS.value, errors)
     if not has_structure:
         # The settings may be what failed, so the trips are judged again under the defaults.
         whole = with_fragments.with_any_contiguity()
         whole = whole if options.keep_fragments else whole.without_fragments(1)
         retried = cross_validate(whole, defaults, workers)
-        has_structure = retried.exceeds(0.0, defaults.split_modularity, errors)
+        has_structure = retried.exceeds(0.0, KEEPS_TRIPS.value, errors)
     undivided = network.components()
-    holds = has_structure and validation.exceeds(network.modularity(undivided), 0.0, errors)
+    if options.beyond_distance:
+        holds = _has_borders(network, validation)
+        has_structure |= holds
+    else:
+        holds = has_structure and validation.exceeds(network.modularity(undivided), 0.0, errors)
     divided = holds or not options.unseen_test
     if not divided:
         partition = replace(partition, labels=undivided, confidence=np.ones(len(network)))
@@ -172,15 +207,22 @@ def split_recursively(
     levels: list[Level] = []
     labels = top.partition.labels
     depth = options.levels if top.has_structure or top.divided else 1
+    halves: Sequence[Ints] = top.validation.halves if top.divided else (labels, labels)
     unsplit = np.zeros(len(network), bool)
     while len(levels) + 1 < depth:
-        finer, scores = subdivide(network, labels, split, options.min_segments or 1, unsplit)
-        levels.append(Level(labels, scores))
+        finer, scores, parts = subdivide(network, labels, split, options.min_segments or 1, unsplit)
+        levels.append(Level(labels, scores, halves))
         if finer.max() == labels.max():
             return levels
         unsplit = np.bincount(finer)[finer] == np.bincount(labels)[labels]
+        halves = [_nest(network, labels, *each) for each in zip(halves, parts, strict=True)]
         labels = finer
-    return [*levels, Level(labels, np.full(labels.max() + 1, np.nan))]
+    return [*levels, Level(labels, np.full(labels.max() + 1, np.nan), halves)]
+
+
+def counterparts(network: FlowNetwork, fitted: Ints, labels: Ints) -> Ints:
+    """Give each community of another fit the one of `labels` that has most of its trip ends."""
+    return plurality(fitted, labels, network.flows.strength(len(network)) + 1e-3)[fitted]
 
 
 def subdivide(
@@ -189,30 +231,31 @@ def subdivide(
     split: Callable[[FlowNetwork], Split],
     min_segments: int,
     unsplit: Bools | bool = False,
-) -> tuple[Ints, Floats]:
+) -> Subdivision:
     """Return the next level down, and the score of each community's split.
 
     Communities too small for two parts are left alone, as are those that stayed `unsplit` before.
     """
-    finer = labels.copy()
+    finer, halves = labels.copy(), np.zeros((2, len(labels)), np.int32)
     scores = np.full(labels.max() + 1, np.nan)
     eligible = (np.bincount(labels)[labels] >= 2 * min_segments) & np.logical_not(unsplit)
     tried = np.unique(labels[eligible])
     parts = network.subnetworks(np.where(eligible, np.searchsorted(tried, labels), -1), len(tried))
     count = len(scores)
     for label, part in zip(tried, parts, strict=True):
-        within, scores[label] = split(part) if part.trips else (None, np.nan)
+        within, scores[label], of_halves = split(part) if part.trips else Split(None, np.nan)
         if within is not None:
             vertices = np.searchsorted(network.rows, part.rows)
             finer[vertices] = np.where(within, count + within - 1, label)
+            halves[:, vertices] = of_halves or 0
             count += within.max()
-    return finer, scores
+    return Subdivision(finer, scores, halves)
 
 
 def split_if_above(network: FlowNetwork, labels: Ints, threshold: float) -> Split:
     """Keep a split whose modularity on the trips it was fitted to exceeds the threshold."""
     score = network.modularity(labels)
-    return labels if score > threshold else None, score
+    return Split(labels if score > threshold else None, score)
 
 
 def sweep(network: FlowNetwork, options: SCMinerOptions, workers: Workers) -> pd.DataFrame:
@@ -242,7 +285,7 @@ def _prepare_search(network: FlowNetwork, options: SCMinerOptions) -> Search:
     # cost of their border would merge them.
     cost = options.boundary_cost * min(1, math.sqrt(_CITY_SEGMENTS / len(network)))
     return Search(
-        graph=network.objective(options.resolution, cost),
+        graph=network.objective(options.resolution, cost, beyond_distance=options.beyond_distance),
         mass=options.traffic_share * traffic + 1 - options.traffic_share,
         patches=_patch_count(network, options) if options.pooled_start else len(network),
         min_segments=options.min_segments or 1,
@@ -270,8 +313,32 @@ def _settle(search: Search, labels: Ints, seeds: list[int], workers: Workers) ->
 def _split(options: SCMinerOptions, workers: Workers, network: FlowNetwork) -> Split:
     if not options.unseen_test:
         labels = find_partition(network, options, workers).labels
-        return split_if_above(network, labels, options.split_modularity)
+        split = split_if_above(network, labels, options.split_modularity)
+        if split.labels is None:
+            return split
+        return split._replace(halves=cross_validate(network, options, workers).halves)
     validation = cross_validate(network, options, workers)
-    if not validation.exceeds(0.0, options.split_modularity, options.min_standard_errors):
-        return None, validation.modularity
-    return find_partition(network, options, workers).labels, validation.modularity
+    if options.beyond_distance:
+        holds = _has_borders(network, validation)
+    else:
+        holds = validation.exceeds(0.0, options.split_modularity, options.min_standard_errors)
+    labels = find_partition(network, options, workers).labels if holds else None
+    return Split(labels, validation.modularity, validation.halves)
+
+
+def _has_borders(network: FlowNetwork, validation: CrossValidation) -> bool:
+    return judge(*network.unseen_zonings(validation.halves)).structure == "borders"
+
+
+def _nest(network: FlowNetwork, parents: Ints, fitted: Ints, parts: Ints) -> Ints:
+    """Divide the communities that were `fitted` to one half by that half's `parts` of `parents`.
+
+    The borders of `parents` have seen all the trips, so they must not show in the result. Where a
+    fitted community reaches past its counterpart, its parts grow to fill it.
+    """
+    agrees = counterparts(network, fitted, parents) == parents
+    seeds = np.full(len(parents), -1)
+    seeds[agrees] = np.unique(
+        (fitted * (parts.max() + np.int64(1)) + parts)[agrees], return_inverse=True
+    )[1]
+    return grow(inside(Edges.of(network.adjacency), fitted), seeds)

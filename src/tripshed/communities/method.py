@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import geopandas as gpd
 import numpy as np
+import shapely
 
 from tripshed.communities.baselines import compare_with_baselines, require_igraph
 from tripshed.communities.describe import describe
@@ -14,11 +15,12 @@ from tripshed.communities.names import name_communities
 from tripshed.communities.network import FlowNetwork
 from tripshed.communities.options import CommunityOptions
 from tripshed.communities.scminer import SCMiner
+from tripshed.core.arrays import Floats
 from tripshed.core.errors import UnsuitableTripsError
 from tripshed.core.places import Place, place_of, require_same_city
 from tripshed.core.workers import Workers
 from tripshed.places.gazetteer import Gazetteer
-from tripshed.roads.network import Network
+from tripshed.roads.network import Network, between_zones, in_metres
 from tripshed.roads.zones import Zones
 from tripshed.trips.trips import Trips
 
@@ -81,9 +83,24 @@ def _embed_trips(
 ) -> FlowNetwork:
     centres = None if isinstance(network, Zones) else np.column_stack(network.centres)
     draws = trips.random_keys(options.seed)
-    matched = FlowNetwork.embed(flows, network.adjacency, options, centres, draws)
+    matched = FlowNetwork.embed(
+        flows, network.adjacency, options, centres, draws, _ends(trips, network, flows)
+    )
     if not matched.trips:
         raise UnsuitableTripsError(
             f"No trip has both ends on {network.name}. Select more trips, or raise --max-snap-m."
         )
     return matched
+
+
+def _ends(trips: Trips, network: Network, flows: Flows) -> tuple[Floats, Floats]:
+    """Return each trip's ends in metres, or else the centre and radius of their zones."""
+    if between_zones(trips):
+        shapes = in_metres(network.segments.geometry.to_numpy(), network.projection)
+        zones = np.column_stack([*network.centres, np.sqrt(shapely.area(shapes) / np.pi)])
+        return zones[flows.origin], zones[flows.dest]
+    to_metres = network.projection.to_metres
+    return (
+        np.column_stack(to_metres(*trips.origins)),
+        np.column_stack(to_metres(*trips.destinations)),
+    )

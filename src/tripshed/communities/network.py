@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -9,17 +10,13 @@ from scipy import sparse
 from scipy.sparse.csgraph import minimum_spanning_tree
 from scipy.spatial import KDTree
 
-from tripshed.communities.flows import (
-    Flows,
-    chance_variance,
-    draw_sample,
-    infer_trip_weight,
-    modularity_terms,
-)
+from tripshed.communities.flows import Flows, draw_sample, infer_trip_weight, modularity
 from tripshed.communities.graph import Edges, Graph, Matrix, components
 from tripshed.communities.options import SCMinerOptions
 from tripshed.core.arrays import Floats, Ints
-from tripshed.core.errors import UnsuitableTripsError
+from tripshed.core.errors import InputError, UnsuitableTripsError
+from tripshed.evidence.gravity import DRAWS, MAX_TRIPS, GravityModel, Zoning
+from tripshed.evidence.structure import FAIR_BORDERS
 
 # In a grid a segment meets 6 others, and 16 reaches about a block beyond them.
 _LOCAL_NEIGHBOURS = 16
@@ -27,14 +24,13 @@ _SMOOTHING_STEPS = 8
 _LOCAL_SHARE = 0.8
 # A component with more than this share of the trip ends, such as an airport, is never a fragment.
 _FRAGMENT_SHARE = 0.01
+# A search needs more trips than a score does, since it places every stretch of every border.
+_MAX_SEARCHED_TRIPS = 500_000
 
 
 @dataclass(frozen=True)
 class FlowNetwork:
     """Segments or zones as vertices, their adjacency, and the trips among them.
-
-    The search knows the null model only through `objective`, `excess` and `excess_variance`.
-    A subclass that overrides those three searches against another one.
 
     Attributes:
         rows: The row of the input that each vertex stands for.
@@ -44,6 +40,10 @@ class FlowNetwork:
         flows: The trips between vertices, in numbers of observed trips.
         first_half: The part of each flow that fell in the first of two random halves.
         trip_weight: The input's weight for one observed trip.
+        ends: The origin and destination of each row of the input, as `GravityModel` takes them,
+            or None if they are unknown.
+        flow_rows: The row of the input that each flow stands for.
+        seed: Decides the draws of the gravity model.
     """
 
     rows: Ints
@@ -53,6 +53,9 @@ class FlowNetwork:
     flows: Flows
     first_half: Floats
     trip_weight: float
+    ends: tuple[Floats, Floats] | None
+    flow_rows: Ints
+    seed: int
 
     @classmethod
     def embed(
@@ -62,6 +65,7 @@ class FlowNetwork:
         options: SCMinerOptions,
         centres: Floats | None = None,
         draws: Floats | None = None,
+        ends: tuple[Floats, Floats] | None = None,
     ) -> Self:
         """Put flows on a symmetric adjacency, leaving out those with an end at vertex -1.
 
@@ -71,6 +75,7 @@ class FlowNetwork:
             options: The rules of contiguity and borders, and the seed of the halves.
             centres: The x and y of each road segment's middle. Zones need none.
             draws: A number in [0, 1) for each flow, which decides the half of a single trip.
+            ends: Where each flow starts and ends, in metres.
         """
         size = adjacency.shape[0]
         trip_weight = options.trip_weight or infer_trip_weight(flows, size)
@@ -91,8 +96,18 @@ class FlowNetwork:
         if options.contiguity == "trips":
             directed = flows.matrix(size)
             contiguity = adjacency.multiply((directed + directed.T) > 0)
-        rows = np.arange(size)
-        return cls(rows, adjacency, contiguity, border, flows, first_half[matched], trip_weight)
+        return cls(
+            rows=np.arange(size),
+            adjacency=adjacency,
+            contiguity=contiguity,
+            border=border,
+            flows=flows,
+            first_half=first_half[matched],
+            trip_weight=trip_weight,
+            ends=ends,
+            flow_rows=np.flatnonzero(matched),
+            seed=options.seed,
+        )
 
     def __len__(self) -> int:
         return len(self.rows)
@@ -107,25 +122,38 @@ class FlowNetwork:
         """The flows at the scale of the input."""
         return self.flows._replace(trips=self.flows.trips * self.trip_weight)
 
-    def objective(self, resolution: float = 1.0, boundary_cost: float = 0.0) -> Graph:
-        """Return the graph whose objective is modularity, less a cost for each unit of border."""
-        directed, strength = self.flows.matrix(len(self)), self.flows.strength(len(self))
+    @cached_property
+    def gravity(self) -> GravityModel:
+        """The gravity model of these flows."""
+        return self._fit_gravity()
+
+    def objective(
+        self, resolution: float = 1.0, boundary_cost: float = 0.0, *, beyond_distance: bool = False
+    ) -> Graph:
+        """Return the graph whose objective is modularity, less a cost for each unit of border.
+
+        With `beyond_distance`, the gravity model takes the place of chance.
+        """
+        strength = self.flows.strength(len(self))
+        directed = self._residuals(resolution) if beyond_distance else self.flows.matrix(len(self))
         links = directed + directed.T
         if boundary_cost:
             links = links + boundary_cost * _scaled_by_traffic(self.border, strength)
-        return Graph.of(links, Edges.of(self.contiguity), strength, resolution)
-
-    def excess(self, labels: Ints) -> Floats:
-        """Return the share of trips that each community keeps, less the null model's share."""
-        return modularity_terms(self.flows, labels)
-
-    def excess_variance(self, labels: Ints) -> float:
-        """Return the variance of the total `excess` under the null model."""
-        return chance_variance(self.flows, labels)
+        return Graph.of(
+            links, Edges.of(self.contiguity), strength, 0 if beyond_distance else resolution
+        )
 
     def modularity(self, labels: Ints) -> float:
-        """Return Q, the total `excess`."""
-        return float(self.excess(labels).sum())
+        """Return Q."""
+        return modularity(self.flows, labels)
+
+    def zoning(self, labels: Ints) -> Zoning:
+        """Return the gravity model, with the community at each end of each flow."""
+        return self.gravity.zoning(labels[self.flows.origin], labels[self.flows.dest])
+
+    def unseen_zonings(self, fits: Sequence[Ints]) -> list[Zoning]:
+        """Label each half of the trips by the communities that were fitted to the other half."""
+        return [half.zoning(labels) for half, labels in zip(self.halves, fits[::-1], strict=True)]
 
     def components(self) -> Ints:
         """Number the connected components from 0."""
@@ -176,18 +204,40 @@ class FlowNetwork:
                 border=self.border[vertices][:, vertices],
                 flows=Flows(origin[pairs], dest[pairs], trips[pairs]),
                 first_half=self.first_half[pairs],
+                flow_rows=self.flow_rows[pairs],
             )
             for vertices, pairs in zip(members, internal, strict=True)
         ]
 
+    @cached_property
     def halves(self) -> tuple[Self, Self]:
-        """Return the same vertices with each half of the trips."""
+        """The same vertices with each half of the trips."""
         second_half = self.flows.trips - self.first_half
         return self._with_trips(self.first_half), self._with_trips(second_half)
 
     def _with_trips(self, trips: Floats) -> Self:
-        flows = self.flows._replace(trips=trips).where(trips > 0)
-        return replace(self, flows=flows, first_half=trips[trips > 0])
+        kept = trips > 0
+        flows = self.flows._replace(trips=trips).where(kept)
+        return replace(self, flows=flows, first_half=flows.trips, flow_rows=self.flow_rows[kept])
+
+    def _fit_gravity(self, max_trips: int = MAX_TRIPS) -> GravityModel:
+        if self.ends is None:
+            raise InputError("beyond_distance needs the distance of each flow. Pass `centres`.")
+        origins, destinations = (each[self.flow_rows] for each in self.ends)
+        return GravityModel.fit(origins, destinations, self.flows.trips, self.seed, max_trips)
+
+    def _residuals(self, resolution: float) -> Matrix:
+        """Return the trips between vertices, less nearly all that the gravity model expects.
+
+        Residuals of noise sum to 0, so any border could gain by luck. With the discount, a border
+        gains only if its crossings fall short by as much as makes it real.
+        """
+        model = self.gravity if self.trips <= MAX_TRIPS else self._fit_gravity(_MAX_SEARCHED_TRIPS)
+        origin = np.tile(self.flows.origin[model.origin_rows], 1 + DRAWS)
+        dest = self.flows.dest[np.append(model.origin_rows, model.dest_rows)]
+        drawn = -resolution * (1 - FAIR_BORDERS.value) / DRAWS
+        trips = model.scale * np.repeat([1, *[drawn] * DRAWS], len(model.origin_rows))
+        return Flows(origin, dest, trips).matrix(len(self))
 
 
 def _members(labels: Ints, count: int) -> Sequence[Ints]:

@@ -15,13 +15,16 @@ class SCMinerOptions(MethodOptions):
     resolution: float = option(
         1.0, "Above 1, more and smaller top-level communities; below, fewer.", above=0, at_most=1000
     )
+    beyond_distance: bool = option(
+        False, "Look only for barriers: borders that fewer trips cross than distance explains."
+    )
     min_segments: int | None = option(
         None,
         "Fewest segments or zones in a community. Default: 0.5% of them all, up to 100.",
         published=1,
         at_least=1,
     )
-    levels: int = option(3, "Most levels of nested communities.", published=2, at_least=1)
+    levels: int = option(3, "Most levels of nested communities.", published=100, at_least=1)
     trip_weight: float | None = option(
         None,
         "The count or weight that one observed trip adds. Default: inferred from the weights.",
@@ -49,7 +52,7 @@ class SCMinerOptions(MethodOptions):
         "local",
         "Which adjacent segments hold a community together: those whose middles are close, any, "
         "or those that share a trip.",
-        published="trips",
+        published="any",
         choices=("local", "any", "trips"),
     )
     keep_fragments: bool = option(

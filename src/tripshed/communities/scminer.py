@@ -75,7 +75,8 @@ class SCMiner(Estimator[SCMinerOptions]):
             adjacency: A matrix of the same shape, above 0 in either direction where two vertices
                 are spatial neighbours.
             centres: The x and y in metres of each vertex, if the vertices are road segments.
-                `contiguity="local"` and `border_neighbours` have no effect without them.
+                `contiguity="local"` and `border_neighbours` have no effect without them,
+                and `beyond_distance` needs them.
 
         Returns:
             This estimator, fitted.
@@ -96,7 +97,9 @@ class SCMiner(Estimator[SCMinerOptions]):
         neighbours = sparse.csr_array(upper + upper.T) > 0
         points = None if centres is None else _points(centres, size)
 
-        network = FlowNetwork.embed(_flows_of(weights), neighbours, self.options, points)
+        listed = _flows_of(weights)
+        ends = None if points is None else (points[listed.origin], points[listed.dest])
+        network = FlowNetwork.embed(listed, neighbours, self.options, points, ends=ends)
         found = self.find_hierarchy(network)
 
         rows = found.network.rows

@@ -50,8 +50,9 @@ class GravityModel:
         destinations: Floats,
         weights: Floats | Ints | None = None,
         seed: int = 0,
+        max_trips: int = MAX_TRIPS,
     ) -> Self:
-        """Fit the model to at most `MAX_TRIPS` of the trips, taken at random.
+        """Fit the model to the trips, or to a random sample if they are many.
 
         Args:
             origins: A row for each trip or flow, with x and y in metres. An end that is known only
@@ -60,10 +61,11 @@ class GravityModel:
                 their two radii has no known length, and is the same in every draw.
             weights: The observed trips in each row, which need not be whole. Default: one each.
             seed: Decides the sample and the draws.
+            max_trips: The size of that sample. Time and memory grow in proportion.
         """
         rng = np.random.default_rng(seed)
         trips = np.ones(len(origins)) if weights is None else np.asarray(weights, np.float64)
-        rows = _sample(trips, rng)
+        rows = _sample(trips, max_trips, rng)
         # In the order of a k-d tree, trips that start near each other are near in the array.
         rows = rows[KDTree(origins[rows, :2]).indices]
         starts, ends = _with_radii(origins[rows]), _with_radii(destinations[rows])
@@ -111,11 +113,11 @@ class _Chain(NamedTuple):
     stiffness: Floats
 
 
-def _sample(trips: Floats, rng: np.random.Generator) -> Ints:
+def _sample(trips: Floats, max_trips: int, rng: np.random.Generator) -> Ints:
     """Return the row of each whole trip in a random sample. Fractions are rounded at random."""
     whole = np.floor(trips + rng.random(len(trips))).astype(np.int64)
-    if (total := trips.sum()) > MAX_TRIPS:
-        whole = rng.binomial(whole, MAX_TRIPS / total)
+    if (total := trips.sum()) > max_trips:
+        whole = rng.binomial(whole, max_trips / total)
     return np.repeat(np.arange(len(trips)), whole)
 
 

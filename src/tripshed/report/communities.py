@@ -2,7 +2,7 @@
 
 import pandas as pd
 
-from tripshed.communities.describe import NO_STRUCTURE, NOT_DIVIDED, WEAK_MODULARITY
+from tripshed.communities.describe import NO_STRUCTURE, NOT_DIVIDED
 from tripshed.communities.findings import Communities, level_column
 from tripshed.core.words import counted, listed
 from tripshed.plot import communities
@@ -22,6 +22,7 @@ from tripshed.report.blocks import (
 )
 
 _DISTINCT_MODULARITY = 0.3
+WEAK_MODULARITY = 0.1
 _SURE = 0.8
 _MOST_NAMED = 3
 

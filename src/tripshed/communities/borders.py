@@ -1,0 +1,63 @@
+"""The border between each pair of neighbouring communities, and whether it is a barrier."""
+
+from collections.abc import Sequence
+
+import geopandas as gpd
+import numpy as np
+import pandas as pd
+import shapely
+
+from tripshed.communities.flows import whole_if_possible
+from tripshed.communities.hierarchy import Level, counterparts
+from tripshed.communities.network import FlowNetwork
+from tripshed.core.arrays import Ints, Shapes
+from tripshed.core.projection import WGS84, Projection
+from tripshed.evidence.structure import judge_borders
+from tripshed.roads.network import in_metres
+from tripshed.roads.zones import MAX_GAP_M
+
+# Outlines that meet only at a corner are near each other for about twice the gap.
+_SHORTEST_M = 4 * MAX_GAP_M
+
+
+def border_layer(
+    used: FlowNetwork, levels: Sequence[Level], outlines: gpd.GeoDataFrame, projection: Projection
+) -> gpd.GeoDataFrame:
+    """Return a line for each pair of neighbours at each level, as `Communities.borders` has it."""
+    tables = []
+    for depth, level in enumerate(levels, start=1):
+        polygons = outlines.geometry[outlines["level"] == depth].to_numpy()
+        pairs, lines = _shared_lines(in_metres(polygons, projection))
+        table = pd.DataFrame(pairs + 1, columns=["community", "neighbour"])
+        table.insert(0, "level", depth)
+        table = table.join(_crossings(used, level, pairs))
+        table["geometry"] = shapely.transform(lines, projection.to_degrees, interleaved=False)
+        tables.append(table)
+    layer = gpd.GeoDataFrame(pd.concat(tables, ignore_index=True), geometry="geometry", crs=WGS84)
+    return layer.assign(crossings=whole_if_possible(layer["crossings"].to_numpy()))
+
+
+def _shared_lines(polygons: Shapes) -> tuple[Ints, Shapes]:
+    """Return each pair of polygons that share a border, the lower first, and that border."""
+    widened = shapely.buffer(polygons, MAX_GAP_M, quad_segs=1)
+    pairs = shapely.STRtree(polygons).query(widened, "intersects").T
+    pairs = np.unique(pairs[pairs[:, 0] < pairs[:, 1]], axis=0).astype(np.int64)
+    lines = shapely.intersection(shapely.boundary(polygons)[pairs[:, 0]], widened[pairs[:, 1]])
+    shared = shapely.length(lines) > _SHORTEST_M
+    return pairs[shared], np.asarray(shapely.line_merge(lines[shared]))
+
+
+def _crossings(used: FlowNetwork, level: Level, pairs: Ints) -> pd.DataFrame:
+    """Count the crossings of each border as drawn, and test it as each half of the trips drew it.
+
+    A border is drawn so as to avoid the very trips that are counted. Its expected crossings are
+    therefore scaled to the shortfall on unseen trips, wherever that could be measured.
+    """
+    drawn = judge_borders(pairs, *used.unseen_zonings([level.labels] * 2))
+    fits = [counterparts(used, half, level.labels) for half in level.halves]
+    unseen = judge_borders(pairs, *used.unseen_zonings(fits))
+    corrected = drawn["crossings"] / (1 - unseen["beyond_distance"])
+    expected = corrected.where((corrected > 0) & np.isfinite(corrected), drawn["expected"])
+    return unseen.assign(
+        crossings=drawn["crossings"] * used.trip_weight, expected=expected * used.trip_weight
+    )
