@@ -122,8 +122,30 @@ def test_resolution_and_least_size_set_the_number_of_communities(found, city, ro
     assert whole.summary["scores"]["has_structure"]
 
 
-def test_published_settings_join_only_neighbours_that_share_a_trip(city, roads):
-    found = find(city.trip_ends, roads, published=True, runs=3, levels=1)
+def test_published_settings_join_any_adjacent_roads_as_algorithm_1_does(city, roads):
+    found = find(city.trip_ends, roads, published=True, runs=4, unseen_runs=1, levels=1)
+    segments = found.segments
+    assert adjusted_rand_score(segments["source_community"], segments["community"]) > 0.7
+    assert (segments["community"] > 0).all()
+    assert_sound(found, roads)
+
+
+def test_published_settings_split_for_as_long_as_modularity_exceeds_the_threshold():
+    # Groups of 16 zones hold groups of 4, and trade falls steeply from each to the next.
+    zone = np.arange(64)
+    apart = sum(zone // size != zone[:, None] // size for size in (1, 4, 16))
+    counts = np.array([20_000, 1_600, 80, 5])[apart]
+    zones = square_zones([(column, 0) for column in zone])
+    found = find(zone_trips(counts), zones, published=True, runs=2, unseen_runs=1, resolution=0.05)
+    assert len(found.levels) > 2
+    table = found.communities
+    parts = table.groupby(["level", "parent"]).size().rename_axis(["below", "community"])
+    for row in table[table["level"] < len(found.levels)].itertuples():
+        assert (parts[row.level + 1, row.community] > 1) == (row.split_modularity > 0.35)
+
+
+def test_contiguity_by_trips_joins_only_neighbours_that_share_one(city, roads):
+    found = find(city.trip_ends, roads, published=True, contiguity="trips", runs=3, levels=1)
     origin, dest = roads.locate(city.trip_ends, WORKERS)
     shared = np.zeros((len(roads), len(roads)), bool)
     shared[origin, dest] = shared[dest, origin] = True

@@ -5,7 +5,8 @@ from hypothesis import given
 
 from tests.communities.cases import networks
 from tripshed.communities.describe import community_scores
-from tripshed.communities.flows import Flows, chance_variance, modularity
+from tripshed.communities.flows import Flows, modularity
+from tripshed.evidence.chance import chance_variance
 
 
 def test_a_trip_within_one_segment_counts():
@@ -26,7 +27,7 @@ def test_chance_variance_is_that_of_random_trips():
     draws = rng.choice(3, size=(2000, 2, 400), p=[0.6, 0.3, 0.1])
     samples = [Flows(*ends, np.ones(400, int)) for ends in draws]
     observed = np.var([modularity(ends, labels) for ends in samples])
-    assert chance_variance(samples[0], labels) == pytest.approx(observed, rel=0.15)
+    assert chance_variance(*samples[0]) == pytest.approx(observed, rel=0.15)
 
 
 def test_a_communitys_scores_by_hand():

@@ -27,6 +27,7 @@ from tripshed.core.antimeridian import shapes_near
 from tripshed.core.arrays import Floats, Ints, ratio
 from tripshed.core.partitions import mean_nmi, rank_by_size
 from tripshed.evidence.structure import StructureScores, judge
+from tripshed.places.gazetteer import Gazetteer
 from tripshed.roads.network import Network, between_zones, in_metres
 from tripshed.trips.trips import Trips
 
@@ -48,6 +49,7 @@ def describe(
     matched: FlowNetwork,
     hierarchy: Hierarchy,
     landmarks: gpd.GeoDataFrame | None,
+    places: Gazetteer,
     options: CommunityOptions,
 ) -> Communities:
     """Turn the hierarchy that was found in the `matched` trips into layers and tables."""
@@ -70,7 +72,7 @@ def describe(
         flows=_flow_table(used, labels),
         rounds=pd.DataFrame({"nmi": top.partition.nmi_by_round}).reset_index(names="round"),
         halves=label_table(network, used, halves),
-        borders=border_layer(used, hierarchy.levels, outlines, network.projection),
+        borders=border_layer(network, used, hierarchy.levels, outlines, places),
         landmarks=None if landmarks is None else _landmark_layer(landmarks, network, segments),
     )
 

@@ -10,6 +10,8 @@ from typing_extensions import TypedDict
 from tripshed.core.findings import Counts, Findings, Summary
 from tripshed.evidence.structure import StructureScores
 
+STREET_SEPARATOR = "; "
+
 
 class CommunityCounts(Counts):
     """Counts of trips, segments and communities. Trips are whole unless their weights are not.

@@ -21,7 +21,8 @@ from tripshed.core.arrays import Bools, Floats, Ints
 from tripshed.core.partitions import rank_by_size
 from tripshed.core.workers import Workers
 from tripshed.evidence.chance import chance_variance, modularity_terms
-from tripshed.evidence.structure import KEEPS_TRIPS, judge
+from tripshed.evidence.crossings import all_crossings
+from tripshed.evidence.structure import KEEPS_TRIPS
 
 # The size of network up to which the boundary cost and the number of patches need no correction.
 _CITY_SEGMENTS = 20_000
@@ -187,7 +188,7 @@ def find_top_level(
         has_structure = retried.exceeds(0.0, KEEPS_TRIPS.value, errors)
     undivided = network.components()
     if options.beyond_distance:
-        holds = _has_borders(network, validation)
+        holds = _beats_distance(network, validation, options)
         has_structure |= holds
     else:
         holds = has_structure and validation.exceeds(network.modularity(undivided), 0.0, errors)
@@ -319,15 +320,20 @@ def _split(options: SCMinerOptions, workers: Workers, network: FlowNetwork) -> S
         return split._replace(halves=cross_validate(network, options, workers).halves)
     validation = cross_validate(network, options, workers)
     if options.beyond_distance:
-        holds = _has_borders(network, validation)
+        holds = _beats_distance(network, validation, options)
     else:
         holds = validation.exceeds(0.0, options.split_modularity, options.min_standard_errors)
     labels = find_partition(network, options, workers).labels if holds else None
     return Split(labels, validation.modularity, validation.halves)
 
 
-def _has_borders(network: FlowNetwork, validation: CrossValidation) -> bool:
-    return judge(*network.unseen_zonings(validation.halves)).structure == "borders"
+def _beats_distance(
+    network: FlowNetwork, validation: CrossValidation, options: SCMinerOptions
+) -> bool:
+    """Put the test that modularity must pass to the shortfall of unseen crossings instead."""
+    crossings = all_crossings(network.unseen_zonings(validation.halves))
+    by_luck = options.min_standard_errors * crossings.standard_error.item()
+    return bool(crossings.beyond_distance.item() > max(options.split_modularity, by_luck))
 
 
 def _nest(network: FlowNetwork, parents: Ints, fitted: Ints, parts: Ints) -> Ints:

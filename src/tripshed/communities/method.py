@@ -53,8 +53,9 @@ def find_communities(
     hierarchy = SCMiner.from_options(options, workers).find_hierarchy(matched)
     # 5.2 and 6: the scores of each community, and the places in it.
     with workers.stage("Describing communities"):
-        found = describe(trips, network, matched, hierarchy, landmarks, options)
-        found = name_communities(found, trips, flows, places or Gazetteer(trips, (), network))
+        places = places or Gazetteer(trips, (), network)
+        found = describe(trips, network, matched, hierarchy, landmarks, places, options)
+        found = name_communities(found, trips, flows, places)
     # 5.1: the effect of each parameter.
     if options.sweep:
         with workers.stage("Sweeping parameters"):

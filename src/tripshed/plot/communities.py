@@ -46,6 +46,7 @@ from tripshed.plot.style import (
 
 LEVEL, COLOUR, FLOWS, LANDMARKS = "Level", "Colour by", "Flows", "Landmarks"
 COMMUNITY, CONFIDENCE = "Community", "Confidence"
+_BARRIER = "#b3001b"
 _MOST_FLOWS = 20
 _SIMPLIFIED_DEG = 0.00002
 _NAME_COLUMNS = ("name", "street", "zone", "名称")
@@ -94,6 +95,8 @@ def community_map(found: Communities) -> Map:
         legends.append(label_legend("Communities", names, colours, unassigned, when))
         if level < len(found.levels):
             legends.append(Legend("", [(MUTED, f"Border at level {level + 1}")], "line", when))
+        if len(barriers(found, level)):
+            legends.append(Legend("", [(_BARRIER, "Barrier")], "line", {LEVEL: [str(level)]}))
     legends.append(Legend("Runs that agree", CERTAINTY.entries(), when={COLOUR: [CONFIDENCE]}))
     for level, trips in _strongest(found.flows).groupby("level")["trips"].max().items():
         entries = [(INK, f"Flow; the widest is {trips:,} trips")]
@@ -112,7 +115,9 @@ def community_map(found: Communities) -> Map:
         caption=f"Each colour is a connected set of {noun}s"
         + ", and roads where more trips start or end are drawn wider" * (noun == "segment")
         + f". Confidence is the share of independent runs that put a {noun} with its top-level "
-        f"community. Flows are the strongest from each community, {_MOST_FLOWS} at most.",
+        f"community. Flows are the strongest from each community, {_MOST_FLOWS} at most."
+        + " A barrier is a border that fewer trips cross than distance explains."
+        * (found.borders is not None),
         bounds=network.bounds,
         layers=layers,
         legends=legends,
@@ -207,6 +212,13 @@ def baseline_scores(table: pd.DataFrame) -> Panels:
     )
 
 
+def barriers(found: Communities, level: int) -> pd.DataFrame:
+    """Return the borders of a level that are barriers. Older results have none."""
+    if found.borders is None:
+        return pd.DataFrame()
+    return found.borders[found.borders["level"].eq(level) & found.borders["verdict"].eq("barrier")]
+
+
 def link(level: int) -> str:
     """Return the name that links a level's map with its tables."""
     return f"communities-{level}"
@@ -266,9 +278,26 @@ def _level(found: Communities, network: Layer, level: int, colours: Texts) -> li
         *([seams] if roads.mark == "area" else []),
         *_finer_borders(found, level, plain),
         replace(border, size=1.7, opacity=0.85),
+        *_barrier_lines(barriers(found, level), here),
         replace(border, size=2.8, chosen_only=True),
         *_flows(_strongest(found.flows), points, level),
         badges(points, numbers, colours, link(level), here),
+    ]
+
+
+def _barrier_lines(borders: pd.DataFrame, when: When) -> list[Layer]:
+    if borders.empty:
+        return []
+    pairs = borders["community"].astype(str) + " and " + borders["neighbour"].astype(str)
+    facts = {
+        "Barrier between": format_column(pairs, "{}"),
+        "Along": format_column(borders["streets"], "{}"),
+        "Fewer trips than distance explains": format_column(borders["beyond_distance"], PERCENT),
+    }
+    line = Layer(mark="line", shapes=borders["geometry"].to_numpy(), when=when)
+    return [
+        replace(line, colour=PAPER, size=6),
+        replace(line, colour=_BARRIER, size=3.6, facts=facts),
     ]
 
 

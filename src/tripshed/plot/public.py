@@ -116,6 +116,14 @@ def _groups(table: pd.DataFrame, _: Findings) -> pd.DataFrame:
     return _blanked(table, trips >= FEWEST_TRIPS, "trips")
 
 
+def _borders(borders: pd.DataFrame, found: Communities) -> pd.DataFrame:
+    """Blank the counts from which a withheld flow, in either direction, could be recovered."""
+    pairs = pd.MultiIndex.from_frame(borders[["level", "community", "neighbour"]])
+    flows = found.flows.set_index(["level", "origin", "destination"])["trips"]
+    one_way = flows.reindex(pairs, fill_value=0).set_axis(borders.index)
+    return _blanked(borders, _safe_to_show(one_way, borders["crossings"]), "crossings", "expected")
+
+
 def _outlines(table: pd.DataFrame, _: Findings) -> pd.DataFrame:
     return table.filter(["level", "community", "district", "geometry"])
 
@@ -220,7 +228,7 @@ _RULES: dict[str, tuple[type[Findings], dict[str, _Rule]]] = {
     "communities": (
         Communities,
         {"segments": _zero_small_counts, "flows": _drop_small_counts}
-        | {"communities": _groups, "outlines": _outlines}
+        | {"communities": _groups, "outlines": _outlines, "borders": _borders}
         | _all(_unchanged, "levels rounds halves baselines baseline_segments sweep landmarks"),
     ),
     "patterns": (

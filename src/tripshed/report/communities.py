@@ -1,10 +1,13 @@
 """The report's sentences, maps and tables on road communities."""
 
+from typing import cast
+
 import pandas as pd
 
-from tripshed.communities.describe import NO_STRUCTURE, NOT_DIVIDED
-from tripshed.communities.findings import Communities, level_column
+from tripshed.communities.describe import NO_BARRIER, NO_STRUCTURE, NOT_DIVIDED
+from tripshed.communities.findings import STREET_SEPARATOR, Communities, level_column
 from tripshed.core.words import counted, listed
+from tripshed.evidence.structure import StructureScores, explain, grounds
 from tripshed.plot import communities
 from tripshed.plot.communities import baseline_map
 from tripshed.plot.privacy import FEWEST_TRIPS
@@ -21,16 +24,37 @@ from tripshed.report.blocks import (
     trips_used,
 )
 
-_DISTINCT_MODULARITY = 0.3
-WEAK_MODULARITY = 0.1
 _SURE = 0.8
 _MOST_NAMED = 3
+_MOST_BARRIERS = 3
+_MOST_BORDERS_UNFOLDED = 20
+_UNTESTED = "This result was saved without the test against distance. Run it again to have that."
 
 _KEPT = Column(
     "self_containment",
     "Self-contained",
     PERCENT,
     "the share of trip ends whose other end is inside too",
+)
+_BEYOND = (
+    Column(
+        "beyond_distance",
+        "Beyond distance",
+        PERCENT,
+        "how much rarer crossings are on unseen trips than distance alone would make them",
+    ),
+    Column("beyond_distance_low", "At least", PERCENT, "the low end of its 95% interval"),
+    Column("beyond_distance_high", "At most", PERCENT),
+)
+_BORDER_COLUMNS = (
+    Column("level", "Level", COUNT),
+    Column("community", "Between", COUNT),
+    Column("neighbour", "And", COUNT),
+    Column("streets", "Along"),
+    Column("crossings", "Crossings", COUNT, "the trips from either community to the other"),
+    Column("expected", "Expected", COUNT, "those that distance alone would give"),
+    *_BEYOND,
+    Column("verdict", "Verdict"),
 )
 _LEVEL_COLUMNS = (
     Column("level", "Level", COUNT),
@@ -40,6 +64,8 @@ _LEVEL_COLUMNS = (
     ),
     Column("unseen_modularity", "On unseen trips", SCORE),
     _KEPT._replace(meaning=""),
+    *_BEYOND,
+    Column("structure", "Structure"),
     Column("af_max", "AF max", TENTHS),
     Column("af_min", "AF min", TENTHS),
     Column("af_mean", "AF mean", TENTHS),
@@ -48,42 +74,44 @@ _LEVEL_COLUMNS = (
 
 
 def statements(found: Communities) -> list[Statement]:
-    """Say how the roads divide, how firm the borders are, and where most trips cross them."""
+    """Say how the roads divide, which borders are real, and how firm the map is."""
     counts, scores = found.summary["counts"], found.summary["scores"]
     noun = "zones" if communities.unit(found) == "zone" else "roads"
     held_back = format_value(scores["unseen_modularity"], "{:.2f}")
     unseen = f"On trips held back from the search, modularity is {held_back}"
     if not scores["has_structure"]:
-        return [Statement(NO_STRUCTURE, Trust.WEAK, f"{unseen}, too little to tell from chance.")]
+        return [Statement(NO_STRUCTURE, Trust.NONE, f"{unseen}, too little to tell from chance.")]
+    if counts["communities"] == 1 and found.summary["parameters"].get("beyond_distance"):
+        because = "No border that was fitted to half of the trips held on the other half."
+        return [Statement(NO_BARRIER, Trust.NONE, because)]
     if counts["communities"] == 1:
-        return [Statement(NOT_DIVIDED.format(noun=noun), Trust.WEAK, f"{unseen}.")]
+        return [Statement(NOT_DIVIDED.format(noun=noun), Trust.NONE, f"{unseen}.")]
     trips = trips_used(counts, f"on these {noun}")
-    kept, deepest = scores["self_containment"], found.levels["communities"].iloc[-1]
-    finer = f" They divide further, into {deepest:,} at the finest level." * (counts["levels"] > 1)
+    top = _top_level(found, noun, trips)
     assigned = found.segments.loc[found.segments["community"] > 0, "confidence"]
-    return [
-        Statement(
-            f"The {noun} form {counted(counts['communities'], 'community')}, and {kept:.0%} of "
-            f"{trips} stay within one, against {kept - scores['modularity']:.0%} by chance."
-            + finer,
-            Trust.of(scores["unseen_modularity"], fair=WEAK_MODULARITY, solid=_DISTINCT_MODULARITY),
-            f"{unseen}: 0 is chance, and from {_DISTINCT_MODULARITY} communities are distinct.",
-        ),
-        Statement(
-            f"{_busiest(found, trips)} Of the {noun} in a community, "
-            f"{(assigned >= _SURE).mean():.0%} fall in the same one "
-            "in at least four of five independent runs.",
-            Trust.of(scores["halves_nmi"], fair=0.5, solid=0.8),
-            f"Two separate halves of the trips give maps that agree at {scores['halves_nmi']:.2f} "
-            "out of 1 (normalised mutual information).",
-        ),
-    ]
+    firmness = Statement(
+        f"{_busiest(found, trips)} Of the {noun} in a community, "
+        f"{(assigned >= _SURE).mean():.0%} fall in the same one "
+        "in at least four of five independent runs.",
+        Trust.of(scores["halves_nmi"], fair=0.5, solid=0.8),
+        f"Two separate halves of the trips give maps that agree at {scores['halves_nmi']:.2f} "
+        "out of 1 (normalised mutual information).",
+    ).at_most(top.trust, "It is no firmer than the communities themselves.")
+    if found.borders is None:
+        return [top, firmness]
+    levels = [top]
+    for level in found.levels["level"].iloc[1:]:
+        finer = _finer_level(found, found.borders, level)
+        levels.append(finer.at_most(levels[-1].trust, "It is no firmer than the level above."))
+    return [top, *_barrier_statements(found), *levels[1:], firmness]
 
 
 def section(found: Communities) -> Section:
     """Lay out the map with a table for each level, then the scores, sweeps and baselines."""
     tables = [_communities(found, level) for level in found.levels["level"]]
     blocks: list[Block] = [MapBlock(communities.community_map(found), tables)]
+    if found.borders is not None and len(found.borders):
+        blocks.append(_borders(found.borders))
     if found.landmarks is not None:
         blocks.append(_landmarks(found.landmarks, len(found.levels)))
     blocks += [
@@ -103,7 +131,9 @@ def section(found: Communities) -> Section:
     return Section(
         "Each trip ties the road where it starts to the road where it ends. The search looks for "
         "connected sets of roads with more ties inside than chance would give, repeats from many "
-        "starts, and keeps what the runs agree on. The method is SCMiner (Liu, Hou and Yang, "
+        "starts, and keeps what the runs agree on. Short trips alone would keep many inside any "
+        "compact zone, so each border is also set against the same trip ends paired again by "
+        "distance. The method is SCMiner (Liu, Hou and Yang, "
         "Remote Sensing 14(17):4144, 2022). That paper gives its AF index no formula, so the one "
         "here is inferred.",
         blocks,
@@ -111,13 +141,88 @@ def section(found: Communities) -> Section:
     )
 
 
+def _top_level(found: Communities, noun: str, trips: str) -> Statement:
+    counts, scores = found.summary["counts"], found.summary["scores"]
+    kept = scores["self_containment"]
+    formed = (
+        f"The {noun} form {counted(counts['communities'], 'community')}, and {kept:.0%} of "
+        f"{trips} stay within one, against {kept - scores['modularity']:.0%} by chance"
+    )
+    if found.borders is None:
+        return Statement(f"{formed}.", Trust.WEAK, _UNTESTED)
+    if scores["structure"] != "none" and scores["beyond_distance"] < 1:
+        by_distance = max(1 - (1 - kept) / (1 - scores["beyond_distance"]), 0)
+        formed += f" and {by_distance:.0%} by distance alone"
+    sentence = f"{formed}. {explain(scores, 'communities')}{_tally(found, found.borders, 1)}"
+    return Statement(sentence, Trust(scores["evidence"]), grounds(scores))
+
+
+def _finer_level(found: Communities, borders: pd.DataFrame, level: int) -> Statement:
+    row = found.levels.iloc[level - 1]
+    scores = cast(StructureScores, row.to_dict())
+    divided = f"At level {level} they divide into {row['communities']:,}."
+    if scores["structure"] == "borders" and _added_barriers(found, level).empty:
+        return Statement(
+            f"{divided} These are usable zones, but the borders that this level adds could lie "
+            "elsewhere: none of them is shown to be a barrier.",
+            Trust.WEAK,
+            f"{grounds(scores)} That includes the borders of the level above.",
+        )
+    sentence = f"{divided} {explain(scores, 'communities')}{_tally(found, borders, level)}"
+    return Statement(sentence, Trust(scores["evidence"]), grounds(scores))
+
+
+def _tally(found: Communities, borders: pd.DataFrame, level: int) -> str:
+    """Say how many borders of a level are barriers, if it has several and any is one."""
+    count, among = len(communities.barriers(found, level)), borders["level"].eq(level).sum()
+    if not count or among == 1:
+        return ""
+    are = "is a barrier" if count == 1 else "are barriers"
+    return f" Taken one by one, {count:,} of their {among:,} borders {are}."
+
+
+def _added_barriers(found: Communities, level: int) -> pd.DataFrame:
+    """Return the barriers that are no stretch of a border of the level above."""
+    barriers = communities.barriers(found, level)
+    parent = _of_level(found, level)["parent"]
+    return barriers[barriers["community"].map(parent) == barriers["neighbour"].map(parent)]
+
+
+def _barrier_statements(found: Communities) -> list[Statement]:
+    """Name the barriers that are surest to be large."""
+    added = pd.concat(_added_barriers(found, level) for level in found.levels["level"])
+    named = []
+    for _, border in added.nlargest(_MOST_BARRIERS, "beyond_distance_low").iterrows():
+        level, pair = border["level"], [border["community"], border["neighbour"]]
+        one, other = _of_level(found, level).loc[pair, "name"]
+        along = f", along {listed(border['streets'].split(STREET_SEPARATOR))}" * bool(
+            border["streets"]
+        )
+        said = Statement(
+            f"A barrier parts {one} from {other}{along}: {border['beyond_distance']:.0%} fewer "
+            "trips pass between them than their lengths would explain.",
+            Trust(border["evidence"]),
+            f"These are communities {listed(pair)} of level {level}. "
+            + grounds(cast(StructureScores, border.to_dict())),
+        )
+        if found.levels["structure"].iloc[level - 1] != "borders":
+            said = said.at_most(Trust.FAIR, "The other borders of the two could lie elsewhere.")
+        named.append(said)
+    return named
+
+
+def _of_level(found: Communities, level: int) -> pd.DataFrame:
+    return found.communities[found.communities["level"] == level].set_index("community", drop=False)
+
+
 def _busiest(found: Communities, trips: str) -> str:
-    top = found.communities[found.communities["level"] == 1]
+    top = _of_level(found, 1)
     busiest = top.iloc[top["trips"].fillna(0).argmax()]
-    label, around = int(busiest["community"]), ""
+    label = int(busiest["community"])
+    around = f" ({busiest['name']})" if "name" in busiest else ""
     if found.landmarks is not None:
         names = found.landmarks.loc[found.landmarks["community"] == label, "name"].dropna()
-        around = f", around {listed(names.head(_MOST_NAMED))}," if len(names) else ""
+        around = f", around {listed(names.head(_MOST_NAMED))}," if len(names) else around
     share = busiest["trips"] / found.summary["counts"]["trips_used"]
     return f"Community {label}{around} is the busiest: {share:.0%} of {trips} start or end there."
 
@@ -126,9 +231,10 @@ def _communities(found: Communities, level: int) -> TableBlock:
     noun = communities.unit(found)
     return TableBlock(
         f"Communities at level {level}",
-        found.communities[found.communities["level"] == level],
+        _of_level(found, level),
         [
             Column("community", "No.", COUNT),
+            Column("name", "Name"),
             *[Column("parent", "Part of", COUNT)] * (level > 1),
             Column("segments", f"{noun.capitalize()}s", COUNT),
             Column("trips", "Trips", COUNT, "those that start or end in it"),
@@ -140,6 +246,18 @@ def _communities(found: Communities, level: int) -> TableBlock:
         key="community",
         colours=communities.level_colours(found, level),
         when={communities.LEVEL: [str(level)]},
+    )
+
+
+def _borders(borders: pd.DataFrame) -> TableBlock:
+    return TableBlock(
+        "Each border against distance alone",
+        borders.sort_values(["level", "beyond_distance_low"], ascending=[True, False]),
+        _BORDER_COLUMNS,
+        "A barrier is crossed clearly less than distance explains. Where the verdict is distance, "
+        "a large barrier is ruled out, and where it is unclear, the trips cannot tell.",
+        folded=len(borders) > _MOST_BORDERS_UNFOLDED,
+        wide=True,
     )
 
 
