@@ -112,8 +112,8 @@ def explain(scores: StructureScores, zones: str) -> str:
     beyond = scores["beyond_distance"]
     if scores["structure"] == "borders":
         return (
-            f"The borders of these {zones} are real: {beyond:.0%} fewer trips cross them than the "
-            "lengths of trips would explain."
+            f"On the whole the borders of these {zones} are real: {beyond:.0%} fewer trips cross "
+            "them than the lengths of trips would explain."
         )
     if scores["structure"] == "none":
         return (
@@ -142,8 +142,8 @@ def grounds(scores: StructureScores) -> str:
     )
     return (
         f"On trips held back from the search, crossings fall {beyond} short of what distance alone "
-        f"would give (95% interval {low} to {high}). A clear shortfall of {FAIR_BORDERS.value:.0%} "
-        f"is fair evidence of a real border, and one of {SOLID_BORDERS.value:.0%} is solid."
+        f"would give (95% interval {low} to {high}). A clear {FAIR_BORDERS.value:.0%} is fair, and "
+        f"{SOLID_BORDERS.value:.0%} is solid."
     )
 
 

@@ -189,10 +189,10 @@ def _added_barriers(found: Communities, level: int) -> pd.DataFrame:
 
 
 def _barrier_statements(found: Communities) -> list[Statement]:
-    """Name the barriers that are surest to be large."""
+    """Name the first few barriers, from the top level down, and within a level the largest."""
     added = pd.concat(_added_barriers(found, level) for level in found.levels["level"])
     named = []
-    for _, border in added.nlargest(_MOST_BARRIERS, "beyond_distance_low").iterrows():
+    for _, border in _largest_first(added).head(_MOST_BARRIERS).iterrows():
         level, pair = border["level"], [border["community"], border["neighbour"]]
         one, other = _of_level(found, level).loc[pair, "name"]
         along = f", along {listed(border['streets'].split(STREET_SEPARATOR))}" * bool(
@@ -209,6 +209,10 @@ def _barrier_statements(found: Communities) -> list[Statement]:
             said = said.at_most(Trust.FAIR, "The other borders of the two could lie elsewhere.")
         named.append(said)
     return named
+
+
+def _largest_first(borders: pd.DataFrame) -> pd.DataFrame:
+    return borders.sort_values(["level", "beyond_distance_low"], ascending=[True, False])
 
 
 def _of_level(found: Communities, level: int) -> pd.DataFrame:
@@ -252,7 +256,7 @@ def _communities(found: Communities, level: int) -> TableBlock:
 def _borders(borders: pd.DataFrame) -> TableBlock:
     return TableBlock(
         "Each border against distance alone",
-        borders.sort_values(["level", "beyond_distance_low"], ascending=[True, False]),
+        _largest_first(borders),
         _BORDER_COLUMNS,
         "A barrier is crossed clearly less than distance explains. Where the verdict is distance, "
         "a large barrier is ruled out, and where it is unclear, the trips cannot tell.",
