@@ -6,7 +6,16 @@ Each also runs alone, whole or in parts: `python -m benchmarks.trips peers`.
 import subprocess
 import sys
 
-BENCHMARKS = ("trips", "snapping", "communities", "patterns", "districts", "change", "commands")
+BENCHMARKS = (
+    "trips",
+    "snapping",
+    "communities",
+    "evidence",
+    "patterns",
+    "districts",
+    "change",
+    "commands",
+)
 
 if not set(sys.argv[1:]) <= set(BENCHMARKS):
     sys.exit(f"{__doc__}\nBenchmarks: {', '.join(BENCHMARKS)}")

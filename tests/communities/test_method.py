@@ -134,7 +134,7 @@ def test_published_settings_split_for_as_long_as_modularity_exceeds_the_threshol
     # Groups of 16 zones hold groups of 4, and trade falls steeply from each to the next.
     zone = np.arange(64)
     apart = sum(zone // size != zone[:, None] // size for size in (1, 4, 16))
-    counts = np.array([20_000, 1_600, 80, 5])[apart]
+    counts = np.array([9_000, 1_600, 20, 1])[apart]
     zones = square_zones([(column, 0) for column in zone])
     found = find(zone_trips(counts), zones, published=True, runs=2, unseen_runs=1, resolution=0.05)
     assert len(found.levels) > 2

@@ -55,4 +55,4 @@ def test_zones_in_place_of_roads():
     zones = city().streets.dissolve("district").convex_hull.to_frame("geometry").reset_index()
     text = shown(ts.find_communities(city().trips, zones=zones, runs=2))
     assert "Communities of zones" in text
-    assert "No. Zones Trips" in text
+    assert "No. Name Zones Trips" in text

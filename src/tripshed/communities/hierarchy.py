@@ -323,7 +323,9 @@ def _split(options: SCMinerOptions, workers: Workers, network: FlowNetwork) -> S
         holds = _beats_distance(network, validation, options)
     else:
         holds = validation.exceeds(0.0, options.split_modularity, options.min_standard_errors)
-    labels = find_partition(network, options, workers).labels if holds else None
+    if not holds:
+        return Split(None, validation.modularity)
+    labels = find_partition(network, options, workers).labels
     return Split(labels, validation.modularity, validation.halves)
 
 

@@ -218,7 +218,7 @@ class FlowNetwork:
     def _with_trips(self, trips: Floats) -> Self:
         kept = trips > 0
         flows = self.flows._replace(trips=trips).where(kept)
-        return replace(self, flows=flows, first_half=flows.trips, flow_rows=self.flow_rows[kept])
+        return replace(self, flows=flows, first_half=trips[kept], flow_rows=self.flow_rows[kept])
 
     def _fit_gravity(self, max_trips: int = MAX_TRIPS) -> GravityModel:
         if self.ends is None:

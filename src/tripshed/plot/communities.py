@@ -216,7 +216,8 @@ def barriers(found: Communities, level: int) -> pd.DataFrame:
     """Return the borders of a level that are barriers. Older results have none."""
     if found.borders is None:
         return pd.DataFrame()
-    return found.borders[found.borders["level"].eq(level) & found.borders["verdict"].eq("barrier")]
+    borders: pd.DataFrame = found.borders
+    return borders[(borders["level"] == level) & (borders["verdict"] == "barrier")]
 
 
 def link(level: int) -> str:
