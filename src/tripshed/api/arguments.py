@@ -5,7 +5,7 @@ A dataclass lists the fields of its last base first, so the bases below read fro
 
 from dataclasses import dataclass
 
-from tripshed.api.options import CommunityInputs, DistrictInputs, PlaceInputs
+from tripshed.api.options import CommunityInputs, DistrictInputs, PlaceInputs, StreetInputs
 from tripshed.communities.options import CommunityOptions
 from tripshed.core.options import Options
 from tripshed.core.sources import FileName, NetworkSource, TableSource, TripSource
@@ -96,12 +96,23 @@ class DistanceArguments(_Reading, DistanceOptions, _Trips):
 
 
 @dataclass(frozen=True)
-class DistrictArguments(_Reading, PlaceInputs, DistrictOptions, DistrictInputs, _Trips):
+class DistrictArguments(
+    _Reading, PlaceInputs, StreetInputs, DistrictOptions, DistrictInputs, _Trips
+):
     """The parameters of `find_districts`."""
 
 
 @dataclass(frozen=True)
-class RunArguments(DistrictArguments, PatternArguments, CommunityArguments):
+class RunArguments(
+    _Reading,
+    PlaceInputs,
+    DistrictOptions,
+    DistrictInputs,
+    PatternOptions,
+    CommunityOptions,
+    CommunityInputs,
+    _Trips,
+):
     """The parameters of `run`."""
 
 

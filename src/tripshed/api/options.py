@@ -25,6 +25,15 @@ class PlaceInputs(Options):
     )
 
 
+@dataclass(frozen=True, kw_only=True)
+class StreetInputs(Options):
+    """Roads for an analysis that can do without them."""
+
+    roads: NetworkSource | None = option(
+        None, "Road lines, to place the result on named streets.", metavar="FILE"
+    )
+
+
 @dataclass(frozen=True)
 class CommunityInputs(Options):
     """What communities are found on. From Python, each may also be a table in memory."""
@@ -85,7 +94,7 @@ Groups = tuple[type[Options], ...]
 ANALYSES: dict[str, Groups] = {
     "communities": (CommunityInputs, PlaceInputs, CommunityOptions),
     "patterns": (PlaceInputs, PatternOptions),
-    "districts": (DistrictInputs, PlaceInputs, DistrictOptions),
+    "districts": (DistrictInputs, StreetInputs, PlaceInputs, DistrictOptions),
 }
 GROUPS: dict[str, Groups] = ANALYSES | {"run": sum(ANALYSES.values(), ())}
 DEPARTURES = frozenset(

@@ -267,7 +267,8 @@ def match_names(heading: Heading, given: Given, known: Mapping[str, int] | None 
     names = _names(heading, given)
     chosen = {role: _position(heading, names, name) for role, name in given.by_role.items()}
     finder = _Finder(heading, names, {**(known or {}), **chosen})
-    kind = {"checkins": CHECKINS, "landmarks": LANDMARKS}.get(heading.role) or finder.kind()
+    kinds = {"checkins": CHECKINS, "landmarks": LANDMARKS, "places": LANDMARKS}
+    kind = kinds.get(heading.role) or finder.kind()
     roles = finder.trip_roles() if kind == TRIP_TABLE else list(ROLES[kind])
     found = {role: finder.find(role, ROLES[kind][role]) for role in roles}
     positions = {role: position for role, position in found.items() if position is not None}
