@@ -80,6 +80,7 @@ def test_a_group_is_named_for_its_ends_and_not_for_its_area(trips, quarters):
         (30, 40, "Dock & Hill"),
         (20, 15, "Dock & Hill area"),
         (30, 2, "Dock area"),
+        (8, 5, "Dock & Hill and beyond"),
         (1, 0, "5 km north-east of the centre"),
     ],
 )
@@ -102,7 +103,7 @@ def test_names_are_distinct_and_their_shares_are_true(trips, quarters, seed, gro
     names = Gazetteer(trips, [quarters]).name_groups(lon, lat, labels)
     assert names["name"].is_unique
     for label, (name, share) in names.dropna().iterrows():
-        places = name.split(" (")[0].removesuffix(" area").split(" & ")
+        places = name.split(" (")[0].removesuffix(" area").removesuffix(" and beyond").split(" & ")
         area = quarters[quarters["name"].isin(places)].union_all()
         inside = shapely.contains_xy(area, lon, lat)[labels == label]
         assert name == "Chengdu" or share == pytest.approx(inside.mean())

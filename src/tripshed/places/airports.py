@@ -60,7 +60,7 @@ def _squares(lon: Floats, lat: Floats) -> Floats:
 
 def _own_name(sources: Sequence[Source], lon: float, lat: float) -> str | None:
     for source in sources:
-        names, codes, _ = source.find(np.array([lon]), np.array([lat]))
+        names, codes, *_ = source.find(np.array([lon]), np.array([lat]))
         if codes[0] >= 0 and _AIRPORT.search(names[codes[0]]):
             return names[codes[0]]
     return None

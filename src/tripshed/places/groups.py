@@ -17,10 +17,10 @@ Table = TypeVar("Table", bound=pd.DataFrame)
 
 # A name stands alone if its places hold this share of the ends, and takes "area" otherwise.
 _MOST = 0.5
-# Below this share, the next source is tried.
+# Below this share, the next source is tried, and a name takes "and beyond".
 _REAL_SHARE = 0.2
-# Below this share, no source serves.
-_LEAST_SHARE = 0.08
+# Below these shares, places and streets do not serve.
+_LEAST_SHARE, _LEAST_STREET_SHARE = 0.1, 0.04
 # A second place is named if it holds this much of what the first holds.
 _WORTH_JOINING = 0.25
 # A group is called after its town if each holds this share of the other's ends.
@@ -72,6 +72,9 @@ class _Name(NamedTuple):
     text: str
     share: float
     plain: bool
+
+
+_NO_NAME = _Name("", 0.0, False)
 
 
 class _Group(NamedTuple):
@@ -132,14 +135,14 @@ class LocatedEnds:
         return groups
 
     def _name(self, group: _Group, totals: Floats, among_others: bool) -> _Name:
-        best = _Name("", 0.0, False)
+        best = _NO_NAME
         for look_up in self.look_ups:
             best = max(best, _name_from(look_up(), group, totals), key=lambda name: name.share)
             if best.share >= _REAL_SHARE:
                 break
         if not best.plain and among_others and (town := self._town(group, totals)):
             return town
-        if best.share >= _LEAST_SHARE:
+        if best.text:
             return best
         return _Name(self.bearing(group.lon, group.lat), np.nan, False)
 
@@ -190,7 +193,7 @@ def _name_from(found: Found, group: _Group, totals: Floats) -> _Name:
     """Name a group after one place of a source, or two if one does not hold most of its ends."""
     shares = _by_place(found, group.squares, group.shares)
     if not shares.any():
-        return _Name("", 0.0, False)
+        return _NO_NAME
     chosen = np.argsort(-shares, kind="stable")[:2]
     if shares[chosen[0]] >= _MOST:
         chosen = chosen[:1]
@@ -202,11 +205,16 @@ def _name_from(found: Found, group: _Group, totals: Floats) -> _Name:
         telling[chosen[0]] = np.inf
         chosen = np.argsort(-telling, kind="stable")[:2]
     chosen = chosen[shares[chosen] >= _WORTH_JOINING * shares[chosen].max()]
+    share = float(shares[chosen].sum())
+    if share < (_LEAST_STREET_SHARE if found.streets else _LEAST_SHARE):
+        return _NO_NAME
     held = np.isin(found.codes[group.squares], chosen)
     plain = bool(group.shares[held & found.exact[group.squares]].sum() >= _MOST)
     # In the order of the alphabet, so that two close rivals do not swap between periods.
     text = _joined(sorted(found.names[code] for code in chosen))
-    return _Name(text if plain else f"{text} area", float(shares[chosen].sum()), plain)
+    if not plain:
+        text += " area" if found.streets or share >= _REAL_SHARE else " and beyond"
+    return _Name(text, share, plain)
 
 
 def _joined(names: list[str]) -> str:

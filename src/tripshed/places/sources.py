@@ -34,20 +34,21 @@ class Found(NamedTuple):
         names: The source's distinct names.
         codes: Each position's place among the `names`, or -1 for none.
         exact: Whether the position is in or at the place, and not merely nearest to it.
+        streets: Whether the places are streets, no two of which hold much of a large group.
     """
 
     names: list[str]
     codes: Ints
     exact: Bools
+    streets: bool = False
 
     def under(self, other: Self) -> "Found":
         """Return the other source's names where it has any, and these elsewhere."""
         names = list(dict.fromkeys([*self.names, *other.names]))
         theirs = np.array([*map(names.index, other.names), -1])[other.codes]
         covered = theirs >= 0
-        return Found(
-            names, np.where(covered, theirs, self.codes), np.where(covered, other.exact, self.exact)
-        )
+        codes = np.where(covered, theirs, self.codes)
+        return Found(names, codes, np.where(covered, other.exact, self.exact), self.streets)
 
     def exact_names(self) -> list[str | None]:
         """Return the name of the place that each position is in or at."""

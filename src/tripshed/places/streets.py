@@ -34,7 +34,7 @@ class Streets:
     def find(self, lon: Floats, lat: Floats) -> Found:
         """Return the street that each position is on."""
         codes = self._nearest(*self._roads.projection.to_metres(lon, lat), _ON_STREET_M)
-        return Found(self.names, codes, codes >= 0)
+        return Found(self.names, codes, codes >= 0, streets=True)
 
     def junctions(self, lon: Floats, lat: Floats) -> list[str | None]:
         """Name the nearest meeting of two streets, as in "Market St at 4th St", if one is near."""

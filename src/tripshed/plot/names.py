@@ -8,7 +8,7 @@ from tripshed.core.arrays import Shapes
 from tripshed.plot.maps import Layer, When
 from tripshed.plot.style import shortened
 
-NAME_LETTERS = 48
+NAME_LETTERS = 56
 
 
 def numbered(names: Sequence[str]) -> list[str]:
