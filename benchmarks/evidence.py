@@ -110,16 +110,19 @@ def structureless() -> None:
 
 def zone_tables() -> None:
     """Hide where in their zones the trips end, so that only the zones' centres are known."""
-    (ends, roads), outcomes = _city(SF), defaultdict(list)
     layers = {
-        "Neighbourhoods": SAN_FRANCISCO / "neighborhoods.geojson",
-        "Tracts": SAN_FRANCISCO / "commuting" / "tracts.gpkg",
+        "San Francisco neighbourhoods": (SF, SAN_FRANCISCO / "neighborhoods.geojson"),
+        "San Francisco tracts": (SF, SAN_FRANCISCO / "commuting" / "tracts.gpkg"),
+        "New York taxi zones": (MANHATTAN, DATA / "formats" / "nyc-zones"),
     }
-    for name, path in layers.items():
+    outcomes = defaultdict(list)
+    for name, (place, path) in layers.items():
+        ends, roads = _city(place)
         layer = gpd.read_file(path).to_crs(4326).make_valid().to_frame("geometry")
         zones = Zones.from_polygons(layer.assign(zone=layer.index), id_column="zone")
         for seed, curve in enumerate(CURVES):
-            made = gravity(ends, 100_000, np.random.default_rng(seed), curve)
+            scale_m = SCALES_M[curve in ("exponential", "ring")]
+            made = gravity(ends, 200_000, np.random.default_rng(seed), curve, scale_m)
             trips = as_trips(made, roads.projection)
             ids = np.append(zones.attributes["zone"].astype(str), "")
             origin, dest = ids[np.array(zones.locate(trips, WORKERS))]

@@ -109,3 +109,18 @@ def test_the_coarseness_of_zones_is_no_barrier():
     ]
     zoning = GravityModel.fit(*zones).zoning(*(each[:, 0] // 2000 for each in zones))
     assert judge(zoning).structure == "distance"
+
+
+def test_trip_ends_off_the_centres_of_their_zones_make_no_barrier():
+    rng = np.random.default_rng(0)
+    centres = 1000.0 * np.indices((8, 8)).reshape(2, -1).T
+    busiest = centres + rng.uniform(-350, 350, centres.shape)
+    trips = rng.poisson(5000 * np.exp(-cdist(busiest, busiest) / 1000))
+    origin, dest = np.indices(trips.shape).reshape(2, -1)
+    zones = np.column_stack([centres, np.full(64, 1000 / np.sqrt(np.pi))])
+    block = (centres // 2000 @ [4, 1]).astype(int)
+    model = GravityModel.fit(zones[origin], zones[dest], trips.ravel())
+    pairs = np.column_stack([np.arange(12), np.arange(12) + 4])
+    borders = judge_borders(pairs, model.zoning(block[origin], block[dest]))
+    assert borders["beyond_distance"].max() > 0.05
+    assert "barrier" not in set(borders["verdict"])

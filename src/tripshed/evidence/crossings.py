@@ -10,6 +10,11 @@ from tripshed.evidence.gravity import Zoning
 
 # The expected number is itself a mean of a few draws, which are not quite independent.
 _VARIANCE_WITH_DRAWS = 1.25
+# Trips end off the centres of their zones, so the expected number between two zones is in error
+# however many trips there are: by about this share of it, times its coarseness. Over all borders
+# most of that cancels. Both come from San Francisco's tracts, in `benchmarks.evidence zone_tables`.
+_BORDER_ERROR = 0.2
+_TOTAL_ERROR = 0.06
 
 _Counter: TypeAlias = Callable[[Ints, Ints, Floats], Floats]
 """Sums weighted trips between labelled zones, to one number for each border."""
@@ -39,7 +44,7 @@ def all_crossings(zonings: Sequence[Zoning]) -> Crossings:
     def count(origin: Ints, dest: Ints, trips: Floats) -> Floats:
         return np.array([trips[origin != dest].sum()])
 
-    return _summed(zonings, count)
+    return _summed(zonings, count, _TOTAL_ERROR)
 
 
 def border_crossings(pairs: Ints, zonings: Sequence[Zoning]) -> Crossings:
@@ -52,7 +57,7 @@ def border_crossings(pairs: Ints, zonings: Sequence[Zoning]) -> Crossings:
         on_border = np.append(keys, -1)[nearest] == wanted
         return np.asarray(np.bincount(nearest, trips * on_border, len(keys))[border], np.float64)
 
-    return _summed(zonings, count)
+    return _summed(zonings, count, _BORDER_ERROR)
 
 
 def labelled(origin: Ints, dest: Ints, trips: Floats) -> tuple[Ints, Ints, Floats]:
@@ -65,11 +70,14 @@ def _pair_keys(one: Ints, other: Ints) -> Ints:
     return np.asarray(np.minimum(one, other) << 32 | np.maximum(one, other))
 
 
-def _summed(zonings: Sequence[Zoning], count: _Counter) -> Crossings:
-    return Crossings(*np.sum([_crossings(zoning, count) for zoning in zonings], axis=0))
+def _summed(zonings: Sequence[Zoning], count: _Counter, error_of_centres: float) -> Crossings:
+    totals = np.sum([_crossings(zoning, count) for zoning in zonings], axis=0)
+    observed, expected, sampling, coarse = totals
+    return Crossings(observed, expected, sampling + np.square(error_of_centres * coarse))
 
 
-def _crossings(zoning: Zoning, count: _Counter) -> Crossings:
+def _crossings(zoning: Zoning, count: _Counter) -> tuple[Floats, Floats, Floats, Floats]:
+    """Return the crossings, those expected, the sampling variance and their summed coarseness."""
     model = zoning.model
     origin, dest, trips = labelled(zoning.origin, zoning.dest, model.weights)
     observed, total = count(origin, dest, trips), trips.sum()
@@ -84,4 +92,5 @@ def _crossings(zoning: Zoning, count: _Counter) -> Crossings:
     expected = np.clip(observed + total * shortfall, 0, total)
     # The binomial variance is an upper bound, as the model also fixes the ends and the lengths.
     binomial = expected * (1 - expected / (total or 1)) * max(model.scale, 1)
-    return Crossings(observed, expected, _VARIANCE_WITH_DRAWS * binomial)
+    coarse = count(*labelled(starts, zoning.dest[model.origin_rows], model.coarseness))
+    return observed, expected, _VARIANCE_WITH_DRAWS * binomial, model.scale * coarse

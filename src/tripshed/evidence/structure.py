@@ -121,7 +121,7 @@ def explain(scores: StructureScores, zones: str) -> str:
             "alike, or there are too few to tell."
         )
     if scores["beyond_distance_high"] >= SOLID_BORDERS.value:
-        reason = "too few trips cross to tell whether more than distance holds them back"
+        reason = "the trips cannot show whether more than distance keeps them inside"
     elif scores["beyond_distance_low"] > 0 and beyond >= 0.01:
         reason = f"only {beyond:.0%} fewer trips cross than the lengths of trips would explain"
     else:
