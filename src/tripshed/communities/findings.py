@@ -101,7 +101,9 @@ class Communities(Findings):
             that exist; `confidence`, the share of independent runs that put the segment with its
             top-level community; `trips` that start or end on it; the input's own attributes.
         outlines: The `communities`, each with its polygon. Those of one level do not overlap.
-        communities: A row for each `level` and `community`: its `parent` one level up (0 at the
+        communities: A row for each `level` and `community`: its `name`, after where its trips start
+            and end, and `name_share`, the share of those ends in the named places (both absent
+            from results of version 0.1.0), its `parent` one level up (0 at the
             top), its size in `segments`, the `trips` with an end in it, the `internal_trips` with
             both, `af_index` (internal trip ends per segment that has any), `self_containment`
             (share of its trip ends whose other end is in it too), `compactness` (the outline's

@@ -215,7 +215,7 @@ def read_wkt_table(files: list[Path], encoding: str | None) -> gpd.GeoDataFrame 
         skipinitialspace=True,
     ).dropna(how="all")
     names: list[str] = []
-    for number, name in zip_longest(table.columns, (layout.header or ())[: layout.columns]):
+    for number, name in zip_longest(range(layout.columns), (layout.header or ())[: layout.columns]):
         names.append(name if name and name not in names else f"column {number + 1}")
     return _with_shapes(table.set_axis(names, axis=1).apply(_numbers))
 

@@ -40,8 +40,8 @@ class Airports:
     def find(self, lon: Floats, lat: Floats) -> Found:
         """Return the airport at each point."""
         codes = np.full(len(lon), -1)
-        for code, (_, *position, reach) in enumerate(self._served):
-            codes[distances_km(*position, lon, lat) <= reach] = code
+        for code, (_, own_lon, own_lat, reach) in enumerate(self._served):
+            codes[distances_km(own_lon, own_lat, lon, lat) <= reach] = code
         return Found([airport[0] for airport in self._served], codes, codes >= 0)
 
 
@@ -62,7 +62,7 @@ def _own_name(sources: Sequence[Source], lon: float, lat: float) -> str | None:
     for source in sources:
         names, codes, *_ = source.find(np.array([lon]), np.array([lat]))
         if codes[0] >= 0 and _AIRPORT.search(names[codes[0]]):
-            return names[codes[0]]
+            return str(names[codes[0]])
     return None
 
 
@@ -75,4 +75,5 @@ def _short_name(name: str, city: str) -> str:
 def _airports() -> pd.DataFrame:
     import airportsdata
 
-    return pd.DataFrame(airportsdata.load("IATA").values(), columns=["name", "city", "lon", "lat"])
+    airports = list(airportsdata.load("IATA").values())
+    return pd.DataFrame(airports, columns=["name", "city", "lon", "lat"])

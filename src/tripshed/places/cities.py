@@ -83,7 +83,7 @@ def offsets_km(from_lon: Any, from_lat: Any, lon: Any, lat: Any) -> tuple[Floats
 
 def distances_km(from_lon: Any, from_lat: Any, lon: Any, lat: Any) -> Floats:
     """Return the length of `offsets_km`."""
-    return np.hypot(*offsets_km(from_lon, from_lat, lon, lat))
+    return np.asarray(np.hypot(*offsets_km(from_lon, from_lat, lon, lat)))
 
 
 @cache

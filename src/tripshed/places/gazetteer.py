@@ -8,6 +8,7 @@ import geopandas as gpd
 import numpy as np
 import pandas as pd
 import shapely
+from numpy.typing import ArrayLike
 
 from tripshed.core.antimeridian import longitudes_near
 from tripshed.core.arrays import Floats, Ints, Shapes
@@ -45,9 +46,7 @@ class Gazetteer:
         """The town that the trips lie in or nearest to, or None if nothing places them."""
         return city_at(*self._middle) if len(self._ends.lon) else None
 
-    def look_up(
-        self, lon: Floats, lat: Floats, weights: Floats | Ints | None = None
-    ) -> LocatedEnds:
+    def look_up(self, lon: Floats, lat: Floats, weights: ArrayLike | None = None) -> LocatedEnds:
         """Return WGS84 trip ends whose groups can be named, in as many ways as need be."""
         squares = Squares.of(lon, lat, weights)
         return LocatedEnds(squares, self._look_ups(squares.lon, squares.lat), self._bearing)
@@ -57,7 +56,7 @@ class Gazetteer:
         lon: Floats,
         lat: Floats,
         labels: Ints,
-        weights: Floats | Ints | None = None,
+        weights: ArrayLike | None = None,
         *,
         distinct: bool = True,
     ) -> pd.DataFrame:

@@ -1,11 +1,13 @@
 """Naming groups of trip ends after the places that hold most of them."""
 
+from collections import Counter
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import NamedTuple, Self, TypeVar
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 from scipy import sparse
 
 from tripshed.core.antimeridian import longitudes_near
@@ -48,7 +50,7 @@ class Squares(NamedTuple):
     weights: Floats
 
     @classmethod
-    def of(cls, lon: Floats, lat: Floats, weights: Floats | Ints | None = None) -> Self:
+    def of(cls, lon: Floats, lat: Floats, weights: ArrayLike | None = None) -> Self:
         """Gather WGS84 positions."""
         lon, lat = np.asarray(lon, float), np.asarray(lat, float)
         rows = np.flatnonzero(np.isfinite(lon + lat))
@@ -56,9 +58,9 @@ class Squares(NamedTuple):
         column, row = (np.floor(each / _SQUARE_DEGREES).astype(np.int64) for each in (lon, lat))
         square = pd.factorize(column * 1_000_003 + row)[0]
         ends = np.bincount(square)
-        weights = np.ones(len(rows)) if weights is None else np.asarray(weights, float)[rows]
+        kept = np.ones(len(rows)) if weights is None else np.asarray(weights, float)[rows]
         lon, lat = (np.bincount(square, each) / ends for each in (lon, lat))
-        return cls(lon, lat, rows, square, weights)
+        return cls(lon, lat, rows, square, kept)
 
     @property
     def totals(self) -> Floats:
@@ -163,10 +165,9 @@ class LocatedEnds:
     def _told_apart(self, names: list[str], groups: list[_Group]) -> list[str]:
         """Add to each repeated name its side of the others, a further place, or a number."""
         names = list(names)
-        for name, rows in pd.Series(names).groupby(names).indices.items():
-            if len(rows) == 1:
-                continue
-            marks = self._marks(str(name), [groups[row] for row in rows])
+        for name in [name for name, count in Counter(names).items() if count > 1]:
+            rows = [row for row, each in enumerate(names) if each == name]
+            marks = self._marks(name, [groups[row] for row in rows])
             for row, mark in zip(rows, marks, strict=True):
                 names[row] = f"{name} ({mark})"
         return names

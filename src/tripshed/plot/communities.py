@@ -25,6 +25,7 @@ from tripshed.plot.maps import (
     label_legend,
     view,
 )
+from tripshed.plot.names import NAME_LETTERS, name_labels, numbered
 from tripshed.plot.privacy import FEWEST_TRIPS, format_trip_counts
 from tripshed.plot.style import (
     CERTAINTY,
@@ -42,6 +43,7 @@ from tripshed.plot.style import (
     colours_apart,
     format_column,
     label_colours,
+    shortened,
 )
 
 LEVEL, COLOUR, FLOWS, LANDMARKS = "Level", "Colour by", "Flows", "Landmarks"
@@ -90,7 +92,7 @@ def community_map(found: Communities) -> Map:
     for level in found.levels["level"]:
         colours = level_colours(found, level)
         layers += _level(found, replace(network.layer, facts=facts), level, colours)
-        names = [str(label) for label in range(1, len(colours))]
+        names = [shortened(name, NAME_LETTERS) for name in numbered(level_names(found, level))]
         when = {LEVEL: [str(level)], COLOUR: [COMMUNITY]}
         legends.append(label_legend("Communities", names, colours, unassigned, when))
         if level < len(found.levels):
@@ -230,6 +232,12 @@ def unit(found: Communities) -> str:
     return "zone" if found.summary["parameters"]["network"] == "zones" else "segment"
 
 
+def level_names(found: Communities, level: int) -> list[str]:
+    """Return the name of each community of a level, or "" where it has none."""
+    rows = found.communities[found.communities["level"] == level].sort_values("community")
+    return list(rows["name"].fillna("")) if "name" in rows else [""] * len(rows)
+
+
 def level_colours(found: Communities, level: int) -> Texts:
     """Return the table from label to colour."""
     return label_colours(_outlines(found, level))
@@ -261,13 +269,13 @@ class _NetworkLayer(NamedTuple):
 def _level(found: Communities, network: Layer, level: int, colours: Texts) -> list[Layer]:
     labels, outlines = found.segments[level_column(level)].to_numpy(), _outlines(found, level)
     numbers, points = np.arange(len(outlines)) + 1, _anchor_points(found, labels)
-    here = {LEVEL: [str(level)]}
+    names, here = level_names(found, level), {LEVEL: [str(level)]}
     plain, sure = ({**here, COLOUR: [option]} for option in (COMMUNITY, CONFIDENCE))
     roads = replace(
         network,
         link=link(level),
         groups=labels,
-        facts={COMMUNITY: _label_names(labels), **network.facts},
+        facts={COMMUNITY: np.array(["none", *numbered(names)])[labels], **network.facts},
     )
     border = Layer(mark="line", shapes=outlines, link=link(level), groups=numbers, when=here)
     seams = Layer(mark="line", shapes=roads.shapes, colour=PAPER, size=0.6, when=here)
@@ -282,6 +290,7 @@ def _level(found: Communities, network: Layer, level: int, colours: Texts) -> li
         *_barrier_lines(barriers(found, level), here),
         replace(border, size=2.8, chosen_only=True),
         *_flows(_strongest(found.flows), points, level),
+        *name_labels(points, names, here),
         badges(points, numbers, colours, link(level), here),
     ]
 
