@@ -134,10 +134,16 @@ def test_flows_between_centroids_and_by_hour_ask():
             read(source)
 
 
+def test_flows_by_hour_and_mode_ask():
+    strata = pd.DataFrame({"hora": [7, 7, 9, 9], "modo": ["bus", "taxi"] * 2})
+    with pytest.raises(InputError, match=r"once for each hora and modo.*count=viajes"):
+        read(flows(6).merge(strata, "cross"))
+
+
 @pytest.mark.parametrize(("zones", "rows"), [(9, 5), (9, 60), (260, 60), (260, 5000)])
-def test_single_trips_with_a_fare_do_not_ask(zones, rows):
+def test_single_trips_with_other_numbers_do_not_ask(zones, rows):
     rng = np.random.default_rng(1)
-    table = pd.DataFrame(rng.integers(zones, size=(rows, 3)), columns=["from", "to", "fare"])
+    table = pd.DataFrame(rng.integers(zones, size=(rows, 4)), columns=["from", "to", "a", "b"])
     assert read(table).counts.sum() == rows
 
 

@@ -92,8 +92,9 @@ def test_rounded_times_cost_no_trip(step):
 def test_dots_that_mark_thousands_of_seconds(tmp_path, name):
     table, seconds = rides()
     written = [f"{each:,}".replace(",", ".") for each in seconds]
-    trips = read(write(tmp_path, rounded(table, "15min").assign(**{name: written})))
-    assert trips.table["duration_s"].sum() == seconds.sum()
+    path = write(tmp_path, rounded(table, "15min").assign(**{name: written}))
+    for source in (path, pd.read_csv(path)):
+        assert read(source).table["duration_s"].sum() == seconds.sum()
 
 
 def test_decimal_seconds_stay_decimal(tmp_path):

@@ -193,14 +193,7 @@ def announce_columns(schema: "Schema") -> None:
     for mapping in mappings_of(schema)[:SHOWN_MAPPINGS]:
         roles = ", ".join(f"{role}={name}" for role, name in mapping["roles"].items())
         log.info("%s (%s): %s", schema.kind, counted(mapping["files"], "file"), roles)
-    inferred = {
-        role: table.columns.names[role]
-        for table in schema.tables
-        for role in table.columns.inferred
-    }
-    if inferred:
-        roles = ", ".join(f"{role}={name}" for role, name in inferred.items())
-        schema.note(f"Columns recognised by their values: {roles}. --columns overrules this.")
+    note_inferred(schema)
     encodings = {table.text.encoding for table in schema.tables if table.text}
     for encoding, name in UNSURE_ENCODINGS.items():
         if encoding in encodings and schema.settings.options.encoding is None:
@@ -208,6 +201,14 @@ def announce_columns(schema: "Schema") -> None:
             schema.note(f"Text is read as {name}. If names look wrong, give {remedy}.")
     if schema.sources.skipped:
         schema.note(f"Files or sheets skipped as empty or not data: {schema.sources.skipped:,}.")
+
+
+def note_inferred(schema: "Schema") -> None:
+    """Note the roles that no name gave."""
+    mappings = (table.columns for table in schema.tables)
+    inferred = [f"{role}={each.names[role]}" for each in mappings for role in each.inferred]
+    if roles := ", ".join(dict.fromkeys(inferred)):
+        schema.note(f"Recognised by their values: {roles}. --columns overrules this.")
 
 
 def row_counts(kept: int, dropped: Counter[str]) -> RowCounts:

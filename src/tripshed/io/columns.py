@@ -73,8 +73,10 @@ class Columns:
         lat_first: Whether a column that holds both coordinates has the latitude first.
         duration_unit_s: The seconds in one unit of the column of durations.
         inferred: The roles that were told by their values, not by a name.
-        possible_ids: Where the columns lie that have no role but could be trips' ids.
-        possible_counts: The columns that have no role but could be counts, as `--columns` has them.
+        spare: Where the columns lie that have no role, but are read to test the following.
+        possible_ids: Those that could be trips' ids, as `--columns` calls them.
+        possible_strata: Those that flows could be broken down by, such as an hour or a mode.
+        possible_counts: The columns with no role that could be counts.
     """
 
     kind: str
@@ -83,7 +85,9 @@ class Columns:
     lat_first: bool
     duration_unit_s: int = 1
     inferred: tuple[str, ...] = ()
-    possible_ids: dict[str, int] = field(default_factory=dict)
+    spare: dict[str, int] = field(default_factory=dict)
+    possible_ids: tuple[str, ...] = ()
+    possible_strata: tuple[str, ...] = ()
     possible_counts: tuple[str, ...] = ()
 
     def typed(self, role: str) -> str:
@@ -102,6 +106,11 @@ class Columns:
                 else:
                     pairs.append(f"{end}lon={lat},{end}lat={lon}")
         return ",".join(pairs)
+
+
+def spare_key(name: str) -> str:
+    """Return what a column with no role is called while it is read, which is never a role."""
+    return f"spare {name}"
 
 
 @dataclass(frozen=True)

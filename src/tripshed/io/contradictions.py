@@ -4,15 +4,16 @@ Each stops only on evidence that chance would not give, and never where an optio
 """
 
 import math
+from itertools import combinations
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from tripshed.core.arrays import Floats, Ints
+from tripshed.core.arrays import Ints
 from tripshed.core.words import listed
 from tripshed.io.account import LINE_BITS, Ledger
-from tripshed.io.columns import ENDS, ZONES
+from tripshed.io.columns import ENDS, ZONES, spare_key
 from tripshed.io.headers import roles_of
 from tripshed.io.localtime import NAT, in_zone
 from tripshed.io.options import OptionNeededError
@@ -38,8 +39,8 @@ def check_fixes(schema: Schema, fixes: Fixes, zone: str, ledger: Ledger) -> None
 WAIT_S, WAIT_M = 120, 50.0
 MIN_WAITS, MIN_STANDING_SHARE, STANDING_RATIO = 5, 0.1, 2
 MIN_OCCUPIED_ENDS_SHARE = 0.9
-# How rarely chance may give so many occupied ends, under a name that is known and one that is not.
-CHANCE_IF_NAMED, CHANCE_IF_UNNAMED = 0.005, 0.15
+# How rarely chance may give so many occupied ends. A name that is not known may well mean "vacant".
+MAX_CHANCE, MAX_CHANCE_IF_FOREIGN = 0.01, 0.15
 
 
 class Standing(NamedTuple):
@@ -80,8 +81,9 @@ def _check_status(schema: Schema, fixes: Fixes, spell: Ints, ledger: Ledger) -> 
     if schema.settings.options.occupied is not None or not ledger.statuses.keys() >= {"0", "1"}:
         return
     vacant, occupied = standing(fixes, spell)
-    columns = schema.tables[0].columns
-    chance = CHANCE_IF_NAMED if "status" in roles_of(columns.names["status"]) else CHANCE_IF_UNNAMED
+    name = schema.tables[0].columns.typed("status")
+    foreign = not (name.isdecimal() or "status" in roles_of(name))
+    chance = MAX_CHANCE_IF_FOREIGN if foreign else MAX_CHANCE
     if occupied.exceeds(vacant):
         sign = (
             f"cabs stand and wait for {occupied.share:.0%} of a spell with 1, and for "
@@ -92,7 +94,7 @@ def _check_status(schema: Schema, fixes: Fixes, spell: Ints, ledger: Ledger) -> 
     else:
         return
     raise OptionNeededError(
-        f"In the column {columns.typed('status')} of {schema.name}, 1 seems to mean vacant: "
+        f"In column {name} of {schema.name}, 1 seems to mean vacant: "
         f"{sign}. If so, pass `--occupied 0`. If 1 does mean that a passenger is aboard, pass "
         "`--occupied 1`.",
         "occupied",
@@ -121,7 +123,7 @@ MIN_SHIFT_H = 3
 # Demand as a multiple of the mean hour's.
 QUIET, BUSY, NONE = 0.5, 0.6, 0.02
 MAX_EMPTY_HOURS = 8
-DAWN_RATIO, DAWN_SIGMAS = 2.5, 3
+DAY_RATIO, DAWN_RATIO, STARK_DAWN_RATIO, DAWN_SIGMAS = 1.5, 2, 6, 3
 MIN_NIGHT_SHARE, MIN_NIGHT_TRIPS = 0.25, 10
 
 
@@ -158,7 +160,7 @@ def check_clock(schema: Schema, start_us: Ints, zone: str) -> None:
             sure=True,
         )
     at_night = as_read[1:6].sum() >= max(MIN_NIGHT_TRIPS, MIN_NIGHT_SHARE * len(start_us))
-    if read_as == UTC_CLOCK and at_night and not otherwise[:6].any():
+    if read_as == UTC_CLOCK and at_night and as_read[1:6].sum() > otherwise[1:6].sum():
         schema.note(
             f"Times are read as UTC and moved by {shift_h:g} hours, which puts many trips before "
             "dawn. If they were on the city's clock already, give --time-format local."
@@ -170,55 +172,73 @@ def _is_ordinary_day(trips: Ints) -> bool:
     demand = trips / trips.mean()
     dawn, day = demand[3:6].mean(), demand[8:20].reshape(3, 4).mean(axis=1)
     whole = np.count_nonzero(demand < NONE) <= MAX_EMPTY_HOURS and trips[8:20].all()
-    return bool(whole and dawn < QUIET and day.min() >= max(BUSY, 2 * dawn))
+    return bool(whole and dawn < QUIET and day.min() >= max(BUSY, DAY_RATIO * dawn))
 
 
 def _is_busier_before_dawn(trips: Ints, others: Ints) -> bool:
     """Night life has ebbed by four o'clock, and an early start has not begun by then."""
     late, early = trips[2:4].mean(), trips[4:6].mean()
-    busy = early >= max(BUSY * trips.mean(), DAWN_RATIO * others[4:6].mean())
+    ratio = DAWN_RATIO if early >= BUSY * trips.mean() else STARK_DAWN_RATIO
+    busy = early >= max(BUSY / 4 * trips.mean(), ratio * others[4:6].mean())
     no_lull = late >= max(BUSY / 2 * trips.mean(), others[3:6].mean())
     more, fewer = trips[3:6].sum(), others[3:6].sum()
     return bool(busy and no_lull and more - fewer > DAWN_SIGMAS * math.sqrt(more + fewer))
 
 
 # Single trips that should repeat a pair three times repeat none in one case of twenty.
-MIN_EXPECTED_REPEATS, MIN_EXPECTED_TIMED_REPEATS = 3, 10
+MIN_REPEATS, MIN_REPEATS_BY_STRATA = 3, 10
 
 
 def check_counts(schema: Schema, table: pd.DataFrame) -> None:
-    """Stop if a number has no role beside pairs of places that each occur once, as in flows."""
-    numbers = schema.tables[0].columns.possible_counts
-    if not numbers or "count" in table:
+    """Stop if a number has no role beside pairs of places that each occur once, as in flows.
+
+    The pairs may also occur once for each time, or for each value of other columns, such as a mode.
+    """
+    columns = schema.tables[0].columns
+    if not columns.possible_counts or "count" in table:
         return
-    between_zones = ZONES[0] in table
     # Each file may hold the flows of one period, so the first is judged alone.
     next_file = next((part.number for part in schema.parts[1:] if not part.start), None)
     if next_file is not None:
         table = table[table["place"].to_numpy() < next_file << LINE_BITS]
     table = table.iloc[:SAMPLED]
-    ends = [[zone] for zone in ZONES] if between_zones else [list(ENDS[:2]), list(ENDS[2:])]
-    keys = [*ends, ["start_us"]]
-    if len(table) < 2 or table.duplicated([name for key in keys for name in key]).any():
+    if len(table) < 2:
         return
-    timed = table["start_us"].nunique() > 1
-    expected = math.comb(len(table), 2) * math.prod(_chance_of_equal(table[key]) for key in keys)
-    if expected >= (MIN_EXPECTED_TIMED_REPEATS if timed else MIN_EXPECTED_REPEATS):
-        raise schema.settings.needs(
-            f"{schema.name} has each pair of places once, and numbers in {listed(numbers, 5)}, so "
-            "a row may stand for many trips. If each row is one trip, say count= "
-            "(nothing after the sign). Otherwise name the count with",
-            "columns",
-            f"count={numbers[0] if len(numbers) == 1 else 'NAME'}",
-            sure=len(numbers) == 1,
-        )
-    if between_zones and not timed:
-        schema.note(
-            "Each row is taken as one trip. If a column counts trips, name it in --columns."
-        )
+    between_zones, timed = ZONES[0] in table, table["start_us"].nunique() > 1
+    ends = [[zone] for zone in ZONES] if between_zones else [list(ENDS[:2]), list(ENDS[2:])]
+    codes = [_codes(table, names) for names in (*ends, ["start_us"])]
+    others = {name: _codes(table, [spare_key(name)]) for name in columns.possible_strata}
+    for size in range(len(others) + 1):
+        for strata in combinations(others, size):
+            numbers = [name for name in columns.possible_counts if name not in strata]
+            expected = _repeats_missing([*codes, *(others[name] for name in strata)])
+            if numbers and expected >= (MIN_REPEATS_BY_STRATA if timed or strata else MIN_REPEATS):
+                raise _count_needed(schema, numbers, ["time"] * timed + list(strata))
+    if between_zones and not timed and not table.duplicated(list(ZONES)).any():
+        schema.note("Each row is taken as one trip. If a column counts them, name it in --columns.")
 
 
-def _chance_of_equal(values: pd.DataFrame) -> float:
-    """Return how often two different rows have the same values."""
-    counts: Floats = values.value_counts(dropna=False).to_numpy(np.float64)
-    return float(counts @ (counts - 1)) / (len(values) * (len(values) - 1))
+def _count_needed(schema: Schema, numbers: list[str], strata: list[str]) -> OptionNeededError:
+    within = f" for each {listed(strata)}" if strata else ""
+    return schema.settings.needs(
+        f"{schema.name} has each pair of places once{within}, and numbers in {listed(numbers, 5)}, "
+        "so a row may stand for many trips. If each row is one trip, say count= (nothing after "
+        "the sign). Otherwise name the count with",
+        "columns",
+        f"count={numbers[0] if len(numbers) == 1 else 'NAME'}",
+        sure=len(numbers) == 1,
+    )
+
+
+def _codes(table: pd.DataFrame, names: list[str]) -> Ints:
+    """Number the distinct values of some columns."""
+    return table.groupby(names, dropna=False, sort=False).ngroup().to_numpy()
+
+
+def _repeats_missing(codes: list[Ints]) -> float:
+    """Return how many pairs of rows would be equal by chance, or 0 if any two are equal."""
+    if pd.DataFrame(np.transpose(codes)).duplicated().any():
+        return 0.0
+    pairs = math.comb(len(codes[0]), 2)
+    alike = (float((counts * (counts - 1)).sum()) / 2 for counts in map(np.bincount, codes))
+    return pairs * math.prod(each / pairs for each in alike)

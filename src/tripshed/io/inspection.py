@@ -18,7 +18,7 @@ import pyarrow.parquet as pq
 from tripshed.core.arrays import Floats
 from tripshed.core.errors import InputError, with_flags
 from tripshed.core.workers import Workers
-from tripshed.io.account import Ledger
+from tripshed.io.account import Ledger, note_inferred
 from tripshed.io.checkins import read_point_rows
 from tripshed.io.checks import problems_in
 from tripshed.io.city import city_zone
@@ -35,7 +35,7 @@ from tripshed.io.sources import Sources
 from tripshed.io.spills import OCCUPIED, ON_LOCAL_CLOCK
 from tripshed.io.tables import SAMPLED_FILES, Rows, Schema, read_rows, spread
 from tripshed.io.times import SECOND_US, Shape
-from tripshed.io.trip_tables import read_trip_rows
+from tripshed.io.trip_tables import read_trip_rows, time_step_s
 from tripshed.places.cities import city_at, city_if_swapped
 from tripshed.trips.fixes import Fixes, sort_fixes
 from tripshed.trips.options import CuttingOptions
@@ -173,6 +173,7 @@ def _osm_facts(path: Path) -> dict[str, Any]:
 
 
 READ_WHOLE_BYTES, SAMPLE_BYTES = 16 * 2**20, 2**20
+TRIP_POINTS = {"origin_lon": "lon", "origin_lat": "lat", "start_us": "us", "start_shape": "shape"}
 DELIMITER_NAMES = {character: f"{name}s" for name, character in DELIMITERS.items()}
 
 
@@ -196,10 +197,12 @@ def _gather(facts: dict[str, Any], sources: Sources, workers: Workers) -> bool:
     try:
         schema = _schema_of_any_kind(sources, workers)
         facts |= _layout_facts(schema)
+        note_inferred(schema)
         ledger, points = _add_value_facts(facts, schema)
         errors = problems_in(schema, ledger)
         if len(points) and not errors and facts["kind"] != "saved trips":
             _check_reading(schema, points, facts["timezone"] or "UTC", ledger)
+        facts["notes"] = schema.notes
     except InputError as error:
         errors = [error]
     facts["problems"] += [with_flags(error.message) for error in errors]
@@ -242,8 +245,9 @@ def _has_labels(schema: Schema) -> bool:
 def _check_reading(schema: Schema, points: pd.DataFrame, zone: str, ledger: Ledger) -> None:
     """Hold the rows that were looked at to the checks of a full reading."""
     if schema.kind == TRIP_TABLE:
-        ends = {"lon": "origin_lon", "lat": "origin_lat", "us": "start_us"}
-        check_counts(schema, points.rename(columns=ends))
+        trips = points.rename(columns={new: old for old, new in TRIP_POINTS.items()})
+        time_step_s(schema, trips)
+        check_counts(schema, trips)
         check_clock(schema, _in_utc(points, zone)["us"].to_numpy(), zone)
     elif schema.kind == LOG:
         points = _in_utc(points, zone)
@@ -294,8 +298,8 @@ def _points(rows: Rows, schema: Schema) -> pd.DataFrame:
         shape = np.where(fixes["marks"] & ON_LOCAL_CLOCK, Shape.LOCAL, Shape.UTC)
         return fixes.assign(us=fixes["time_us"], shape=shape)
     if schema.kind == TRIP_TABLE:
-        names = {"origin_lon": "lon", "origin_lat": "lat", "start_us": "us", "start_shape": "shape"}
-        return read_trip_rows(rows, schema.settings, CuttingOptions())[0].rename(columns=names)
+        trips, _ = read_trip_rows(rows, schema.settings, CuttingOptions())
+        return trips.rename(columns=TRIP_POINTS)
     return read_point_rows(rows, schema.settings)
 
 
@@ -303,7 +307,7 @@ def _in_utc(points: pd.DataFrame, zone: str) -> pd.DataFrame:
     """Return the points that have a time, with `us` in UTC."""
     points = points[points["shape"] >= Shape.DATE]
     us, _ = to_utc(points["us"].to_numpy(), (points["shape"] != Shape.UTC).to_numpy(), zone)
-    return points.assign(us=us)[us != NAT]
+    return points.assign(us=us).iloc[np.flatnonzero(us != NAT)]
 
 
 def _time_facts(points: pd.DataFrame, schema: Schema, zone: str) -> dict[str, Any]:
@@ -344,6 +348,7 @@ class Inspection:
         interval_s: The median time between a vehicle's fixes.
         needs: The options that it needs, as typed. Capitals stand for what only the user knows.
         problems: Why each is needed, and whatever else would stop the reading.
+        notes: What a reading would assume.
     """
 
     source: str
@@ -363,6 +368,7 @@ class Inspection:
     interval_s: float | None = None
     needs: list[str] = field(default_factory=list)
     problems: list[str] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
 
     def __str__(self) -> str:
         within = " (in the sample)" * self.sampled
@@ -383,7 +389,7 @@ class Inspection:
         }
         lines = [f"  {name:<10} {text}" for name, text in facts.items() if text]
         return "\n".join(
-            [f"{self.source}: {self.kind}", *lines, *(f"  {p}" for p in self.problems)]
+            [f"{self.source}: {self.kind}", *lines, *(f"  {p}" for p in self.problems + self.notes)]
         )
 
 

@@ -24,6 +24,7 @@ from tripshed.io.columns import (
     Heading,
     Match,
     match_names,
+    spare_key,
 )
 from tripshed.io.headers import DATE_VALUE, DEGREES, TIME_VALUE, is_flag, mostly, words_of
 from tripshed.io.times import SECOND_US, Shape, TimeFormat, parse_column, rounding_step_s
@@ -34,11 +35,12 @@ ORIGIN_WORD = re.compile(r"^(?:orig|start|begin|pick|depart|from$)|上车|起|�
 DESTINATION_WORD = re.compile(r"^(?:dest|end|stop|drop|arriv|finish|to$)|下车|终|到达")
 LON_WORD, LAT_WORD = re.compile("lon|lng|^x$|经|經"), re.compile("lat(?!ion)|^y$|纬|緯")
 DURATION_WORD = re.compile("^dur|^min|dauer|时长")
-ID_WORD = re.compile("id$|^n[or]$|^num|^key|^ref|号")
+ID_WORD = re.compile("id$|^key|^ref|号")
+NUMBER_WORD = re.compile(f"{ID_WORD.pattern}|^n[or]$|^num")
 
 ID_VALUE = re.compile(r"[\w-]+")
 AMOUNT = re.compile(r"\d[\d.,]*")
-MAX_ID_COLUMNS = 3
+MAX_ID_COLUMNS, MAX_STRATA = 3, 4
 # So few rows may have to stand for a rule with exceptions.
 NEARLY_ALL = 0.9
 USUAL_TRIP_LIMIT_S = 3 * 3600
@@ -68,8 +70,15 @@ def map_columns(heading: Heading, given: Given, time_format: TimeFormat) -> Colu
     columns = replace(match.columns(), inferred=inferred)
     if match.kind != TRIP_TABLE or not match.free or _has_exact_times(match, time_format):
         return columns
-    counts = _possible_counts(match)
-    return replace(columns, possible_ids=_possible_ids(match), possible_counts=counts)
+    ids, counts = _possible_ids(match), _possible_counts(match)
+    strata = match.free if counts and 1 < len(match.free) <= MAX_STRATA else []
+    return replace(
+        columns,
+        spare={spare_key(match.typed(position)): position for position in (*ids, *strata)},
+        possible_ids=tuple(map(match.typed, ids)),
+        possible_strata=tuple(map(match.typed, strata)),
+        possible_counts=tuple(map(match.typed, counts)),
+    )
 
 
 def _has_exact_times(match: Match, time_format: TimeFormat) -> bool:
@@ -109,9 +118,9 @@ def _time_columns(match: Match, time_format: TimeFormat) -> dict[int, Times]:
         times = _read_times(match, position, time_format)
         known = times.seconds[np.isfinite(times.seconds)]
         if ":" in values[0]:
-            is_time = not len(known) or (known % 86_400).any()
+            is_time = not len(known) or bool((known % 86_400).any())
         else:
-            is_time = len(known) == len(values) and not _says(match, position, ID_WORD)
+            is_time = len(known) == len(values) and not _says(match, position, NUMBER_WORD)
         if is_time and not constant:
             found[position] = times
     return found
@@ -231,7 +240,7 @@ def _signs_of_origin(match: Match, time_format: TimeFormat) -> list[int]:
 
 def _require_not_flows(match: Match) -> None:
     """Give a table with no coordinates the advice for trips between zones."""
-    placed = match.positions.keys() & {"lon", "lat", "path", *ENDS}
+    placed = match.positions.keys() & {"lon", "lat", "path", "status", *ENDS}
     if placed or {*ZONES} <= match.positions.keys() or match.given.in_order:
         return
     values = [match.heading.values(position) for position in range(len(match.names))]
@@ -243,14 +252,15 @@ def _require_not_flows(match: Match) -> None:
         if each and ":" not in each[0] and not mostly(DATE_VALUE, each) and not is_flag(each)
     ] or list(range(len(values)))
 
-    def likeness(pair: tuple[int, int]) -> tuple[bool, int]:
+    def likeness(pair: tuple[int, int]) -> tuple[float, int]:
         one, other = pair
         shared_words = set(words_of(match.names[one])) & set(words_of(match.names[other]))
-        return not set(values[one]).isdisjoint(values[other]), len(shared_words)
+        fewer, more = sorted((set(values[one]), set(values[other])), key=len)
+        return len(fewer & more) / max(len(fewer), 1), len(shared_words)
 
     zones = max(combinations(labels, 2), key=likeness, default=None)
-    # With no value in common, two columns pass for zones only in a table that has no times.
-    if zones is None or (not likeness(zones)[0] and "time" in match.positions):
+    # With few values in common, two columns pass for zones only in a table that has no times.
+    if zones is None or (likeness(zones)[0] < 1 / 2 and "time" in match.positions):
         return
     one, other = zones
     if _says(match, one, DESTINATION_WORD) or _says(match, other, ORIGIN_WORD):
@@ -309,27 +319,27 @@ def _duration(match: Match, time_format: TimeFormat) -> tuple[int | None, int]:
     return None, 1
 
 
-def _possible_ids(match: Match) -> dict[str, int]:
+def _possible_ids(match: Match) -> list[int]:
     """Return the columns that could tell a repeated row from a second trip."""
     if "trip_id" in {*match.positions, *match.chosen}:
-        return {}
+        return []
     distinct = [
         position
         for position in match.free
         if mostly(ID_VALUE, values := match.heading.values(position))
         and len(set(values)) > len(values) / 2
         # Without times, a route's length or flat fare would repeat with the row as an id does.
-        and ("start" in match.positions or _says(match, position, ID_WORD))
+        and ("start" in match.positions or _says(match, position, NUMBER_WORD))
     ]
-    distinct.sort(key=lambda position: not _says(match, position, ID_WORD))
-    return {f"id in {match.shown(position)}": position for position in distinct[:MAX_ID_COLUMNS]}
+    distinct.sort(key=lambda position: not _says(match, position, NUMBER_WORD))
+    return distinct[:MAX_ID_COLUMNS]
 
 
-def _possible_counts(match: Match) -> tuple[str, ...]:
+def _possible_counts(match: Match) -> list[int]:
     """Return the columns that could say how many trips a row stands for."""
-    if "count" in match.chosen or match.positions.keys() & {"count", "vehicle", "path"}:
-        return ()
-    return tuple(match.typed(position) for position in match.free if _is_amount(match, position))
+    if "count" in match.chosen or match.positions.keys() & {"count", "path"}:
+        return []
+    return [position for position in match.free if _is_amount(match, position)]
 
 
 def _is_amount(match: Match, position: int) -> bool:

@@ -187,9 +187,7 @@ def parts_of(tables: Sequence[MappedTable]) -> list[Part]:
 def read_rows(part: Part, ledger: Ledger) -> Iterator[Rows]:
     """Yield the rows of a part, a block at a time. Lines that are no rows go to the ledger."""
     table = part.table
-    roles, wanted = zip(
-        *(table.columns.positions | table.columns.possible_ids).items(), strict=True
-    )
+    roles, wanted = zip(*(table.columns.positions | table.columns.spare).items(), strict=True)
     with damage_reported(table.file.name):
         for fields, lines, rejected, line_count in _blocks(part, wanted):
             first = (part.number << LINE_BITS) + ledger.lines[part.number]

@@ -21,7 +21,7 @@ from tripshed.io import account as why
 from tripshed.io.account import Faults, Ledger, Reading
 from tripshed.io.checks import FEW, require_sound_rows, require_sound_trips
 from tripshed.io.city import city_zone, far_from_city, writable
-from tripshed.io.columns import ENDS, ZONES, Columns
+from tripshed.io.columns import ENDS, ZONES, Columns, spare_key
 from tripshed.io.contradictions import check_clock, check_counts
 from tripshed.io.files import MAX_PATH_POINTS
 from tripshed.io.headers import plain, roles_of
@@ -220,7 +220,7 @@ def _add_labels(rows: Rows, table: pd.DataFrame, faults: list[Faults]) -> None:
         if role in ZONES:
             found[why.NO_ZONE] = labels.blank
         faults.append(rows.faults(role, found))
-    for name in rows.table.columns.possible_ids:
+    for name in rows.table.columns.spare:
         table[name] = as_text(rows.values[name]).cast(pa.large_string()).to_pandas()
 
 
@@ -283,8 +283,8 @@ def read_trip_tables(
         paths = Paths.joined([paths for _, paths in batches])
         del batches
         zone = _zone(schema, ledger, table)
-        step_s = _time_step_s(table)
-        ids = {name for each in schema.tables for name in each.columns.possible_ids}
+        step_s = time_step_s(schema, table)
+        ids = {spare_key(name) for each in schema.tables for name in each.columns.possible_ids}
         table = table.take(_in_own_order(table, _settle_times(table, zone), ids, ledger))
         require_sound_rows(schema, ledger)
         _require_clear_counts(schema, table)
@@ -298,7 +298,7 @@ def read_trip_tables(
         table = _with_own_ids(schema, table[keep])
         table, paths = table.reset_index(drop=True), paths.take(table.index.to_numpy())
         paths = _with_saved_times(schema, ledger, table["place"].to_numpy(), paths)
-        _note_assumptions(schema, table, step_s)
+        _note_assumptions(schema, table)
         details = {"time_step_s": step_s} if step_s else {}
         return Reading(_finished(table, zone), paths, zone, ledger, dropped, details)
 
@@ -374,14 +374,20 @@ def _zone(schema: Schema, ledger: Ledger, table: pd.DataFrame) -> str:
     return "UTC"
 
 
-def _time_step_s(table: pd.DataFrame) -> int:
-    """Return the step that the times are rounded to, or 0 if they are to the minute or finer."""
+def time_step_s(schema: Schema, table: pd.DataFrame) -> int:
+    """Return and note the step that the times are rounded to; 0 for a minute or less."""
     sample = table.iloc[:: len(table) // SAMPLED_TIMES + 1]
     times_us = np.concatenate(
         [sample[f"{role}_us"][sample[f"{role}_shape"] != Shape.BLANK] for role in ("start", "end")]
     )
     step_s = rounding_step_s(times_us / SECOND_US) if len(times_us) >= FEW else 0
-    return step_s if step_s > 60 and np.ptp(times_us) else 0
+    if step_s <= 60 or not np.ptp(times_us):
+        return 0
+    schema.note(
+        f"Times are rounded to {step_s // 60} minutes. No trip is dropped for a duration that the "
+        "rounding could explain."
+    )
+    return step_s
 
 
 def _settle_times(table: pd.DataFrame, zone: str) -> Bools:
@@ -496,12 +502,7 @@ def _with_own_ids(schema: Schema, table: pd.DataFrame) -> pd.DataFrame:
     return table if "source_id" in table else table.assign(source_id=ids)
 
 
-def _note_assumptions(schema: Schema, table: pd.DataFrame, step_s: int) -> None:
-    if step_s:
-        schema.note(
-            f"Times are rounded to {step_s // 60} minutes, and say nothing finer. No trip is "
-            "dropped for a duration that the rounding could explain."
-        )
+def _note_assumptions(schema: Schema, table: pd.DataFrame) -> None:
     if any(is_porto(each.columns) for each in schema.tables):
         schema.note(f"The points of a POLYLINE are taken to be {PORTO_INTERVAL_S} s apart.")
     if (table["distance_m"].isna() & table["origin_lon"].notna()).any():

@@ -118,8 +118,12 @@ def read_numbers(values: pa.Array, *, grouped: bool = False) -> tuple[Floats, Bo
 
 def with_thousands(measures: Floats, dotted: Bools) -> Floats:
     """Read trips' seconds or metres such as `1.560` as thousands, where decimals make no sense."""
+    measures = np.where(np.isfinite(measures), measures, np.nan)
+    # A spreadsheet or pandas has made 1.56 of it.
+    dotted = dotted | ((measures > 1) & (measures % 1 > 0) & (measures == measures.round(3)))
     others = measures[~dotted & np.isfinite(measures)]
-    if dotted.any() and np.median(measures[dotted]) < LEAST_USUAL_MEASURE and not any(others % 1):
+    small = dotted.any() and np.median(measures[dotted]) < LEAST_USUAL_MEASURE
+    if small and ((others % 1 == 0) & (others < 1000)).all():
         return np.where(dotted, np.round(measures * 1000), measures)
     return measures
 
