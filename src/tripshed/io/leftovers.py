@@ -252,11 +252,13 @@ def _require_not_flows(match: Match) -> None:
         if each and ":" not in each[0] and not mostly(DATE_VALUE, each) and not is_flag(each)
     ] or list(range(len(values)))
 
-    def likeness(pair: tuple[int, int]) -> tuple[float, int]:
+    def likeness(pair: tuple[int, int]) -> tuple[float, int, int, int]:
+        """Zones share values, and are named alike, pair up in many ways and stand side by side."""
         one, other = pair
         shared_words = set(words_of(match.names[one])) & set(words_of(match.names[other]))
         fewer, more = sorted((set(values[one]), set(values[other])), key=len)
-        return len(fewer & more) / max(len(fewer), 1), len(shared_words)
+        pairs = set(zip(values[one], values[other], strict=False))
+        return len(fewer & more) / max(len(fewer), 1), len(shared_words), len(pairs), one - other
 
     zones = max(combinations(labels, 2), key=likeness, default=None)
     # With few values in common, two columns pass for zones only in a table that has no times.
