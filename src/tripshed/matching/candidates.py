@@ -87,7 +87,7 @@ def _straight_pieces(vertices: Vertices, longest_m: float) -> Records:
     return pieces
 
 
-def emission_cost(distance_m: Floats | float, noise_m: float, scale_m: float) -> Floats:
+def emission_cost(distance_m: Floats, noise_m: float, scale_m: float) -> Floats:
     """Return what it costs that a fix lies this far from its road.
 
     The pseudo-Huber loss is Gaussian near the road and exponential far from it, as the errors
@@ -106,7 +106,17 @@ def find_candidates(
     candidates = np.empty(len(x) + 2 * int((stop - begin).sum()), CANDIDATE)
     first = np.empty(len(x) + 1, np.int64)
     _project(
-        grid.pieces, grid.members, begin, stop, *graph[::2], x, y, grid.radius_m, candidates, first
+        grid.pieces,
+        grid.members,
+        begin,
+        stop,
+        graph.edges,
+        graph.directions,
+        x,
+        y,
+        grid.radius_m,
+        candidates,
+        first,
     )
     candidates = candidates[: first[-1]]
     candidates["emission"] = emission_cost(candidates["emission"], noise_m, scale_m)

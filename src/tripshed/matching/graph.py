@@ -30,12 +30,16 @@ EDGE = np.dtype(
 )
 TURN = np.dtype([("edge", "i4"), ("cost", "f4")])
 
-RIGHT_ANGLE_COST = 30.0
-U_TURN_COST = 100.0
+RIGHT_ANGLE_COST = 60.0
+U_TURN_COST = 200.0
+# Many files draw a junction where a road passes over a motorway. No ramp joins at such an angle.
+MOTORWAY_TURN_COST = 600.0
+SHARPEST_RAMP_DEGREES = 45
+MOTORWAY_KPH = 90
 # What a metre costs more on a road with e times fewer trips than a busy one.
 QUIET_ROAD_COST = 0.08
 # What a turn costs more if e times fewer drivers take it.
-RARE_TURN_COST = 25.0
+RARE_TURN_COST = 45.0
 # Counts are smoothed with so many trips, so that a few trips teach next to nothing.
 PRIOR_TRIPS = 5.0
 
@@ -107,16 +111,24 @@ class Graph(NamedTuple):
         edges["twin"] = directions[segment, 1 - backward]
 
         before, after = np.repeat(np.arange(len(table)), ways_out), runs(first_out, ways_out)
-        bend = 1 - np.cos(heading_in[after] - heading_out[before])
+        cosine = np.cos(heading_in[after] - heading_out[before])
+        motorway = (edges["twin"] < 0) & (
+            (table["road_class"] == "motorway") | (table["speed_limit_kph"] >= MOTORWAY_KPH)
+        ).to_numpy(bool, na_value=False)
+        sharp = cosine < np.cos(np.radians(SHARPEST_RAMP_DEGREES))
         turns = np.empty(len(after), TURN)
         turns["edge"] = after
-        turns["cost"] = np.where(
-            after == edges["twin"][before], U_TURN_COST, RIGHT_ANGLE_COST * bend
+        turns["cost"] = np.select(
+            [after == edges["twin"][before], sharp & (motorway[before] | motorway[after])],
+            [U_TURN_COST, MOTORWAY_TURN_COST],
+            RIGHT_ANGLE_COST * (1 - cosine),
         )
         return cls(edges, turns, directions)
 
     def learnt_from(self, before: Ints, after: Ints) -> Self:
         """Return the graph in which roads and turns cost more the less they are used.
+
+        The commonest way on from each edge is free, unless it is a U-turn.
 
         Args:
             before: For each time that a trip passed a junction, the edge that it came by.
@@ -138,4 +150,5 @@ class Graph(NamedTuple):
         commonest = np.zeros(len(edges))
         np.maximum.at(commonest, owner, weight)
         turns["cost"] = RARE_TURN_COST * np.log(commonest[owner] / weight)
+        turns["cost"][turns["edge"] == edges["twin"][owner]] += RIGHT_ANGLE_COST
         return self._replace(edges=edges, turns=turns)

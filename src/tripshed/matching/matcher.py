@@ -23,16 +23,19 @@ FIXES_PER_TASK = 20_000
 # A fix is left out if it is nearer to the last than so many times the noise, and this soon after.
 _THINNING_NOISES = 4.0
 _THINNING_S = 10.0
+# A point that the projection cannot place is put here, far from every road.
+_NOWHERE_M = 1e8
 # Taken for the speed where a trip has neither times nor a duration.
 _USUAL_SPEED_M_S = 8.0
-_TOP_SPEED_M_S = 55.0
+_TOP_SPEED_M_S = 50.0
 # Over a longer step, or a longer silence in which the vehicle moves, any route would be a guess.
 _LONGEST_STEP_M = 6000.0
 _LONGEST_SILENCE_S = 300.0
 _SILENT_STEP_M = 500.0
 # The more time between two fixes, the longer a detour that is believed.
-_BREAK_COST = 300.0
+_BREAK_COST = 400.0
 _BREAK_COST_PER_S = 8.0
+_MAX_BREAK_COST = 1600.0
 # A run of bad fixes is passed over if it is no longer than this.
 _BAD_RUN_FIXES = 4
 _BAD_RUN_S = 30.0
@@ -44,12 +47,14 @@ class Matched(NamedTuple):
     Attributes:
         share: For each path, the share of its length that is matched.
         traversals: A `TRAVERSAL` for each edge travelled.
-        detours_m: For each matched step, how far its route's length is from the straight line's.
+        steps: The number of matched steps from one fix to another.
+        detour_m: How far the length of a step's route is from that of its path, in sum.
     """
 
     share: Floats
     traversals: Records
-    detours_m: Floats
+    steps: int
+    detour_m: float
 
 
 class Batch(NamedTuple):
@@ -67,6 +72,26 @@ def batches(paths: Paths, duration_s: Floats, fixes: int = FIXES_PER_TASK) -> li
         Batch(start, paths.between(start, stop), duration_s[start:stop])
         for start, stop in zip(starts, [*starts[1:], len(duration_s)], strict=False)
     ]
+
+
+class Track(NamedTuple):
+    """The fixes of a batch that are worth matching, in metres.
+
+    Attributes:
+        offsets: Trip `i` has the fixes `offsets[i]:offsets[i + 1]`.
+        trip: The trip of each fix.
+        along_m: The length of the batch's paths up to each fix.
+        elapsed_s: The time of each fix, or NaN.
+        clock_s: The same, with an estimate in the place of NaN.
+    """
+
+    offsets: Ints
+    trip: Ints
+    x: Floats
+    y: Floats
+    along_m: Floats
+    elapsed_s: Floats
+    clock_s: Floats
 
 
 @dataclass(frozen=True)
@@ -93,53 +118,60 @@ class Matcher:
 
     def match(self, batch: Batch) -> Matched:
         """Find the most likely route of each path."""
+        track = self._track(batch)
+        found = find_candidates(self.grid, self.graph, track.x, track.y, self.noise_m, self.scale_m)
+        legs = most_likely_legs(self.graph, self.search, self._fixes(track), track.offsets, *found)
+        legs = self._drivable(legs, track)
+
+        traversals = np.empty(len(legs), TRAVERSAL)
+        source, route_m = np.full(len(track.x), -1), np.zeros(len(track.x))
+        _settle_legs(self.graph.edges, legs, source, route_m)
+        count = _join_legs(legs, route_m, track.trip, track.elapsed_s, traversals)
+        traversals = traversals[:count].copy()
+
+        steps, trips = np.flatnonzero(source >= 0), len(batch.duration_s)
+        step_m = track.along_m[steps] - track.along_m[source[steps]]
+        whole_m = np.bincount(track.trip[1:], np.diff(track.along_m), trips)
+        share = ratio(np.bincount(track.trip[steps], step_m, trips), whole_m, 0.0).round(6)
+        share[np.bincount(traversals["trip"], minlength=trips) == 0] = 0
+        traversals["trip"] += batch.first_trip
+        return Matched(share, traversals, len(steps), float(np.abs(route_m[steps] - step_m).sum()))
+
+    def _track(self, batch: Batch) -> Track:
         paths = batch.paths
         x, y = self.projection.to_metres(paths.lon, paths.lat)
-        # A point that the projection cannot place is far from every road.
-        x, y = (
-            np.nan_to_num(axis - at, False, 1e9, 1e9, 1e9)
-            for axis, at in zip((x, y), self.corner, strict=True)
-        )
+        placed = np.isfinite(x + y)
+        x = np.where(placed, x - self.corner[0], _NOWHERE_M)
+        y = np.where(placed, y - self.corner[1], _NOWHERE_M)
         trip = np.repeat(np.arange(len(paths.sizes)), paths.sizes)
-        along_m = np.concatenate(
-            [[0], np.cumsum(np.hypot(np.diff(x), np.diff(y)) * (np.diff(trip) == 0))]
-        )[: len(x)]
-        elapsed_s = paths.times_or_nan()
+        along_m = np.zeros(len(x))
+        np.cumsum(np.hypot(np.diff(x), np.diff(y)) * (np.diff(trip) == 0), out=along_m[1:])
         clock_s = _clock_s(batch, trip, along_m)
         kept = np.ones(len(x), np.bool_)
         _thin(x, y, clock_s, paths.offsets, _THINNING_NOISES * self.noise_m, kept)
         offsets = np.concatenate([[0], np.cumsum(paths.sizes_with(kept))])
-        x, y, trip, along_m, elapsed_s = (a[kept] for a in (x, y, trip, along_m, elapsed_s))
+        columns = trip, x, y, along_m, paths.times_or_nan(), clock_s
+        return Track(offsets, *(column[kept] for column in columns))
 
-        fixes = self._fixes(x, y, clock_s[kept], np.arange(len(x)) - offsets[trip])
-        found = find_candidates(self.grid, self.graph, x, y, self.noise_m, self.scale_m)
-        legs = most_likely_legs(self.graph, self.search, fixes, offsets, *found)
-
-        traversals = np.empty(len(legs), TRAVERSAL)
-        source, route_m = np.full(len(x), -1), np.zeros(len(x))
-        count = _join_legs(
-            self.graph.edges, legs.copy(), trip, elapsed_s, source, route_m, traversals
-        )
-        traversals = traversals[:count].copy()
-        steps = np.flatnonzero(source >= 0)
-        step_m = along_m[steps] - along_m[source[steps]]
-        trips = len(paths.sizes)
-        whole_m = np.bincount(trip[1:], np.diff(along_m), trips)
-        share = ratio(np.bincount(trip[steps], step_m, trips), whole_m, 0.0).round(6)
-        share[np.bincount(traversals["trip"], minlength=trips) == 0] = 0
-        traversals["trip"] += batch.first_trip
-        return Matched(share, traversals, np.abs(route_m[steps] - step_m).astype(np.float32))
-
-    def _fixes(self, x: Floats, y: Floats, time_s: Floats, place: Ints) -> Records:
-        """Describe the step to each fix, given its place in its trip."""
-        fixes = np.zeros(len(x), FIX)
-        fixes["x"], fixes["y"] = x, y
+    def _fixes(self, track: Track) -> Records:
+        """Describe the step to each fix."""
+        fixes = np.zeros(len(track.x), FIX)
+        fixes["x"], fixes["y"] = track.x, track.y
+        place = np.arange(len(fixes)) - track.offsets[track.trip]
         if self.any_step:
             fixes["reach"] = (place > 0) << 1
             return fixes
-        fixes["break_cost"][1:] = _BREAK_COST + _BREAK_COST_PER_S * np.diff(time_s)
-        _set_reach(fixes, time_s, place, self.grid.radius_m)
+        break_cost = _BREAK_COST + _BREAK_COST_PER_S * np.diff(track.clock_s)
+        fixes["break_cost"][1:] = np.clip(break_cost, _BREAK_COST, _MAX_BREAK_COST)
+        _set_reach(fixes, track.clock_s, place, self.grid.radius_m)
         return fixes
+
+    def _drivable(self, legs: Records, track: Track) -> Records:
+        """Leave out the steps whose route is too long for their time: some road is missing."""
+        route_m = np.bincount(legs["fix"], legs["to_m"] - legs["from_m"])[legs["fix"]]
+        seconds = track.clock_s[legs["fix"]] - track.clock_s[legs["source"]]
+        possible = route_m <= _TOP_SPEED_M_S * seconds + 2 * self.grid.radius_m
+        return np.compress(possible | self.any_step, legs)
 
 
 def _clock_s(batch: Batch, trip: Ints, along_m: Floats) -> Floats:
@@ -169,7 +201,7 @@ def _thin(x: Floats, y: Floats, time_s: Floats, offsets: Ints, near_m: float, ke
 
 @kernel
 def _set_reach(fixes: Records, time_s: Floats, place: Ints, radius_m: float) -> None:
-    """Count the fixes before each one that a route to it may start from.
+    """Mark the fixes before each one that a route to it may start from.
 
     A fix in between is passed over if it lies near the way, or if no car could have been there.
     Otherwise the trip has left the roads.
@@ -191,24 +223,14 @@ def _set_reach(fixes: Records, time_s: Floats, place: Ints, radius_m: float) -> 
 
 
 @kernel
-def _join_legs(
-    edges: Records,
-    legs: Records,
-    trip: Ints,
-    time_s: Floats,
-    source: Ints,
-    route_m: Floats,
-    traversals: Records,
-) -> int:
-    """Join the legs on one edge into a traversal, sharing out the time of each step by length.
+def _settle_legs(edges: Records, legs: Records, source: Ints, route_m: Floats) -> None:
+    """Keep a vehicle where it was when a fix falls behind, so that no leg runs backwards.
 
-    Fill in each matched fix's `source` fix and the `route_m` from there, and return the number
-    of traversals.
+    Fill in each matched fix's `source` fix and the `route_m` from there.
     """
     for at in range(len(legs)):
         leg = legs[at]
         if at and legs[at - 1]["fix"] == leg["source"]:
-            # A fix that fell behind moves the vehicle nowhere.
             before = legs[at - 1]
             turned = before["edge"] != leg["edge"]
             length_m = edges[leg["edge"]]["length_m"]
@@ -217,6 +239,15 @@ def _join_legs(
         source[leg["fix"]] = leg["source"]
         route_m[leg["fix"]] += leg["to_m"] - leg["from_m"]
 
+
+@kernel
+def _join_legs(
+    legs: Records, route_m: Floats, trip: Ints, time_s: Floats, traversals: Records
+) -> int:
+    """Join the legs on one edge into a traversal, and return the number of traversals.
+
+    The time of each step is shared out by length.
+    """
     count, last_fix, clock_s = 0, -1, 0.0
     continues = False
     for at in range(len(legs)):
@@ -231,7 +262,9 @@ def _join_legs(
             step_s = time_s[fix] - time_s[leg["source"]]
             seconds = step_s * metres / max(route_m[fix], 1e-9)
         before = traversals[max(count - 1, 0)]
-        if continues and (before["edge"] == leg["edge"] or metres == 0):
+        # An edge that is a loop may be driven twice in a row.
+        same_pass = before["edge"] == leg["edge"] and leg["from_m"] > 0
+        if continues and (same_pass or metres == 0):
             before["metres"] += metres
             before["seconds"] += seconds
         elif metres > 0:

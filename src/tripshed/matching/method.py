@@ -12,10 +12,11 @@ import numpy as np
 from tripshed.core.arrays import Floats
 from tripshed.core.errors import UnsuitableTripsError
 from tripshed.core.places import Place, require_same_city
+from tripshed.core.progress import log
 from tripshed.core.workers import Workers
 from tripshed.matching.candidates import Grid
 from tripshed.matching.graph import Graph, Vertices
-from tripshed.matching.matcher import Batch, Matched, Matcher, batches
+from tripshed.matching.matcher import Batch, Matcher, batches
 from tripshed.matching.matches import Matches
 from tripshed.matching.options import MatchingOptions
 from tripshed.matching.viterbi import Search
@@ -23,6 +24,7 @@ from tripshed.roads.datums import require_same_datum
 from tripshed.roads.network import trip_ends
 from tripshed.roads.roads import Roads
 from tripshed.roads.snapping import nearest_lines
+from tripshed.trips.paths import Paths
 from tripshed.trips.trips import Trips
 
 _NOISE_SAMPLE_FIXES = 20_000
@@ -30,14 +32,22 @@ _NOISE_REACH_M = 100.0
 # Roads are lines, but have a width, so even a perfect receiver is this far off.
 _MIN_NOISE_M = 4.0
 _MEDIAN_TO_DEVIATION = 1.4826
-_RADIUS_IN_NOISES = 8.0
-_RADIUS_RANGE_M = (50.0, 200.0)
-_MIN_SCALE_IN_NOISES = 3.0
+_RADIUS_M = 50.0
+_RADIUS_PER_NOISE = 5.0
+# Noise alone makes detours of about this size.
+_SCALE_PER_NOISE = 3.0
 
-# Each round learns from other trips, so that no route confirms itself.
-_LEARNING_FIXES = (100_000, 300_000)
-_BEAM = 100.0
-_COST_AHEAD = 1.2
+# Fixes follow the roads if they lie nearer to them than they do when moved, by this factor and by
+# so many standard errors. Too few fixes get the benefit of the doubt.
+_MOVED_M = 60.0
+_NEARER = 0.95
+_SURE = 3.0
+_FIXES_TO_JUDGE = 200
+
+# The size of the sample in each round of learning.
+_LEARNING_FIXES = (100_000, 500_000)
+_BEAM = 200.0
+_COST_AHEAD = 1.1
 _OFF_ROAD_COST = 3.0
 
 
@@ -52,33 +62,56 @@ def match_trips(trips: Trips, roads: Roads, options: MatchingOptions, workers: W
         ends = trip_ends(trips)
         require_same_city(ends, Place(roads.name, *roads.projection.to_degrees(*roads.centres)))
         require_same_datum(ends, roads.edge_tree, roads.projection, roads.name)
+        noise_m, follow_roads = _measure_noise(trips.paths, roads)
+        notes = []
+        if not follow_roads and options.gps_noise_m is None:
+            notes.append(
+                f"No trip is matched, because the fixes lie no nearer to {roads.name} than random "
+                "points do. Check --crs and --datum. If the fixes are only very noisy, give their "
+                "error with --gps-noise-m."
+            )
+            log.warning("%s", notes[-1])
+            trips = replace(trips, paths=Paths.absent(len(trips)))
         vertices = Vertices.of(roads)
-        noise_m = options.gps_noise_m or _gps_noise_m(trips, roads)
-        matcher = _first_matcher(roads, vertices, noise_m, options)
+        matcher = _first_matcher(roads, vertices, options.gps_noise_m or noise_m, options)
         matcher = _learn(matcher, trips, options, workers)
     with workers.stage("Matching trips to roads"):
         found = matcher.match_all(_batches(trips), workers)
         trip_ids = trips.table["trip_id"].to_numpy()
         matches = Matches.gather(trip_ids, found, roads, vertices, matcher)
     matches.summary["parameters"]["learn_costs"] = options.learn_costs
+    matches.summary["notes"] += notes
     return matches
 
 
-def _gps_noise_m(trips: Trips, roads: Roads) -> float:
-    """Estimate the noise from the median distance of fixes to their nearest road."""
-    paths = trips.paths
+def _measure_noise(paths: Paths, roads: Roads) -> tuple[float, bool]:
+    """Return the GPS noise by the distance to the nearest road, and whether fixes follow roads."""
     sample = slice(None, None, -(-len(paths.lon) // _NOISE_SAMPLE_FIXES))
     x, y = roads.projection.to_metres(paths.lon[sample], paths.lat[sample])
-    road, distance_m = nearest_lines(roads.edge_tree, x, y, _NOISE_REACH_M)
-    near_m = distance_m[road >= 0]
-    median_m = float(np.median(near_m)) if len(near_m) else 0.0
-    return round(max(_MEDIAN_TO_DEVIATION * median_m, _MIN_NOISE_M), 1)
+    angle = np.random.default_rng(0).uniform(0, 2 * np.pi, len(x))
+    near_m, moved_m = (
+        nearest_lines(
+            roads.edge_tree, x + move * np.cos(angle), y + move * np.sin(angle), _NOISE_REACH_M
+        )[1]
+        for move in (0.0, _MOVED_M)
+    )
+    in_reach = near_m < _NOISE_REACH_M
+    median_m = float(np.median(near_m[in_reach])) if in_reach.any() else 0.0
+    noise_m = round(max(_MEDIAN_TO_DEVIATION * median_m, _MIN_NOISE_M), 1)
+
+    both = in_reach & (moved_m < _NOISE_REACH_M)
+    if both.sum() < _FIXES_TO_JUDGE:
+        return noise_m, True
+    near_m, moved_m = near_m[both], moved_m[both]
+    error_m = np.std(moved_m - near_m) / np.sqrt(len(near_m))
+    limit_m = min(_NEARER * moved_m.mean(), moved_m.mean() - _SURE * error_m)
+    return noise_m, bool(near_m.mean() < limit_m)
 
 
 def _first_matcher(
     roads: Roads, vertices: Vertices, noise_m: float, options: MatchingOptions
 ) -> Matcher:
-    radius_m = options.search_radius_m or np.clip(_RADIUS_IN_NOISES * noise_m, *_RADIUS_RANGE_M)
+    radius_m = options.search_radius_m or round(_RADIUS_M + _RADIUS_PER_NOISE * noise_m)
     return Matcher(
         roads.projection,
         vertices.corner,
@@ -86,7 +119,7 @@ def _first_matcher(
         Grid.of(vertices, radius_m),
         Search(_BEAM, _COST_AHEAD, _OFF_ROAD_COST, standing_m=float(radius_m)),
         noise_m,
-        options.detour_scale_m or _MIN_SCALE_IN_NOISES * noise_m,
+        options.detour_scale_m or _SCALE_PER_NOISE * noise_m,
     )
 
 
@@ -94,12 +127,15 @@ def _learn(matcher: Matcher, trips: Trips, options: MatchingOptions, workers: Wo
     """Match samples of the trips, and take the detour scale and the costs from their routes."""
     plain = matcher.graph
     for seed, fixes in enumerate(_LEARNING_FIXES):
-        sample = trips.take(trips.random_keys(seed) < fixes / trips.paths.offsets[-1])
+        sample = trips.take(trips.random_keys(seed) * trips.paths.offsets[-1] < fixes)
         found = matcher.match_all(_batches(sample), workers)
-        if not any(len(each.traversals) for each in found):
+        if not (steps := sum(each.steps for each in found)):
             break
         if options.detour_scale_m is None:
-            matcher = replace(matcher, scale_m=_detour_scale_m(found, matcher.noise_m))
+            # The mean is the most likely scale of an exponential distribution.
+            mean_m = sum(each.detour_m for each in found) / steps
+            scale_m = round(mean_m + _SCALE_PER_NOISE * matcher.noise_m, 1)
+            matcher = replace(matcher, scale_m=scale_m)
         if not options.learn_costs:
             break
         rows = np.concatenate([each.traversals for each in found])
@@ -109,12 +145,6 @@ def _learn(matcher: Matcher, trips: Trips, options: MatchingOptions, workers: Wo
         graph = plain.learnt_from(before["edge"][at_junction], after["edge"][at_junction])
         matcher = replace(matcher, graph=graph)
     return matcher
-
-
-def _detour_scale_m(found: list[Matched], noise_m: float) -> float:
-    """Fit an exponential distribution to the detours by their median, as Newson and Krumm do."""
-    median_m = float(np.median(np.concatenate([each.detours_m for each in found])))
-    return round(max(median_m / float(np.log(2)), _MIN_SCALE_IN_NOISES * noise_m), 1)
 
 
 def _batches(trips: Trips) -> list[Batch]:

@@ -35,7 +35,7 @@ _STANDING_COST = 2.0
 _SKIPPING_COST = 1.5
 _BUCKET_COST = 16.0
 _BUCKETS = 2**16
-_LABELS_AT_FIRST = 2**22
+_LABELS_AT_FIRST = 2**20
 
 
 class Search(NamedTuple):
@@ -62,10 +62,10 @@ def most_likely_legs(
     Args:
         graph: The roads and their costs.
         search: The limits of the search.
-        fixes: A `FIX` for each fix. Trip `i` has `offsets[i]:offsets[i + 1]`.
-        offsets: See `fixes`.
-        candidates: Those of fix `i` are `first[i]:first[i + 1]`.
-        first: See `candidates`.
+        fixes: A `FIX` for each fix.
+        offsets: Trip `i` has the fixes `offsets[i]:offsets[i + 1]`: none, or two and more.
+        candidates: The `CANDIDATE`s of all fixes.
+        first: Fix `i` has the candidates `first[i]:first[i + 1]`, of which the first is off-road.
     """
     room = _LABELS_AT_FIRST
     while True:
@@ -74,7 +74,17 @@ def most_likely_legs(
         marks = np.full(len(graph.edges), np.array((0, -1, -1), _MARK))
         buckets = np.full(_BUCKETS, -1, np.int32)
         count = _decode(
-            *graph[:2], search, fixes, offsets, candidates, first, labels, marks, buckets, legs
+            graph.edges,
+            graph.turns,
+            search,
+            fixes,
+            offsets,
+            candidates,
+            first,
+            labels,
+            marks,
+            buckets,
+            legs,
         )
         if count >= 0:
             return legs[:count][::-1]
