@@ -96,9 +96,9 @@ def test_two_columns_for_one_role_ask():
         read(log)
 
 
-def test_a_log_with_no_status_is_refused():
+def test_a_log_whose_status_is_not_recognised_asks():
     with pytest.raises(InputError, match=r"no status column.*columns=.status="):
-        read(fleet().drop(columns="status"))
+        read(fleet().rename(columns={"status": "libre"}))
 
 
 def test_ids_are_text(tmp_path):

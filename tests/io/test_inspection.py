@@ -67,7 +67,8 @@ def test_other_tables(tmp_path):
     write_trips(read(fleet()), tmp_path / "trips.parquet")
     assert inspect(tmp_path / "trips.parquet").kind == "saved trips"
     assert inspect(write(tmp_path, "lon,lat,category\n114.05,22.54,Bar\n")).kind == "check-ins"
-    assert "no status" in inspect(write(tmp_path, fleet().drop(columns="status"))).problems[0]
+    unnamed = fleet().rename(columns={"status": "libre"})
+    assert "no status" in inspect(write(tmp_path, unnamed)).problems[0]
     with pytest.raises(InputError, match="does not exist"):
         inspect(tmp_path / "nowhere.csv")
 

@@ -11,7 +11,7 @@ from tripshed.api.options import DEPARTURES, INPUTS, SHARED_BY_TABLES, Groups, b
 from tripshed.core.options import flag
 from tripshed.core.sources import is_path
 from tripshed.io.files import printable
-from tripshed.io.options import PER_INPUT, ReadOptions
+from tripshed.io.options import PER_INPUT, ReadOptions, SourceOptions
 from tripshed.trips.options import CuttingOptions, Selection
 from tripshed.trips.trips import Trips
 
@@ -36,10 +36,19 @@ def command(name: str, trips: Trips, groups: Groups, given: Mapping[str, Any]) -
     return " && ".join([*commands, _spelled(name, inputs, options, OUTPUT)])
 
 
-def reading_words(sources: Sequence[Any], given: Mapping[str, Any]) -> dict[str, Any]:
-    """Record how trips were read. The names can be vehicle ids, so no report shows them."""
-    names = [printable(os.fspath(source)) if is_path(source) else "TRIPS" for source in sources]
-    options = _given_in((ReadOptions, CuttingOptions), given)
+def reading_words(sources: Mapping[str, Sequence[Any]], given: Mapping[str, Any]) -> dict[str, Any]:
+    """Record how trips were read. The names can be vehicle ids, so no report shows them.
+
+    `sources` has the inputs under what precedes them on the command line: `NAME=`, or nothing.
+    """
+    names = [
+        prefix + (printable(os.fspath(each)) if is_path(each) else "TRIPS")
+        for prefix, inputs in sources.items()
+        for each in inputs
+    ]
+    options = _given_in((ReadOptions, SourceOptions, CuttingOptions), given)
+    if options.get("stations") is not None and not is_path(options["stations"]):
+        options["stations"] = "STATIONS"
     return {
         "inputs": list(dict.fromkeys(names)),
         "options": {key: _text(value) for key, value in options.items() if value is not None},

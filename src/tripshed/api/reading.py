@@ -36,7 +36,7 @@ def read_trips(source: TripSource, **given: Any) -> Trips:
 
     Args:
         source: A file, folder or pattern, a list of them, a saved `trips.parquet`, or a pandas,
-            Polars, Arrow or GeoPandas table.
+            Polars, Arrow or GeoPandas table. A dict of those names several sources.
 
     Returns:
         The selected trips, with an account of every row that was dropped.
@@ -59,8 +59,8 @@ def read_fixes(source: TableSource, **given: Any) -> pd.DataFrame:
 
     Returns:
         A row for each fix, sorted by vehicle and time: `vehicle` (text), `time` (in the city's
-        zone), `lon` and `lat` (WGS84 degrees) and `occupied`. `attrs["account"]` counts the rows
-        that were dropped.
+        zone), `lon` and `lat` (WGS84 degrees) and `occupied`. Traces have `trip_id` in its place,
+        and a log with no status has neither. `attrs["account"]` counts the rows that were dropped.
 
     Example:
         >>> list(ts.read_fixes("logs").columns)
@@ -92,6 +92,8 @@ def clean_fixes(fixes: TableSource, **given: Any) -> pd.DataFrame:
 @takes(CutTripsArguments)
 def cut_trips(fixes: TableSource, **given: Any) -> Trips:
     """Cut fixes into trips, each from a first occupied fix to the next vacant one.
+
+    Without `occupied`, each `trip_id` is a trip. Without that too, the fixes are cut at stops.
 
     No fix is dropped here, so a spike costs its trip: call `clean_fixes` first. The speed limit
     and the GPS error default to those that the fixes were cleaned with.

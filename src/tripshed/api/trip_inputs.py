@@ -9,16 +9,20 @@ from typing import TYPE_CHECKING, Any
 
 from tripshed.api.command import reading_words
 from tripshed.api.options import INPUTS, declared_for
+from tripshed.api.sources import named_sources, parse_weights
 from tripshed.core.sources import is_path
 from tripshed.core.workers import Workers
 from tripshed.io.files import files_behind
 from tripshed.io.options import ReadOptions
 from tripshed.io.trips import read_trips
+from tripshed.trips.combining import combine
 from tripshed.trips.options import CuttingOptions, Selection
 from tripshed.trips.trips import Trips
 
 if TYPE_CHECKING:
     import geopandas as gpd
+
+    from tripshed.io.stations import Stations
 
 
 @dataclass(frozen=True)
@@ -50,14 +54,34 @@ class TripInputs:
         return files_behind(self.trips, *(self.given.get(role) for role in INPUTS))
 
     def _all_trips(self) -> Trips:
-        reading = ReadOptions.among({**self.given, **declared_for("trips", self.given)})
-        cutting = CuttingOptions.among(self.given)
-        trips = read_trips(self.source, reading, cutting, self.workers, self.given, self._place)
-        trips = replace(trips, input_files=files_behind(self.source))
+        named = named_sources(self.source)
+        weights = parse_weights(self.given.get("weights"), named or ())
+        if named is None:
+            trips, inputs = self._read(self.source), {"": as_list(self.source)}
+        else:
+            trips = combine({name: self._read(each) for name, each in named.items()}, weights)
+            inputs = {f"{name}=": as_list(each) for name, each in named.items()}
         if isinstance(self.source, Trips):
             return trips
-        words = reading_words(as_list(self.source), self.given)
+        words = reading_words(inputs, self.given)
         return replace(trips, account=trips.account | {"read_with": words})
+
+    def _read(self, source: Any) -> Trips:
+        reading = ReadOptions.among({**self.given, **declared_for("trips", self.given)})
+        cutting, workers = CuttingOptions.among(self.given), self.workers
+        trips = read_trips(
+            source, reading, cutting, workers, self.given, self._place, self._stations
+        )
+        return replace(trips, input_files=files_behind(source, self.given.get("stations")))
+
+    @cached_property
+    def _stations(self) -> "Stations | None":
+        if self.given.get("stations") is None:
+            return None
+        from tripshed.io.stations import read_stations
+
+        options = ReadOptions(**declared_for("stations", self.given))
+        return read_stations(self.given["stations"], options)
 
     def _place(self) -> tuple[float, float] | None:
         """Return a longitude and latitude in the city, where an input but the trips has one."""

@@ -1,7 +1,7 @@
 """The types of what users pass as inputs, described without importing their libraries."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, Protocol, TypeAlias, TypeGuard
 
 
@@ -38,7 +38,7 @@ class AlreadyRead(Protocol):
 
 FileName: TypeAlias = str | os.PathLike[str]
 TableSource: TypeAlias = FileName | DataFrame | Sequence[FileName | DataFrame]
-TripSource: TypeAlias = TableSource | AlreadyRead
+TripSource: TypeAlias = TableSource | AlreadyRead | Mapping[str, TableSource | AlreadyRead]
 LayerSource: TypeAlias = FileName | Shape | DataFrame
 NetworkSource: TypeAlias = LayerSource | Graph | AlreadyRead
 

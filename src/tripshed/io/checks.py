@@ -24,6 +24,7 @@ HARMLESS = {
     why.REPEATED_HEADER,
     why.REPEATED_ROW,
     why.NO_COUNT,
+    why.NO_TRIP_ID,
     cleaning.REPEATED,
 }
 UNREADABLE = {
@@ -38,6 +39,7 @@ SEVERAL_VEHICLES = (
     "Several vehicles or days seem to be mixed, or the times have lost their seconds. "
     "Name the columns that tell them apart, as in"
 )
+NEVER_MOVES = "nothing moves between its stops. Check --stop-s and --stop-radius-m."
 # For a reason: the likely cause, and the option that mends it with an example.
 CAUSES = {
     why.WRONG_WIDTH: ("Check for tables joined by hand, or delimiters in unquoted text.", "", ""),
@@ -70,8 +72,8 @@ CAUSES = {
 # One such row is enough: the rows around it cannot be trusted either.
 FATAL = {
     why.OTHER_HEADER: "starts a table with other columns. Save each table as a file of its own.",
-    why.ROUNDED_ID: "has a vehicle id that a spreadsheet or a float has rounded, so vehicles may "
-    "have merged. Export the ids again as text.",
+    why.ROUNDED_ID: "has a vehicle id or trip id that a spreadsheet or a float has rounded, so "
+    "several may have merged. Export the ids again as text.",
     why.BAD_COUNT: "has a count that is not a positive number of trips. Write the counts in plain "
     "digits, or ignore them with `--columns count=` (nothing after the sign).",
     why.LONG_PATH: f"has a path of over {MAX_PATH_POINTS:,} points, which is the limit. Thin it.",
@@ -152,6 +154,8 @@ def problems_in(schema: Schema, ledger: Ledger) -> list[InputError]:
 
 def require_sound_trips(schema: Schema, kept: int, dropped: Counter[str], ledger: Ledger) -> None:
     """Stop if no trip is left, or too few of the candidates."""
+    if not kept + dropped.total() and not ledger.statuses:
+        raise InputError(f"{schema.name} has no trip, since {NEVER_MOVES}")
     if not kept + dropped.total():
         raise InputError(
             f"{schema.name} has no trip, since no fix is occupied. Its status codes are "

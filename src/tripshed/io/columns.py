@@ -15,7 +15,6 @@ from tripshed.io.headers import (
     POINT_COLUMNS,
     POINT_VALUE,
     guess_roles,
-    is_flag,
     is_time_index,
     lacks_dates,
     mostly,
@@ -28,6 +27,7 @@ from tripshed.trips.calendar import items_in
 LOG, TRIP_TABLE, CHECKINS, LANDMARKS = "GPS log", "trip table", "check-ins", "landmarks"
 ENDS = ("origin_lon", "origin_lat", "dest_lon", "dest_lat")
 ZONES = ("origin_zone", "dest_zone")
+END_NAMES = ("origin_name", "dest_name")
 # In `--columns`, one column of points that have their latitude first.
 LAT_LON = "lat_lon"
 BOTH_AXES = re.compile(f"(|origin_|dest_)({LAT_LON}|lon_lat)")
@@ -40,11 +40,13 @@ TRIP_DETAILS = {
     "end": ("end",),
     "end_date": ("end_date",),
     "trip_id": ("trip_id", "id"),
-} | {role: (role,) for role in ("source_id", "count", "duration_s", "distance_m")}
+} | {role: (role,) for role in ("source_id", "count", "duration_s", "distance_m", *END_NAMES)}
 PLACE = {role: (role,) for role in ("lon", "lat")}
 TIMES = {role: (role,) for role in ("time", "date")}
 ROLES: dict[str, Mapping[str, tuple[str, ...]]] = {
-    LOG: PLACE | TIMES | {"vehicle": ("vehicle", "id"), "status": ("status", "vacant")},
+    LOG: PLACE
+    | TIMES
+    | {"vehicle": ("vehicle", "id"), "status": ("status", "vacant"), "trip_id": ("trip_id",)},
     TRIP_TABLE: {role: (role,) for role in (*ENDS, *ZONES, "path")}
     | {"origin_lon": ("origin_lon", "lon"), "origin_lat": ("origin_lat", "lat")}
     | TRIP_DETAILS,
@@ -53,7 +55,7 @@ ROLES: dict[str, Mapping[str, tuple[str, ...]]] = {
 }
 ALL_ROLES = {role for roles in ROLES.values() for role in roles}
 REQUIRED = {
-    LOG: ("lon", "lat", "time", "status"),
+    LOG: ("lon", "lat", "time"),
     TRIP_TABLE: ENDS,
     CHECKINS: ("lon", "lat", "category"),
     LANDMARKS: ("lon", "lat", "name"),
@@ -129,12 +131,13 @@ class Given:
         else:
             items = [str(item or "") for item in items_in(columns or [])]
         pairs = [item.split("=", 1) for item in items if "=" in item]
-        if pairs and len(pairs) < len(items):
+        # `status=` says that there is none, which a list in order cannot.
+        if any(name.strip() for _, name in pairs) and len(pairs) < len(items):
             raise OptionError(
                 "--columns takes roles in order (lat,lon,status,time) or by name "
                 f"(vehicle=Plate,status=Load), not both: {','.join(items)}."
             )
-        in_order = () if pairs else tuple(items)
+        in_order = tuple(item for item in items if "=" not in item)
         for number, name in enumerate(in_order, start=1):
             if BOTH_AXES.fullmatch(name.strip().lower()):
                 pairs.append([name, str(number)])
@@ -281,6 +284,9 @@ def match_names(heading: Heading, given: Given, known: Mapping[str, int] | None 
     roles = finder.trip_roles() if kind == TRIP_TABLE else list(ROLES[kind])
     found = {role: finder.find(role, ROLES[kind][role]) for role in roles}
     positions = {role: position for role, position in found.items() if position is not None}
+    if kind == LOG and "trip_id" in positions and "status" in positions:
+        # A status tells more than an id, unless the user asks for the id.
+        del positions["status" if "trip_id" in chosen and "status" not in chosen else "trip_id"]
     match = Match(heading, given, names, chosen, kind, positions)
     has_clocks = any(mostly(CLOCK, heading.values(position)) for position in match.free)
     # With no column of times, the one called "date" holds them.
@@ -435,19 +441,10 @@ def _require_roles(match: Match) -> None:
     heading, kind = match.heading, match.kind
     missing = [role for role in REQUIRED[kind] if role not in match.positions]
     example = ",".join(f"{role}=NAME" for role in missing)
-    flags = [match.shown(n) for n in match.free if is_flag(heading.values(n))]
     degrees = [match.shown(n) for n in match.free if mostly(DEGREES, heading.values(n))]
     found = match.listing
-    if "status" in missing and flags:
-        found += f" There are only 0 and 1 in {listed(flags)}."
     if {"lon", "lat"} & set(missing) and degrees:
         found += f" There are degrees in {listed(degrees)}."
-    if missing == ["status"]:
-        raise heading.needs(
-            "has no status column, and without one nothing tells where a trip starts or ends. "
-            f"{found} If one of them says whether a passenger is aboard, name it with",
-            example,
-        )
     if missing:
         raise heading.needs(
             f"has no column that is plainly the {' or the '.join(missing)}. {found} "

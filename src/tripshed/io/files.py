@@ -29,7 +29,15 @@ from tripshed.trips.store import is_trips_file
 PACKED_SUFFIXES = (".gz", ".bz2", ".xz")
 WORKBOOK_SUFFIXES = (".xlsx", ".xlsm", ".xls")
 TEXT_SUFFIXES = ("", ".csv", ".tsv", ".tab", ".txt", ".dat", ".log")
-TABLE_SUFFIXES = (*TEXT_SUFFIXES, *PACKED_SUFFIXES, *WORKBOOK_SUFFIXES, ".zip", ".parquet", ".pq")
+TABLE_SUFFIXES = (
+    *TEXT_SUFFIXES,
+    *PACKED_SUFFIXES,
+    *WORKBOOK_SUFFIXES,
+    ".zip",
+    ".parquet",
+    ".pq",
+    ".gpx",
+)
 GEOJSON_SUFFIXES = (".geojson", ".json")
 # A layer by its name alone. A .parquet file is one only if its metadata says so.
 LAYER_SUFFIXES = (".shp", ".gpkg", *GEOJSON_SUFFIXES, ".geoparquet")
@@ -190,6 +198,8 @@ def files_behind(*sources: object) -> tuple[Path, ...]:
     for source in sources:
         if isinstance(source, str | os.PathLike):
             files += [Path(os.path.realpath(file)) for file in _files_at(source)]
+        elif isinstance(source, dict):
+            files += files_behind(*source.values())
         elif isinstance(source, list | tuple):
             files += files_behind(*source)
         else:

@@ -17,7 +17,13 @@ from tripshed.core.errors import InputError
 from tripshed.core.input_files import INPUT_FILES, remembered_files
 from tripshed.core.workers import Workers
 from tripshed.io import account, logs
-from tripshed.io.checks import FEW, MAX_UNUSABLE, SEVERAL_VEHICLES, require_enough_trips
+from tripshed.io.checks import (
+    FEW,
+    MAX_UNUSABLE,
+    NEVER_MOVES,
+    SEVERAL_VEHICLES,
+    require_enough_trips,
+)
 from tripshed.io.columns import LOG
 from tripshed.io.coordinates import parse_datum
 from tripshed.io.files import files_behind
@@ -26,14 +32,17 @@ from tripshed.io.options import TRIPS_ROLE, ReadOptions
 from tripshed.io.reader import check_options, read_schema, scratch_folder
 from tripshed.io.sources import Sources
 from tripshed.io.spills import FIXES_PER_SHARD
+from tripshed.io.tracks import cut_by, joined_names, split_names
 from tripshed.io.trips import account_of_rows, as_trips, common_datum, finished, in_wgs84
 from tripshed.trips import cleaning
 from tripshed.trips.calendar import parse_holidays
+from tripshed.trips.cutting import BY_STATUS, BY_STOPS, BY_TRIP_ID
 from tripshed.trips.fixes import Fixes, sort_fixes
 from tripshed.trips.options import CleaningOptions, CuttingOptions
 from tripshed.trips.trips import SOURCE_DATUM, Trips
 
-COLUMNS = ("vehicle", "time", "lon", "lat", "occupied")
+_FIX = ("vehicle", "time", "lon", "lat")
+COLUMNS = {BY_STATUS: (*_FIX, "occupied"), BY_TRIP_ID: (*_FIX, "trip_id"), BY_STOPS: _FIX}
 FILTERED = "filtered out between stages"
 NAME = "the table of fixes"
 
@@ -66,10 +75,13 @@ def read_fixes(source: Any, options: ReadOptions, workers: Workers) -> pd.DataFr
     applied = {} if datum in (None, "wgs84") else {"datum": datum}
     summary = account_of_rows(schema, log.ledger, log.zone, applied)
     account.announce_tally("rows", summary["rows"])
-    values = log.vehicles.array[fixes.vehicle], in_zone(fixes.time_us, log.zone), *fixes[2:]
-    table = pd.DataFrame(dict(zip(COLUMNS, values, strict=True)), copy=False)
+    by = cut_by(schema.tables[0])
+    columns = {role: each[fixes.vehicle] for role, each in split_names(log.vehicles, by).items()}
+    columns |= {"time": in_zone(fixes.time_us, log.zone), "lon": fixes.lon, "lat": fixes.lat}
+    columns["occupied"] = fixes.occupied
+    table = pd.DataFrame({name: columns[name] for name in COLUMNS[by]}, copy=False)
     table.attrs = {
-        "account": summary,
+        "account": summary | {"cut_by": by},
         "dated": schema.settings.dated,
         "holidays": list(parse_holidays(options.holidays)),
         SOURCE_DATUM: parse_datum(summary["options"].get("datum")),
@@ -106,12 +118,14 @@ def cut_trips(source: Any, options: ReadOptions, given: dict[str, Any], workers:
     table = _as_fixes(source, options, workers)
     summary = table.attrs["account"]
     limits, zone = CuttingOptions.among(summary["options"] | given), summary["timezone"]
+    by = summary["cut_by"]
     with workers.stage("Cutting trips"):
         shards, vehicles = _shards(table)
-        pieces = workers.map(_cut_shard, [shard.fixes for shard in shards], limits)
-        reading = logs.gather(pieces, vehicles, zone, account.Ledger(), limits, workers)
+        pieces = workers.map(_cut_shard, [shard.fixes for shard in shards], limits, by)
+        reading = logs.gather(pieces, vehicles, zone, account.Ledger(), limits, by, workers)
     if not len(reading.table) + reading.dropped.total():
-        raise InputError(f"There is no trip in {NAME}, since no fix is occupied.")
+        cause = "no fix is occupied." if by == BY_STATUS else NEVER_MOVES
+        raise InputError(f"There is no trip in {NAME}, since {cause}")
     require_enough_trips(NAME, len(reading.table), reading.dropped, _max_rejected(table))
     summary = summary | {"mended": summary["mended"] | dict(+reading.ledger.mended)}
     trips = as_trips(reading, summary, limits)
@@ -133,11 +147,12 @@ def _as_fixes(source: Any, options: ReadOptions, workers: Workers) -> pd.DataFra
     summary = _with_dropped(earlier, Counter({FILTERED: earlier["rows"]["kept"] - len(source)}))
     attrs, stated = dict(source.attrs), account.stated(options)
     rereads = stated.keys() - {"holidays", "max_rejected"}
-    if rereads or not _is_intact(source, earlier["timezone"]):
+    if rereads or not _is_intact(source, earlier):
         options = replace(options, timezone=options.timezone or earlier["timezone"])
         table = read_fixes(source, options, workers)
         again = table.attrs["account"]
         summary = _with_dropped(summary, Counter(again["rows"]["dropped"]))
+        summary["cut_by"] = again["cut_by"]
         summary["timezone"], attrs[SOURCE_DATUM] = again["timezone"], table.attrs[SOURCE_DATUM]
     else:
         table = source.copy(deep=False)
@@ -147,25 +162,30 @@ def _as_fixes(source: Any, options: ReadOptions, workers: Workers) -> pd.DataFra
     return table
 
 
-def _is_intact(table: pd.DataFrame, zone: str) -> bool:
+def _is_intact(table: pd.DataFrame, summary: dict[str, Any]) -> bool:
     """Tell whether the columns still have the types and the ranges that `read_fixes` gives."""
-    if not (table.columns.is_unique and set(COLUMNS) <= set(table.columns)):
+    by = next(each for each, names in COLUMNS.items() if each == BY_STOPS or names[-1] in table)
+    if by != summary.get("cut_by") or not (table.columns.is_unique and {*_FIX} <= {*table}):
         return False
-    vehicle, time, lon, lat, occupied = (table[name] for name in COLUMNS)
+    vehicle, time, lon, lat = (table[name] for name in _FIX)
+    track = table["trip_id"] if by == BY_TRIP_ID else vehicle
     return bool(
-        isinstance(vehicle.dtype, pd.StringDtype)
-        and str(getattr(time.dtype, "tz", None)) == zone
-        and [str(each.dtype) for each in (lon, lat, occupied)] == ["float64", "float64", "bool"]
-        and not (vehicle.hasnans or time.hasnans)
+        all(isinstance(each.dtype, pd.StringDtype) for each in (vehicle, track))
+        and str(getattr(time.dtype, "tz", None)) == summary["timezone"]
+        and lon.dtype == lat.dtype == np.float64
+        and (by != BY_STATUS or table["occupied"].dtype == np.bool_)
+        and not (track.hasnans or time.hasnans)
         and (lon.between(-180, 180) & lat.between(-90, 90) & ((lon != 0) | (lat != 0))).all()
     )
 
 
 def _shards(table: pd.DataFrame) -> tuple[list[_Shard], "pd.Index[str]"]:
     """Split the fixes between whole vehicles, which are numbered in the order of their names."""
-    codes, vehicles = pd.factorize(table["vehicle"], sort=True)
+    by = table.attrs["account"]["cut_by"]
+    codes, vehicles = pd.factorize(joined_names(table, by), sort=True)
     time_us = table["time"].dt.tz_convert(None).to_numpy("datetime64[us]").view(np.int64)
-    fixes = Fixes(codes, time_us, *(table[name].to_numpy() for name in COLUMNS[2:]))
+    occupied = table["occupied"].to_numpy() if by == BY_STATUS else np.ones(len(table), bool)
+    fixes = Fixes(codes, time_us, table["lon"].to_numpy(), table["lat"].to_numpy(), occupied)
     order = np.argsort(codes, kind="stable")
     offsets = np.concatenate([[0], np.cumsum(np.bincount(codes))])
     edges = offsets[np.searchsorted(offsets, np.arange(0, len(table), FIXES_PER_SHARD))]
@@ -179,8 +199,8 @@ def _clean_shard(limits: CleaningOptions, shard: _Shard) -> tuple[Ints, Counter[
     return shard.rows[order[kept]], Counter({reason: len(rows) for reason, rows in dropped.items()})
 
 
-def _cut_shard(limits: CuttingOptions, fixes: Fixes) -> logs.ShardTrips:
-    return logs.cut_shard(sort_fixes(fixes)[0], limits, account.Ledger())
+def _cut_shard(limits: CuttingOptions, by: str, fixes: Fixes) -> logs.ShardTrips:
+    return logs.cut_shard(sort_fixes(fixes)[0], limits, by, account.Ledger())
 
 
 def _with_dropped(summary: dict[str, Any], dropped: Counter[str]) -> dict[str, Any]:

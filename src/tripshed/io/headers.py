@@ -45,7 +45,12 @@ NAMES: dict[str, tuple[str, ...]] = {
         "driver(?:id)?|hacklicense|司机(?:id|编号)|uid",
     ),
     "id": ("id|编号",),
-    "trip_id": ("tripid", "(?:order|ride)id|订单(?:id|号|编号)"),
+    "trip_id": (
+        "tripid",
+        "(?:order|ride)id|订单(?:id|号|编号)",
+        "(?:order|ride|trip|booking|journey|trace|track|tra?j|trajectory)(?:id|no|num|number)|"
+        "(?:行程|轨迹)(?:id|号|编号)",
+    ),
     "source_id": ("sourceid",),
     "lon": ("geometryx", LON, X),
     "lat": ("geometryy", LAT, Y),

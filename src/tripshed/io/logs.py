@@ -4,9 +4,8 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
-from itertools import pairwise
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -18,23 +17,22 @@ from tripshed.core.kernels import kernel
 from tripshed.core.workers import Workers
 from tripshed.io import account as why
 from tripshed.io import spills
-from tripshed.io.account import Faults, Ledger, Reading
+from tripshed.io.account import Ledger, Reading
 from tripshed.io.checks import require_sound_rows, require_sound_trips
 from tripshed.io.city import city_zone, far_from_city
 from tripshed.io.columns import ENDS
 from tripshed.io.contradictions import check_fixes
-from tripshed.io.files import LAYER_SUFFIXES, TABLE_SUFFIXES, printable
 from tripshed.io.localtime import NAT, in_zone, to_utc
 from tripshed.io.reader import scan
-from tripshed.io.sources import TableFile
 from tripshed.io.tables import ParseSettings, Rows, Schema
-from tripshed.io.times import DATE_LIKE, SECOND_US, Shape, read_times
-from tripshed.io.values import Labels, read_labels, read_position, read_status
+from tripshed.io.times import SECOND_US, Shape, read_times
+from tripshed.io.tracks import cut_by, named_by_folder, read_tracks, split_names
+from tripshed.io.values import read_position, read_status
 from tripshed.trips.cleaning import clean
 from tripshed.trips.cutting import segment
 from tripshed.trips.fixes import Fixes, sort_fixes
 from tripshed.trips.options import CuttingOptions
-from tripshed.trips.paths import Paths
+from tripshed.trips.paths import Paths, runs
 
 FLICKER = "meter flicker"
 
@@ -45,8 +43,11 @@ def read_fix_rows(
     """Return the usable rows as `spills.FIX` records, and the `name` of each `vehicle` key."""
     lon, lat, misplaced = read_position(rows, ("lon", "lat"), settings)
     parsed, mistimed = read_times(rows, "time", settings)
-    vehicles, unnamed = _read_vehicles(rows, by_folder)
-    occupied, unknown = read_status(rows, settings)
+    vehicles, unnamed = read_tracks(rows, by_folder)
+    has_status = "status" in rows.values
+    occupied, unknown = (
+        read_status(rows, settings) if has_status else (np.ones(len(rows), bool), {})
+    )
     untimed = {why.NO_TIME: parsed.shape == Shape.BLANK}
     keep = rows.ledger.sift({**misplaced, **untimed, **mistimed, **unnamed, **unknown}, rows.places)
     names = vehicles.names.fill_null("")
@@ -56,41 +57,6 @@ def read_fix_rows(
     fixes["vehicle"], fixes["marks"] = keys[vehicles.codes], rows.places << spills.FLAG_BITS | flags
     fixes["time_us"], fixes["lon"], fixes["lat"] = parsed.us, lon, lat
     return fixes if keep.all() else fixes.compress(keep), pa.table({"vehicle": keys, "name": names})
-
-
-def named_by_folder(schema: Schema) -> bool:
-    """Tell whether files are named for days, or all alike, so that their folders name vehicles."""
-    files = [table.file for table in schema.tables if "vehicle" not in table.columns.positions]
-    stems = {_stem(file) for file in files}
-    if len({file.original for file in files}) < 2:
-        return False
-    folders = {file.original.parent.name for file in files}
-    if all(DATE_LIKE.search(folder) for folder in folders):
-        return False
-    return len(stems) == 1 or all(DATE_LIKE.fullmatch(stem) for stem in stems)
-
-
-def _stem(file: TableFile) -> str:
-    path = file.original
-    while path.suffix and path.suffix.lower() in TABLE_SUFFIXES + LAYER_SUFFIXES:
-        path = path.with_suffix("")
-    return printable(path.name)
-
-
-def _read_vehicles(rows: Rows, by_folder: bool) -> tuple[Labels, Faults]:
-    if "vehicle" not in rows.values:
-        file = rows.table.file
-        folder = printable(file.original.parent.name)
-        return Labels(
-            np.zeros(len(rows), np.int32), pa.array([folder if by_folder else _stem(file)])
-        ), {}
-    labels = read_labels(rows.values["vehicle"])
-    faults = {
-        why.NO_VEHICLE: labels.blank,
-        why.BAD_TEXT: labels.garbled,
-        why.ROUNDED_ID: labels.rounded,
-    }
-    return labels, rows.faults("vehicle", faults)
 
 
 # Shuffled rows could not run on so steadily by chance.
@@ -132,7 +98,7 @@ class SpilledLog(NamedTuple):
     Attributes:
         files: The spill files.
         shards: Where the fixes of each shard lie in them.
-        vehicles: The names of the vehicles, sorted.
+        vehicles: The names of the tracks, sorted.
         keys: The number that stands for each of them in the files.
         zone: The city's time zone.
         ledger: Where every row has gone so far.
@@ -162,16 +128,16 @@ class ShardTrips(NamedTuple):
 
 def read_logs(schema: Schema, cutting: CuttingOptions, workers: Workers) -> Reading:
     """Read, clean and cut logs, never holding more than a few shards of fixes."""
-    log = spill_log(schema, workers)
+    log, by = spill_log(schema, workers), cut_by(schema.tables[0])
     with workers.stage("Cutting trips"):
-        shared = log.files, log.zone, schema.sources.scratch, cutting
+        shared = log.files, log.zone, schema.sources.scratch, cutting, by
         pieces = []
         for piece in workers.stream(_clean_and_cut, log.shards, *shared):
             log.ledger.add(piece.ledger)
             table = piece.table.assign(vehicle=log.numbers(piece.table["vehicle"].to_numpy()))
             pieces.append(piece._replace(table=table, ledger=Ledger()))
         require_sound_rows(schema, log.ledger)
-        reading = gather(pieces, log.vehicles, log.zone, log.ledger, cutting, workers)
+        reading = gather(pieces, log.vehicles, log.zone, log.ledger, cutting, by, workers)
     require_sound_trips(schema, len(reading.table), reading.dropped, log.ledger)
     return reading
 
@@ -201,20 +167,22 @@ def spill_log(schema: Schema, workers: Workers) -> SpilledLog:
 
 def all_fixes(schema: Schema, log: SpilledLog, workers: Workers) -> Fixes:
     """Load a whole log, sorted by vehicle and time. A vehicle is its position in `log.vehicles`."""
-    tracks: list[Fixes] = []
+    shards: list[Fixes] = []
     with workers.stage("Sorting fixes"):
         for fixes, _, ledger in workers.stream(_load_shard, log.shards, log.files, log.zone):
             log.ledger.add(ledger)
-            numbered = fixes._replace(vehicle=log.numbers(fixes.vehicle))
-            tracks += [numbered.take(slice(*ends)) for ends in pairwise(fixes.track_offsets())]
+            shards.append(fixes._replace(vehicle=log.numbers(fixes.vehicle)))
         require_sound_rows(schema, log.ledger)
-        tracks.sort(key=lambda track: track.vehicle[0])
-        return Fixes(*map(np.concatenate, zip(*tracks, strict=True)))
+        fixes = Fixes(*map(np.concatenate, zip(*shards, strict=True)))
+        del shards
+        offsets = fixes.track_offsets()
+        order = np.argsort(fixes.vehicle[offsets[:-1]])
+        return fixes.take(runs(offsets[order], np.diff(offsets)[order]))
 
 
-def cut_shard(fixes: Fixes, options: CuttingOptions, ledger: Ledger) -> ShardTrips:
+def cut_shard(fixes: Fixes, options: CuttingOptions, by: str, ledger: Ledger) -> ShardTrips:
     """Cut the sorted fixes of some vehicles into trips, ready for `gather`."""
-    cut = segment(fixes, options)
+    cut = segment(fixes, options, by)
     ledger.mended[FLICKER] = cut.flickers
     table = pd.DataFrame({**cut.table, **cut.paths.ends(), "points": cut.paths.sizes}, copy=False)
     points = cut.paths.lon, cut.paths.lat, cut.paths.times_or_nan()
@@ -227,6 +195,7 @@ def gather(
     zone: str,
     ledger: Ledger,
     cutting: CuttingOptions,
+    by: str,
     workers: Workers,
 ) -> Reading:
     """Join the trips of all shards in order of start and vehicle, less those far from the city."""
@@ -240,15 +209,20 @@ def gather(
     order = order[~far[order]]
     paths = _gather_paths(pieces, np.array(trips["points"]), order, workers.thread_count)
     start_us, end_us = (trips.pop(name).to_numpy()[order] for name in ("start_us", "end_us"))
+    tracks = trips["vehicle"].to_numpy()[order]
+    names = {role: each[tracks] for role, each in split_names(vehicles, by).items()}
     table = {
-        "vehicle": vehicles.array[trips["vehicle"].to_numpy()[order]],
+        "vehicle": names["vehicle"],
         "start": in_zone(start_us, zone),
         "end": in_zone(end_us, zone),
         **{name: trips.pop(name).to_numpy()[order] for name in (*ENDS, "distance_m")},
         "duration_s": (end_us - start_us) / SECOND_US,
     }
-    intervals_s = np.concatenate([piece.intervals_s for piece in pieces])
-    details = {"interval_s": float(np.median(intervals_s))} if len(intervals_s) else {}
+    if "trip_id" in names:
+        table["source_id"] = names["trip_id"]
+    details: dict[str, Any] = {"cut_by": by}
+    if len(intervals_s := np.concatenate([piece.intervals_s for piece in pieces])):
+        details["interval_s"] = float(np.median(intervals_s))
     return Reading(pd.DataFrame(table, copy=False), paths, zone, ledger, dropped, details)
 
 
@@ -285,13 +259,18 @@ def _load_shard(files: list[str], zone: str, shard: spills.Shard) -> tuple[Fixes
 
 
 def _clean_and_cut(
-    files: list[str], zone: str, scratch: Path, options: CuttingOptions, shard: spills.Shard
+    files: list[str],
+    zone: str,
+    scratch: Path,
+    options: CuttingOptions,
+    by: str,
+    shard: spills.Shard,
 ) -> ShardTrips:
     fixes, places, ledger = _load_shard(files, zone, shard)
     kept, dropped = clean(fixes, options)
     for reason, rows in dropped.items():
         ledger.reject(reason, places[rows])
-    trips = cut_shard(fixes.take(kept), options, ledger)
+    trips = cut_shard(fixes.take(kept), options, by, ledger)
     # The paths wait on disk, so that they are never in memory twice.
     path = scratch / f"paths-{shard.number}"
     with path.open("wb") as file:

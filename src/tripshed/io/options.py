@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 from tripshed.core.errors import InputError, OptionError
 from tripshed.core.options import Options, flag, option
+from tripshed.core.sources import LayerSource, TableSource
 
 # The options that can have a value for each input.
 PER_INPUT = ("crs", "datum", "encoding", "delimiter", "time_format")
@@ -75,6 +76,21 @@ class ReadOptions(Options):
         at_least=0,
         at_most=1,
         metavar="SHARE",
+    )
+
+
+@dataclass(frozen=True, kw_only=True)
+class SourceOptions(Options):
+    """What places trips between stations, and weighs several sources against each other."""
+
+    stations: LayerSource | TableSource | None = option(
+        None, "The points of the stations or stops that a trip table names.", metavar="FILE"
+    )
+    weights: str | Mapping[str, float] | None = option(
+        None,
+        "With inputs named as in cabs=logs bikes=bikes.csv, what one trip of each counts for: "
+        "bikes=0.5. Default: 1.",
+        metavar="NAME=X",
     )
 
 

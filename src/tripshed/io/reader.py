@@ -19,6 +19,7 @@ from tripshed.io.columns import ENDS, LOG, Given
 from tripshed.io.coordinates import parse_crs, parse_datum
 from tripshed.io.files import check_encoding, is_disk_full
 from tripshed.io.localtime import parse_timezone
+from tripshed.io.matrices import unstack_matrices
 from tripshed.io.options import OptionNeededError, ReadOptions, parse_delimiter
 from tripshed.io.sources import Sources, TableFile
 from tripshed.io.tables import (
@@ -46,6 +47,7 @@ from tripshed.io.times import (
     says_utc,
     was_float32,
 )
+from tripshed.io.tracks import require_one_way_to_cut
 from tripshed.io.values import read_numbers
 from tripshed.trips.calendar import parse_date, parse_holidays
 
@@ -87,6 +89,7 @@ def check_options(options: ReadOptions) -> None:
 
 def read_schema(sources: Sources, workers: Workers) -> Schema:
     """Map the columns of every file, and settle from a sample how times are written."""
+    notes = unstack_matrices(sources)
     options, files = sources.options, sources.files
     if workers.cluster and files:
         workers.cluster.check_reaches(files[0].path)
@@ -97,6 +100,9 @@ def read_schema(sources: Sources, workers: Workers) -> Schema:
     settings = ParseSettings(options, sources.role, TimeFormat.declared(options.time_format))
     schema = Schema(sources, tables, settings)
     sources.skipped += len(files) - len(tables)
+    for note in notes:
+        schema.note(note)
+    require_one_way_to_cut(schema)
     _require_datum(schema)
     _require_coordinates(schema)
     schema.settings = _with_time_settings(schema)

@@ -35,6 +35,7 @@ from tripshed.io.files import (
     require_sane_unpacking,
     tables_in,
 )
+from tripshed.io.gpx import is_gpx, read_gpx
 from tripshed.io.headers import POINT_COLUMNS
 from tripshed.io.options import TRIPS_ROLE, ReadOptions
 from tripshed.trips.trips import PANDAS_ATTRS, SOURCE_DATUM
@@ -146,11 +147,12 @@ def _flattened(source: Any, name: str, options: ReadOptions, role: str) -> pd.Da
 
 
 def _from_pandas(frame: pd.DataFrame) -> pa.Table:
-    """Convert column by column, with the index levels that have a name or hold times."""
+    """Convert column by column, with the index levels that are named, times or a matrix's."""
     columns: list[tuple[Any, Any]] = list(frame.items())
     for number, name in enumerate(frame.index.names):
         level = frame.index.get_level_values(number)
-        if level.dtype.kind == "M" if name is None else name not in frame:
+        is_matrix = 1 < len(level) <= 2 * frame.shape[1] and level.isin(frame.columns).mean() > 0.5
+        if level.dtype.kind == "M" or is_matrix if name is None else name not in frame:
             columns.append(("index" if name is None else name, level.to_series()))
     arrays = [_as_array(values) for _, values in columns]
     return pa.table(arrays, names=[str(name) for name, _ in columns])
@@ -346,7 +348,9 @@ class Sources:
             with path.open("rb") as file:
                 magic = file.read(4)
             is_parquet = magic == b"PAR1"
-            if suffix in LAYER_SUFFIXES or (is_parquet and needs_gis_reader(path)):
+            if is_gpx(original):
+                self._add_frame(read_gpx(path, name, original), name, original)
+            elif suffix in LAYER_SUFFIXES or (is_parquet and needs_gis_reader(path)):
                 path = self._sample_of(path) if self.sample_only and is_parquet else path
                 self._add_frame(read_gis(path, is_parquet), name, original)
             elif suffix in WORKBOOK_SUFFIXES and magic[:2] in (b"PK", b"\xd0\xcf"):

@@ -21,7 +21,11 @@ from tripshed.io import account as why
 from tripshed.io.account import Faults, Ledger, Reading
 from tripshed.io.checks import FEW, require_sound_rows, require_sound_trips
 from tripshed.io.city import city_zone, far_from_city, writable
+<<<<<<< Updated upstream
 from tripshed.io.columns import ENDS, ZONES, Columns, spare_key
+=======
+from tripshed.io.columns import END_NAMES, ENDS, ZONES, Columns
+>>>>>>> Stashed changes
 from tripshed.io.contradictions import check_clock, check_counts
 from tripshed.io.files import MAX_PATH_POINTS
 from tripshed.io.headers import plain, roles_of
@@ -100,7 +104,7 @@ def _from_lists(text: pa.Array) -> tuple[Paths, Bools]:
 PORTO_INTERVAL_S = 15
 MAX_COUNT = 10**9
 BAD_POINTS = "point dropped from a path"
-TEXT_ROLES = ("vehicle", "trip_id", "source_id", *ZONES)
+TEXT_ROLES = ("vehicle", "trip_id", "source_id", *ZONES, *END_NAMES)
 
 
 def read_trip_rows(
@@ -248,7 +252,7 @@ def _dotted(written: pa.Array) -> Bools:
 
 
 COLUMNS = ("vehicle", "start", "end", *ENDS, "distance_m", "duration_s")
-OPTIONAL = (*ZONES, "count", "source_id")
+OPTIONAL = (*ZONES, *END_NAMES, "count", "source_id")
 IDENTITY = (
     "start_us",
     "vehicle",

@@ -4,16 +4,18 @@ from collections.abc import Collection
 from dataclasses import replace
 from functools import partial
 from pathlib import PurePosixPath
-from typing import Any, TypedDict
+from typing import TYPE_CHECKING, Any, TypedDict
 
 import numpy as np
+import pandas as pd
 
 from tripshed.core.antimeridian import MAX_LON, longitudes_near
 from tripshed.core.errors import InputError, OptionError
 from tripshed.core.options import flag
+from tripshed.core.progress import log
 from tripshed.core.workers import Workers
 from tripshed.io import account
-from tripshed.io.columns import LOG
+from tripshed.io.columns import END_NAMES, LOG
 from tripshed.io.coordinates import parse_datum
 from tripshed.io.logs import read_logs
 from tripshed.io.options import TRIPS_ROLE, ReadOptions
@@ -22,12 +24,18 @@ from tripshed.io.sources import Locator, Sources, TableFile, nowhere, source_dat
 from tripshed.io.tables import Schema
 from tripshed.io.trip_tables import has_saved_columns, read_trip_tables
 from tripshed.trips.calendar import parse_holidays
+from tripshed.trips.cutting import BY_STOPS, stops_note
 from tripshed.trips.options import CuttingOptions
 from tripshed.trips.store import describe_saved, load_trips, write_trips
 from tripshed.trips.trips import SOURCE_DATUM, Trips
 
+if TYPE_CHECKING:
+    from tripshed.io.stations import Stations
+
 # These act on the whole log, of which trips keep only a part.
-_NEED_FIXES = ("max_speed_kmh", "gps_error_m", "flicker_s", "max_gap_s")
+_NEED_FIXES = ("max_speed_kmh", "gps_error_m", "flicker_s", "max_gap_s", "stop_s", "stop_radius_m")
+# Columns of saved trips that have no role in a trip table.
+_KEPT_BY_ID = ("source", "source_weight", "origin_station", "dest_station", *END_NAMES)
 
 
 class CuttingAccount(TypedDict):
@@ -133,6 +141,7 @@ def read_trips(
     workers: Workers,
     stated: Collection[str] = (),
     place: Locator = nowhere,
+    stations: "Stations | None" = None,
 ) -> Trips:
     """Read GPS logs, trip tables or saved trips.
 
@@ -144,6 +153,7 @@ def read_trips(
         workers: Where the work runs.
         stated: The options that the user gave. Saved trips keep their own limits for the others.
         place: Gives a point in the city, if the trips need one to tell their time zone by.
+        stations: The points of the stations that a trip table names.
 
     Raises:
         InputError: The input is ambiguous, or so much of it is unusable that trips would mislead.
@@ -152,12 +162,19 @@ def read_trips(
     if isinstance(source, list | tuple) and len(source) == 1:
         (source,) = source
     if isinstance(source, Trips):
-        return finished(_read_again(source, options, cutting, workers, stated))
-    with scratch_folder(workers) as scratch:
-        sources = Sources(scratch, options, TRIPS_ROLE, place=place)
-        with workers.stage("Opening the input"):
-            sources.add(source)
-        return finished(_read(sources, cutting, workers, stated))
+        trips = _read_again(source, options, cutting, workers, stated)
+    else:
+        with scratch_folder(workers) as scratch:
+            sources = Sources(scratch, options, TRIPS_ROLE, place=place)
+            with workers.stage("Opening the input"):
+                sources.add(source)
+            if stations and sources.files:
+                sources.place = stations.middle
+                sources.options = stations.with_columns(options, sources.files[0])
+            trips = _read(sources, cutting, workers, stated)
+    if stations and not trips.has_coordinates:
+        trips = stations.place(trips, options.max_rejected)
+    return finished(trips)
 
 
 def _read_again(
@@ -199,6 +216,7 @@ def _read(
     account.announce_columns(schema)
     read = read_logs if schema.kind == LOG else partial(read_trip_tables, new_limits=limits)
     reading = read(schema, cutting, workers)
+    reading = reading._replace(table=_with_saved_columns(schema, reading.table))
     summary = account_of_rows(schema, reading.ledger, reading.zone, applied or {})
     account.announce_tally("rows", summary["rows"])
     return replace(
@@ -207,6 +225,20 @@ def _read(
         holidays=parse_holidays(schema.settings.options.holidays),
         rejected=account.rejected_rows(schema, reading.ledger),
     )
+
+
+def _with_saved_columns(schema: Schema, table: pd.DataFrame) -> pd.DataFrame:
+    """Give saved trips that were filtered or read again their sources and stations back."""
+    first = schema.tables[0]
+    names = [name for name in _KEPT_BY_ID if name in (first.layout.header or ())]
+    if not (names and first.file.is_parquet and has_saved_columns(first) and "trip_id" in table):
+        return table
+    saved = pd.concat(
+        pd.read_parquet(each.file.path, columns=["trip_id", *names])
+        for each in schema.tables
+        if each.file.is_parquet and {"trip_id", *names} <= {*(each.layout.header or ())}
+    )
+    return table.merge(saved.drop_duplicates("trip_id"), "left", "trip_id")
 
 
 def finished(trips: Trips) -> Trips:
@@ -246,4 +278,7 @@ def as_trips(reading: account.Reading, rows: dict[str, Any], cutting: CuttingOpt
         "vehicles": int(table["vehicle"].nunique()),
     }
     account.announce_tally("trips", summary["trips"])
+    if reading.details.get("cut_by") == BY_STOPS:
+        log.info("%s", note := stops_note(cutting))
+        rows = rows | {"notes": [*rows["notes"], note]}
     return Trips(table, reading.paths, account={**rows, **reading.details, **summary})

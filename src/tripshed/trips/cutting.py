@@ -12,6 +12,10 @@ from tripshed.trips.cleaning import metres_apart
 from tripshed.trips.fixes import MICROSECONDS, Fixes, same_as_before
 from tripshed.trips.options import CuttingOptions
 from tripshed.trips.paths import Paths, runs
+from tripshed.trips.stops import journeys
+
+# What cuts a log into trips.
+BY_STATUS, BY_TRIP_ID, BY_STOPS = "status", "trip_id", "stops"
 
 CUT_OFF = "cut off by the start or end of the log"
 GAP = "gap between fixes"
@@ -48,9 +52,13 @@ class Segmentation(NamedTuple):
     intervals_s: Floats
 
 
-def segment(fixes: Fixes, options: CuttingOptions) -> Segmentation:
-    """Cut the sorted fixes of whole vehicles into trips."""
-    first, last, whole, flickers = _occupied_spells(fixes, options.flicker_s)
+def segment(fixes: Fixes, options: CuttingOptions, by: str = BY_STATUS) -> Segmentation:
+    """Cut the sorted fixes of whole tracks into trips. With `BY_TRIP_ID`, a track is a trace."""
+    if by == BY_STATUS:
+        first, last, whole, flickers = _occupied_spells(fixes, options.flicker_s)
+    else:
+        first, last = (journeys if by == BY_STOPS else _traces)(fixes, options)
+        whole, flickers = np.ones(len(first), bool), 0
     measures = measure(first, last, fixes.time_us, fixes.lon, fixes.lat, options)
     keep, dropped = first_faults({CUT_OFF: ~whole} | broken_limits(measures, options))
     first, last = first[keep], last[keep]
@@ -69,6 +77,16 @@ def segment(fixes: Fixes, options: CuttingOptions) -> Segmentation:
         {reason: int(mask.sum()) for reason, mask in dropped.items()},
         flickers,
         fixes.median_intervals_s(),
+    )
+
+
+def stops_note(options: CuttingOptions) -> str:
+    """Return what a reader must know of trips that were cut at stops."""
+    return (
+        f"The log has no status, so it is cut at stops of {options.stop_s:g} s or more within "
+        f"{options.stop_radius_m:g} m, and each trip is a journey between stops. A cab's stops are "
+        "not its fares: it seldom stands that long to pick up or drop off, so such trips join "
+        "several fares with the empty running between them."
     )
 
 
@@ -102,6 +120,13 @@ def first_faults(faults: Mapping[str, Bools]) -> tuple[Bools, dict[str, Bools]]:
             dropped[reason] = mask
             keep &= ~mask
     return keep, dropped
+
+
+def _traces(fixes: Fixes, options: CuttingOptions) -> tuple[Ints, Ints]:
+    """Find each trace's first and last fix. An id that comes back hours later is another trip's."""
+    opens = ~same_as_before(fixes.vehicle)
+    opens[1:] |= np.diff(fixes.time_us) > options.max_duration_s * MICROSECONDS
+    return np.flatnonzero(opens), np.flatnonzero(np.roll(opens, -1))
 
 
 def _occupied_spells(fixes: Fixes, flicker_s: float) -> tuple[Ints, Ints, Bools, int]:

@@ -9,10 +9,15 @@ from numpy.typing import NDArray
 from tripshed.core.arrays import Bools, Floats, Ints
 
 MICROSECONDS = 1_000_000
+_SAMPLED_TRACKS = 1000
 
 
 class Fixes(NamedTuple):
-    """GPS fixes: any whole number for the vehicle, microseconds of UTC, WGS84 degrees."""
+    """GPS fixes: any whole number for the vehicle, microseconds of UTC, WGS84 degrees.
+
+    In traces keyed by trip, each trace has a `vehicle` of its own. With no status, every fix is
+    `occupied`.
+    """
 
     vehicle: Ints
     time_us: Ints
@@ -33,9 +38,11 @@ class Fixes(NamedTuple):
         return same_as_before(self.vehicle) & same_as_before(self.time_us)
 
     def median_intervals_s(self) -> Floats:
-        """Return the median time between the sorted fixes of each vehicle that has several."""
-        tracks = np.split(self.time_us, self.track_offsets()[1:-1])
-        steps = (np.diff(track) for track in tracks if len(track) > 1)
+        """Return the median time between the sorted fixes of each track, or of a sample of them."""
+        offsets = self.track_offsets()
+        every = len(offsets) // _SAMPLED_TRACKS + 1
+        ends = zip(offsets[:-1:every], offsets[1::every], strict=True)
+        steps = (np.diff(self.time_us[start:stop]) for start, stop in ends if stop > start + 1)
         return np.array([np.median(each, overwrite_input=True) / MICROSECONDS for each in steps])
 
 

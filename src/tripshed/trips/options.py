@@ -30,6 +30,10 @@ class CuttingOptions(CleaningOptions):
     flicker_s: float = option(
         10.0, "A shorter vacant spell is meter flicker and does not end the trip.", at_least=0
     )
+    stop_s: float = option(
+        300.0, "In a log with no status, standing this long is a stop and ends a trip.", above=0
+    )
+    stop_radius_m: float = option(100.0, "How far the fixes of one stop may wander.", above=0)
     min_duration_s: float = option(60.0, "Drop trips that take less time.", at_least=0)
     max_duration_s: float = option(10800.0, "Drop trips that take more time.", above=0)
     min_distance_m: float = option(100.0, "Drop trips with a shorter path.", at_least=0)

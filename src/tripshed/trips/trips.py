@@ -60,7 +60,9 @@ class Trips:
             - `trips`: `candidates`, `kept` and `dropped`, likewise. The candidates of a log are
               its occupied spells; those of a trip table are its kept rows.
             - `mended`: `{what: count}` of faults that cost no row, such as meter flicker.
-            - `vehicles` (a count), `timezone`, and for logs the median `interval_s`.
+            - `vehicles` (a count), `timezone`, and for logs the median `interval_s` and `cut_by`:
+              "status", "trip_id" or "stops".
+            - `sources`, where several are named: the `kind`, `trips` and `weight` of each.
             - `options`: every reading and cutting option that has a value.
             - `notes`: sentences that a reader of the result must see.
             - `selections`, once selected: for each `select`, its conditions as text (`days`,
