@@ -10,7 +10,7 @@ from tripshed.core.partitions import rank_by_size
 from tripshed.core.workers import Workers
 from tripshed.districts.ellipses import Ellipses, default_borrowed_trips, fit_ellipses, jaccard
 from tripshed.districts.flows import CellTotals, Flows
-from tripshed.districts.grid import ROW_STRIDE, positions
+from tripshed.districts.layout import FULL_PULL
 from tripshed.districts.linkage import (
     SMALL_DISTRICT_FACTOR,
     Dendrogram,
@@ -20,22 +20,26 @@ from tripshed.districts.linkage import (
     flow_table,
     least_cells,
     link_all,
+    link_towns,
 )
 from tripshed.districts.options import DEUCOptions
+from tripshed.districts.pieces import join_pieces
 from tripshed.districts.voting import Seed, unless_emptied, vote
 
 # The stopping rule looks no deeper into a tree than this.
 MAX_CLUSTERS = 1000
 
-# Log odds in favour of a district for each cell around that belongs to it.
-_PULL_OF_SIDE, _PULL_OF_CORNER = 2.0, 1.0
+# Log odds in favour of a cell's own district, where its trips are evidence too.
+_PULL_OF_OWN = 1.0
 # Just over half of all the pull around: without trips to go by, only specks move.
-_PULL_OF_OWN = 6.5
-_STEPS = [(east, north) for east in (-1, 0, 1) for north in (-1, 0, 1) if east or north]
+_PULL_OF_OWN_ALONE = FULL_PULL / 2 + 0.5
 
 
 class Detection(NamedTuple):
-    """The districts of the cells `keys`, from 1 by falling number of cells; 0 for outliers."""
+    """The districts of the cells `keys`, from 1 by falling number of cells; 0 for outliers.
+
+    With several towns, `rule` and `borrowed_trips` are those of the busiest.
+    """
 
     keys: Ints
     labels: Ints
@@ -48,10 +52,29 @@ class Detection(NamedTuple):
 def detect(
     totals: CellTotals, options: DEUCOptions, workers: Workers, draw: Seed = ()
 ) -> Detection:
-    """Fit ellipses, compare them, merge the most similar and stop.
+    """Detect the districts of each town by itself, or a requested number among them all.
 
     `draw` names a half or a resample of the trips, so that each has its own random voters.
     """
+    town = totals.layout.town
+    if options.districts or not town.any():
+        return _detect_town(totals, options, workers, draw)
+    members = [town == each for each in np.unique(town)]
+    towns = [_detect_town(totals.take(cells), options, workers, draw) for cells in members]
+    labels, ellipses = np.zeros(len(town), np.int32), np.empty((len(Ellipses._fields), len(town)))
+    for cells, found in zip(members, towns, strict=True):
+        labels[cells] = np.where(found.labels > 0, found.labels + labels.max(), 0)
+        ellipses[:, cells] = found.ellipses
+    tree = link_towns([found.tree for found in towns], list(map(np.flatnonzero, members)))
+    return towns[0]._replace(
+        keys=totals.keys, labels=rank_by_size(labels - 1), tree=tree, ellipses=Ellipses(*ellipses)
+    )
+
+
+def _detect_town(
+    totals: CellTotals, options: DEUCOptions, workers: Workers, draw: Seed
+) -> Detection:
+    """Fit ellipses, compare them, merge the most similar and stop."""
     borrowed_trips = _borrowed_trips(totals, options)
     ellipses = fit_ellipses(totals, borrowed_trips)
     if options.voters:
@@ -62,30 +85,27 @@ def detect(
     labels = cut.labels
     if options.settle_borders:
         labels = unless_emptied(settle_borders(cut, totals), labels)
+    min_cells = least_cells(len(labels), options.min_district_cells)
+    if options.join_pieces:
+        labels = join_pieces(labels, totals.layout.links, totals.trips, min_cells)
     if not options.districts:
-        labels = _without_quiet(labels, totals.trips, options)
+        labels = _without_quiet(labels, totals.trips, min_cells, options.min_district_trips)
     ranked = rank_by_size(labels - 1)
     return Detection(totals.keys, ranked, cut.rule, tree, ellipses, borrowed_trips)
 
 
 def settle_borders(cut: DendrogramCut, totals: CellTotals) -> Ints:
-    """Let each cell choose between its district and those of the eight cells around it.
+    """Let each cell choose between its district and those of the cells that it touches.
 
     Where districts pass the paper's rule, a cell's own trips show which of them it belongs to.
     Elsewhere trips say little about that, and a cell moves only if it is a speck.
     """
-    labels, cells = cut.labels, np.arange(len(cut.labels))
-    around = [
-        positions(totals.keys + north * ROW_STRIDE + east, totals.keys) for east, north in _STEPS
-    ]
+    labels, links = cut.labels, totals.layout.links
     by_trips = cut.rule is Rule.PAPER
     pull = np.zeros((len(labels), labels.max() + 1))
-    pull[cells, labels] = _PULL_OF_CORNER if by_trips else _PULL_OF_OWN
-    for (east, north), other in zip(_STEPS, around, strict=True):
-        district = np.append(labels, 0)[other]
-        pull[cells, district] += (district > 0) * (
-            _PULL_OF_CORNER if east and north else _PULL_OF_SIDE
-        )
+    pull[np.arange(len(labels)), labels] = _PULL_OF_OWN if by_trips else _PULL_OF_OWN_ALONE
+    district = labels[links.other]
+    np.add.at(pull, (links.one, district), links.pull * (district > 0))
     score = pull + _log_likelihood(labels, totals.flows) if by_trips else pull
     return np.asarray(np.where(pull > 0, score, -np.inf).argmax(axis=1), np.int32)
 
@@ -107,10 +127,9 @@ def _borrowed_trips(totals: CellTotals, options: DEUCOptions) -> float:
     return default_borrowed_trips(totals) if given is None else given
 
 
-def _without_quiet(labels: Ints, trips: Floats, options: DEUCOptions) -> Ints:
+def _without_quiet(labels: Ints, trips: Floats, min_cells: int, least: float | None) -> Ints:
     """Set aside small districts where few trips start, unless none would be left."""
-    min_cells = least_cells(len(labels), options.min_district_cells)
-    min_trips = trips.mean() if options.min_district_trips is None else options.min_district_trips
+    min_trips = trips.mean() if least is None else least
     small = np.bincount(labels) < SMALL_DISTRICT_FACTOR * min_cells
     quiet = small & (np.bincount(labels, trips) < min_trips)
     return np.where(quiet[labels], 0, labels) if not quiet[1:].all() else labels

@@ -80,10 +80,11 @@ def default_borrowed_trips(totals: CellTotals) -> float:
 
 def fit_ellipses(totals: CellTotals, borrowed_trips: float) -> Ellipses:
     """Fit each cell's ellipse to its own drop-offs and `borrowed_trips` from the cells nearby."""
-    moments = _borrow(totals.keys, totals.trips, totals.moments, _GAUSSIANS, float(borrowed_trips))
+    squares = totals.layout.squares
+    moments = _borrow(squares, totals.trips, totals.moments, _GAUSSIANS, float(borrowed_trips))
     # A cell whose trips all leave the city has no weight, and its ellipse is its own centre.
     _, x, y, xx, xy, yy = (moments / np.where(moments[:, :1] > 0, moments[:, :1], 1)).T
-    centres = Points.centres(totals.keys)
+    centres = Points.centres(squares)
     xx, yy = (np.maximum(variance, 0) + _LEAST_VARIANCE for variance in (xx - x * x, yy - y * y))
     return Ellipses(centres.x + x, centres.y + y, xx, xy - x * y, yy)
 
@@ -102,7 +103,7 @@ def _borrow(keys: Ints, trips: Floats, moments: Floats, gaussians: Floats, wante
     The cells are weighted by the narrowest Gaussian under which they offer enough trips.
     """
     pooled = moments.copy()
-    around = np.empty(((2 * _REACH_CELLS + 1) ** 2, 3), np.int64)
+    around = np.empty((len(keys), 3), np.int64)
     for cell in range(len(keys)):
         count = _list_neighbours(keys, cell, around)
         for width in range(len(gaussians)):
@@ -137,7 +138,7 @@ def _list_neighbours(keys: Ints, cell: int, around: Ints) -> int:
             east = keys[other] - middle
             if east > _REACH_CELLS:
                 break
-            if 0 < east**2 + north**2 <= _REACH_CELLS**2:
+            if other != cell and east**2 + north**2 <= _REACH_CELLS**2:
                 around[count, 0], around[count, 1], around[count, 2] = other, east, north
                 count += 1
     return count

@@ -10,11 +10,16 @@ from tripshed.core.findings import Findings, Summary
 
 
 class GridSummary(TypedDict):
-    """The grid's UTM zone and cell size, and the convention of the `ellipses` in words."""
+    """The grid's UTM zone and cell size, and the convention of the `ellipses` in words.
+
+    Attributes:
+        units: What the cells are: "squares", "zones" or "stations". Version 0.1.0 stored none.
+    """
 
     epsg: int
     cell_m: float
     ellipses: str
+    units: NotRequired[str]
 
 
 class DistrictCounts(TypedDict):
@@ -23,7 +28,7 @@ class DistrictCounts(TypedDict):
     Attributes:
         trips_used: The trips that start in one of the `cells`.
         trips_between_districts: Those with both ends in a district, the same or another.
-        trips_too_long: Those over `longest_trip_m`, which are left out of the ellipses.
+        trips_too_long: Those over `longest_trip_m` or between towns, which shape no ellipse.
         planned_clusters: This and the counts after it need a plan.
     """
 
@@ -34,6 +39,7 @@ class DistrictCounts(TypedDict):
     cells: int
     outlier_cells: int
     districts: int
+    towns: NotRequired[int]
     planned_clusters: NotRequired[int]
     planned_clusters_with_trips: NotRequired[int]
     planned_cells: NotRequired[int]
@@ -69,11 +75,21 @@ class DistrictScores(ConformanceScores):
         self_containment: The share of `trips_between_districts` that stay in one.
         confidence: The mean confidence of the cells in districts.
         halves_adjusted_rand: The agreement between the districts of two halves of the trips.
+            With several towns, this and all below are those of the busiest town that divides.
+        kept_by_distance: The self-containment that the lengths of trips alone would give.
+        structure: With `evidence` and `beyond_distance`, as `StructureScores` describes. They need
+            the halves, and version 0.1.0 stored none.
     """
 
     self_containment: float | None
     confidence: float | None
     halves_adjusted_rand: float | None
+    kept_by_distance: NotRequired[float | None]
+    structure: NotRequired[str | None]
+    evidence: NotRequired[str | None]
+    beyond_distance: NotRequired[float | None]
+    beyond_distance_low: NotRequired[float | None]
+    beyond_distance_high: NotRequired[float | None]
 
 
 class PurposeTest(TypedDict):
@@ -143,19 +159,36 @@ class Districts(Findings):
     share with nothing behind it is NaN.
 
     Attributes:
-        cells: The squares where enough trips start. `cell` (its row, from 0), `column` and
-            `row` (its south-west corner in UTM, divided by the cell size), `district` (0 for an
-            outlier), `trips` (that start there), `confidence` (the share of resamples that leave
+        cells: The squares, zones or stations where enough trips start. `cell` (its row, from 0),
+            `column` and `row` (a square's south-west corner in UTM, divided by the cell size; for
+            the others, the middle in metres), `district` (0 for an outlier),
+            `trips` (that start there), `confidence` (the share of resamples that leave
             it in its district), and its ellipse: `ellipse_lon`, `ellipse_lat`, `semi_major_m`,
-            `semi_minor_m` and `angle_deg`. With a plan, `planned`: its cluster, or 0.
+            `semi_minor_m` and `angle_deg`. With a plan, `planned`: its cluster, or 0. Zones have
+            their own columns after `zone_`, and `zone`, the id that trips refer to.
         districts: `district`, `name` (after where its trips start and end), `name_share` (the
             share of those ends in the named places; NaN for a bearing),
             `cells`, `area_km2`, `trips`, `self_containment`, `main_destination` (the other
             district it sends most to, or 0), `confidence` (the mean of its cells), and whether it
             keeps more than it sends to any one other, in trips (`keeps_most`) and weighted by
             1 / distance (`keeps_most_weighted`). With a plan, `planned` (its match, or 0) and
-            `class` (as in `conformance`, or "unplanned").
-        outlines: The `districts`, each with the union of its cells.
+            `class` (as in `conformance`, or "unplanned"). `town` counts from 1 by falling trips.
+            `pieces` is the number of polygons in its outline, and `parted_by` says what lies
+            between several.
+        outlines: The `districts`, each with the union of its cells. Gaps of up to three empty
+            squares within a district are closed, and count in its area.
+        centres: A point for each `district`: the middle of the `cell` with the most `trip_ends`,
+            that cell's `share` of the district's, and the `name` of the spot. Version 0.1.0 stored
+            neither this nor the next three.
+        flow_lines: The rows of `cross_regional` with trips from one district to another, each
+            with the straight line between their centres.
+        borders: The line between each pair of neighbours, `district_1` and `district_2`: the
+            `streets` along it, the trips between the two either way (`crossings`), and those
+            `expected` by distance alone. On held-back trips, `beyond_distance` with its `_low` and
+            `_high`, the `evidence`, and the `verdict`: barrier, distance or unclear. Without
+            resamples, only the first three have values.
+        towns: For each `town`, its `name`, `districts`, `cells` and `trips`, and its own scores as
+            `DistrictScores` has them. The halves share `halves_cells` of its cells.
         tree: A row for each merge, as SciPy has it: `left` and `right` are a `cell`, or the number
             of cells plus the row of an earlier merge. `similarity` is the mean share of votes
             that join the two (1% of it is their Jaccard index) or, without votes, the mean
@@ -196,6 +229,10 @@ class Districts(Findings):
     cells: gpd.GeoDataFrame
     districts: pd.DataFrame
     outlines: gpd.GeoDataFrame
+    centres: gpd.GeoDataFrame | None = None
+    flow_lines: gpd.GeoDataFrame | None = None
+    borders: gpd.GeoDataFrame | None = None
+    towns: pd.DataFrame | None = None
     tree: pd.DataFrame
     halves: pd.DataFrame | None = None
     cross_regional: pd.DataFrame
@@ -210,6 +247,11 @@ class Districts(Findings):
     plan_fulfilled_demand: pd.DataFrame | None = None
     baselines: pd.DataFrame | None = None
     density: pd.DataFrame | None = None
+
+    @property
+    def units(self) -> str:
+        """What the cells are: "squares", "zones" or "stations"."""
+        return self.summary["grid"].get("units", "squares")
 
     def names(self) -> list[str]:
         """Return each district's name, or "" where it is withheld or was not given by its trips.

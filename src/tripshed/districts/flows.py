@@ -8,15 +8,19 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from tripshed.core.arrays import Floats, Ints
+from tripshed.core.arrays import Bools, Floats, Ints
 from tripshed.core.kernels import kernel
 from tripshed.districts.grid import Cells, Points, choose_cell_m
+from tripshed.districts.layout import Layout
 from tripshed.districts.options import DEUCOptions
+from tripshed.districts.towns import find_towns
 
 # Without a floor, a trip that ends where it began would have infinite weight.
 _SHORTEST_TRIP_M = 1.0
 # Above this every float is whole, which says nothing about whether it counts trips.
 _LARGEST_COUNT = 2**53
+# The mean distance between two points of a disc, in standard deviations along one axis.
+_WITHIN_A_ZONE = 1.81
 
 
 class TripWeights(NamedTuple):
@@ -28,10 +32,12 @@ class TripWeights(NamedTuple):
     Attributes:
         counts: The trips that each row stands for; integers if the weights are whole.
         unit: The weight of one trip.
+        are_trips: Whether fractional counts are numbers of trips, as a model's flows are.
     """
 
     counts: Ints | Floats
     unit: float
+    are_trips: bool = False
 
     @classmethod
     def of(cls, weights: Ints | Floats) -> Self:
@@ -81,13 +87,24 @@ class CellTotals(NamedTuple):
         keys: The cells, ascending.
         trips: The trips that start in each.
         moments: A row for each cell: the sums of w, wx, wy, wxx, wxy and wyy over its drop-offs,
-            with x and y in cells from its centre.
+            with x and y in cells from the centre of its square.
     """
 
     keys: Ints
     trips: Floats
     moments: Floats
     flows: Flows
+    layout: Layout
+
+    def take(self, kept: Bools) -> "CellTotals":
+        """Return some of the cells, and the flows among them."""
+        flows = self.flows
+        place = np.append(np.where(kept, np.cumsum(kept) - 1, -1), -1).astype(np.int32)
+        origin, destination = place[flows.origin], place[flows.destination]
+        pairs = np.flatnonzero((origin >= 0) & (destination >= 0) & (flows.trips > 0))
+        among = Flows(origin[pairs], destination[pairs], flows.trips[pairs], flows.weight[pairs])
+        layout = self.layout.take(kept)
+        return CellTotals(self.keys[kept], self.trips[kept], self.moments[kept], among, layout)
 
 
 class DropOffs(NamedTuple):
@@ -98,8 +115,9 @@ class DropOffs(NamedTuple):
         origin, destination: The cells of each pair; -1 for a destination that takes no part.
         offsets: The trips of pair `i` are `offsets[i]:offsets[i + 1]`.
         east, north: Each drop-off, in cells from the centre of its pick-up's cell.
-        weight: 1 / distance (Equation 1 of the paper), or 0 for a trip that is too long.
+        weight: 1 / distance (Equation 1 of the paper), or 0 for a trip that leaves its town.
         counts: How many trips each row stands for.
+        rows: The row of each among all the trips.
     """
 
     keys: Ints
@@ -110,11 +128,14 @@ class DropOffs(NamedTuple):
     north: Floats
     weight: Floats
     counts: Ints | Floats
+    rows: Ints
+    layout: Layout
 
     @classmethod
     def of(
         cls,
         cells: Cells,
+        layout: Layout,
         ends: tuple[Points, Points],
         counts: Ints | Floats,
         floor: float,
@@ -129,18 +150,29 @@ class DropOffs(NamedTuple):
         first = np.flatnonzero(np.diff(origin, prepend=-1) | np.diff(destination, prepend=-1))
         offsets = np.append(first, len(rows))
         east, north, weight = _weigh_drop_offs(*ends, rows, floor, longest)
+        if layout.variance.any():
+            inner = np.flatnonzero(origin == destination)
+            length = _WITHIN_A_ZONE * np.sqrt(layout.variance[origin[inner]])
+            weight[inner] = 1 / np.maximum(length, floor)
         pairs = origin[first], destination[first]
-        return cls(cells.keys, *pairs, offsets, east, north, weight, counts[rows])
+        return cls(cells.keys, *pairs, offsets, east, north, weight, counts[rows], rows, layout)
+
+    def in_towns(self) -> Self:
+        """Find the separate towns. Trips between them shape no ellipse."""
+        trips = np.add.reduceat(self.counts, self.offsets[:-1]).astype(np.float64)
+        known = self.destination >= 0
+        town = find_towns(self.layout, self.origin[known], self.destination[known], trips[known])
+        if not town.any():
+            return self
+        leaves = known & (town[self.origin] != town[self.destination])
+        weight = np.where(np.repeat(leaves, np.diff(self.offsets)), 0, self.weight)
+        return self._replace(weight=weight, layout=self.layout._replace(town=town))
 
     def add_up(self, counts: Ints | Floats, min_trips: float) -> CellTotals:
         """Sum the trips, each taken `counts` times, over the cells where `min_trips` start."""
         trips, moments, pair_trips, pair_weight = _add_up(self, counts)
-        enough = trips >= min_trips
-        renumbered = np.append(np.where(enough, np.cumsum(enough) - 1, -1), -1).astype(np.int32)
-        origin, destination = renumbered[self.origin], renumbered[self.destination]
-        pairs = np.flatnonzero((origin >= 0) & (destination >= 0) & (pair_trips > 0))
-        flows = Flows(origin[pairs], destination[pairs], pair_trips[pairs], pair_weight[pairs])
-        return CellTotals(self.keys[enough], trips[enough], moments[enough], flows)
+        flows = Flows(self.origin, self.destination, pair_trips, pair_weight)
+        return CellTotals(self.keys, trips, moments, flows, self.layout).take(trips >= min_trips)
 
 
 class BinnedTrips(NamedTuple):
@@ -167,10 +199,30 @@ class BinnedTrips(NamedTuple):
         cell_m = options.cell_m or choose_cell_m(origins_m, counts, min_trips, widest_m)
         starts, ends = Points.of(origins_m, cell_m), Points.of(destinations_m, cell_m)
         cells = Cells.taking_part((starts.keys(), ends.keys()), counts, cell_m, min_trips)
+        layout = Layout.of_squares(cells.keys)
+        return cls.in_cells(cells, layout, (starts, ends), weights, cell_m, options)
+
+    @classmethod
+    def in_cells(
+        cls,
+        cells: Cells,
+        layout: Layout,
+        ends: tuple[Points, Points],
+        weights: TripWeights,
+        cell_m: float,
+        options: DEUCOptions,
+    ) -> Self:
+        """Weigh the trips that start in these cells, and add them up."""
         floor = max(options.distance_floor, _SHORTEST_TRIP_M / cell_m)
         longest = options.longest_trip_m / cell_m
-        drop_offs = DropOffs.of(cells, (starts, ends), counts, floor, longest)
-        totals = drop_offs.add_up(drop_offs.counts, min_trips)
+        drop_offs = DropOffs.of(cells, layout, ends, weights.counts, floor, longest)
+        if options.separate_towns and not options.districts:
+            drop_offs = drop_offs.in_towns()
+        totals = drop_offs.add_up(drop_offs.counts, options.min_cell_trips)
+        if weights.are_trips:
+            # Halves and resamples draw whole trips.
+            whole = np.diff(np.round(np.cumsum(drop_offs.counts)), prepend=0).astype(np.int64)
+            drop_offs = drop_offs._replace(counts=whole)
         return cls(cell_m, weights, cells, drop_offs, totals)
 
     @property
@@ -205,4 +257,9 @@ def _add_up(drop_offs: DropOffs, counts: Ints | Floats) -> tuple[Floats, Floats,
             pair_trips[pair] += counts[i]
             pair_weight[pair] += w
         trips[cell] += pair_trips[pair]
+        # A drop-off that is known only by its zone may lie anywhere in it.
+        if (destination := drop_offs.destination[pair]) >= 0:
+            spread = pair_weight[pair] * drop_offs.layout.variance[destination]
+            moments[cell, 3] += spread
+            moments[cell, 5] += spread
     return trips, moments, pair_trips, pair_weight

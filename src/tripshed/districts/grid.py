@@ -17,6 +17,8 @@ MAX_CELLS = 25_000
 # A cell's key counts along rows from far south-west of the zone, so keys sort by row, then column.
 ROW_STRIDE = 2**22
 OFF_GRID = -1
+# What the cells are.
+SQUARES, ZONES, STATIONS = "squares", "zones", "stations"
 
 _KEY_OFFSET = ROW_STRIDE // 2
 # Larger cells are made of whole default ones, and there must still be enough of them to cluster.
@@ -60,6 +62,7 @@ class Grid:
 
     projection: Projection
     cell_m: float
+    units: str = SQUARES
 
     def place(self, lon: Floats, lat: Floats) -> Points:
         """Return positions on the grid, NaN for points in another part of the world."""
@@ -69,10 +72,26 @@ class Grid:
         """Return WGS84 longitudes and latitudes."""
         return self.projection.to_degrees(*points.to_metres(self.cell_m))
 
-    def squares(self, keys: Ints) -> Shapes:
+    def keys_at(self, lon: Floats, lat: Floats) -> Ints:
+        """Return the key of the cell that each point lies in, or `OFF_GRID`."""
+        return self.place(lon, lat).keys()
+
+    def middles(self, keys: Ints) -> tuple[Floats, Floats]:
+        """Return the longitude and latitude of these cells' middles."""
+        return self.to_degrees(Points.centres(keys))
+
+    def shapes(self, keys: Ints) -> Shapes:
         """Return each cell as a polygon in WGS84. Neighbours share their corners exactly."""
+        return self.squares(keys)
+
+    def identify(self, keys: Ints) -> pd.DataFrame:
+        """Return the `column` and `row` by which other results know these cells."""
+        return pd.DataFrame(dict(zip(("column", "row"), columns_and_rows(keys), strict=True)))
+
+    def squares(self, keys: Ints, inset: float = 0.0) -> Shapes:
+        """Return squares as polygons in WGS84, less a margin of `inset` cells."""
         column, row = (each[:, None] for each in columns_and_rows(keys))
-        east, north = np.array([[0.0, 1.0, 1.0, 0.0], [0.0, 0.0, 1.0, 1.0]])
+        east, north = np.abs(np.array([[0.0, 1.0, 1.0, 0.0], [0.0, 0.0, 1.0, 1.0]]) - inset)
         corners = self.to_degrees(Points(column + east, row + north))
         return np.asarray(shapely.polygons(np.stack(corners, axis=-1)))
 

@@ -1,5 +1,6 @@
 """The three indices of land use (Section 3.2.2 of the paper), for any division of the city."""
 
+from collections.abc import Iterable
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -12,8 +13,27 @@ from tripshed.districts.purposes import Purposes
 from tripshed.trips.trips import Trips
 
 LEAST_COMMUTES = 100
-MORNING_H = (6, 10)
+MORNING_H = (7, 9)
 BY_PURPOSE, BY_MORNING = "home to work", "weekday mornings"
+
+# A morning flow is clear if its direction is this far from even, or two standard errors.
+_CLEAR_LEAN = 0.05
+# Commutes by purpose must lean at least this share as far as a clear morning flow does.
+_LEAST_ECHO = 0.5
+
+
+class Division(NamedTuple):
+    """The area of each trip's two ends, from 1 to `areas`, or 0 for none."""
+
+    origin: Ints
+    destination: Ints
+    areas: int
+
+    def between(self, amounts: Floats | Ints) -> Floats:
+        """Sum an amount for each trip from each area to each. An end in none counts nowhere."""
+        size = self.areas + 1
+        sums = np.bincount(self.origin.astype(np.int64) * size + self.destination, amounts, size**2)
+        return np.asarray(sums, np.float64).reshape(size, -1)[1:, 1:]
 
 
 class Demand(NamedTuple):
@@ -31,19 +51,34 @@ class Demand(NamedTuple):
     activity: Ints | None
 
     @classmethod
-    def of(cls, trips: Trips, weights: TripWeights, purposes: Purposes | None, rule: str) -> Self:
-        """Count commutes by a `rule`, which is a value of the option `commutes`."""
+    def of(
+        cls,
+        trips: Trips,
+        weights: TripWeights,
+        purposes: Purposes | None,
+        rule: str,
+        divisions: Iterable[Division],
+    ) -> Self:
+        """Count commutes by a `rule`, which is a value of the option `commutes`.
+
+        People seldom check in at home, so purposes can miss most commutes and reverse their
+        direction. Under "auto" they count only if the mornings bear them out in all `divisions`.
+        """
         activity = purposes.after.activity if purposes else None
+        hours = trips.hours()
+        early = (hours >= MORNING_H[0]) & (hours < MORNING_H[1]) & (trips.weekend() != 1)
+        mornings = weights.counts * early
         if purposes and rule != "morning":
             likeliest = rule == "likeliest"
             share = purposes.likeliest_commutes if likeliest else purposes.commute_probability
             commutes = weights.counts * share.astype(float)
-            if rule != "auto" or commutes.sum() >= LEAST_COMMUTES:
+            if rule != "auto" or (
+                commutes.sum() >= LEAST_COMMUTES
+                and all(_lean_alike(d.between(commutes), d.between(mornings)) for d in divisions)
+            ):
                 return cls(weights, commutes * weights.unit, BY_PURPOSE, activity)
-        hours = trips.hours()
-        morning = (hours >= MORNING_H[0]) & (hours < MORNING_H[1]) & (trips.weekend() != 1)
-        if morning.any():
-            return cls(weights, weights.counts * morning * weights.unit, BY_MORNING, activity)
+        if early.any():
+            return cls(weights, mornings * weights.unit, BY_MORNING, activity)
         return cls(weights, None, None, activity)
 
 
@@ -60,14 +95,9 @@ class Indices(NamedTuple):
         return table["share"][table["origin"] == table["destination"]].to_numpy()
 
 
-def measure_indices(demand: Demand, origin: Ints, destination: Ints, areas: int) -> Indices:
-    """Count the trips between the areas 1 to `areas`. A trip with an end in 0 is left out."""
-    pair = origin.astype(np.int64) * (areas + 1) + destination
-
-    def between(amounts: Floats | Ints) -> Floats:
-        sums = np.bincount(pair, amounts, (areas + 1) ** 2)
-        return np.asarray(sums, np.float64).reshape(areas + 1, -1)[1:, 1:]
-
+def measure_indices(demand: Demand, division: Division) -> Indices:
+    """Count the trips between the areas of a division."""
+    between = division.between
     counts, as_given = demand.weights.counts, demand.weights.as_given
     trips = as_given(between(counts))
     commutes = np.zeros(trips.shape) if demand.commutes is None else between(demand.commutes)
@@ -80,6 +110,16 @@ def measure_indices(demand: Demand, origin: Ints, destination: Ints, areas: int)
         _commuting(commutes),
         None if by_activity is None else _fulfilled_demand(by_activity),
     )
+
+
+def _lean_alike(commutes: Floats, mornings: Floats) -> bool:
+    """Say whether commutes follow every clear morning flow between two areas."""
+    both_ways = mornings + mornings.T
+    lean = ratio(mornings, both_ways, 0.5) - 0.5
+    noise = 1 / np.sqrt(np.maximum(both_ways, 1))
+    clear = (both_ways >= LEAST_COMMUTES) & (lean >= np.minimum(_CLEAR_LEAN, noise))
+    echo = ratio(commutes, commutes + commutes.T, 0.5) - 0.5
+    return bool((echo >= _LEAST_ECHO * lean)[clear].all())
 
 
 def _cross_regional(trips: Floats | Ints) -> pd.DataFrame:

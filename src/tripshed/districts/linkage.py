@@ -83,6 +83,19 @@ def link_sample(similarity: Floats, cells: Ints, rows: Ints) -> Dendrogram:
     )
 
 
+def link_towns(trees: list[Dendrogram], cells: list[Ints]) -> Dendrogram:
+    """Join the trees over these sets of cells into one, at a similarity of 0."""
+    first = np.array([rows[0] for rows in cells])
+    one = [rows[tree.one] for tree, rows in zip(trees, cells, strict=True)]
+    other = [rows[tree.other] for tree, rows in zip(trees, cells, strict=True)]
+    similarity = [tree.similarity for tree in trees]
+    return _in_order(
+        np.concatenate([*one, first[:-1]]),
+        np.concatenate([*other, first[1:]]),
+        np.concatenate([*similarity, np.zeros(len(first) - 1, np.float32)]),
+    )
+
+
 def least_cells(cells: int, given: int | None = None) -> int:
     """Return the size below which a cluster is set aside as outliers, among so many cells."""
     return min(cells, given or max(2, round(math.sqrt(cells) / 5)))

@@ -11,19 +11,24 @@ from tripshed.core.arrays import Ints
 from tripshed.core.errors import UnsuitableTripsError
 from tripshed.core.projection import Projection
 from tripshed.core.workers import Workers
-from tripshed.districts.describe import DistrictFit, describe, with_notes, with_plan, with_purposes
+from tripshed.districts.describe import DistrictFit, describe, with_plan, with_purposes
 from tripshed.districts.estimator import DEUC
+from tripshed.districts.evidence import with_evidence
 from tripshed.districts.findings import Districts
 from tripshed.districts.flows import BinnedTrips, TripWeights
-from tripshed.districts.grid import Grid, Points, choose_cell_m, labels_at, project
+from tripshed.districts.grid import SQUARES, Grid, Points, choose_cell_m, positions, project
 from tripshed.districts.indices import Demand
 from tripshed.districts.names import name_districts
+from tripshed.districts.notes import with_notes
 from tripshed.districts.options import DistrictOptions
 from tripshed.districts.plan import Overlay, Plan, widest_cell_m
 from tripshed.districts.purposes import LabelledCheckins, infer_purposes
 from tripshed.districts.resampling import resample
+from tripshed.districts.zones import ZoneGrid, at_stations, zone_at
 from tripshed.places.gazetteer import Gazetteer
 from tripshed.places.sources import named_by
+from tripshed.roads.network import between_zones
+from tripshed.roads.zones import Zones, distinct_zones, rows_of
 from tripshed.trips.trips import Trips
 
 OURS, PUBLISHED = "tripshed", "DEUC as published"
@@ -34,6 +39,7 @@ def find_districts(
     options: DistrictOptions,
     workers: Workers,
     *,
+    zones: Zones | None = None,
     checkins: pd.DataFrame | None = None,
     plan: gpd.GeoDataFrame | None = None,
     exclude: gpd.GeoDataFrame | None = None,
@@ -44,29 +50,35 @@ def find_districts(
     """Detect a city's districts, judge their land use, and compare them with a plan.
 
     Args:
-        trips: Trips with coordinates. Times and paths are not needed.
+        trips: Trips with coordinates, or between `zones`. Times and paths are not needed.
         options: How to detect.
         workers: Where to run.
+        zones: Polygons to make the districts of, in place of squares.
         checkins: `lon`, `lat`, `category`, `hour` and `date`, from which to infer trip purposes.
         plan: The planned clusters, as valid polygons in WGS84.
         exclude: Lakes, railways and the like, which count for nothing in conformance.
         categories: The activity of some categories, in place of the built-in mapping's.
         among: All the trips, when these are one period of several. They set the UTM zone, so that
-            a city on a zone's border keeps one grid.
+            a city on a zone's border keeps one grid, and the stations.
         places: The gazetteer that names the districts. Default: that of the plan alone.
 
     Raises:
-        UnsuitableTripsError: The trips have no coordinates, or too few start in any one cell.
+        UnsuitableTripsError: The trips cannot be placed, or too few start in any one cell.
         InputError: There are too many cells, or another input does not fit the trips.
     """
-    _require_coordinates(trips)
-    places = places or Gazetteer(trips, [] if plan is None else [named_by(plan, options.plan_name)])
     with workers.stage("Finding districts"):
         # 3.1.1: the grid. The other inputs go on it now, so that a bad one is refused early.
-        projection = (among or trips).projection
-        binned = bin_trips(trips, projection, options, workers, plan)
-        grid = Grid(projection, binned.cell_m)
-        planned = None if plan is None else Plan.of(plan, exclude, options.plan_name, trips, grid)
+        grid, binned = _lay_out(trips, among or trips, zones, plan, options, workers)
+        if isinstance(grid, ZoneGrid):
+            trips = grid.with_coordinates(trips, binned.cells.end_keys)
+        layers = [] if plan is None else [named_by(plan, options.plan_name)]
+        places = places or Gazetteer(trips, layers)
+        overlap = options.planned_cells == "overlap"
+        planned = (
+            None
+            if plan is None
+            else Plan.of(plan, exclude, options.plan_name, trips, grid, overlap)
+        )
         labelled = (
             None if checkins is None else LabelledCheckins.of(checkins, categories, trips, grid)
         )
@@ -80,14 +92,16 @@ def find_districts(
         end_keys = binned.cells.end_keys
         purposes = infer_purposes(labelled, trips, end_keys, options) if labelled else None
         # 3.2.2: the three indices of land use.
-        demand = Demand.of(trips, binned.weights, purposes, options.commutes)
-        found = describe(fit, demand)
-        found = name_districts(found, trips, fit.end_districts(), places)
+        divisions = [fit.division(), *([planned.divide(trips)] if planned else [])]
+        demand = Demand.of(trips, binned.weights, purposes, options.commutes, divisions)
+        found = describe(fit, demand, divisions[0])
+        found = name_districts(found, trips, divisions[0], places)
+        found = with_evidence(found, fit, trips, places, workers)
         if labelled and purposes:
             found = with_purposes(found, fit, trips, labelled, purposes)
         # 3.2.3: conformance to the plan.
         if planned:
-            found = with_plan(found, fit, trips, demand, planned, workers)
+            found = with_plan(found, fit, demand, planned, divisions[1], workers)
     if options.baselines:
         with workers.stage("Running the district baselines"):
             found = replace(found, baselines=_baselines(fit, trips, planned, workers))
@@ -102,14 +116,21 @@ def find_districts(
 
 def assign_districts(found: Districts, trips: Trips) -> dict[str, Ints]:
     """Return the district of each trip's two ends, or 0, from what a saved result holds."""
-    _require_coordinates(trips)
+    cells, labels = found.cells, found.cells["district"].to_numpy()
     grid = Grid(Projection(found.summary["grid"]["epsg"]), found.summary["grid"]["cell_m"])
-    keys = Points(*found.cells[["column", "row"]].to_numpy(float).T).keys()
-    labels = found.cells["district"].to_numpy()
-    return {
-        "origin_district": labels_at(grid.place(*trips.origins), keys, labels),
-        "dest_district": labels_at(grid.place(*trips.destinations), keys, labels),
-    }
+    if between_zones(trips) and "zone" in cells:
+        codes, numbers = distinct_zones(trips)
+        rows = np.split(np.append(rows_of(numbers, cells["zone"]), -1)[codes], 2)
+    else:
+        _require_coordinates(trips)
+        ends = trips.origins, trips.destinations
+        if found.units == SQUARES:
+            keys = Points(*cells[["column", "row"]].to_numpy(float).T).keys()
+            rows = [positions(grid.keys_at(*points), keys) for points in ends]
+        else:
+            rows = [zone_at(cells.geometry.to_numpy(), grid.projection, *points) for points in ends]
+    origin, destination = (np.append(labels, np.int32(0))[each] for each in rows)
+    return {"origin_district": origin, "dest_district": destination}
 
 
 def bin_trips(
@@ -125,11 +146,14 @@ def bin_trips(
 
 
 def common_cell_m(
-    periods: Iterable[Trips], options: DistrictOptions, plan: gpd.GeoDataFrame | None
+    periods: Iterable[Trips], among: Trips, options: DistrictOptions, plan: gpd.GeoDataFrame | None
 ) -> float | None:
-    """Return one cell size for several periods: the middle one's, or the sparser one's of two."""
+    """Return one cell size for several periods: the middle one's, or the sparser one's of two.
+
+    Periods of trips between stations share the stations of all the trips, and need no size.
+    """
     placed = [trips for trips in periods if trips.has_coordinates]
-    if not placed:
+    if not placed or at_stations(among):
         return None
     middle = sorted(placed, key=lambda trips: trips.counts.sum())[(len(placed) - 1) // 2]
     origins = project(middle.projection, middle.origins)
@@ -137,11 +161,32 @@ def common_cell_m(
     return choose_cell_m(origins, counts, options.min_cell_trips, widest_cell_m(plan))
 
 
+def _lay_out(
+    trips: Trips,
+    among: Trips,
+    zones: Zones | None,
+    plan: gpd.GeoDataFrame | None,
+    options: DistrictOptions,
+    workers: Workers,
+) -> tuple[Grid, BinnedTrips]:
+    """Bin the trips into the zones if there are any, else their stations, else squares."""
+    if zones is not None:
+        grid = ZoneGrid.of_zones(zones, trips, options.cell_m)
+        return grid, grid.bin(grid.locate_trips(trips, zones, workers), trips.counts, options)
+    _require_coordinates(trips)
+    if not options.cell_m and (stations := at_stations(among)):
+        grid = ZoneGrid.of_stations(stations)
+        ends = grid.keys_at(*trips.origins), grid.keys_at(*trips.destinations)
+        return grid, grid.bin(ends, trips.counts, options)
+    binned = bin_trips(trips, among.projection, options, workers, plan)
+    return Grid(among.projection, binned.cell_m), binned
+
+
 def _require_coordinates(trips: Trips) -> None:
     if not trips.has_coordinates:
         raise UnsuitableTripsError(
             "Districts need the coordinates of pick-ups and drop-offs, and these trips have none. "
-            "Trips between zones suit communities, with --zones."
+            "For trips between zones, give their polygons with --zones."
         )
 
 
@@ -156,7 +201,10 @@ def _baselines(fit: DistrictFit, trips: Trips, plan: Plan | None, workers: Worke
         districts=given.districts,
         resamples=min(given.resamples, 1),
     )
-    binned = bin_trips(trips, fit.grid.projection, options, workers)
+    if isinstance(fit.grid, ZoneGrid):
+        binned = fit.grid.bin(fit.binned.cells.end_keys, trips.counts, options)
+    else:
+        binned = bin_trips(trips, fit.grid.projection, options, workers)
     detection = DEUC.from_options(options, workers).fit_binned(binned).detection_
     replicates = resample(binned.drop_offs, options, workers)
     other = DistrictFit(options, fit.grid, binned, detection, replicates)

@@ -12,7 +12,8 @@ class DEUCOptions(MethodOptions):
 
     cell_m: float | None = option(
         None,
-        "Side of a grid cell. Default: 500, or up to 4000 where trips are too sparse for that.",
+        "Side of a grid cell. Default: 500, or up to 4000 where trips are too sparse for that. "
+        "Trips between stations use the stations as cells, unless this is given.",
         published=500.0,
         at_least=50,
         at_most=20_000,
@@ -78,6 +79,12 @@ class DEUCOptions(MethodOptions):
     settle_borders: bool = option(
         True, "After the cut, let a border cell move to an adjacent district.", published=False
     )
+    join_pieces: bool = option(
+        True, "Hand small detached pieces of a district to the one they border.", published=False
+    )
+    separate_towns: bool = option(
+        True, "Analyse towns that lie apart and exchange few trips each by itself.", published=False
+    )
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -96,6 +103,12 @@ class DistrictOptions(DEUCOptions, AnalysisOptions):
         "Column of the plan that names its clusters. Polygons with one name are one cluster.",
         metavar="COLUMN",
     )
+    planned_cells: Literal["centre", "overlap"] = option(
+        "centre",
+        "A planned cluster has the squares whose centres it holds, or all that it overlaps.",
+        published="overlap",
+        choices=("centre", "overlap"),
+    )
     purpose_smoothing: float = option(
         1.0,
         "Check-ins added to every count of the trip purpose classifier (Laplace smoothing).",
@@ -112,6 +125,6 @@ class DistrictOptions(DEUCOptions, AnalysisOptions):
         "auto",
         "What counts as a commute: a trip's probability of leading from home to work, a trip whose "
         "likeliest activities are those, or a weekday morning trip. With auto, the probabilities "
-        "count if they add up to 100 commutes, and otherwise mornings do.",
+        "count if they add up to 100 commutes and lean as the mornings do; otherwise mornings do.",
         choices=("auto", "probability", "likeliest", "morning"),
     )

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple, Self
 
 import geopandas as gpd
@@ -10,14 +11,16 @@ import pandas as pd
 import shapely
 
 from tripshed.core.antimeridian import shapes_near
-from tripshed.core.arrays import Bools, Floats, Ints, Shapes, ratio
+from tripshed.core.arrays import Bools, Floats, Ints, Shapes, ratio, slices
 from tripshed.core.errors import InputError, OptionError
 from tripshed.core.partitions import best_matching, contingency
 from tripshed.core.places import Place, named, place_of, require_same_city
 from tripshed.core.projection import METRES_PER_DEGREE
 from tripshed.districts.findings import ConformanceScores
 from tripshed.districts.grid import Grid, Points, positions
+from tripshed.districts.indices import Division
 from tripshed.districts.resampling import Replicates
+from tripshed.districts.zones import ZoneGrid
 from tripshed.places.sources import locate, name_column
 from tripshed.trips.trips import Trips
 
@@ -27,6 +30,10 @@ MAX_PLANNED_CELLS = 4_000_000
 MOSTLY = 2 / 3
 NOT_FOUND = "not found"
 
+_SQUARES_AT_ONCE = 100_000
+# In cells. A cluster that only touches the side of a square does not overlap it.
+_TOUCHING = 1e-3
+
 
 @dataclass(frozen=True)
 class Plan:
@@ -34,7 +41,8 @@ class Plan:
 
     Attributes:
         polygons: In WGS84. An area where they overlap belongs to the smaller.
-        keys, labels: The cells whose centres are planned and not excluded, and their clusters.
+        keys, labels: The cells that are planned and not excluded, and their clusters. Counted by
+            overlap, a cell is listed once for each cluster.
         excluded: The areas that count for nothing in conformance.
     """
 
@@ -52,8 +60,13 @@ class Plan:
         column: str | None,
         trips: Trips,
         grid: Grid,
+        overlap: bool = False,
     ) -> Self:
-        """Join the polygons that share a name, and lay them on the grid."""
+        """Join the polygons that share a name, and lay them on the grid.
+
+        A cluster has the cells whose middles it holds or, with `overlap`, every square that it
+        overlaps, as in Equation 8.
+        """
         source = named("the plan", layer)
         excluded = np.empty(0, object) if exclude is None else exclude.geometry.to_numpy()
         for each, role in ((layer, "the plan"), (exclude, "the excluded areas")):
@@ -63,16 +76,34 @@ class Plan:
         excluded = shapes_near(excluded, meridian)
         layer = layer.set_geometry(shapes_near(layer.geometry.to_numpy(), meridian), crs=layer.crs)
         names, polygons = _clusters(layer, column, source)
-        keys = _cells_around(polygons, grid, source)
-        centres = grid.to_degrees(Points.centres(keys))
-        labels = locate(polygons, *centres) * (locate(excluded, *centres) == 0)
+        of_zones = isinstance(grid, ZoneGrid)
+        if isinstance(grid, ZoneGrid):
+            keys = np.arange(len(grid.polygons))
+        else:
+            keys = _cells_around(polygons, grid, source)
+        keys = keys[locate(excluded, *grid.middles(keys)) == 0] if len(excluded) else keys
+        if overlap and not of_zones:
+            keys, labels = _overlapped(polygons, keys, grid)
+        else:
+            labels = locate(polygons, *grid.middles(keys))
         if not labels.any():
+            cell = f"one of the {grid.units}" if of_zones else f"{grid.cell_m:g} m cell"
             raise InputError(
-                f"No {grid.cell_m:g} m cell has its centre in {source}"
+                f"No {cell} has its centre in {source}"
                 + (". " if exclude is None else " and outside --exclude. Exclude less, or: ")
-                + "Use a smaller --cell-m."
+                + ("Give a plan that covers them." if of_zones else "Use a smaller --cell-m.")
             )
         return cls(names, polygons, keys[labels > 0], labels[labels > 0], excluded)
+
+    @cached_property
+    def cells(self) -> int:
+        """The number of planned cells."""
+        return len(pd.unique(self.keys))
+
+    def divide(self, trips: Trips) -> Division:
+        """Return the cluster at the exact point of each trip end."""
+        ends = (locate(self.polygons, *points) for points in (trips.origins, trips.destinations))
+        return Division(next(ends), next(ends), len(self.names))
 
     @property
     def sizes(self) -> Ints:
@@ -81,22 +112,36 @@ class Plan:
 
 
 class Overlay(NamedTuple):
-    """The plan, and for each cell that takes part its planned cluster and whether it counts."""
+    """The plan over the cells that take part.
+
+    Attributes:
+        cell, cluster: Each cell that takes part and is planned, once with each of its clusters.
+        counted: Whether each cell that takes part lies outside the excluded areas.
+    """
 
     plan: Plan
-    planned: Ints
+    cell: Ints
+    cluster: Ints
     counted: Bools
 
     @classmethod
     def of(cls, plan: Plan, keys: Ints, grid: Grid) -> Self:
         """Look up these cells in the plan."""
-        counted = locate(plan.excluded, *grid.to_degrees(Points.centres(keys))) == 0
-        return cls(plan, np.append(plan.labels, 0)[positions(keys, plan.keys)], counted)
+        counted = locate(plan.excluded, *grid.middles(keys)) == 0
+        cell = positions(plan.keys, keys)
+        return cls(plan, cell[cell >= 0], plan.labels[cell >= 0], counted)
+
+    @property
+    def planned(self) -> Ints:
+        """Each cell's cluster, the smallest if it has several, or 0."""
+        planned = np.zeros(len(self.counted), np.int64)
+        np.maximum.at(planned, self.cell, self.cluster)
+        return planned
 
     @property
     def clusters_reached(self) -> int:
         """The number of planned clusters that have a cell taking part."""
-        return len(np.unique(self.planned[self.planned > 0]))
+        return len(np.unique(self.cluster))
 
     def match(self, labels: Ints) -> tuple[Ints, Ints]:
         """Pair clusters and districts one to one, for the greatest total overlap.
@@ -111,7 +156,7 @@ class Overlay(NamedTuple):
 
     def conformance_ratio(self, labels: Ints) -> float:
         """Return Equation 8: the share of planned cells that lie in their cluster's district."""
-        return float(self.match(labels)[1].sum() / len(self.plan.keys))
+        return float(self.match(labels)[1].sum() / self.plan.cells)
 
     def table(self, labels: Ints) -> pd.DataFrame:
         """Return the `conformance` of the findings."""
@@ -172,17 +217,15 @@ class Overlay(NamedTuple):
             "conformance_interval": _interval(value, again),
             "conformance_resamples": again.tolist(),
             "conformance_halves": [self.conformance_ratio(each) for each in replicates.halves],
-            "conformance_ceiling": float(largest.sum() / len(self.plan.keys)),
+            "conformance_ceiling": min(float(largest.sum() / self.plan.cells), 1.0),
             "conformance_at_plan_number": self.conformance_ratio(at_plans_number),
-            "planned_cells_taking_part": float(
-                np.count_nonzero(self.planned) / len(self.plan.keys)
-            ),
+            "planned_cells_taking_part": float(np.count_nonzero(self.planned) / self.plan.cells),
         }
 
     def _shared(self, labels: Ints) -> Ints:
         """Count the cells by planned cluster and district."""
         shape = len(self.plan.names) + 1, labels.max(initial=0) + 1
-        return contingency(self.planned, np.maximum(labels, 0), shape=shape)
+        return contingency(self.cluster, np.maximum(labels[self.cell], 0), shape=shape)
 
 
 def widest_cell_m(layer: gpd.GeoDataFrame | None) -> float:
@@ -233,6 +276,17 @@ def _cells_around(polygons: Shapes, grid: Grid, source: str) -> Ints:
         )
     meshes = (np.mgrid[low[0] : high[0], low[1] : high[1]] for low, high in boxes)
     return np.unique(np.concatenate([Points(x.ravel(), y.ravel()).keys() for x, y in meshes]))
+
+
+def _overlapped(polygons: Shapes, keys: Ints, grid: Grid) -> tuple[Ints, Ints]:
+    """Return each of these squares once for every polygon that overlaps it, counted from 1."""
+    pairs = [np.empty((2, 0), np.int64)]
+    for block in slices(len(keys), _SQUARES_AT_ONCE):
+        squares = shapely.STRtree(grid.squares(keys[block], _TOUCHING))
+        polygon, square = squares.query(polygons, predicate="intersects")
+        pairs.append(np.array([keys[block][square], polygon + 1]))
+    overlapped, labels = np.hstack(pairs)
+    return overlapped, labels
 
 
 def _interval(value: float, resamples: Floats) -> list[float] | None:

@@ -98,7 +98,7 @@ class LabelledCheckins:
         lon, lat = checkins["lon"].to_numpy(), checkins["lat"].to_numpy()
         require_same_city(Place(name, lon, lat), Place("the trips", *trips.origins))
         activity = map_categories(checkins["category"], categories)
-        cell = grid.place(lon, lat).keys()
+        cell = grid.keys_at(lon, lat)
         unmapped = checkins["category"][activity == UNMAPPED].dropna().astype(str).str.strip()
         commonest = unmapped[unmapped != ""].value_counts().sort_index()
         commonest = commonest.sort_values(ascending=False, kind="stable").head(10)

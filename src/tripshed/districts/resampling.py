@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from tripshed.core.arrays import Floats, Ints, ratio
+from tripshed.core.arrays import Bools, Floats, Ints, ratio
 from tripshed.core.partitions import adjusted_rand, contingency
 from tripshed.core.workers import Workers
 from tripshed.districts.detection import detect
@@ -27,22 +27,29 @@ class Replicates:
     halves: Ints
     resamples: Ints
 
-    def agreement_of_halves(self) -> float | None:
-        """Return the adjusted Rand index over the cells that take part in both halves."""
-        shared = self.halves[:, (self.halves != ABSENT).all(axis=0)]
+    def agreement_of_halves(self, cells: Bools | slice = slice(None)) -> float | None:
+        """Return the adjusted Rand index over those of the `cells` that are in both halves."""
+        halves = self.halves[:, cells]
+        shared = halves[:, (halves != ABSENT).all(axis=0)]
         return adjusted_rand(*shared) if shared.size > 2 else None
 
     def confidence(self, labels: Ints) -> Floats:
-        """Return the share of resamples that leave each cell in its district; 0 for outliers.
-
-        A resample's district stands for the one of `labels` that holds most of its cells.
-        """
+        """Return the share of resamples that leave each cell in its district; 0 for outliers."""
         kept = np.zeros(len(labels))
         for again in self.resamples:
-            counterpart = contingency(again + 1, labels).argmax(axis=1)
-            kept += (again > 0) & (labels > 0) & (counterpart[again + 1] == labels)
+            kept += (labels > 0) & (counterparts(again, labels) == labels)
         drawn = (self.resamples != ABSENT).sum(axis=0)
         return ratio(kept, drawn)
+
+
+def counterparts(again: Ints, labels: Ints) -> Ints:
+    """Relabel each district of a replicate as the one of `labels` that holds most of its cells."""
+    return np.asarray(contingency(again + 1, labels).argmax(axis=1)[again + 1] * (again > 0))
+
+
+def halves_of(counts: Ints | Floats, seed: int) -> list[Ints | Floats]:
+    """Return each row's count in the two halves that `resample` detects districts in."""
+    return [_drawn(counts, (_HALF, number), seed) for number in range(2)]
 
 
 def resample(drop_offs: DropOffs, options: DistrictOptions, workers: Workers) -> Replicates:

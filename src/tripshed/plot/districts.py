@@ -10,6 +10,7 @@ import shapely
 from tripshed.core.arrays import Shapes
 from tripshed.core.projection import Projection
 from tripshed.districts.findings import Districts
+from tripshed.districts.grid import STATIONS, ZONES
 from tripshed.plot import style
 from tripshed.plot.charts import Catalogue, HeatMap, Panels, baseline_bars
 from tripshed.plot.density import shade
@@ -21,10 +22,13 @@ from tripshed.plot.maps import (
     Legend,
     Map,
     Switch,
+    arrows,
     badges,
+    curves,
     inner_points,
     label_legend,
     view,
+    widths,
 )
 from tripshed.plot.names import NAME_LETTERS, name_labels, numbered
 from tripshed.plot.privacy import FEWEST_TRIPS, format_trip_counts
@@ -58,6 +62,7 @@ _ELLIPSE_POINTS = 28
 _MOST_OVERLAID = 60
 _OVERLAID = {OVERLAY: [ON], COLOUR: [DISTRICT, CONFIDENCE]}
 
+_MOST_FLOW_LINES, _WIDEST_FLOW = 30, 9.0
 _MOST_IN_HEAT_MAP = 40
 _WITHHELD = f" A dash stands where a share, or what it leaves, is under {FEWEST_TRIPS} trips."
 
@@ -71,6 +76,8 @@ def figures(found: Districts) -> Catalogue:
         "ellipses": view(main, "The ellipse of each district's busiest cell", {ELLIPSES: ON}),
         "indices": partial(travel_indices, found),
     }
+    if has_flows(found):
+        named["flows"] = partial(flow_map, found)
     if found.fulfilled_demand is not None:
         named["demand"] = partial(demand, found)
     if found.plan is not None:
@@ -146,14 +153,69 @@ def district_map(found: Districts) -> Map:
         legends.append(Legend("", [(STREET, "Where trips start and end")]))
     return Map(
         title="Districts",
-        caption=f"Squares of {found.summary['grid']['cell_m']:g} m, grouped by where their trips "
-        "go. Click one for the ellipse fitted to its trips' ends. Short trips count most in it, "
-        "so many trips end outside.",
+        caption=f"{_cells_in_words(found)}, grouped by where their trips go. Click one for the "
+        "ellipse fitted to its trips' ends. Short trips count most in it, so many trips end outside.",
         bounds=Bounds.around(cells.shapes[labels > 0], 0.005),
         layers=layers,
         legends=legends,
         switches=switches,
         density=density,
+    )
+
+
+def has_flows(found: Districts) -> bool:
+    """Say whether there are flows between districts to map."""
+    return found.flow_lines is not None and not found.flow_lines.empty
+
+
+def flow_map(found: Districts) -> Map:
+    """Map the centre of each district, and the largest flows between districts."""
+    assert found.centres is not None
+    assert found.flow_lines is not None
+    colours, names = district_colours(found), np.array(["", *numbered(found.names())])
+    outlines, numbers = found.outlines.geometry.to_numpy(), found.outlines["district"].to_numpy()
+    flows = found.flow_lines.head(_MOST_FLOW_LINES)[::-1]
+    origin, destination, trips = (flows[n].to_numpy() for n in ("origin", "destination", "trips"))
+    ends = (shapely.get_point(flows.geometry.to_numpy(), end) for end in (0, -1))
+    lines = Layer(
+        mark="line",
+        shapes=curves(*ends),
+        colour=colours[origin],
+        size=widths(trips, _WIDEST_FLOW),
+        link=LINK,
+        groups=origin,
+        facts={
+            "From": names[origin],
+            "To": names[destination],
+            "Trips": format_column(flows["trips"], COUNT),
+        },
+    )
+    areas = Layer(
+        mark="area",
+        shapes=outlines,
+        colour=colours[numbers],
+        opacity=0.18,
+        link=LINK,
+        groups=numbers,
+    )
+    centres, of_centres = found.centres.geometry.to_numpy(), found.centres["district"].to_numpy()
+    return Map(
+        title="Centres and flows",
+        caption=f"The {len(flows)} largest flows between districts, from {trips.min():,.0f} to "
+        f"{trips.max():,.0f} trips, each in the colour of its origin. A centre is the place in a "
+        "district where most trips start and end.",
+        bounds=Bounds.around(found.cells.geometry[found.cells["district"] > 0].to_numpy(), 0.005),
+        layers=[
+            areas,
+            replace(areas, mark="line", colour=INK, size=0.6, opacity=0.4),
+            *arrows(lines),
+            badges(centres, of_centres, colours, LINK, {}),
+        ],
+        legends=[
+            label_legend(
+                "Districts", [shortened(n, NAME_LETTERS) for n in names[1:]], colours, "", {}
+            )
+        ],
     )
 
 
@@ -206,6 +268,13 @@ def baseline_scores(table: pd.DataFrame) -> Panels:
 def district_colours(found: Districts) -> Texts:
     """Return the table from label to colour."""
     return style.label_colours(found.outlines.geometry.to_numpy())
+
+
+def _cells_in_words(found: Districts) -> str:
+    squares = f"Squares of {found.summary['grid']['cell_m']:g} m"
+    return {ZONES: "Whole zones", STATIONS: "The ground nearest to each station"}.get(
+        found.units, squares
+    )
 
 
 def _plan(plan: pd.DataFrame) -> list[Layer]:

@@ -1,0 +1,79 @@
+"""The outlines of districts, their borders and centres, and the flow lines between centres."""
+
+import geopandas as gpd
+import numpy as np
+import pandas as pd
+import shapely
+
+from tripshed.core.arrays import Ints, Shapes
+from tripshed.core.projection import WGS84
+from tripshed.districts.flows import BinnedTrips
+from tripshed.districts.grid import SQUARES, Grid
+from tripshed.districts.layout import Links, bridging_squares
+from tripshed.districts.pieces import parted_by_others
+from tripshed.roads.network import in_metres
+
+BY_DISTRICTS, BY_EMPTY_GROUND = "other districts", "water or ground with too few trips"
+
+# About 10 m. Zones that lie this far apart still share a border.
+_SLIVER_DEGREES = 1e-4
+
+
+def outline_shapes(grid: Grid, keys: Ints, labels: Ints) -> Shapes:
+    """Return the union of each district's cells, and of the empty squares between them."""
+    if grid.units == SQUARES:
+        bridges, districts = bridging_squares(keys, labels)
+        keys, labels = np.append(keys, bridges), np.append(labels, districts)
+    shapes = grid.shapes(keys)
+    return np.array([shapely.union_all(shapes[labels == d]) for d in range(1, labels.max() + 1)])
+
+
+def outline_table(shapes: Shapes, grid: Grid, labels: Ints, links: Links) -> pd.DataFrame:
+    """Return the `area_km2` of each outline, its `pieces`, and what they are `parted_by`."""
+    pieces = shapely.get_num_geometries(shapes)
+    among_others = np.isin(np.arange(len(shapes)) + 1, parted_by_others(labels, links))
+    columns = {
+        "area_km2": (shapely.area(in_metres(shapes, grid.projection)) / 1e6).round(6),
+        "pieces": pieces.astype(np.int64),
+        "parted_by": np.select([pieces == 1, among_others], ["", BY_DISTRICTS], BY_EMPTY_GROUND),
+    }
+    return pd.DataFrame(columns)
+
+
+def shared_borders(shapes: Shapes, exact: bool) -> tuple[Ints, Shapes]:
+    """Return each pair of districts that share a border, the lower first, and that border.
+
+    Squares meet in `exact` lines, and zones may leave slivers.
+    """
+    grown = shapes if exact else shapely.buffer(shapes, _SLIVER_DEGREES, quad_segs=2)
+    one, other = shapely.STRtree(grown).query(shapes, predicate="intersects")
+    pairs = np.unique(np.column_stack([one, other])[one < other], axis=0)
+    lines = shapely.intersection(shapely.boundary(shapes)[pairs[:, 0]], grown[pairs[:, 1]])
+    # Outlines that meet only at a corner have two sides in reach, each as long as a sliver is wide.
+    shared = shapely.length(lines) > 3 * _SLIVER_DEGREES
+    return pairs[shared] + 1, shapely.line_merge(lines[shared])
+
+
+def centre_layer(grid: Grid, binned: BinnedTrips, labels: Ints) -> gpd.GeoDataFrame:
+    """Return the `centres`: the middle of each district's cell with the most trip ends."""
+    totals = binned.totals
+    arriving = np.bincount(totals.flows.destination, totals.flows.trips, len(labels))
+    ends = pd.Series(totals.trips + arriving)[labels > 0].groupby(labels[labels > 0])
+    cell = ends.idxmax().to_numpy()
+    columns = {
+        "district": labels[cell],
+        "cell": cell,
+        "trip_ends": binned.weights.as_given(ends.max().to_numpy()),
+        "share": (ends.max() / ends.sum()).to_numpy(),
+    }
+    points = shapely.points(*grid.middles(totals.keys[cell]))
+    return gpd.GeoDataFrame(columns, geometry=points, crs=WGS84)
+
+
+def flow_line_layer(cross_regional: pd.DataFrame, centres: gpd.GeoDataFrame) -> gpd.GeoDataFrame:
+    """Return the `flow_lines`, the busiest first."""
+    flows = cross_regional.query("origin != destination and trips > 0")
+    flows = flows.sort_values("trips", ascending=False, kind="stable", ignore_index=True)
+    points = shapely.get_coordinates(centres.geometry.to_numpy())
+    lines = shapely.linestrings(points[flows[["origin", "destination"]].to_numpy() - 1])
+    return gpd.GeoDataFrame(flows, geometry=lines, crs=WGS84)
