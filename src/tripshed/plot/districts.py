@@ -154,7 +154,7 @@ def district_map(found: Districts) -> Map:
     return Map(
         title="Districts",
         caption=f"{_cells_in_words(found)}, grouped by where their trips go. Click one for the "
-        "ellipse fitted to its trips' ends. Short trips count most in it, so many trips end outside.",
+        "ellipse fitted to its trips' ends. Short trips count most in it, so many end outside.",
         bounds=Bounds.around(cells.shapes[labels > 0], 0.005),
         layers=layers,
         legends=legends,

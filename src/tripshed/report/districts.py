@@ -195,6 +195,7 @@ def _activities(purposes: PurposeSummary) -> TableBlock:
             Column("checkins", "Check-ins", COUNT),
             Column("share", "Share", PERCENT),
         ],
-        f"Another {purposes['unmapped_share']:.0%} belong to no activity. {accuracy_of_purposes(purposes)}",
+        f"Another {purposes['unmapped_share']:.0%} belong to no activity. "
+        f"{accuracy_of_purposes(purposes)}",
         folded=True,
     )
