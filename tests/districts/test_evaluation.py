@@ -178,3 +178,26 @@ def test_a_district_far_wider_than_its_match_is_named_as_its_area(street):
     found = find(street, plan=boxes((0, 0, 8, 6), (8, 0, 10, 2), name=["West", "Dock"]))
     assert sorted(found.districts["name"]) == ["Dock area", "West"]
     assert found.outlines.drop(columns="geometry").equals(found.districts)
+
+
+def test_as_published_a_cluster_has_every_cell_that_it_overlaps(street):
+    plan = boxes((0, 0, 8.2, 6), (8.2, 0, 16, 5.2))
+    ours, published = (find(street, plan=plan, planned_cells=way) for way in ("centre", "overlap"))
+    assert ours.conformance["planned_cells"].tolist() == [8 * 6, 8 * 5]
+    assert published.conformance["planned_cells"].tolist() == [9 * 6, 8 * 6]
+    assert published.summary["counts"]["planned_cells"] == 16 * 6
+    assert published.summary["scores"]["conformance_ratio"] == 1
+    assert find(street, published=True).summary["parameters"]["planned_cells"] == "overlap"
+
+
+@pytest.mark.parametrize(("homes", "basis"), [(HOME, "home to work"), (OFFICE, "weekday mornings")])
+def test_commuting_leans_as_a_clear_morning_flow_does_whatever_the_checkins_say(homes, basis):
+    journeys = [(HOME, OFFICE, 8, 300), (OFFICE, HOME, 8, 100), (OFFICE, HOME, 6.5, 150)]
+    journeys += [(HOME, SHOP, 12, 900), (SHOP, HOME, 12, 900)]
+    journeys += [(OFFICE, MALL, 12, 900), (MALL, OFFICE, 12, 900), (HOME, OFFICE, 12, 300)]
+    origins, destinations, hours, count = map(np.array, zip(*journeys, strict=True))
+    places = [homes, OFFICE if homes == HOME else HOME, SHOP, MALL] * 50
+    checkins = checkins_at(places, ["Home", "Office", "Shop", "Mall"] * 50)
+    found = find(trips_between(origins, destinations, hours, count=count), checkins=checkins)
+    assert found.summary["commuting_basis"] == basis
+    assert found.commuting["direction"][1] > 0.7

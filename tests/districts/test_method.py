@@ -310,4 +310,4 @@ def test_a_plan_without_trips_and_agreement_on_a_few_cells_are_weak_findings(pat
     )
     assert "Too few trips start within the plan" in found.save(tmp_path).read_text(encoding="utf-8")
     assert "Solid" in str(found)
-    assert "Solid" not in str(replace(found, halves=found.halves.head(20)))
+    assert "Solid" not in str(replace(found, towns=found.towns.assign(halves_cells=20)))

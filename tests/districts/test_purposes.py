@@ -97,8 +97,8 @@ def test_places_without_times_give_purposes_and_commutes(commuters):
 
 
 def test_clock_times_without_dates_tell_activities_apart_in_one_cell():
-    checkins = checkins_at([WEST] * 40, ["Office", "Bar"] * 20, hour=[9, 23] * 20)
-    found = find(trips_between([WEST] * 4, [WEST] * 4, hours=[9, 9, 23, 23]), checkins=checkins)
+    checkins = checkins_at([WEST] * 40, ["Office", "Bar"] * 20, hour=[8.5, 23] * 20)
+    found = find(trips_between([WEST] * 4, [WEST] * 4, hours=[8.5, 8.5, 23, 23]), checkins=checkins)
     assert found.purposes["dest_activity"].tolist() == ["work"] * 2 + ["recreation"] * 2
     assert found.summary["purposes"]["features"] == ["cell", "time slot"]
     assert found.summary["commuting_basis"] == "weekday mornings"

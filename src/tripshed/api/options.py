@@ -34,18 +34,26 @@ class StreetInputs(Options):
     )
 
 
+@dataclass(frozen=True, kw_only=True)
+class ZoneInputs(Options):
+    """The zones that communities or districts are made of, which may be a table in memory."""
+
+    zones: NetworkSource | None = option(
+        None, "Polygons to group, in place of roads or grid cells.", metavar="FILE"
+    )
+    zone_id: str | None = option(
+        None, "The column of the zones that the trips' zone numbers refer to.", metavar="COLUMN"
+    )
+
+
 @dataclass(frozen=True)
-class CommunityInputs(Options):
+class CommunityInputs(ZoneInputs):
     """What communities are found on. From Python, each may also be a table in memory."""
 
     roads: NetworkSource | None = option(
         None, "Road lines: a GIS file, .osm.pbf, .osm or GraphML.", metavar="FILE"
     )
     _: KW_ONLY
-    zones: NetworkSource | None = option(None, "Polygons to use in place of roads.", metavar="FILE")
-    zone_id: str | None = option(
-        None, "The column of the zones that the trips' zone numbers refer to.", metavar="COLUMN"
-    )
     landmarks: TableSource | None = option(
         None, "Named places, to map and to list by community.", metavar="FILE"
     )
@@ -57,7 +65,7 @@ class CommunityInputs(Options):
 
 
 @dataclass(frozen=True)
-class DistrictInputs(Options):
+class DistrictInputs(ZoneInputs):
     """What districts are judged with. From Python, each may also be a table in memory."""
 
     checkins: TableSource | None = option(

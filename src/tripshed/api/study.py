@@ -28,6 +28,7 @@ from tripshed.results.result import (
     RunResult,
     add_findings,
 )
+from tripshed.roads.zones import Zones
 from tripshed.trips.coverage import STRAY
 from tripshed.trips.periods import is_by_source
 from tripshed.trips.trips import Trips
@@ -64,12 +65,20 @@ class Study:
         """Return the study that each of these periods gets. They share their units and grid."""
         given = {name: value for name, value in self.given.items() if name != "by"}
         if DistrictOptions in GROUPS[self.kind] and not DistrictOptions.among(given).cell_m:
-            plan = self.inputs.evidence.get("plan")
-            given["cell_m"] = common_cell_m(periods, DistrictOptions.among(given), plan)
+            options, plan = DistrictOptions.among(given), self.inputs.evidence.get("plan")
+            if self._district_zones is None:
+                given["cell_m"] = common_cell_m(periods, self.inputs.trips, options, plan)
         if CommunityOptions not in GROUPS[self.kind] or self.inputs.network is None:
             return replace(self, given=given)
         sources = list(periods) if is_by_source(self.given["by"]) else [self.inputs.trips]
         return replace(self, given=given, units=Units.of(self.inputs.network, sources))
+
+    @property
+    def _district_zones(self) -> Zones | None:
+        """The zones that districts are made of. In a run, trips with coordinates keep the grid."""
+        zones = self.inputs.network
+        on_grid = self.kind == "run" and self.inputs.trips.has_coordinates
+        return zones if isinstance(zones, Zones) and not on_grid else None
 
     def whole(self, analyse: Callable[[Self, Trips], R]) -> R:
         """Analyse all the trips, and add the rejected rows, which no part of a result repeats."""
@@ -110,12 +119,20 @@ class Study:
             trips,
             options,
             inputs.workers,
+            zones=self._district_zones,
             among=inputs.trips,
             places=inputs.gazetteer,
             **inputs.evidence,
         )
         found = replace(found, density=trip_end_density(trips))
-        return self.result(DistrictResult, "districts", found, trips)
+        study = self
+        if self._district_zones is None:
+            # A command with the run's zones would not give these districts again.
+            given = {
+                name: value for name, value in self.given.items() if not name.startswith("zone")
+            }
+            study = replace(self, given=given)
+        return study.result(DistrictResult, "districts", found, trips)
 
     def run(self, trips: Trips) -> RunResult:
         """Run every analysis that the inputs allow."""

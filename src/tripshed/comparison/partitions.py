@@ -234,7 +234,11 @@ class DistrictSeries(PartitionSeries[Districts]):
         sizes, zones = [grid["cell_m"] for grid in grids], [grid["epsg"] for grid in grids]
         start = f"The districts of {one} and {other} are on different grids"
         together = "all the trips to one command and divide them with --by, which keeps one grid"
-        if sizes[0] != sizes[1]:
+        if (units := self.found[one].units) != (other_units := self.found[other].units):
+            raise InputError(f"{start}: {units} and {other_units}. Give {together}.")
+        if units != "squares" and not self._share_most_cells(one, other):
+            raise InputError(f"{start}: most of their {units} lie elsewhere. Give {together}.")
+        if units == "squares" and sizes[0] != sizes[1]:
             raise InputError(
                 f"{start}: cells of {sizes[0]:g} m and {sizes[1]:g} m. Find both again with "
                 f"`--cell-m {max(sizes):g}`, or give {together}."
@@ -286,6 +290,10 @@ class DistrictSeries(PartitionSeries[Districts]):
             if self.found[period].halves is None:
                 return f"The noise in {period} is unknown, as --resamples was 0."
         return super().confounder(before, after)
+
+    def _share_most_cells(self, one: str, other: str) -> bool:
+        here, there = (self._cells(period).index for period in (one, other))
+        return 2 * len(here.intersection(there)) > min(len(here), len(there))
 
     def _cells(self, period: str) -> pd.DataFrame:
         found = self.found[period]

@@ -74,8 +74,12 @@ class Runs(NamedTuple):
 
 
 def default_borrowed_trips(totals: CellTotals) -> float:
-    """Return twice the trips of a mean cell, which steadies an ellipse without blurring a city."""
-    return float(np.clip(2 * totals.trips.mean(), 50, 1000))
+    """Return twice the trips of a mean cell, which steadies an ellipse without blurring a city.
+
+    Zones pool their trips already, and a district is only a few of them wide, so they borrow least.
+    """
+    wanted = 0 if totals.layout.variance.any() else 2 * totals.trips.mean()
+    return float(np.clip(wanted, 50, 1000))
 
 
 def fit_ellipses(totals: CellTotals, borrowed_trips: float) -> Ellipses:

@@ -171,6 +171,10 @@ class DropOffs(NamedTuple):
     def add_up(self, counts: Ints | Floats, min_trips: float) -> CellTotals:
         """Sum the trips, each taken `counts` times, over the cells where `min_trips` start."""
         trips, moments, pair_trips, pair_weight = _add_up(self, counts)
+        if self.layout.variance.any():
+            # A drop-off that is known only by its zone may lie anywhere in it.
+            spread = pair_weight * np.append(self.layout.variance, 0)[self.destination]
+            moments[:, [3, 5]] += np.bincount(self.origin, spread, len(trips))[:, None]
         flows = Flows(self.origin, self.destination, pair_trips, pair_weight)
         return CellTotals(self.keys, trips, moments, flows, self.layout).take(trips >= min_trips)
 
@@ -257,9 +261,4 @@ def _add_up(drop_offs: DropOffs, counts: Ints | Floats) -> tuple[Floats, Floats,
             pair_trips[pair] += counts[i]
             pair_weight[pair] += w
         trips[cell] += pair_trips[pair]
-        # A drop-off that is known only by its zone may lie anywhere in it.
-        if (destination := drop_offs.destination[pair]) >= 0:
-            spread = pair_weight[pair] * drop_offs.layout.variance[destination]
-            moments[cell, 3] += spread
-            moments[cell, 5] += spread
     return trips, moments, pair_trips, pair_weight

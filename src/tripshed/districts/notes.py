@@ -105,8 +105,8 @@ def _on_commuting(found: Districts) -> Iterator[str]:
         cause = "Commutes were to be counted by the time of day"
     elif found.purposes is not None:
         cause = (
-            f"The trips from home to work that the check-ins point to are under {LEAST_COMMUTES}, "
-            "or do not follow the morning flow"
+            f"The check-ins point to fewer than {LEAST_COMMUTES} trips from home to work, or to "
+            "trips that do not follow the morning flow"
         )
     morning = "weekday trips from {}:00 to {}:00".format(*MORNING_H)
     if basis == BY_MORNING:

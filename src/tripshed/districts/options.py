@@ -64,7 +64,8 @@ class DEUCOptions(MethodOptions):
     )
     borrowed_trips: float | None = option(
         None,
-        "Trips that each ellipse borrows. Default: twice those of a mean cell, from 50 to 1000.",
+        "Trips that each ellipse borrows. Default: twice those of a mean cell, from 50 to 1000; "
+        "50 for zones and stations.",
         at_least=0,
         at_most=1e15,
     )

@@ -139,6 +139,22 @@ def _travel(table: pd.DataFrame, _: Findings) -> pd.DataFrame:
     return _blanked(table, _safe_to_show(trips, table["origin_trips"]), "trips", "share")
 
 
+def _flow_lines(lines: pd.DataFrame, _: Findings) -> pd.DataFrame:
+    """Keep the flows that `_travel` shows."""
+    return lines[_safe_to_show(lines["trips"], lines["trips"] / lines["share"])]
+
+
+def _centres(centres: pd.DataFrame, _: Findings) -> pd.DataFrame:
+    """Keep the centres whose trips, and the rest of their district's, are not a few."""
+    return centres[_safe_to_show(centres["trip_ends"], centres["trip_ends"] / centres["share"])]
+
+
+def _district_borders(borders: pd.DataFrame, _: Findings) -> pd.DataFrame:
+    """Blank the figures of a border that a few trips cross."""
+    few = borders["crossings"].round().between(1, FEWEST_TRIPS - 1)
+    return _blanked(borders, ~few, *borders.filter(regex="^(crossings|beyond_distance)"))
+
+
 def _commuting(table: pd.DataFrame, _: Findings) -> pd.DataFrame:
     safe = _safe_to_show(table["commutes"], table["both_ways"])
     return _blanked(table, safe, "commutes", "both_ways", "direction")
@@ -240,6 +256,8 @@ _RULES: dict[str, tuple[type[Findings], dict[str, _Rule]]] = {
     "districts": (
         Districts,
         {"cells": _cells, "density": _density, "districts": _groups, "outlines": _outlines}
+        | {"centres": _centres, "flow_lines": _flow_lines, "borders": _district_borders}
+        | {"towns": _groups}
         | _all(_travel, "cross_regional plan_cross_regional")
         | _all(_commuting, "commuting plan_commuting")
         | _all(_demand, "fulfilled_demand plan_fulfilled_demand")

@@ -10,7 +10,7 @@ from tripshed.core.findings import Finding, Findings
 from tripshed.core.words import counted, listed
 from tripshed.plot.privacy import public_summary
 from tripshed.plot.public import public
-from tripshed.report import change, communities, districts, patterns
+from tripshed.report import change, communities, district_statements, districts, patterns
 from tripshed.report.blocks import Section, Statement
 
 
@@ -40,7 +40,7 @@ CHAPTERS = {
         "Districts",
         "Where does daily life cluster, which needs does each cluster meet, "
         "and does that match the plan?",
-        districts.statements,
+        district_statements.statements,
         districts.section,
     ),
     "comparison": Chapter(
