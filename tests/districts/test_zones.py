@@ -34,7 +34,7 @@ def found():
 
 def test_flows_between_zones_give_the_planted_districts_of_whole_zones(found):
     assert adjusted_rand_score(TRUTH[found.cells["zone"]], found.cells["district"]) == 1
-    assert found.districts["area_km2"].tolist() == pytest.approx([36] * 4)
+    assert found.districts["area_km2"].tolist() == pytest.approx([36] * 4, rel=1e-4)
     assert found.districts["pieces"].tolist() == [1] * 4
     assert found.summary["scores"]["structure"] == "borders"
     assert found.summary["scores"]["conformance_ratio"] == 3 / 4

@@ -20,12 +20,16 @@ _SLIVER_DEGREES = 1e-4
 
 
 def outline_shapes(grid: Grid, keys: Ints, labels: Ints) -> Shapes:
-    """Return the union of each district's cells, and of the empty squares between them."""
+    """Return the union of each district's cells, with the gaps and slivers between them."""
     if grid.units == SQUARES:
         bridges, districts = bridging_squares(keys, labels)
         keys, labels = np.append(keys, bridges), np.append(labels, districts)
     shapes = grid.shapes(keys)
-    return np.array([shapely.union_all(shapes[labels == d]) for d in range(1, labels.max() + 1)])
+    unions = np.array([shapely.union_all(shapes[labels == d + 1]) for d in range(labels.max())])
+    if grid.units == SQUARES:
+        return unions
+    grown = shapely.buffer(unions, _SLIVER_DEGREES / 2, join_style="mitre")
+    return np.asarray(shapely.buffer(grown, -_SLIVER_DEGREES / 2, join_style="mitre"))
 
 
 def outline_table(shapes: Shapes, grid: Grid, labels: Ints, links: Links) -> pd.DataFrame:
