@@ -12,8 +12,10 @@ NAME_LETTERS = 56
 
 
 def numbered(names: Sequence[str]) -> list[str]:
-    """Write "1 Mission", "2 Marina" and so on, or the bare number for an empty name."""
-    return [f"{number} {name}".strip() for number, name in enumerate(names, start=1)]
+    """Write "1: Mission", "2: Marina" and so on, or the bare number for an empty name."""
+    return [
+        f"{number}: {name}" if name else str(number) for number, name in enumerate(names, start=1)
+    ]
 
 
 def name_labels(points: Shapes, names: Sequence[str], when: When) -> list[Layer]:
