@@ -21,11 +21,7 @@ from tripshed.io import account as why
 from tripshed.io.account import Faults, Ledger, Reading
 from tripshed.io.checks import FEW, require_sound_rows, require_sound_trips
 from tripshed.io.city import city_zone, far_from_city, writable
-<<<<<<< Updated upstream
-from tripshed.io.columns import ENDS, ZONES, Columns, spare_key
-=======
-from tripshed.io.columns import END_NAMES, ENDS, ZONES, Columns
->>>>>>> Stashed changes
+from tripshed.io.columns import END_NAMES, ENDS, ZONES, Columns, spare_key
 from tripshed.io.contradictions import check_clock, check_counts
 from tripshed.io.files import MAX_PATH_POINTS
 from tripshed.io.headers import plain, roles_of
