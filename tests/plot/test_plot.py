@@ -88,4 +88,4 @@ def test_a_figure_says_which_trips_it_shows():
     assert result.figures == FIGURES["communities"].split()
     texts = [text.get_text() for text in result.plot().findobj(Text)]
     trips = result.summary["counts"]["trips"]
-    assert any(text.startswith(f"From {trips:,} trips") and "May 2024" in text for text in texts)
+    assert any(f". From {trips:,} trips" in text and "May 2024" in text for text in texts)
