@@ -61,6 +61,20 @@ def test_three_columns_of_times_ask_and_a_stamp_is_no_time():
     assert read(stamped).table["start"].isna().all()
 
 
+def test_a_sorted_table_whose_first_rows_share_a_rounded_start():
+    table = trip_table(100).assign(start=pd.Timestamp("2015-01-15"))
+    table["start"] += pd.to_timedelta(np.arange(100) // 70 * 15, unit="min")
+    table["end"] = table["start"] + pd.to_timedelta(np.arange(100) % 3 * 15, unit="min")
+    assert_same(read(table.rename(columns={"start": "alku", "end": "loppu"})), read(table))
+
+
+def test_spreadsheet_days_under_other_names_ask_for_their_format():
+    table = trip_table().drop(columns=["start", "end"]).assign(alku=42565.25, loppu=42565.26)
+    with pytest.raises(InputError, match="excel"):
+        read(table)
+    assert set(read(table, time_format="excel").table["duration_s"]) == {864}
+
+
 def test_the_time_of_a_log_under_another_name():
     assert_same(read(fleet().rename(columns={"time": "Zeitpunkt"})), read(fleet()))
 

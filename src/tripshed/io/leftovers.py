@@ -39,6 +39,9 @@ ID_WORD = re.compile("id$|^key|^ref|号")
 NUMBER_WORD = re.compile(f"{ID_WORD.pattern}|^n[or]$|^num")
 
 ID_VALUE = re.compile(r"[\w-]+")
+SPREADSHEET_DAY = re.compile(r"[34]\d{4}[.,]\d+")
+# Three digits after a mark may also be thousands.
+FINE_DEGREES, COARSE_DEGREES = (re.compile(rf".*\d[.,]\d{{{n}}}.*") for n in (4, 3))
 AMOUNT = re.compile(r"\d[\d.,]*")
 MAX_ID_COLUMNS, MAX_STRATA = 3, 4
 # So few rows may have to stand for a rule with exceptions.
@@ -108,22 +111,34 @@ def _read_times(match: Match, position: int, time_format: TimeFormat) -> Times:
 
 
 def _time_columns(match: Match, time_format: TimeFormat) -> dict[int, Times]:
-    """Return the free columns of times. The stamp of an export, a date or a serial is none."""
-    found = {}
+    """Return the free columns of times.
+
+    One that could be an export's stamp, a date or any other number needs a second to bear it out.
+    """
+    found, doubtful = {}, set()
     for position in match.free:
         values = match.heading.values(position)
-        if not mostly(TIME_VALUE, values) or _says(match, position, DURATION_WORD):
+        if _says(match, position, DURATION_WORD):
             continue
-        constant = len(values) > 1 and len(set(values)) == 1
-        times = _read_times(match, position, time_format)
-        known = times.seconds[np.isfinite(times.seconds)]
-        if ":" in values[0]:
-            is_time = not len(known) or bool((known % 86_400).any())
-        else:
-            is_time = len(known) == len(values) and not _says(match, position, NUMBER_WORD)
-        if is_time and not constant:
-            found[position] = times
-    return found
+        if mostly(SPREADSHEET_DAY, values):
+            found[position] = _read_times(match, position, TimeFormat("excel"))
+            doubtful.add(position)
+        elif mostly(TIME_VALUE, values):
+            times = _read_times(match, position, time_format)
+            known = times.seconds[np.isfinite(times.seconds)]
+            is_unix = len(known) == len(values) and not _says(match, position, NUMBER_WORD)
+            if ":" in values[0] or is_unix:
+                found[position] = times
+            if len(known) > 1 and not (np.ptp(known) and (known % 86_400).any()):
+                doubtful.add(position)
+    named = (match.positions[role] for role in ("start", "end") if role in match.positions)
+    pairs = _start_and_end(
+        found | {at: _read_times(match, at, time_format) for at in named if found}
+    )
+    doubtful -= {position for pair in pairs for position in pair}
+    sure = {position: times for position, times in found.items() if position not in doubtful}
+    # A log must have a time, and its first rows may be many cabs at one instant.
+    return sure or (found if match.kind == LOG else {})
 
 
 def _follows(start: Times, end: Times) -> bool:
@@ -151,7 +166,8 @@ def _times(match: Match, time_format: TimeFormat) -> dict[str, int]:
     pairs = [pair for pair in pairs if pair.items() >= known.items()]
     if match.kind == TRIP_TABLE and len(pairs) == 1:
         return {role: pairs[0][role] for role in wanted}
-    if roles[0] not in wanted:
+    # A table that lacks its coordinates is asked for those first.
+    if roles[0] not in wanted or not (match.kind == TRIP_TABLE or "lon" in match.positions):
         return {}
     first = next(iter(free))
     # A lone number of ten digits may as well be a booking's.
@@ -174,7 +190,7 @@ def _ends(match: Match, time_format: TimeFormat) -> dict[str, int]:
     settled = {*ENDS} <= roles or "path" in roles or {"lon", "lat", "status"} <= roles
     if settled or match.chosen.keys() & {*ENDS, *ZONES, "lon", "lat"}:
         return {}
-    axes = _twin_degrees(match)
+    axes = _twin_degrees(match, FINE_DEGREES) or _twin_degrees(match, COARSE_DEGREES)
     if not axes:
         return {}
     is_lon = [
@@ -203,17 +219,17 @@ def _ends(match: Match, time_format: TimeFormat) -> dict[str, int]:
     )
 
 
-def _twin_degrees(match: Match) -> list[tuple[int, int]]:
+def _twin_degrees(match: Match, written: re.Pattern[str]) -> list[tuple[int, int]]:
     """Return the two pairs of columns whose degrees lie in one city, or nothing."""
     degrees = {
         position: _numbers(match, position)
         for position in range(len(match.names))
-        if not match.given.in_order and mostly(DEGREES, match.heading.values(position))
+        if not match.given.in_order and mostly(written, match.heading.values(position))
     }
     apart = {}
     for one, other in combinations(degrees, 2):
         both = np.array([degrees[one], degrees[other]])
-        both = both[:, np.isfinite(both).all(axis=0)]
+        both = both[:, (abs(both) <= 180).all(axis=0)]
         if both.size and np.quantile(abs(both - np.median(both)), 0.75) < CITY_DEGREES:
             apart[one, other] = float(np.median(abs(both[0] - both[1])))
     if len({position for pair in apart for position in pair}) != 4:
