@@ -9,6 +9,7 @@ import numpy as np
 
 from tripshed.api.options import SHARED_BY_TABLES, declared_for
 from tripshed.api.trip_inputs import TripInputs
+from tripshed.core.errors import OptionError
 from tripshed.core.places import Place, place_of, require_same_city
 from tripshed.io.checkins import read_categories, read_checkins, read_landmarks
 from tripshed.io.layers import read_zones
@@ -30,11 +31,19 @@ class Inputs(TripInputs):
         """The roads or the zones, if either is given."""
         role = "roads" if self.given.get("zones") is None else "zones"
         source: Network | None = self.given.get(role)
+        oneway = self.given.get("oneway")
+        if oneway is not None and (
+            source is None or isinstance(source, Network) or role == "zones"
+        ):
+            raise OptionError(
+                "--oneway names a column of the --roads that are to be read. Give it with their "
+                "file, or to `read_roads`."
+            )
         if source is None or isinstance(source, Network):
             return source
         with self.workers.stage(f"Reading {role}"):
             if role == "roads":
-                return read_roads(source, **self._geography(role))
+                return read_roads(source, oneway=oneway, **self._geography(role))
             return read_zones(source, id_column=self.given.get("zone_id"), **self._geography(role))
 
     @cached_property

@@ -34,12 +34,12 @@ class ComparisonSummary(Summary):
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class Comparison(Findings):
-    """How each `analysis` (communities, patterns or districts) changes from period to period.
+    """How each `analysis` (communities, patterns, districts or traffic) changes over time.
 
     A group is a top-level community, a pattern or a district, under the `label` that its own
     period gave it. Sizes are shares of the period's segments, trips or cells. A step leads from
     the period `before` to the one `after`: the next one, and with three or more also from the
-    first to the last.
+    first to the last. Traffic has no groups, so it has rows only in `periods` and `steps`.
 
     Attributes:
         periods: `analysis`, `period`, its `trips`, its number of `groups`, and the `evidence` for
@@ -49,7 +49,9 @@ class Comparison(Findings):
             must pass (all from 0 to 1), the number of `changes` among its events, the `verdict`
             (changed, within noise or unclear), and for an unclear one the `reason`. Districts with
             a plan also have the `conformance_change`, its standard error `conformance_noise`, and
-            `conformance_threshold`, `conformance_verdict` and `conformance_reason`.
+            `conformance_threshold`, `conformance_verdict` and `conformance_reason`. For traffic,
+            `changes` counts streets, and `speed_change` is the relative change of speed on the
+            same streets, which is noise up to `speed_threshold`.
         groups: `analysis`, `period`, `label`, `lineage` (the same number for the same group in
             every period), `name` (that of the community or district, a pattern's length and
             heading, or empty), `size` (segments, trips or cells), `share` and `trips`.
@@ -66,6 +68,12 @@ class Comparison(Findings):
             `verdict` and the `conformance_` columns of the step that leads to it.
         areas: The `groups` that are communities or districts, with their polygons.
         routes: The `groups` that are patterns, with their typical routes.
+        street_changes: For each step of traffic, a test of each `measure` (share or speed) of each
+            street with enough trips: `street_id`, `label`, `value_before` and `value_after`, with
+            `trips_` and `vehicles_` (up to five) likewise, the `threshold` that the difference must
+            pass, the `strength`, which is the difference over that, and the `verdict`.
+        links: The used links of the streets that changed, with their `street_id`, and the most
+            `trips` and `vehicles_up_to_5` of any period.
         segments: `segment_id` and the road or zone, for the base map.
         plan: The planned clusters, with their `name`.
         density: `lon`, `lat`, `size_deg` and `trips` of small busy squares, for a base map where
@@ -84,6 +92,8 @@ class Comparison(Findings):
     progress: pd.DataFrame | None = None
     areas: gpd.GeoDataFrame | None = None
     routes: gpd.GeoDataFrame | None = None
+    street_changes: pd.DataFrame | None = None
+    links: gpd.GeoDataFrame | None = None
     segments: gpd.GeoDataFrame | None = None
     plan: gpd.GeoDataFrame | None = None
     density: pd.DataFrame | None = None

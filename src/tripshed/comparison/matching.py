@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from enum import StrEnum
 from functools import cached_property
-from itertools import count
+from itertools import count, pairwise
 from typing import Any, Generic, NamedTuple, TypeVar
 
 import geopandas as gpd
@@ -137,6 +137,14 @@ class Verdict(StrEnum):
         if self is not Verdict.UNCLEAR:
             return None
         return confounder or "The noise is too great, or the trips too few, for any change to show."
+
+
+def step_pairs(periods: list[str]) -> dict[tuple[str, str], bool]:
+    """Return the pairs of periods to compare, and whether each pair is consecutive."""
+    pairs = dict.fromkeys(pairwise(periods), True)
+    # A slow drift can stay within the noise at every step, and still add up.
+    pairs.setdefault((periods[0], periods[-1]), False)
+    return pairs
 
 
 class NoiseTest(NamedTuple):

@@ -1,14 +1,19 @@
 """The comparison of periods: matching their groups, and testing each difference against noise."""
 
 from collections.abc import Iterator, Mapping
-from itertools import pairwise
 from typing import Any, NamedTuple
 
 import geopandas as gpd
 import pandas as pd
 
 from tripshed.comparison.findings import Comparison, ComparisonSummary
-from tripshed.comparison.matching import PeriodSeries, Verdict, compare_step, trace_lineages
+from tripshed.comparison.matching import (
+    PeriodSeries,
+    Verdict,
+    compare_step,
+    step_pairs,
+    trace_lineages,
+)
 from tripshed.comparison.partitions import (
     CommunitySeries,
     DistrictSeries,
@@ -16,16 +21,31 @@ from tripshed.comparison.partitions import (
     progress_table,
 )
 from tripshed.comparison.patterns import MOST_TRIPS, PatternSeries
+from tripshed.comparison.traffic import compare_traffic, same_timing
 from tripshed.core.errors import InputError
 from tripshed.core.findings import Findings
 from tripshed.core.places import Place, require_same_city
 from tripshed.core.words import listed
+from tripshed.traffic.findings import Traffic
 
-# Each analysis with its series, and the layer that shows where it is.
-_ANALYSES: dict[str, tuple[type[PeriodSeries[Any]], str]] = {
-    "communities": (CommunitySeries, "segments"),
-    "patterns": (PatternSeries, "trips"),
-    "districts": (DistrictSeries, "cells"),
+# Each analysis that can be compared, with the layer that shows where it is.
+_ANALYSES = {
+    "communities": "segments",
+    "patterns": "trips",
+    "districts": "cells",
+    "traffic": "links",
+}
+_SERIES: dict[str, type[PeriodSeries[Any]]] = {
+    "communities": CommunitySeries,
+    "patterns": PatternSeries,
+    "districts": DistrictSeries,
+}
+# The columns of the tables about groups, for a comparison of traffic alone.
+_STEP = ["analysis", "before", "after"]
+_WITHOUT_GROUPS = {
+    "groups": ["analysis", "period", "name", "trips", "geometry"],
+    "overlaps": _STEP,
+    "events": _STEP,
 }
 _PLACES = 2000
 
@@ -50,30 +70,31 @@ def compare_periods(periods: Periods, *, one_input: bool = False) -> Comparison:
     Raises:
         InputError: The findings are of different kinds, cities, networks or grids.
     """
-    series = _comparable_series(periods, check_city=not one_input)
+    by_kind = _comparable(periods, check_city=not one_input)
+    series = {kind: _SERIES[kind](found) for kind, found in by_kind.items() if kind in _SERIES}
     followed = {kind: _compare_series(each) for kind, each in series.items()}
-    tables = {
-        name: _stacked({kind: each[place] for kind, each in followed.items()}, "analysis")
-        for place, name in enumerate(_Tables._fields)
-    }
+    own_tables = {kind: each._asdict() for kind, each in followed.items()}
+    extras = _extras(series, followed)
+    if "traffic" in by_kind:
+        own_tables["traffic"] = compare_traffic(by_kind["traffic"])._asdict()
+        extras = _traffic_extras(by_kind["traffic"], own_tables["traffic"]) | extras
+    tables = {name: _of_all_analyses(own_tables, name) for name in _Tables._fields}
     groups = tables.pop("groups")
     return Comparison(
-        summary=_summary(periods, series, tables["steps"]),
+        summary=_summary(periods, by_kind, series, tables["steps"]),
         groups=pd.DataFrame(groups.drop(columns="geometry")),
         areas=_shapes(groups, groups["analysis"] != "patterns"),
         routes=_shapes(groups, groups["analysis"] == "patterns"),
         **tables,
-        **_extras(series, followed),
+        **extras,
     )
 
 
-def _comparable_series(
-    periods: Mapping[str, Mapping[str, Findings]], *, check_city: bool
-) -> dict[str, PeriodSeries[Any]]:
-    """Return a series for each analysis that two periods or more have.
+def _comparable(periods: Periods, *, check_city: bool) -> dict[str, dict[str, Any]]:
+    """Return the findings by period of each analysis that two periods or more have.
 
     Raises:
-        InputError: A period is of another kind, city, network or grid.
+        InputError: A period is of another kind or city.
     """
     by_kind = {
         kind: {period: found[kind] for period, found in periods.items() if kind in found}
@@ -83,14 +104,14 @@ def _comparable_series(
     if not by_kind or any(found and not by_kind.keys() & found for found in periods.values()):
         held = (f"{name} has {_held(found)}" for name, found in periods.items())
         raise InputError(
-            "A comparison needs results of one kind (communities, patterns or districts) for two "
+            f"A comparison needs results of one kind ({', '.join(_ANALYSES)}) for two "
             f"periods or more, but {'; '.join(held) or 'none were given'}. "
             "Run the same command for each period, or use --by."
         )
     if check_city:
         for kind, found in by_kind.items():
-            _require_one_city(found, layer=_ANALYSES[kind][1])
-    return {kind: _ANALYSES[kind][0](found) for kind, found in by_kind.items()}
+            _require_one_city(found, layer=_ANALYSES[kind])
+    return by_kind
 
 
 def _require_one_city(periods: Mapping[str, Findings], layer: str) -> None:
@@ -118,9 +139,7 @@ def _compare_series(series: PeriodSeries[Any]) -> _Tables:
         table = groups[name].assign(lineage=pd.array(lineage, "int64"))
         groups[name] = table[["label", "lineage", "name", "size", "share", "trips", "geometry"]]
 
-    # A slow drift can stay within the noise at every step, and still add up.
-    pairs = dict.fromkeys(pairwise(names), True)
-    pairs.setdefault((names[0], names[-1]), False)
+    pairs = step_pairs(names)
     steps = {pair: compare_step(series, *pair) for pair in pairs}
     rows = [
         {"before": before, "after": after, "consecutive": pairs[before, after]}
@@ -137,6 +156,14 @@ def _compare_series(series: PeriodSeries[Any]) -> _Tables:
         overlaps=_stacked({pair: step.overlaps for pair, step in steps.items()}, "before", "after"),
         events=_stacked({pair: step.events for pair, step in steps.items()}, "before", "after"),
     )
+
+
+def _of_all_analyses(tables: Mapping[str, Mapping[str, pd.DataFrame]], name: str) -> pd.DataFrame:
+    """Stack the tables of this name, of the analyses that have one."""
+    held = {kind: own[name] for kind, own in tables.items() if name in own}
+    if not held:
+        return pd.DataFrame(columns=_WITHOUT_GROUPS[name]).astype({"analysis": "str"})
+    return _stacked(held, "analysis")
 
 
 def _stacked(tables: Mapping[Any, pd.DataFrame], *keys: str) -> pd.DataFrame:
@@ -165,8 +192,14 @@ def _extras(
     return extras
 
 
+def _traffic_extras(periods: Mapping[str, Traffic], tables: Mapping[str, Any]) -> dict[str, Any]:
+    roads = next(iter(periods.values())).links.drop_duplicates("segment_id", ignore_index=True)
+    own = {name: tables[name] for name in ("street_changes", "links")}
+    return own | {"segments": roads[["segment_id", "geometry"]]}
+
+
 def _summary(
-    periods: Periods, series: Mapping[str, PeriodSeries[Any]], steps: pd.DataFrame
+    periods: Periods, by_kind: Periods, series: Mapping[str, PeriodSeries[Any]], steps: pd.DataFrame
 ) -> ComparisonSummary:
     sources = {period: next(iter(found.values())) for period, found in periods.items() if found}
     verdicts = steps.groupby("analysis", sort=False)["verdict"]
@@ -180,17 +213,25 @@ def _summary(
             "changed": int((steps["verdict"] == Verdict.CHANGED).sum()),
         },
         "scores": {str(kind): Verdict.strongest(each).value for kind, each in verdicts},
-        "notes": list(_notes(periods, series)),
+        "notes": list(_notes(periods, by_kind, series)),
     }
 
 
-def _notes(periods: Periods, series: Mapping[str, PeriodSeries[Any]]) -> Iterator[str]:
+def _notes(
+    periods: Periods,
+    by_kind: Mapping[str, Mapping[str, Any]],
+    series: Mapping[str, PeriodSeries[Any]],
+) -> Iterator[str]:
     for kind in dict.fromkeys(kind for found in periods.values() for kind in found):
         missing = [period for period, found in periods.items() if kind not in found]
-        if kind not in series:
+        if kind not in by_kind:
             yield f"Only one period has {kind}, so they are not compared."
         elif missing:
             yield f"The comparison of {kind} skips {', '.join(missing)}, with none to compare."
+    if "traffic" in by_kind:
+        first, *others = by_kind["traffic"].values()
+        if not all(same_timing(first, other) for other in others):
+            yield "Speeds from whole trips are not compared with speeds from the times of fixes."
     if "patterns" in series:
         patterns = series["patterns"]
         if max(map(patterns.trips, patterns.found)) > MOST_TRIPS:

@@ -1,11 +1,14 @@
 """The base class of every analysis's output, and the keys that all summaries share."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
-from typing import Any, ClassVar, NotRequired, TypeAlias
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any, ClassVar, NotRequired, TypeAlias
 
 import pandas as pd
 from typing_extensions import ReadOnly, TypedDict
+
+if TYPE_CHECKING:
+    from tripshed.core.packed import PackedLayer
 
 # What a reader reports of one input. Its keys depend on the kind of input.
 InputAccount: TypeAlias = Mapping[str, Any]
@@ -79,10 +82,12 @@ class Findings:
 
     Attributes:
         summary: A dictionary of plain JSON values, saved as `summary.json`.
+        packed: Layers too large to hold as shapes, each saved as `<name>.parquet`.
     """
 
     kind: ClassVar[str]
     summary: Summary
+    packed: Mapping[str, "PackedLayer"] = field(default_factory=dict)
 
     @property
     def frames(self) -> dict[str, pd.DataFrame]:

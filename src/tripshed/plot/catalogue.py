@@ -6,7 +6,7 @@ from functools import partial
 from typing import Any
 
 from tripshed.core.findings import Findings
-from tripshed.plot import change, communities, districts, patterns
+from tripshed.plot import change, communities, districts, patterns, traffic
 from tripshed.plot.charts import Catalogue, Panels
 from tripshed.plot.maps import Map
 from tripshed.plot.public import public
@@ -15,6 +15,7 @@ _FIGURES: dict[str, Callable[[Any], Catalogue]] = {
     "communities": communities.figures,
     "patterns": patterns.figures,
     "districts": districts.figures,
+    "traffic": traffic.figures,
     "comparison": change.figures,
 }
 
@@ -35,7 +36,12 @@ def _on_streets(
     make: Callable[[], Map | Panels], kind: str, parts: Mapping[str, Findings]
 ) -> Map | Panels:
     figure = make()
-    if isinstance(figure, Map) and kind != "communities" and "communities" in parts:
+    if (
+        isinstance(figure, Map)
+        and figure.streets is None
+        and kind != "communities"
+        and "communities" in parts
+    ):
         roads = catalogue(parts["communities"], {})["map"]()
         if isinstance(roads, Map) and roads.streets:
             return replace(figure, layers=[roads.streets, *figure.layers])

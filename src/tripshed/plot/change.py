@@ -12,7 +12,7 @@ from tripshed.comparison.findings import Comparison
 from tripshed.core.arrays import Shapes
 from tripshed.core.findings import Findings
 from tripshed.patterns.findings import Patterns
-from tripshed.plot import maps
+from tripshed.plot import maps, traffic_change
 from tripshed.plot.change_charts import against_noise, alluvial, conformance
 from tripshed.plot.charts import Catalogue
 from tripshed.plot.density import path_density, shade
@@ -48,7 +48,9 @@ def figures(found: Comparison) -> Catalogue:
             named[f"{history.kind}-{label}"] = partial(small_multiples, found, history, [period])
         if history.progress is not None and "conformance" in history.progress:
             named["conformance"] = partial(conformance, history.progress)
-    return {"map": named[each[0].kind], "noise": partial(against_noise, each), **named}
+    named |= traffic_change.figures(found)
+    noise = {"noise": partial(against_noise, each)} if each else {}
+    return {"map": next(iter(named.values())), **noise, **named}
 
 
 def period_map(found: Comparison, history: History, bounds: Bounds | None = None) -> Map:

@@ -57,7 +57,7 @@ class History:
         shapes = found.routes if kind == "patterns" else found.areas
         shapes = found.groups.assign(geometry=None) if shapes is None else shapes
         periods, groups, steps, overlaps, events = (
-            _readable(table[table["analysis"] == kind])
+            readable(table[table["analysis"] == kind])
             for table in (found.periods, shapes, found.steps, found.overlaps, found.events)
         )
         lineage = groups.set_index(["period", "label"])["lineage"].to_dict()
@@ -73,7 +73,7 @@ class History:
         events = events.sort_values(["changed", "moved"], ascending=False, kind="stable")
         trips = dict(records(periods[["period", "trips"]]))
         progress = found.progress if kind == "districts" else None
-        progress = None if progress is None else _readable(progress)
+        progress = None if progress is None else readable(progress)
         evidence = dict(records(periods[["period", "evidence"]])) if "evidence" in periods else {}
         return cls(kind, *_WORDS[kind], trips, evidence, groups, steps, overlaps, events, progress)
 
@@ -147,8 +147,9 @@ class History:
 
 
 def histories(found: Comparison) -> list[History]:
-    """Return the history of each analysis that was compared."""
-    return [History.of(found, kind) for kind in found.periods["analysis"].unique()]
+    """Return the history of each analysis with groups that was compared."""
+    kinds = found.periods["analysis"].unique()
+    return [History.of(found, kind) for kind in kinds if kind in _WORDS]
 
 
 def between(table: pd.DataFrame, before: str, after: str) -> pd.DataFrame:
@@ -166,7 +167,7 @@ def records(table: pd.DataFrame) -> list[Any]:
     return list(table.itertuples(index=False))
 
 
-def _readable(table: pd.DataFrame) -> pd.DataFrame:
+def readable(table: pd.DataFrame) -> pd.DataFrame:
     """Format period names for display: `07-09` as hours, and `A_to_B` as a range."""
     columns = table.columns.intersection(["period", "before", "after"])
     return pd.DataFrame(table).assign(

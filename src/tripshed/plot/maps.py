@@ -39,9 +39,11 @@ class Layer:
 
     Attributes:
         mark: A `line` follows lines or the rings of polygons, and an `area` fills polygons. The
-            rest stand on points: a `dot`, the `head` of an arrow, a `label` (a plain name) or a
-            `badge` (a number on its colour). Of labels and badges that collide, the first stays.
-        angle_deg: Where a head points, anticlockwise from east.
+            rest stand on points: a `dot`, the `head` of an arrow, a `label` (a plain name), a
+            `street` (a name along a road) or a `badge` (a number on its colour). Of names and
+            badges that collide, the first stays.
+        angle_deg: Where a head points or a street runs, anticlockwise from east.
+        keep_right: Draw a line to the right of its path, so that both directions of a road show.
         link: The name under which tables, charts and other layers share the same `groups`.
             Choosing a group in any of them fades the other groups.
         chosen_only: Show a shape only while its group is chosen.
@@ -49,13 +51,14 @@ class Layer:
         on_click: For each shape another, or None, to draw when it is clicked.
     """
 
-    mark: Literal["line", "area", "dot", "head", "label", "badge"]
+    mark: Literal["line", "area", "dot", "head", "label", "street", "badge"]
     shapes: Shapes
     colour: str | Texts = INK
     size: float | Floats = 1.0
     opacity: float | Floats = 1.0
     angle_deg: float | Floats = 0.0
     text: str | Texts = ""
+    keep_right: bool = False
     link: str = ""
     groups: int | Ints = 0
     chosen_only: bool = False
@@ -191,6 +194,17 @@ def badges(points: Shapes, labels: Ints, colours: Texts, link: str, when: When) 
         groups=labels,
         when=when,
     )
+
+
+def street_names(lines: Shapes, names: Sequence[str], when: When) -> Layer:
+    """Return a layer of names, each written along its line from the middle, never upside down."""
+    start, middle, end = (
+        shapely.line_interpolate_point(lines, share, normalized=True) for share in (0, 0.5, 1)
+    )
+    east, north = (shapely.get_coordinates(end) - shapely.get_coordinates(start)).T
+    angle_deg = (np.degrees(np.arctan2(north, east * _cos_latitude(middle))) + 90) % 180 - 90
+    text = np.array(names, object)
+    return Layer(mark="street", shapes=middle, text=text, angle_deg=angle_deg, when=when)
 
 
 def flatten_shapes(shapes: Shapes) -> tuple[Floats, Ints, Ints, Ints]:

@@ -19,15 +19,16 @@ from matplotlib.path import Path
 from matplotlib.transforms import Affine2D
 
 from tripshed.core.antimeridian import longitudes_near
-from tripshed.core.arrays import Floats, Ints
+from tripshed.core.arrays import Floats, Ints, ratio
 from tripshed.core.projection import METRES_PER_DEGREE
 from tripshed.plot.maps import Bounds, Layer, Legend, Map, applies, flatten_shapes
 from tripshed.plot.style import INK, PAPER, STREET
 
 _POINTS_PER_PIXEL = 0.62
+_RIGHT_SHIFT = 0.6
 _MOST_LABELS = 150
 _LEGEND_LETTERS = 105
-_RISES_PT = {"badge": (0,), "label": (7, -7, 13, -13)}
+_RISES_PT = {"badge": (0,), "label": (7, -7, 13, -13), "street": (0,)}
 _HEAD = Path([(0.47, 0), (-0.38, 0.4), (-0.19, 0), (-0.38, -0.4), (0.47, 0)], closed=True)
 _HALO = [patheffects.withStroke(linewidth=2, foreground=PAPER)]
 
@@ -50,8 +51,11 @@ def draw_map(figure: Figure, drawn: Map, width_in: float) -> None:
         layers = [
             each for each in drawn.layers if applies(each.when, state) and not each.chosen_only
         ]
+        point_deg = (
+            np.array([1, bounds.cos_latitude]) * (bounds.east - bounds.west) / (72 * pane_in)
+        )
         for layer in layers:
-            _shapes(axes, layer, _POINTS_PER_PIXEL / across**0.25)
+            _shapes(axes, layer, _POINTS_PER_PIXEL / across**0.25, point_deg)
         _labels(axes, layers, bounds, 72 * pane_in)
         _frame(axes, bounds)
         axes.set_title(title)
@@ -66,9 +70,10 @@ def _widened(bounds: Bounds, aspect: float) -> Bounds:
     return Bounds(west - more_x, south - more_y, east + more_x, north + more_y)
 
 
-def _shapes(axes: Axes, layer: Layer, points_per_px: float) -> None:
+def _shapes(axes: Axes, layer: Layer, points_per_px: float, point_deg: Floats) -> None:
+    """Draw a layer. `point_deg` is a typographic point in degrees of longitude and latitude."""
     points, lengths, part_of_path, shape_of_part = flatten_shapes(layer.shapes)
-    if layer.mark in ("label", "badge") or not len(points):
+    if layer.mark in _RISES_PT or not len(points):
         return
     shape, starts = shape_of_part[part_of_path], np.cumsum(lengths) - lengths
     codes, distinct = pd.factorize(_each(layer.colour, layer, shape))
@@ -76,6 +81,9 @@ def _shapes(axes: Axes, layer: Layer, points_per_px: float) -> None:
     colours[:, 3] = _each(layer.opacity, layer, shape)
     sizes = _each(layer.size, layer, shape) * points_per_px
     if layer.mark == "line":
+        if layer.keep_right:
+            shifts_pt = np.repeat(_RIGHT_SHIFT * sizes, lengths)[:, None]
+            points = points + shifts_pt * _to_the_right(points / point_deg, starts) * point_deg
         lines = LineCollection(np.split(points, starts[1:]), colors=colours, linewidths=sizes)
         lines.set(joinstyle="round", zorder=1)
         axes.add_collection(lines)
@@ -93,6 +101,14 @@ def _shapes(axes: Axes, layer: Layer, points_per_px: float) -> None:
         heads.set_paths([_HEAD.transformed(turn) for turn in turns])
 
 
+def _to_the_right(points: Floats, starts: Ints) -> Floats:
+    """Return at each point of some lines the unit vector to the right of the line."""
+    steps = np.diff(points, axis=0, prepend=points[:1], append=points[-1:])
+    steps[starts] = 0
+    east, north = (steps[:-1] + steps[1:]).T
+    return ratio(np.column_stack([north, -east]), np.hypot(east, north)[:, None], of_nothing=0)
+
+
 def _polygons(points: Floats, ring_starts: Ints, polygon_starts: Ints) -> list[Path]:
     codes = np.full(len(points), Path.LINETO)
     codes[ring_starts] = Path.MOVETO
@@ -107,18 +123,31 @@ def _each(style: Any, layer: Layer, shape: Ints) -> Any:
 def _labels(axes: Axes, layers: Sequence[Layer], bounds: Bounds, width_pt: float) -> None:
     """Place badges before labels, and leave out any that would cover an earlier one."""
     size_pt = np.array([width_pt, width_pt / bounds.aspect])
-    taken = np.empty((0, 3))
+    taken, placed = np.empty((0, 3)), 0
     for layer in [each for mark in _RISES_PT for each in layers if each.mark == mark]:
         points, _, _, shapes = flatten_shapes(layer.shapes)
-        styles = (_each(style, layer, shapes) for style in (layer.text, layer.colour))
-        for point, text, colour in zip(points, *styles, strict=True):
+        styles = (
+            _each(style, layer, shapes) for style in (layer.text, layer.colour, layer.angle_deg)
+        )
+        for point, text, colour, angle_deg in zip(points, *styles, strict=True):
             x, y = (point - bounds[:2]) / np.subtract(bounds[2:], bounds[:2]) * size_pt
             half = 4 + sum(3.3 if letter > "\u2e7f" else 1.9 for letter in text)
-            free = [r for r in _RISES_PT[layer.mark] if _fits(x, y + r, half, taken, size_pt)]
-            if free and len(taken) < _MOST_LABELS:
-                taken = np.vstack([taken, (x, y + free[0], half)])
-                style = _label_style(layer.mark, colour)
+            boxes = {rise: _boxes(x, y + rise, half, angle_deg) for rise in _RISES_PT[layer.mark]}
+            free = [
+                r for r, own in boxes.items() if all(_fits(*box, taken, size_pt) for box in own)
+            ]
+            if free and placed < _MOST_LABELS:
+                taken, placed = np.vstack([taken, boxes[free[0]]]), placed + 1
+                style = _label_style(layer.mark, colour) | {"rotation": angle_deg}
                 axes.annotate(text, point, (0, free[0]), textcoords="offset points", **style)
+
+
+def _boxes(x: float, y: float, half: float, angle_deg: float) -> list[tuple[float, float, float]]:
+    """Cover a label by the x, y and half width of one box, or of several if it is turned."""
+    if not angle_deg:
+        return [(x, y, half)]
+    cos, sin = math.cos(math.radians(angle_deg)), math.sin(math.radians(angle_deg))
+    return [(x + cos * along, y + sin * along, 5) for along in np.arange(5 - half, half, 8)]
 
 
 def _fits(x: float, y: float, half: float, taken: Floats, size_pt: Floats) -> bool:
@@ -128,8 +157,8 @@ def _fits(x: float, y: float, half: float, taken: Floats, size_pt: Floats) -> bo
 
 def _label_style(mark: str, colour: str) -> dict[str, Any]:
     style = {"ha": "center", "va": "center", "size": 6.5, "in_layout": False}
-    if mark == "label":
-        return style | {"path_effects": _HALO}
+    if mark != "badge":
+        return style | {"path_effects": _HALO} | ({"size": 5.5} if mark == "street" else {})
     box = {"boxstyle": "round,pad=0.3,rounding_size=0.7", "fc": PAPER, "ec": colour, "lw": 1.1}
     return style | {"weight": "bold", "bbox": box}
 

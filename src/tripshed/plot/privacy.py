@@ -20,6 +20,8 @@ from tripshed.plot.style import Texts
 
 # No count, share, place, route or hour is shown that rests on fewer trips than this.
 FEWEST_TRIPS = 5
+# Nor is a road's traffic shown that rests on fewer vehicles than this.
+FEWEST_VEHICLES = 5
 HIDDEN_END_M = 250
 _LEAST_THRESHOLD = 50
 _DAYS_IF_UNKNOWN = 365

@@ -11,8 +11,10 @@ from tripshed.core.words import counted, listed
 from tripshed.plot.change import PERIOD, opening_map
 from tripshed.plot.change_charts import against_noise, alluvial_and_gains, conformance
 from tripshed.plot.history import History, between, histories, records
-from tripshed.plot.privacy import FEWEST_TRIPS, HIDDEN_END_M
+from tripshed.plot.privacy import FEWEST_TRIPS, FEWEST_VEHICLES, HIDDEN_END_M
 from tripshed.plot.style import COUNT, MISSING, PERCENT
+from tripshed.plot.traffic_change import StreetHistory
+from tripshed.report import traffic_change
 from tripshed.report.blocks import (
     Block,
     Column,
@@ -23,17 +25,13 @@ from tripshed.report.blocks import (
     TableBlock,
     Trust,
 )
+from tripshed.report.change_grades import of_change, of_no_change, resting_on
 
-# A change is solid at this many times its threshold.
-_SOLID_MULTIPLE = 1.5
-# A finding of no change is graded by the threshold: the lower it is, the more sensitive the test.
-_SOLID_THRESHOLD, _FAIR_THRESHOLD = 0.15, 0.35
 # Independent samples do not agree this closely by chance, however noisy their halves are.
 _SLIGHT_DIFFERENCE = 0.1
 _SOLID_POINTS, _FAIR_POINTS = 0.04, 0.1
 
 _MOST_EVENTS = 60
-_MOST_NAMED = 3
 _SHARE = "{:.1%}"
 _NOISE = (
     Column("difference", "Difference", PERCENT),
@@ -85,21 +83,28 @@ def statements(found: Comparison) -> list[Statement]:
             limit = Trust.WEAK if first_to_last.trust is Trust.WEAK else Trust.SOLID
             of_plan = _resting_on(_on_conformance(history.progress, overall), history, [overall])
             said.append(of_plan.at_most(limit, "But the districts are uncertain."))
+    if streets := StreetHistory.of(found):
+        said += traffic_change.statements(streets)
     return said
 
 
 def section(found: Comparison) -> Section:
     """Lay out the verdicts, then each analysis's maps, events and alluvial diagram."""
-    each = histories(found)
-    blocks: list[Block] = [against_noise(each)]
+    each, streets = histories(found), StreetHistory.of(found)
+    several = len(each) + bool(streets) > 1
+    blocks: list[Block] = [against_noise(each)] if each else []
     for history in each:
-        blocks += [Heading(history.title)] * (len(each) > 1)
+        blocks += [Heading(history.title)] * several
         blocks.append(MapBlock(opening_map(found, history), list(_event_tables(history))))
         blocks += [] if history.groups.empty else [alluvial_and_gains(history)]
         blocks += [_step_table(history)] * (len(history.steps) > 1)
         if history.progress is not None:
             blocks += _progress(history.progress)
-    omissions = []
+    omissions, methods = [], [_METHOD] * bool(each)
+    if streets:
+        blocks += [*[Heading("Traffic")] * several, traffic_change.block(found, streets)]
+        methods.append(traffic_change.METHOD)
+        omissions.append(f"Streets that fewer than {FEWEST_VEHICLES} vehicles used are withheld.")
     if found.routes is not None:
         omissions.append(
             f"Patterns of under {FEWEST_TRIPS} trips are not mapped. Routes that could be one "
@@ -107,23 +112,11 @@ def section(found: Comparison) -> Section:
         )
     if (found.events.groupby(["analysis", "before", "after"]).size() > _MOST_EVENTS).any():
         omissions.append(f"Each step lists its {_MOST_EVENTS} greatest events.")
-    return Section(_METHOD, blocks, omissions)
+    return Section(" ".join(methods), blocks, omissions)
 
 
 def _resting_on(said: Statement, history: History, steps: list[Any]) -> Statement:
-    """Cap a statement on some steps at the weakest evidence for their periods' own groups."""
-    periods = {period for step in steps for period in (step.before, step.after)}
-    grades = {period: grade for period, grade in history.evidence.items() if period in periods}
-    if any(map(pd.isna, grades.values())):
-        why = "But the periods' own evidence was not stored. Compare them again to grade this."
-        return said.at_most(Trust.WEAK, why)
-    limit = Trust.weakest([Trust.SOLID, *map(Trust, grades.values())])
-    weakest = [period for period, grade in grades.items() if grade == limit]
-    where = listed(weakest) if len(weakest) <= _MOST_NAMED else counted(len(weakest), "period")
-    how_much = "no" if limit is Trust.NONE else f"only {limit}"
-    return said.at_most(
-        limit, f"But there is {how_much} evidence for the {history.kind} of {where}."
-    )
+    return resting_on(said, history.kind, history.evidence, steps)
 
 
 def _on_step(history: History, step: Any) -> Statement:
@@ -208,7 +201,7 @@ def _on_conformance(progress: pd.DataFrame, step: Any) -> Statement:
         trust = Trust.of(-threshold, fair=-_FAIR_POINTS, solid=-_SOLID_POINTS)
     else:
         sentence = f"Conformance with the plan {'rose' if change > 0 else 'fell'} {values}."
-        trust = Trust.of(abs(change) / threshold, fair=1, solid=_SOLID_MULTIPLE)
+        trust = of_change(abs(change) / threshold)
     return Statement(sentence, trust, because)
 
 
@@ -229,11 +222,11 @@ def _of_step(history: History, step: Any) -> Trust:
 
 def _of_change(rows: list[Any]) -> Trust:
     multiple = pd.Series([row.difference / row.threshold for row in rows]).max()
-    return Trust.of(multiple, fair=1, solid=_SOLID_MULTIPLE)
+    return of_change(multiple)
 
 
 def _of_no_change(history: History, span: str, because: str, row: Any) -> Statement:
-    trust = Trust.of(-row.threshold, fair=-_FAIR_THRESHOLD, solid=-_SOLID_THRESHOLD)
+    trust = of_no_change(row.threshold)
     if trust is Trust.WEAK and row.difference < _SLIGHT_DIFFERENCE:
         return Statement(f"{history.title} barely differ {span}.", Trust.FAIR, because)
     if trust is Trust.WEAK:

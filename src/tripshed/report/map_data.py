@@ -51,6 +51,7 @@ class ArrayStore:
             "onClick": None if layer.on_click is None else self._stored(layer.on_click, _packed),
             "styles": {name: self._style(getattr(layer, name)) for name in _STYLES},
             "facts": [(label, self._style(values)) for label, values in layer.facts.items()],
+            "keepRight": layer.keep_right,
             "link": layer.link,
             "chosenOnly": layer.chosen_only,
             "when": layer.when,

@@ -12,6 +12,7 @@ import pyarrow.csv
 
 from tripshed.core.errors import InputError, OutputError
 from tripshed.core.findings import Summary
+from tripshed.core.packed import PackedLayer
 from tripshed.results.atomic import SUMMARY, check_writable
 
 # Each column's pandas type, or the categories of a categorical one.
@@ -29,6 +30,7 @@ class Contents(TypedDict, total=False):
 
     layers: list[str]
     tables: dict[str, ColumnTypes]
+    packed: list[str]
     parts: list[str]
     files: list[str]
 
@@ -94,6 +96,19 @@ def write_frames(frames: dict[str, pd.DataFrame], folder: Path) -> Contents:
         else:
             tables[name] = write_table(frame, folder / f"{name}.csv")
     return {"layers": layers, "tables": tables}
+
+
+def write_packed(layers: Mapping[str, PackedLayer], folder: Path) -> Contents:
+    """Write packed layers, and return their names for `read_packed`."""
+    for name, layer in layers.items():
+        (folder / f"{name}.parquet").write_bytes(layer.content)
+    return {"packed": list(layers)}
+
+
+def read_packed(contents: Contents, folder: Path) -> dict[str, PackedLayer]:
+    """Read the packed layers that a summary lists, without unpacking them."""
+    names = contents.get("packed", [])
+    return {name: PackedLayer.read(folder / f"{name}.parquet") for name in names}
 
 
 def read_frames(contents: Contents, folder: Path) -> dict[str, pd.DataFrame]:

@@ -15,7 +15,7 @@ from tripshed.core.errors import InputError
 from tripshed.core.findings import Findings
 from tripshed.core.options import takes
 from tripshed.core.progress import stage
-from tripshed.core.sources import FileName, TripSource
+from tripshed.core.sources import FileName, NetworkSource, TripSource
 from tripshed.core.workers import Workers
 from tripshed.districts.findings import Districts
 from tripshed.io.options import ReadOptions
@@ -24,6 +24,7 @@ from tripshed.results import folder as files
 from tripshed.results.atomic import whole_folder
 from tripshed.results.exports import export
 from tripshed.results.options import SaveArguments, SaveOptions
+from tripshed.traffic.findings import Traffic
 from tripshed.trips.options import CuttingOptions
 from tripshed.trips.store import load_trips, write_trips
 from tripshed.trips.trips import Trips
@@ -101,9 +102,7 @@ class Result(Findings):
             >>> list(weekdays.assign(ts.read_trips("trips.parquet", days="weekend")))
             ['trip_id', 'origin_district', 'dest_district']
         """
-        from tripshed.io.trips import read_trips
-
-        read = read_trips(trips, ReadOptions(), CuttingOptions(), Workers())
+        read = _read_trips(trips)
         return pd.DataFrame({"trip_id": read.table["trip_id"], **self._labels(read)})
 
     def _labels(self, trips: Trips) -> Mapping[str, Ints | Floats]:
@@ -177,7 +176,10 @@ class Result(Findings):
             (folder / name).mkdir()
             of_parts += part._write(folder / name, saving)
         contents = files.write_frames(self.frames, folder) | {"parts": list(self.parts)}
-        export(self.frames, folder, self.kind, saving.formats)
+        contents |= files.write_packed(self.packed, folder)
+        if saving.formats:
+            unpacked = {name: packed.layer for name, packed in self.packed.items()}
+            export(self.frames | unpacked, folder, self.kind, saving.formats)
         sections = of_parts if self.kind == "run" else [render_section(self)]
         page = render_report(self, self.parts, tiles=saving.tiles, saved=sections)
         (folder / REPORT).write_text(page, encoding="utf-8")
@@ -216,6 +218,40 @@ class DistrictResult(Result, Districts):
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
+class TrafficResult(Result, Traffic):
+    """The fleet's traffic; `links` gives each direction of each road its trips and speed."""
+
+    def predict_durations(self, trips: TripSource, roads: NetworkSource) -> pd.DataFrame:
+        """Say how long the routes of other trips usually take at their hour.
+
+        Args:
+            trips: `Trips` with paths, or anything that `read_trips` reads without options.
+            roads: The roads that this result was found on: `Roads`, or a file for `read_roads`.
+
+        Returns:
+            A row for each trip: `trip_id`, its own `duration_s`, and the `predicted_s`, which is
+            NaN unless nine tenths of its path lie on the roads.
+
+        Example:
+            >>> usual = ts.find_traffic("trips.parquet", "streets.shp", days="weekday")
+            >>> weekend = ts.read_trips("trips.parquet", days="weekend")
+            >>> list(usual.predict_durations(weekend, "streets.shp"))
+            ['trip_id', 'duration_s', 'predicted_s']
+        """
+        from tripshed.io.roads import read_roads
+        from tripshed.roads.roads import Roads
+        from tripshed.traffic.method import predict_durations
+
+        read = _read_trips(trips)
+        network = roads if isinstance(roads, Roads) else read_roads(roads)
+        seconds = predict_durations(self, read, network, Workers())
+        return read.table[["trip_id", "duration_s"]].assign(predicted_s=seconds)
+
+    def _labels(self, trips: Trips) -> Mapping[str, Ints | Floats]:
+        raise InputError("Traffic gives trips no labels. Use `predict_durations` or `match_trips`.")
+
+
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class ComparisonResult(Result, Comparison):
     """Periods compared. Where it comes from `over_time`, `parts` has each period's own result."""
 
@@ -242,16 +278,28 @@ class RunResult(Result):
         """The districts."""
         return cast(DistrictResult | None, self.parts.get("districts"))
 
+    @property
+    def traffic(self) -> TrafficResult | None:
+        """The fleet's traffic."""
+        return cast(TrafficResult | None, self.parts.get("traffic"))
+
     def _labels(self, trips: Trips) -> Mapping[str, Ints | Floats]:
         return {
             name: column
             for part in self.parts.values()
+            if part is not self.traffic
             for name, column in part._labels(trips).items()
         }
 
     def _write(self, folder: Path, saving: SaveOptions) -> list["RenderedSection"]:
         write_trips(self.trips, folder / TRIPS)
         return super()._write(folder, saving)
+
+
+def _read_trips(trips: TripSource) -> Trips:
+    from tripshed.io.trips import read_trips
+
+    return read_trips(trips, ReadOptions(), CuttingOptions(), Workers())
 
 
 def load(folder: FileName) -> Result:
@@ -278,6 +326,7 @@ def load(folder: FileName) -> Result:
     parts = {name: load(folder / name) for name in contents["parts"]}
     try:
         held: dict[str, Any] = files.read_frames(contents, folder)
+        held["packed"] = files.read_packed(contents, folder)
     except (OSError, ValueError) as error:
         raise InputError(
             f"A file of the result in {folder} is missing or was changed: {error}"

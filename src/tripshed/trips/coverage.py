@@ -157,6 +157,12 @@ class Coverage:
             return np.nan
         return float(self.rates(day_type, hours)[slice(None) if rows is None else rows].sum())
 
+    def trips_a_day(self) -> float:
+        """Return the trips of a normal day, within the selected hours. NaN if none is covered."""
+        source, _, minute, counts = self._trips
+        days = self._normal_days.sum(axis=1)[source, minute // 60]
+        return float(ratio(counts, days, 0.0)[self.normal].sum()) or np.nan
+
 
 def _source_names(table: pd.DataFrame) -> "pd.Series[str]":
     return table["source"] if "source" in table else pd.Series("", table.index, "category")

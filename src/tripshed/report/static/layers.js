@@ -37,6 +37,7 @@ function deckLayer(layer, growth) {
         widthScale: growth,
         jointRounded: true,
         antialiasing: true,
+        ...(layer.keepRight && keepRight()),
       });
     case "area":
       return new deck.SolidPolygonLayer(shared, {
@@ -66,6 +67,14 @@ function deckLayer(layer, growth) {
         getAngle: ({ shape }) => layer.angle_deg(shape),
       });
   }
+}
+
+let offsetExtension;
+
+/** Shift a line by a little over half its width, so that a gap shows between two directions. */
+function keepRight() {
+  offsetExtension ??= new deck.PathStyleExtension({ offset: true });
+  return { extensions: [offsetExtension], getOffset: 0.6 };
 }
 
 /** Keep the same array while the same group is chosen, or deck.gl would upload it every frame. */

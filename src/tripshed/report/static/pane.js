@@ -60,7 +60,7 @@ class Pane {
   draw() {
     const { pictures, tiles, clicked } = this.atlas;
     const { view, growth } = this.camera;
-    const shapes = this.layers.filter(({ mark }) => mark !== "label" && mark !== "badge");
+    const shapes = this.layers.filter(({ mark }) => !(mark in RISES_PX));
     const layers = [
       ...(tiles ? [tileLayer(tiles.url)] : pictures.map(pictureLayer)),
       ...shapes.map((layer) => deckLayer(layer, growth)),

@@ -1,0 +1,70 @@
+"""Layers with a shape for every trip, held as compressed GeoParquet until they are asked for."""
+
+import json
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Self
+
+import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
+import shapely
+
+from tripshed.core.projection import WGS84
+
+if TYPE_CHECKING:
+    import geopandas as gpd
+
+_GEO = {
+    "version": "1.0.0",
+    "primary_column": "geometry",
+    "columns": {"geometry": {"encoding": "WKB", "geometry_types": []}},
+}
+_ROWS_PER_GROUP = 20_000
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class PackedLayer:
+    """The bytes of a GeoParquet file in WGS84, which take a fraction of the shapes' memory."""
+
+    content: Any
+
+    @classmethod
+    def of(cls, batches: Iterable["gpd.GeoDataFrame"]) -> Self:
+        """Pack one batch of rows or more, holding only one at a time."""
+        sink, writer = pa.BufferOutputStream(), None
+        for batch in batches:
+            table = pa.Table.from_pandas(
+                pd.DataFrame(batch.drop(columns="geometry")), preserve_index=False
+            )
+            shapes = pa.array(shapely.to_wkb(batch.geometry.to_numpy()), pa.large_binary())
+            table = table.append_column("geometry", shapes)
+            schema = table.schema.with_metadata({"geo": json.dumps(_GEO)})
+            writer = writer or pq.ParquetWriter(
+                sink, schema, compression="zstd", use_dictionary=False, write_statistics=False
+            )
+            writer.write_table(table, _ROWS_PER_GROUP)
+        if writer is not None:
+            writer.close()
+        return cls(sink.getvalue())
+
+    @classmethod
+    def read(cls, path: Path) -> Self:
+        """Read a file that holds `content`.
+
+        Raises:
+            ValueError: It is not a whole Parquet file.
+        """
+        content = path.read_bytes()
+        pq.read_metadata(pa.BufferReader(content))
+        return cls(content)
+
+    @cached_property
+    def layer(self) -> "gpd.GeoDataFrame":
+        """The rows and their shapes."""
+        import geopandas as gpd
+
+        table = pq.read_table(pa.BufferReader(self.content)).to_pandas()
+        return gpd.GeoDataFrame(table, geometry=shapely.from_wkb(table["geometry"]), crs=WGS84)

@@ -1,0 +1,101 @@
+"""Traffic from end to end: match the trips in batches, count them, and describe the roads."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+import geopandas as gpd
+import numpy as np
+import pandas as pd
+
+from tripshed.core.arrays import Floats, Ints
+from tripshed.core.errors import InputError, UnsuitableTripsError
+from tripshed.core.packed import PackedLayer
+from tripshed.core.workers import Workers
+from tripshed.matching.matches import Matches
+from tripshed.matching.method import match_trips
+from tripshed.matching.options import MatchingOptions
+from tripshed.places.gazetteer import Gazetteer
+from tripshed.roads.roads import Roads
+from tripshed.traffic.counting import Counter
+from tripshed.traffic.describe import describe
+from tripshed.traffic.durations import RoadTimes, calibrate
+from tripshed.traffic.findings import Traffic
+from tripshed.trips.trips import Trips
+
+# The routes of so many trips take about 300 MB while they are counted.
+TRIPS_PER_BATCH = 60_000
+
+
+def find_traffic(
+    trips: Trips,
+    roads: Roads,
+    options: MatchingOptions,
+    workers: Workers,
+    *,
+    places: Gazetteer | None = None,
+) -> Traffic:
+    """Count the trips on each direction of each road, and measure their speed.
+
+    Raises:
+        UnsuitableTripsError: The trips have no paths, or none lies on the roads.
+    """
+    batches = match_in_batches(trips, roads, options, workers, TRIPS_PER_BATCH)
+    counter = Counter(trips, roads)
+    latest: list[tuple[Trips, Matches]] = []
+
+    def counted_routes() -> Iterator[gpd.GeoDataFrame]:
+        for rows, batch, matches in batches:
+            counter.add(rows, batch, matches)
+            latest[:] = [(batch, replace(matches))]
+            yield matches.routes
+
+    with workers.stage("Matching trips to roads, and counting them"):
+        routes = PackedLayer.of(counted_routes())
+    if not counter.totals.driven_m.any():
+        raise UnsuitableTripsError(
+            f"No trip's path could be matched to {roads.name}. Check that the roads cover the "
+            "trips, and --crs and --datum."
+        )
+    with workers.stage("Describing the traffic"):
+        ((batch, matches),) = latest
+        parameters = matches.summary["parameters"]
+        found = describe(trips, counter, places or Gazetteer(trips, (), roads), parameters)
+        scores = found.summary["scores"]
+        if scores["speed_kmh"] is not None:
+            road_s = RoadTimes.of(found).seconds(batch, matches)
+            fitted = calibrate(road_s, batch.table["duration_s"].to_numpy(float))
+            scores["duration_factor"], scores["duration_ends_s"] = fitted
+    return replace(found, packed={"routes": routes})
+
+
+def predict_durations(found: Traffic, trips: Trips, roads: Roads, workers: Workers) -> Floats:
+    """Return the seconds that each trip's route usually takes at its hour, or NaN off the roads.
+
+    Raises:
+        InputError: The traffic has no speeds, or was found on other roads.
+    """
+    scores, parameters = found.summary["scores"], found.summary["parameters"]
+    if scores["duration_factor"] is None or scores["duration_ends_s"] is None:
+        raise InputError("This traffic has no speeds, so it cannot predict durations.")
+    if not _same_links(found.links, roads.edges):
+        raise InputError(
+            "These are not the roads that the traffic was found on. Give the same roads, read "
+            "with the same options."
+        )
+    times, options = RoadTimes.of(found), MatchingOptions.among(parameters)
+    batches = match_in_batches(trips, roads, options, workers, TRIPS_PER_BATCH)
+    road_s = np.concatenate([times.seconds(batch, matches) for _, batch, matches in batches])
+    return scores["duration_factor"] * road_s + scores["duration_ends_s"]
+
+
+def match_in_batches(
+    trips: Trips, roads: Roads, options: MatchingOptions, workers: Workers, size: int
+) -> Iterator[tuple[Ints, Trips, Matches]]:
+    """Yield the rows, the trips and the matches of batches of up to `size` trips."""
+    for rows in np.array_split(np.arange(len(trips)), -(-len(trips) // size)):
+        batch = trips.take(rows)
+        yield rows, batch, match_trips(batch, roads, options, workers)
+
+
+def _same_links(links: pd.DataFrame, edges: pd.DataFrame) -> bool:
+    return len(links) == len(edges) and np.allclose(links["length_m"], edges["length_m"], atol=1)
