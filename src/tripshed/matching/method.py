@@ -5,11 +5,12 @@ The model is that of Newson and Krumm, "Hidden Markov Map Matching Through Noise
 and route costs that are learnt from the trips.
 """
 
+from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
 
-from tripshed.core.arrays import Floats
+from tripshed.core.arrays import Floats, Ints
 from tripshed.core.errors import UnsuitableTripsError
 from tripshed.core.places import Place, require_same_city
 from tripshed.core.progress import log
@@ -53,6 +54,14 @@ _OFF_ROAD_COST = 3.0
 
 def match_trips(trips: Trips, roads: Roads, options: MatchingOptions, workers: Workers) -> Matches:
     """Find the most likely route of each trip on the roads."""
+    ((_, _, matches),) = match_in_batches(trips, roads, options, workers, len(trips))
+    return matches
+
+
+def match_in_batches(
+    trips: Trips, roads: Roads, options: MatchingOptions, workers: Workers, size: int
+) -> Iterator[tuple[Ints, Trips, Matches]]:
+    """Learn once, then yield the rows, trips and matches of up to `size` trips at a time."""
     if not trips.paths.offsets[-1]:
         raise UnsuitableTripsError(
             "Matching needs the path of each trip, and these trips have only their ends. "
@@ -75,13 +84,17 @@ def match_trips(trips: Trips, roads: Roads, options: MatchingOptions, workers: W
         vertices = Vertices.of(roads)
         matcher = _first_matcher(roads, vertices, options.gps_noise_m or noise_m, options)
         matcher = _learn(matcher, trips, options, workers)
-    with workers.stage("Matching trips to roads"):
-        found = matcher.match_all(_batches(trips), workers)
-        trip_ids = trips.table["trip_id"].to_numpy()
-        matches = Matches.gather(trip_ids, found, roads, vertices, matcher)
-    matches.summary["parameters"]["learn_costs"] = options.learn_costs
-    matches.summary["notes"] += notes
-    return matches
+    batched = np.array_split(np.arange(len(trips)), -(-len(trips) // size))
+    for number, rows in enumerate(batched, start=1):
+        several = len(batched) > 1
+        batch = trips.take(rows) if several else trips
+        with workers.stage("Matching trips to roads" + f", {number} of {len(batched)}" * several):
+            found = matcher.match_all(_batches(batch), workers)
+            trip_ids = batch.table["trip_id"].to_numpy()
+            matches = Matches.gather(trip_ids, found, roads, vertices, matcher)
+        matches.summary["parameters"]["learn_costs"] = options.learn_costs
+        matches.summary["notes"] += notes
+        yield rows, batch, matches
 
 
 def _measure_noise(paths: Paths, roads: Roads) -> tuple[float, bool]:

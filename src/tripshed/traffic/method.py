@@ -7,12 +7,12 @@ import geopandas as gpd
 import numpy as np
 import pandas as pd
 
-from tripshed.core.arrays import Floats, Ints
+from tripshed.core.arrays import Floats
 from tripshed.core.errors import InputError, UnsuitableTripsError
 from tripshed.core.packed import PackedLayer
 from tripshed.core.workers import Workers
 from tripshed.matching.matches import Matches
-from tripshed.matching.method import match_trips
+from tripshed.matching.method import match_in_batches
 from tripshed.matching.options import MatchingOptions
 from tripshed.places.gazetteer import Gazetteer
 from tripshed.roads.roads import Roads
@@ -22,7 +22,7 @@ from tripshed.traffic.durations import RoadTimes, calibrate
 from tripshed.traffic.findings import Traffic
 from tripshed.trips.trips import Trips
 
-# The routes of so many trips take about 300 MB while they are counted.
+# The routes of so many trips take a few hundred MB while they are counted.
 TRIPS_PER_BATCH = 60_000
 
 
@@ -46,18 +46,16 @@ def find_traffic(
     def counted_routes() -> Iterator[gpd.GeoDataFrame]:
         for rows, batch, matches in batches:
             counter.add(rows, batch, matches)
+            # The copy does not keep the lines that `routes` caches.
             latest[:] = [(batch, replace(matches))]
             yield matches.routes
 
-    with workers.stage("Matching trips to roads, and counting them"):
-        routes = PackedLayer.of(counted_routes())
+    routes = PackedLayer.of(counted_routes())
+    ((batch, matches),) = latest
     if not counter.totals.driven_m.any():
-        raise UnsuitableTripsError(
-            f"No trip's path could be matched to {roads.name}. Check that the roads cover the "
-            "trips, and --crs and --datum."
-        )
+        advice = f"No path lies along {roads.name}. Check that the roads cover the trips."
+        raise UnsuitableTripsError(" ".join(matches.summary["notes"]) or advice)
     with workers.stage("Describing the traffic"):
-        ((batch, matches),) = latest
         parameters = matches.summary["parameters"]
         found = describe(trips, counter, places or Gazetteer(trips, (), roads), parameters)
         scores = found.summary["scores"]
@@ -65,6 +63,7 @@ def find_traffic(
             road_s = RoadTimes.of(found).seconds(batch, matches)
             fitted = calibrate(road_s, batch.table["duration_s"].to_numpy(float))
             scores["duration_factor"], scores["duration_ends_s"] = fitted
+    found.summary["notes"][:0] = matches.summary["notes"]
     return replace(found, packed={"routes": routes})
 
 
@@ -86,15 +85,6 @@ def predict_durations(found: Traffic, trips: Trips, roads: Roads, workers: Worke
     batches = match_in_batches(trips, roads, options, workers, TRIPS_PER_BATCH)
     road_s = np.concatenate([times.seconds(batch, matches) for _, batch, matches in batches])
     return scores["duration_factor"] * road_s + scores["duration_ends_s"]
-
-
-def match_in_batches(
-    trips: Trips, roads: Roads, options: MatchingOptions, workers: Workers, size: int
-) -> Iterator[tuple[Ints, Trips, Matches]]:
-    """Yield the rows, the trips and the matches of batches of up to `size` trips."""
-    for rows in np.array_split(np.arange(len(trips)), -(-len(trips) // size)):
-        batch = trips.take(rows)
-        yield rows, batch, match_trips(batch, roads, options, workers)
 
 
 def _same_links(links: pd.DataFrame, edges: pd.DataFrame) -> bool:
