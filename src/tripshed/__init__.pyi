@@ -1,6 +1,14 @@
 # The public names. `__init__.py` loads each from here on first use.
 
-from .api.analyses import demo, find_communities, find_districts, find_patterns, run, trip_distances
+from .api.analyses import (
+    demo,
+    find_communities,
+    find_districts,
+    find_patterns,
+    find_traffic,
+    run,
+    trip_distances,
+)
 from .api.matching import match_trips
 from .api.periods import compare, over_time
 from .api.reading import (
@@ -27,6 +35,7 @@ from .results.result import (
     PatternResult,
     Result,
     RunResult,
+    TrafficResult,
     load,
 )
 from .results.trips_file import save_trips
@@ -51,6 +60,7 @@ __all__ = [
     "Roads",
     "RunResult",
     "SCMiner",
+    "TrafficResult",
     "Trips",
     "TripshedError",
     "UnsuitableTripsError",
@@ -65,6 +75,7 @@ __all__ = [
     "find_communities",
     "find_districts",
     "find_patterns",
+    "find_traffic",
     "inspect",
     "load",
     "match_trips",

@@ -11,6 +11,7 @@ from tripshed.api.arguments import (
     DistrictArguments,
     PatternArguments,
     RunArguments,
+    TrafficArguments,
 )
 from tripshed.api.study import Study
 from tripshed.api.trip_inputs import TripInputs
@@ -26,7 +27,13 @@ from tripshed.patterns.options import DistanceOptions
 from tripshed.results.atomic import whole_folder
 from tripshed.results.folder import FORMAT_VERSION, check_target, write_summary
 from tripshed.results.options import SaveOptions
-from tripshed.results.result import CommunityResult, DistrictResult, PatternResult, RunResult
+from tripshed.results.result import (
+    CommunityResult,
+    DistrictResult,
+    PatternResult,
+    RunResult,
+    TrafficResult,
+)
 
 
 @takes(CommunityArguments)
@@ -81,6 +88,25 @@ def find_districts(trips: TripSource, **given: Any) -> DistrictResult:
         4
     """
     return Study.of("districts", trips, given).whole(Study.districts)
+
+
+@takes(TrafficArguments)
+def find_traffic(trips: TripSource, **given: Any) -> TrafficResult:
+    """Count the fleet's trips on each direction of each road, and measure their speed.
+
+    Args:
+        trips: `Trips`, or anything that `read_trips` reads. They need paths.
+        roads: `Roads`, or anything that `read_roads` reads.
+
+    Returns:
+        The trips and speed of each link and street, also by hour, and the route of each trip.
+
+    Example:
+        >>> result = ts.find_traffic("trips.parquet", "streets.shp")
+        >>> bool(result.links["speed_kmh"].median() > 10)
+        True
+    """
+    return Study.of("traffic", trips, given).whole(Study.traffic)
 
 
 @takes(RunArguments)

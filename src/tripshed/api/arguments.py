@@ -5,7 +5,12 @@ A dataclass lists the fields of its last base first, so the bases below read fro
 
 from dataclasses import dataclass
 
-from tripshed.api.options import CommunityInputs, DistrictInputs, PlaceInputs, StreetInputs
+from tripshed.api.options import (
+    CommunityInputs,
+    DistrictInputs,
+    PlaceInputs,
+    StreetInputs,
+)
 from tripshed.communities.options import CommunityOptions
 from tripshed.core.options import Options
 from tripshed.core.sources import FileName, NetworkSource, TableSource, TripSource
@@ -16,6 +21,7 @@ from tripshed.io.options import ReadOptions
 from tripshed.matching.options import MatchingOptions
 from tripshed.patterns.options import DistanceOptions, PatternOptions
 from tripshed.results.options import SaveOptions
+from tripshed.roads.options import OnewayOptions
 from tripshed.trips.options import CleaningOptions, CuttingOptions, Selection
 
 
@@ -69,7 +75,12 @@ class CutTripsArguments(Workers, ReadOptions, CuttingOptions):
 
 
 @dataclass(frozen=True)
-class MatchArguments(_Reading, MatchingOptions, _TripsOnRoads):
+class TrafficArguments(_Reading, PlaceInputs, MatchingOptions, OnewayOptions, _TripsOnRoads):
+    """The parameters of `find_traffic`."""
+
+
+@dataclass(frozen=True)
+class MatchArguments(_Reading, MatchingOptions, OnewayOptions, _TripsOnRoads):
     """The parameters of `match_trips`."""
 
 
@@ -106,6 +117,8 @@ class DistrictArguments(
 class RunArguments(
     _Reading,
     PlaceInputs,
+    MatchingOptions,
+    OnewayOptions,
     DistrictOptions,
     DistrictInputs,
     PatternOptions,

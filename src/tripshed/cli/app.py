@@ -19,7 +19,7 @@ from tripshed.trips.options import CuttingOptions, Selection
 
 app = typer.Typer(
     cls=PlainHelpGroup,
-    help="From raw taxi GPS logs to a city's road communities, travel patterns and districts.",
+    help="From raw taxi GPS logs to a city's communities, travel patterns, districts and traffic.",
     epilog="Example: tripshed run logs/ --roads streets.shp -o out",
     no_args_is_help=True,
     add_completion=False,
@@ -27,7 +27,7 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 
-Sources = Annotated[
+Inputs = Annotated[
     list[str],
     typer.Argument(
         metavar="INPUT",
@@ -50,14 +50,15 @@ def _command(*, example: str) -> Callable[[Command], Command]:
 
 
 def _analysis_flags(command: str) -> Callable[[Command], Command]:
-    """Sort the options of an analysis, or of all three, with what most users need first."""
+    """Sort the options of an analysis, or of all, with what most users need first."""
     groups = [groups for kind, groups in ANALYSES.items() if command in (kind, "run")]
     expert = {"The method, for researchers": tuple(each[-1] for each in groups), **CUTTING}
+    seeded = any(issubclass(each[-1], AnalysisOptions) for each in groups)
     panels = {
         "Inputs": tuple(group for each in groups for group in each[:-1]),
         **FILES,
         "Which trips": (Selection, PeriodOptions),
-        "Result": (SaveOptions, AnalysisOptions),
+        "Result": (SaveOptions, *[AnalysisOptions] * seeded),
         **MACHINE,
         **expert,
     }
@@ -77,12 +78,12 @@ def demo(output: Folder = Path("tripshed-demo"), json: Json = False, **given: An
     "--plan plan.geojson -o out"
 )
 @_analysis_flags("run")
-def run(sources: Sources, output: Folder, json: Json = False, **given: Any) -> None:
+def run(inputs: Inputs, output: Folder, json: Json = False, **given: Any) -> None:
     """Run every analysis that the inputs allow, into one report.
 
-    It also takes the options that the help of communities, patterns, districts and trips lists.
+    It also takes the options that the help of each analysis and of trips lists.
     """
-    _analyse("run", sources, output, json, given)
+    _analyse("run", inputs, output, json, given)
 
 
 @_command(example="tripshed trips cabs/ --columns lat,lon,status,time -o trips.parquet")
@@ -90,7 +91,7 @@ def run(sources: Sources, output: Folder, json: Json = False, **given: Any) -> N
     FILES | {"Which trips": (Selection,), "Result": (OverwriteOptions,)} | MACHINE | CUTTING
 )
 def trips(
-    sources: Sources,
+    inputs: Inputs,
     output: Annotated[
         Path, typer.Option("--output", "-o", metavar="FILE.parquet", help="The file to write.")
     ],
@@ -100,8 +101,8 @@ def trips(
     """Clean logs and cut them into trips, which every other command reads quickly."""
     overwrite = given.pop("overwrite", False)
     with session(quiet=given.get("quiet", False)):
-        ts.check_trips_output(output, *sources, overwrite=overwrite)
-        read = ts.read_trips(sources, **given)
+        ts.check_trips_output(output, *inputs, overwrite=overwrite)
+        read = ts.read_trips(inputs, **given)
         ts.save_trips(read, output, overwrite=overwrite)
         summary = {"counts": {"trips": int(read.counts.sum())}, "inputs": {"trips": read.account}}
         print(ts.as_json(summary) if json else f"{read}\n{output}")
@@ -109,23 +110,30 @@ def trips(
 
 @_command(example="tripshed communities trips.parquet --roads streets.shp --hours 7-9 -o morning")
 @_analysis_flags("communities")
-def communities(sources: Sources, output: Folder, json: Json = False, **given: Any) -> None:
+def communities(inputs: Inputs, output: Folder, json: Json = False, **given: Any) -> None:
     """Find the connected parts of the road network that keep their trips to themselves."""
-    _analyse("communities", sources, output, json, given)
+    _analyse("communities", inputs, output, json, given)
 
 
 @_command(example="tripshed patterns trips.parquet --by day-type -o patterns")
 @_analysis_flags("patterns")
-def patterns(sources: Sources, output: Folder, json: Json = False, **given: Any) -> None:
+def patterns(inputs: Inputs, output: Folder, json: Json = False, **given: Any) -> None:
     """Find which routes people take, when, and in which direction."""
-    _analyse("patterns", sources, output, json, given)
+    _analyse("patterns", inputs, output, json, given)
 
 
 @_command(example="tripshed districts trips.parquet --plan plan.shp -o districts")
 @_analysis_flags("districts")
-def districts(sources: Sources, output: Folder, json: Json = False, **given: Any) -> None:
+def districts(inputs: Inputs, output: Folder, json: Json = False, **given: Any) -> None:
     """Find where daily life clusters, which needs each cluster meets, and how it fits a plan."""
-    _analyse("districts", sources, output, json, given)
+    _analyse("districts", inputs, output, json, given)
+
+
+@_command(example="tripshed traffic trips.parquet --roads city.osm.pbf -o traffic")
+@_analysis_flags("traffic")
+def traffic(inputs: Inputs, output: Folder, json: Json = False, **given: Any) -> None:
+    """Count the fleet's trips on each direction of each road, and measure their speed."""
+    _analyse("traffic", inputs, output, json, {"roads": None} | given)
 
 
 @_command(example="tripshed compare weekday weekend -o change")
@@ -160,17 +168,15 @@ def inspect(
         print(ts.as_json([vars(each) for each in found]) if json else "\n\n".join(map(str, found)))
 
 
-def _analyse(
-    kind: str, sources: list[str], output: Path, json: bool, given: dict[str, Any]
-) -> None:
+def _analyse(kind: str, inputs: list[str], output: Path, json: bool, given: dict[str, Any]) -> None:
     with session(quiet=given.get("quiet", False)):
         saving = SaveOptions.among(given)
         options = {name: value for name, value in given.items() if name not in vars(saving)}
-        ts.check_output(output, *sources, overwrite=saving.overwrite)
+        ts.check_output(output, *inputs, overwrite=saving.overwrite)
         if "by" in options:
-            result: ts.Result = ts.over_time(sources, analysis=kind, **options)
+            result: ts.Result = ts.over_time(inputs, analysis=kind, **options)
         else:
-            result = getattr(ts, kind if kind == "run" else f"find_{kind}")(sources, **options)
+            result = getattr(ts, kind if kind == "run" else f"find_{kind}")(inputs, **options)
         result.save(output, **vars(saving), quiet=given.get("quiet", False))
         _announce(result, output, json=json)
 
