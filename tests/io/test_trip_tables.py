@@ -10,7 +10,7 @@ import pytest
 
 from tests.io.table_samples import assert_same, dropped, fleet, read, trip_table, write
 from tripshed.core.errors import InputError
-from tripshed.io import trip_tables
+from tripshed.io import trip_rows
 from tripshed.trips.store import write_trips
 
 POINTS = [[round(-8.61 + 0.001 * step, 3), 41.15] for step in range(7)]
@@ -99,7 +99,7 @@ def test_what_is_no_line_is_an_unreadable_path():
 
 
 def test_a_path_past_the_limit_is_refused(monkeypatch):
-    monkeypatch.setattr(trip_tables, "MAX_PATH_POINTS", 5)
+    monkeypatch.setattr(trip_rows, "MAX_PATH_POINTS", 5)
     with pytest.raises(InputError, match="points, which is the limit"):
         read(pd.DataFrame({"wkt": [WKT]}))
 

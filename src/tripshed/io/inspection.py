@@ -35,7 +35,8 @@ from tripshed.io.sources import Sources
 from tripshed.io.spills import OCCUPIED, ON_LOCAL_CLOCK
 from tripshed.io.tables import SAMPLED_FILES, Rows, Schema, read_rows, spread
 from tripshed.io.times import SECOND_US, Shape
-from tripshed.io.trip_tables import read_trip_rows, time_step_s
+from tripshed.io.trip_rows import read_trip_rows
+from tripshed.io.trip_tables import time_step_s
 from tripshed.places.cities import city_at, city_if_swapped
 from tripshed.trips.fixes import Fixes, sort_fixes
 from tripshed.trips.options import CuttingOptions
