@@ -200,6 +200,11 @@ def _thin(x: Floats, y: Floats, time_s: Floats, offsets: Ints, near_m: float, ke
 
 
 @kernel
+def _farthest_m(seconds: float, radius_m: float) -> float:
+    return _TOP_SPEED_M_S * seconds + radius_m
+
+
+@kernel
 def _set_reach(fixes: Records, time_s: Floats, place: Ints, radius_m: float) -> None:
     """Mark the fixes before each one that a route to it may start from.
 
@@ -207,18 +212,19 @@ def _set_reach(fixes: Records, time_s: Floats, place: Ints, radius_m: float) -> 
     Otherwise the trip has left the roads.
     """
     for fix in range(len(fixes)):
-        by_fixes_m = 0.0
+        by_fixes_m, jumps = 0.0, False
         for back in range(1, min(place[fix], _BAD_RUN_FIXES + 1) + 1):
             earlier = fix - back
             seconds = time_s[fix] - time_s[earlier]
             if back > 2 and seconds > _BAD_RUN_S:
                 break
             straight_m = distance_m(fixes[fix], fixes[earlier])
-            by_fixes_m += distance_m(fixes[earlier + 1], fixes[earlier])
-            possible_m = _TOP_SPEED_M_S * seconds + 2 * radius_m
+            step_m = distance_m(fixes[earlier + 1], fixes[earlier])
+            by_fixes_m += step_m
+            jumps |= step_m > _farthest_m(time_s[earlier + 1] - time_s[earlier], radius_m)
+            went_elsewhere = by_fixes_m > straight_m + 4 * radius_m and not jumps
             longest_m = _SILENT_STEP_M if seconds > _LONGEST_SILENCE_S else _LONGEST_STEP_M
-            went_elsewhere = straight_m + 4 * radius_m < by_fixes_m <= possible_m
-            if straight_m <= min(possible_m, longest_m) and not went_elsewhere:
+            if straight_m <= min(_farthest_m(seconds, radius_m), longest_m) and not went_elsewhere:
                 fixes[fix]["reach"] |= 1 << back
 
 

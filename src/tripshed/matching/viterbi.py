@@ -30,7 +30,7 @@ LEG = np.dtype([("source", "i4"), ("fix", "i4"), ("edge", "i4"), ("from_m", "f4"
 _SAME_SEGMENT = -1
 _NO_ROUTE = -2
 # A fix that falls behind the last on its edge is taken as standing, at this cost for each metre.
-_STANDING_COST = 2.0
+_STANDING_COST = 3.0
 # Fixes are passed over only by a route that costs about this much for a straight metre, or less.
 _SKIPPING_COST = 1.5
 _BUCKET_COST = 16.0
