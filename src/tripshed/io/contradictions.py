@@ -37,7 +37,7 @@ def check_fixes(schema: Schema, fixes: Fixes, zone: str, ledger: Ledger) -> None
 
 # A wait outlasts a red light, and stays within the drift of a receiver.
 WAIT_S, WAIT_M = 120, 50.0
-MIN_WAITS, MIN_STANDING_SHARE, STANDING_RATIO = 5, 0.1, 2
+MIN_WAITS, STANDING_MARGIN, STANDING_RATIO = 5, 0.05, 2
 MIN_OCCUPIED_ENDS_SHARE = 0.9
 # How rarely chance may give so many occupied ends. A name that is not known may well mean "vacant".
 MAX_CHANCE, MAX_CHANCE_IF_FOREIGN = 0.01, 0.15
@@ -51,7 +51,7 @@ class Standing(NamedTuple):
 
     def exceeds(self, other: "Standing") -> bool:
         """Tell whether cabs plainly wait more in this state than in the other."""
-        least = max(MIN_STANDING_SHARE, STANDING_RATIO * other.share)
+        least = STANDING_RATIO * other.share + STANDING_MARGIN
         return self.spells >= MIN_WAITS and self.share >= least
 
 
