@@ -40,8 +40,10 @@ class TripWeights(NamedTuple):
     are_trips: bool = False
 
     @classmethod
-    def of(cls, weights: Ints | Floats) -> Self:
-        """Convert weights that are not negative."""
+    def of(cls, weights: Ints | Floats, unit: float | None = None) -> Self:
+        """Convert weights that are not negative, given the weight of one trip if it is known."""
+        if unit is not None:
+            return cls(weights / unit, unit)
         if weights.dtype.kind == "i" or (
             weights.max() < _LARGEST_COUNT and np.array_equal(weights, np.round(weights))
         ):
@@ -196,9 +198,10 @@ class BinnedTrips(NamedTuple):
         sample_weight: Ints | Floats,
         options: DEUCOptions,
         widest_m: float = math.inf,
+        trip_weight: float | None = None,
     ) -> Self:
         """Choose the size of a cell unless it is given, up to `widest_m`, and then the cells."""
-        weights, min_trips = TripWeights.of(sample_weight), options.min_cell_trips
+        weights, min_trips = TripWeights.of(sample_weight, trip_weight), options.min_cell_trips
         counts = weights.counts
         cell_m = options.cell_m or choose_cell_m(origins_m, counts, min_trips, widest_m)
         starts, ends = Points.of(origins_m, cell_m), Points.of(destinations_m, cell_m)

@@ -142,7 +142,9 @@ def bin_trips(
 ) -> BinnedTrips:
     """Project the trips' ends, and bin them into cells that are not too large for the plan."""
     origins, destinations = workers.map(project, [trips.origins, trips.destinations], projection)
-    return BinnedTrips.of(origins, destinations, trips.counts, options, widest_cell_m(plan))
+    return BinnedTrips.of(
+        origins, destinations, trips.counts, options, widest_cell_m(plan), trips.trip_weight
+    )
 
 
 def common_cell_m(
@@ -157,7 +159,7 @@ def common_cell_m(
         return None
     middle = sorted(placed, key=lambda trips: trips.counts.sum())[(len(placed) - 1) // 2]
     origins = project(middle.projection, middle.origins)
-    counts = TripWeights.of(middle.counts).counts
+    counts = TripWeights.of(middle.counts, middle.trip_weight).counts
     return choose_cell_m(origins, counts, options.min_cell_trips, widest_cell_m(plan))
 
 
@@ -172,12 +174,12 @@ def _lay_out(
     """Bin the trips into the zones if there are any, else their stations, else squares."""
     if zones is not None:
         grid = ZoneGrid.of_zones(zones, trips, options.cell_m)
-        return grid, grid.bin(grid.locate_trips(trips, zones, workers), trips.counts, options)
+        return grid, grid.bin(grid.locate_trips(trips, zones, workers), trips, options)
     _require_coordinates(trips)
     if not options.cell_m and (stations := at_stations(among)):
         grid = ZoneGrid.of_stations(stations)
         ends = grid.keys_at(*trips.origins), grid.keys_at(*trips.destinations)
-        return grid, grid.bin(ends, trips.counts, options)
+        return grid, grid.bin(ends, trips, options)
     binned = bin_trips(trips, among.projection, options, workers, plan)
     return Grid(among.projection, binned.cell_m), binned
 
@@ -202,7 +204,7 @@ def _baselines(fit: DistrictFit, trips: Trips, plan: Plan | None, workers: Worke
         resamples=min(given.resamples, 1),
     )
     if isinstance(fit.grid, ZoneGrid):
-        binned = fit.grid.bin(fit.binned.cells.end_keys, trips.counts, options)
+        binned = fit.grid.bin(fit.binned.cells.end_keys, trips, options)
     else:
         binned = bin_trips(trips, fit.grid.projection, options, workers)
     detection = DEUC.from_options(options, workers).fit_binned(binned).detection_

@@ -150,14 +150,14 @@ class ZoneGrid(Grid):
         columns = dict(zip(names, (*self.middles(ends[0]), *self.middles(ends[1])), strict=True))
         return replace(trips, table=trips.table.assign(**columns))
 
-    def bin(
-        self, ends: tuple[Ints, Ints], weights: Ints | Floats, options: DEUCOptions
-    ) -> BinnedTrips:
+    def bin(self, ends: tuple[Ints, Ints], trips: Trips, options: DEUCOptions) -> BinnedTrips:
         """Put each trip end at the middle of its zone, given their keys."""
-        counted = TripWeights.of(weights)
+        weights = trips.counts
+        counted = TripWeights.of(weights, trips.trip_weight)
         pairs = pd.unique(ends[0] * (len(self.polygons) + 1) + ends[1])
         # A model's matrix has a row for each pair of zones, and its fractions are still trips.
-        if weights.dtype.kind == "f" and 2 * len(pairs) > len(weights) and weights.mean() >= 1:
+        fractional = weights.dtype.kind == "f" and trips.trip_weight is None
+        if fractional and 2 * len(pairs) > len(weights) and weights.mean() >= 1:
             counted = TripWeights(weights, 1.0, are_trips=True)
         cells = Cells.taking_part(ends, counted.counts, self.cell_m, options.min_cell_trips)
         x, y = (np.append(axis, np.nan) for axis in self.points)

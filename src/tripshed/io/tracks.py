@@ -147,7 +147,7 @@ def read_tracks(rows: Rows, by_folder: bool) -> tuple[Labels, Faults]:
     if "vehicle" not in rows.values:
         # An order may run on into the next day's file.
         vehicle = pc.if_else(pc.match_substring_regex(trip, _SERIAL), vehicle, "")
-    names = pc.binary_join_element_wise(vehicle, trip, _SEPARATOR)
+    names = pc.binary_join_element_wise(vehicle.fill_null(""), trip.fill_null(""), _SEPARATOR)
     for reason, mask in rows.faults("trip_id", found).items():
         found[reason] = mask | faults.get(reason, False)
     return Labels(codes, names), {**faults, **found}

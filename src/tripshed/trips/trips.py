@@ -233,8 +233,9 @@ class Trips:
 
     @property
     def trip_weight(self) -> float | None:
-        """The weight of one observed trip of the heaviest source; None without named sources."""
-        return float(self.table["source_weight"].max()) if "source_weight" in self.table else None
+        """The weight of one observed trip of the heaviest source; None if no source has one."""
+        weights = self.table.get("source_weight")
+        return None if weights is None or (weights == 1).all() else float(weights.max())
 
     @cached_property
     def coverage(self) -> Coverage:
