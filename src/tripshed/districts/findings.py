@@ -177,9 +177,10 @@ class Districts(Findings):
             between several.
         outlines: The `districts`, each with the union of its cells. Gaps of up to three empty
             squares within a district are closed, and count in its area.
-        centres: A point for each `district`: the middle of the `cell` with the most `trip_ends`,
-            that cell's `share` of the district's, and the `name` of the spot. Version 0.1.0 stored
-            neither this nor the next three.
+        centres: A point for each `district`: the middle of the `cell` nearest to its median trip
+            end. The cell's `trip_ends`, their `share` of the district's, the `near_share` with the
+            cells that touch it, and the `name` of the spot. Version 0.1.0 stored neither this nor
+            the next three.
         flow_lines: The rows of `cross_regional` with trips from one district to another, each
             with the straight line between their centres.
         borders: The line between each pair of neighbours, `district_1` and `district_2`: the

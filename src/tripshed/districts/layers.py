@@ -5,7 +5,7 @@ import numpy as np
 import pandas as pd
 import shapely
 
-from tripshed.core.arrays import Ints, Shapes
+from tripshed.core.arrays import Floats, Ints, Shapes
 from tripshed.core.projection import WGS84
 from tripshed.districts.flows import BinnedTrips
 from tripshed.districts.grid import SQUARES, Grid
@@ -59,19 +59,28 @@ def shared_borders(shapes: Shapes, exact: bool) -> tuple[Ints, Shapes]:
 
 
 def centre_layer(grid: Grid, binned: BinnedTrips, labels: Ints) -> gpd.GeoDataFrame:
-    """Return the `centres`: the middle of each district's cell with the most trip ends."""
-    totals = binned.totals
-    arriving = np.bincount(totals.flows.destination, totals.flows.trips, len(labels))
-    ends = pd.Series(totals.trips + arriving)[labels > 0].groupby(labels[labels > 0])
-    cell = ends.idxmax().to_numpy()
+    """Return the `centres`: the middle of the cell nearest to each district's median trip end.
+
+    A place that has most of a district's trips holds the median, and so is its centre.
+    """
+    totals, links = binned.totals, binned.totals.layout.links
+    ends = totals.trips + np.bincount(totals.flows.destination, totals.flows.trips, len(labels))
+    lon, lat = grid.middles(totals.keys)
+    metres = np.column_stack(grid.projection.to_metres(lon, lat))
+    districts = np.arange(labels.max()) + 1
+    members = [np.flatnonzero(labels == district) for district in districts]
+    cell = np.array([rows[_nearest_to_median(metres[rows], ends[rows])] for rows in members])
+    touching = (links.pull > 0) & (labels[links.one] == labels[links.other])
+    around = np.bincount(links.one[touching], ends[links.other[touching]], len(labels))
+    whole = np.bincount(labels, ends)[1:]
     columns = {
-        "district": labels[cell],
+        "district": districts,
         "cell": cell,
-        "trip_ends": binned.weights.as_given(ends.max().to_numpy()),
-        "share": (ends.max() / ends.sum()).to_numpy(),
+        "trip_ends": binned.weights.as_given(ends[cell]),
+        "share": ends[cell] / whole,
+        "near_share": (ends + around)[cell] / whole,
     }
-    points = shapely.points(*grid.middles(totals.keys[cell]))
-    return gpd.GeoDataFrame(columns, geometry=points, crs=WGS84)
+    return gpd.GeoDataFrame(columns, geometry=shapely.points(lon[cell], lat[cell]), crs=WGS84)
 
 
 def flow_line_layer(cross_regional: pd.DataFrame, centres: gpd.GeoDataFrame) -> gpd.GeoDataFrame:
@@ -81,3 +90,11 @@ def flow_line_layer(cross_regional: pd.DataFrame, centres: gpd.GeoDataFrame) -> 
     points = shapely.get_coordinates(centres.geometry.to_numpy())
     lines = shapely.linestrings(points[flows[["origin", "destination"]].to_numpy() - 1])
     return gpd.GeoDataFrame(flows, geometry=lines, crs=WGS84)
+
+
+def _nearest_to_median(points: Floats, weights: Floats) -> int:
+    """Return the row of the point nearest to the weighted median of each axis."""
+    order = np.argsort(points, axis=0)
+    halfway = (np.cumsum(weights[order], axis=0) >= weights.sum() / 2).argmax(axis=0)
+    median = points[order[halfway, [0, 1]], [0, 1]]
+    return int(np.linalg.norm(points - median, axis=1).argmin())

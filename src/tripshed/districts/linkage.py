@@ -67,13 +67,17 @@ def link_all(similarity: Floats) -> Dendrogram:
     return _in_order(*_nearest_neighbour_chain(similarity))
 
 
-def link_sample(similarity: Floats, cells: Ints, rows: Ints) -> Dendrogram:
+def link_sample(
+    similarity: Floats, cells: Ints, rows: Ints, spans: Ints | None = None
+) -> Dendrogram:
     """Merge the cells of some rows, and hang every other cell on the most similar of them.
 
-    Row `r` of `similarity` compares `cells[r]` with all cells.
+    Row `r` of `similarity` compares `cells[r]` with all cells. `spans` are its `nonzero_spans`, for
+    a caller that links many samples.
     """
     sample = cells[rows]
-    square, nearest, closeness = _gather(similarity, rows, sample)
+    spans = nonzero_spans(similarity) if spans is None else spans
+    square, nearest, closeness = _gather(similarity, spans, rows, sample)
     one, other, height = _nearest_neighbour_chain(square)
     rest = np.delete(np.arange(len(nearest)), sample)
     return _in_order(
@@ -127,14 +131,15 @@ def stop(
     goes up from the level of greatest modularity until nearly all districts pass with trips
     weighted by 1 / distance.
     """
-    start = max(tree.cells - max_clusters, 0)
     districts, covered = _count_districts(tree, min_cells)
     # Of the levels with the same districts, the last has absorbed the most outliers.
-    counts = ((np.diff(districts, append=0) < 0) & (2 * covered > tree.cells))[start:]
+    counts = (np.diff(districts, append=0) < 0) & (2 * covered > tree.cells)
+    start = max(tree.cells - max_clusters, int(counts.argmax()))
+    counts = counts[start:]
     clusters = tree.clusters(start)
     table = flow_table(clusters, flows, flows.trips)
     merges = clusters[tree.one[start:]], clusters[tree.other[start:]]
-    modularity, passes = _score_levels(table, np.bincount(clusters), *merges, counts, min_cells)
+    modularity, first_pass = _score_levels(table, np.bincount(clusters), *merges, counts, min_cells)
     levels = start + np.flatnonzero(counts)
     peak = int(modularity[counts].argmax())
 
@@ -144,7 +149,7 @@ def stop(
     if rule == "modularity":
         return DendrogramCut(labels_at(levels[peak]), Rule.MODULARITY)
     # The last level is one district, which always passes.
-    finest = int(passes[counts].argmax())
+    finest = int(counts[:first_pass].sum())
     if rule == "paper" or finest <= peak:
         return DendrogramCut(labels_at(levels[finest]), Rule.PAPER)
     for level in levels[peak:-1]:
@@ -186,18 +191,39 @@ def _in_order(one: Ints, other: Ints, similarity: Floats) -> Dendrogram:
 
 
 @kernel
-def _gather(similarity: Floats, rows: Ints, sample: Ints) -> tuple[Floats, Ints, Floats]:
+def nonzero_spans(similarity: Floats) -> Ints:
+    """Return the start and stop of each row without the zeros at its ends.
+
+    Cells are in order from south to north, so in a large city most of a row is left out.
+    """
+    spans = np.empty((len(similarity), 2), np.int64)
+    for i, row in enumerate(similarity):
+        start, stop = 0, len(row)
+        while start < stop and row[start] == 0:
+            start += 1
+        while start < stop and row[stop - 1] == 0:
+            stop -= 1
+        spans[i, 0], spans[i, 1] = start, stop
+    return spans
+
+
+@kernel
+def _gather(
+    similarity: Floats, spans: Ints, rows: Ints, sample: Ints
+) -> tuple[Floats, Ints, Floats]:
     square = np.empty((len(rows), len(rows)), np.float32)
     nearest = np.zeros(similarity.shape[1], np.int32)
     closeness = np.zeros(similarity.shape[1], np.float32)
     for i in range(len(rows)):
-        row, place = similarity[rows[i]], np.int32(i)
-        for cell in range(len(row)):
-            value, best, holder = row[cell], closeness[cell], nearest[cell]
-            nearest[cell] = place if value > best else holder
-            closeness[cell] = value if value > best else best
-        for j in range(len(sample)):
-            square[i, j] = row[sample[j]]
+        start, stop, place = spans[rows[i], 0], spans[rows[i], 1], np.int32(i)
+        row = similarity[rows[i]]
+        values, bests, holders = row[start:stop], closeness[start:stop], nearest[start:stop]
+        for cell in range(len(values)):
+            value, best, holder = values[cell], bests[cell], holders[cell]
+            holders[cell] = place if value > best else holder
+            bests[cell] = value if value > best else best
+        for j, cell in enumerate(sample):
+            square[i, j] = row[cell] if start <= cell < stop else 0
     return square, nearest, closeness
 
 
@@ -297,8 +323,8 @@ def _flow_table(labels: Ints, size: int, origin: Ints, destination: Ints, amount
 @kernel
 def _score_levels(
     table: Floats, size: Ints, one: Ints, other: Ints, counts: Bools, min_cells: int
-) -> tuple[Floats, Bools]:
-    """Return each level's gain in modularity, and whether a level that counts passes the rule."""
+) -> tuple[Floats, int]:
+    """Return each level's gain in modularity, and the first that counts and passes the rule."""
     n = len(table)
     sent, received, total = np.zeros(n), np.zeros(n), 1e-300
     for i in range(n):
@@ -306,9 +332,10 @@ def _score_levels(
             sent[i] += table[i, j]
             received[j] += table[i, j]
         total += sent[i]
-    parent, gain, passes = np.arange(n), np.zeros(n), np.zeros(n, np.bool_)
+    parent, gain, first_pass = np.arange(n), np.zeros(n), -1
     for level in range(n):
-        passes[level] = counts[level] and _all_keep_most(table, size, min_cells)
+        if first_pass < 0 and counts[level] and _all_keep_most(table, size, min_cells):
+            first_pass = level
         if level < n - 1:
             a, b = root(parent, one[level]), root(parent, other[level])
             expected = (sent[a] * received[b] + sent[b] * received[a]) / total
@@ -320,7 +347,7 @@ def _score_levels(
                     table[i, a] += table[i, b]
             sent[a], received[a] = sent[a] + sent[b], received[a] + received[b]
             size[a], size[b], parent[b] = size[a] + size[b], 0, a
-    return gain, passes
+    return gain, first_pass
 
 
 @kernel

@@ -24,6 +24,7 @@ from tripshed.districts.linkage import (
     cut_tree,
     least_cells,
     link_sample,
+    nonzero_spans,
     without_outliers,
 )
 from tripshed.districts.options import DEUCOptions
@@ -57,7 +58,7 @@ def vote(
     flows = flows.thinned(max(_LEAST_PAIRS, _PAIRS_PER_CELL * cells))
     voters = [(*seed, voter) for voter in range(options.voters)]
     batches = [voters[rows] for rows in slices(len(voters), _VOTERS_PER_TASK)]
-    ensemble = _Ensemble(similarity, pool, flows, options)
+    ensemble = _Ensemble(similarity, nonzero_spans(similarity), pool, flows, options)
     size = ensemble.sample_size(voters[:3])
     cuts = list(chain(*workers.map(_Ensemble.cast, batches, ensemble, size)))
     votes = np.array([each.labels for each in cuts], np.int16)
@@ -77,6 +78,7 @@ class _Ensemble(NamedTuple):
     """What every voter sees. Row `r` of `similarity` compares `pool[r]` with all cells."""
 
     similarity: Floats
+    spans: Ints
     pool: Ints
     flows: Flows
     options: DEUCOptions
@@ -85,7 +87,7 @@ class _Ensemble(NamedTuple):
         """Grow and cut each voter's tree, over a sample of so many cells."""
         rngs = (np.random.default_rng(voter) for voter in voters)
         samples = (np.sort(rng.choice(len(self.pool), size, replace=False)) for rng in rngs)
-        trees = (link_sample(self.similarity, self.pool, rows) for rows in samples)
+        trees = (link_sample(self.similarity, self.pool, rows, self.spans) for rows in samples)
         return [cut_tree(tree, self.flows, self.options, size // 2 + 1) for tree in trees]
 
     def sample_size(self, voters: list[Seed]) -> int:

@@ -202,8 +202,8 @@ def flow_map(found: Districts) -> Map:
     return Map(
         title="Centres and flows",
         caption=f"The {len(flows)} largest flows between districts, from {trips.min():,.0f} to "
-        f"{trips.max():,.0f} trips, each in the colour of its origin. A centre is the place in a "
-        "district where most trips start and end.",
+        f"{trips.max():,.0f} trips, each in the colour of its origin. Half of a district's trip "
+        "ends lie north of its centre, and half lie east.",
         bounds=Bounds.around(found.cells.geometry[found.cells["district"] > 0].to_numpy(), 0.005),
         layers=[
             areas,

@@ -35,11 +35,13 @@ _MOSTLY_SEEN = 0.9
 _CHANCE_AGREEMENT = 0.25
 _MOST_NAMED = 4
 _LARGE_PIECE = 0.25
-_MOST_TOWNS, _MOST_BARRIERS = 5, 3
+_MOST_TOWNS, _MOST_TOLD = 5, 3
 # A town with less of the trips does not lower the grade of findings about them all.
 _SMALL_TOWN = 0.1
-# A cell dominates a district of at least so many cells if it has this share of its trip ends.
-_DOMINANT_SHARE, _FEWEST_DOMINATED = 0.5, 3
+# One cell dominates a district with this share of its trip ends, if it has so many cells.
+_ONE_CELL = 0.5, 5
+# An airport can span a block of three by three squares.
+_NINE_SQUARES = 0.75, 25
 _NO_FIRMER = "But it is no firmer than the districts are."
 
 _Town = Mapping[Any, Any]
@@ -143,18 +145,17 @@ def _on_barriers(found: Districts, grades: Mapping[int, Trust]) -> Iterator[Stat
         return
     barriers = found.borders[found.borders["verdict"] == "barrier"].dropna(subset="crossings")
     for row in (
-        barriers.nlargest(_MOST_BARRIERS, "beyond_distance_low").to_dict("records")
+        barriers.nlargest(_MOST_TOLD, "beyond_distance_low").to_dict("records")
         if len(barriers)
         else ()
     ):
         trust = grades[found.districts["town"].iloc[row["district_1"] - 1]]
         one, other = (_name(found, row[side]) for side in ("district_1", "district_2"))
-        along = f", along {row['streets']}," if row["streets"] else ""
+        along = f", which meet along {row['streets']}," if row["streets"] else ""
         if trust is not Trust.NONE:
             yield Statement(
-                f"The border between {one} and {other}{along} holds trips back: "
-                f"{row['beyond_distance']:.0%} fewer run between the two than their lengths would "
-                "explain.",
+                f"The neighbours {one} and {other}{along} exchange {row['beyond_distance']:.0%} "
+                "fewer trips than the lengths of trips would explain.",
                 Trust(row["evidence"]),
                 f"On trips held back from the search, the 95% interval is "
                 f"{row['beyond_distance_low']:.0%} to {row['beyond_distance_high']:.0%}.",
@@ -191,17 +192,24 @@ def _on_dominant_cells(found: Districts) -> Iterator[Statement]:
     if found.centres is None:
         return
     centres = found.centres.merge(found.districts[["district", "cells"]])
-    centres = centres[
-        (centres["share"] >= _DOMINANT_SHARE) & (centres["cells"] >= _FEWEST_DOMINATED)
-    ]
-    cell = found.units.removesuffix("s")
-    for row in centres.nlargest(_MOST_BARRIERS, "trip_ends").to_dict("records"):
-        yield Statement(
-            f"District {row['district']} is mostly one place, {row['name']}: {row['share']:.0%} of "
-            f"its pick-ups and drop-offs lie in one {cell} of its {row['cells']:,}.",
-            None,
-            "Its figures describe that place more than the ground around it.",
-        )
+    cell, cell_m = found.units.removesuffix("s"), found.summary["grid"]["cell_m"]
+    spots = [("share", _ONE_CELL, f"one {cell}")]
+    if found.units == SQUARES:
+        spots = [
+            ("share", _ONE_CELL, f"one square of {cell_m:,g} m"),
+            ("near_share", _NINE_SQUARES, f"one square of {3 * cell_m:,g} m"),
+        ]
+    told = []
+    for row in centres.sort_values("trip_ends", ascending=False, kind="stable").to_dict("records"):
+        for column, (share, cells), spot in spots:
+            if row[column] >= share and row["cells"] >= cells:
+                told.append(
+                    f"District {row['district']} is mostly one place: {row[column]:.0%} of its "
+                    f"pick-ups and drop-offs lie in {spot} ({row['name']})."
+                )
+                break
+    because = "Its figures describe that place more than the ground around it."
+    yield from (Statement(sentence, None, because) for sentence in told[:_MOST_TOLD])
 
 
 def _on_pieces(found: Districts) -> Iterator[Statement]:
