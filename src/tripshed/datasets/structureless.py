@@ -100,9 +100,10 @@ KINDS: dict[str, tuple[Callable[[Ends, int, np.random.Generator], Ends], Structu
 
 def as_trips(ends: Ends, projection: Projection = PROJECTION) -> Trips:
     """Return trips with coordinates and nothing else."""
-    table = pd.DataFrame({"trip_id": np.arange(len(ends[0])) + 1})
+    table = pd.DataFrame({"trip_id": np.arange(len(ends[0])) + 1, "vehicle": None})
     for name, points in zip(("origin", "dest"), ends, strict=True):
         table[f"{name}_lon"], table[f"{name}_lat"] = projection.to_degrees(*points.T)
+    table["start"] = table["end"] = pd.Series(pd.NaT, table.index, "datetime64[us, UTC]")
     return Trips(table, Paths.absent(len(table)))
 
 
