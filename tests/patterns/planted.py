@@ -1,5 +1,6 @@
 """Trips drawn by hand on a plane, and corridors planted among them."""
 
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -70,6 +71,45 @@ def plant(corridors, noise, seed=0):
         hours += list(rng.normal(corridor.hour, corridor.spread_h, corridor.trips) % 24)
         truth += [number] * corridor.trips
     return trips_along(lines, hours, rng.uniform(8, 16, len(lines))), np.array(truth)
+
+
+def ends_only(trips):
+    return replace(trips, paths=Paths.absent(len(trips)))
+
+
+def between(origins, destinations):
+    """Return trips known by these (trip, east or north) ends alone."""
+    return ends_only(trips_along(np.stack([origins, destinations], axis=1)))
+
+
+def with_counts(trips, counts):
+    return replace(trips, table=trips.table.assign(count=counts))
+
+
+def _at_any_hour(make_lines):
+    def make(count, seed):
+        rng = np.random.default_rng(seed)
+        return trips_along(make_lines(count, rng), rng.uniform(0, 24, count))
+
+    return make
+
+
+def _walks(count, rng):
+    return rng.uniform(-4000, 4000, (count, 1, 2)) + rng.normal(0, 400, (count, 12, 2)).cumsum(1)
+
+
+def _from_a_depot(count, rng):
+    return rng.uniform(-5000, 5000, (count, 2, 2)) * [[0], [1]] + [[2000, 1000], [0, 0]]
+
+
+# Paths that share no corridor, each made by `make(count, seed)`.
+RANDOM_PATHS = {
+    "random lines": _at_any_hour(lambda count, rng: rng.uniform(-5000, 5000, (count, 2, 2))),
+    "random walks": _at_any_hour(_walks),
+    "lines with one turn": lambda count, seed: plant([], count, seed)[0],
+    "lines in a long town": _at_any_hour(lambda n, rng: rng.normal(0, [3000, 1500], (n, 2, 2))),
+    "lines from a depot": _at_any_hour(_from_a_depot),
+}
 
 
 def wandering(count, seed):

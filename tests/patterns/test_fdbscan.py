@@ -1,3 +1,5 @@
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -8,11 +10,11 @@ from sklearn.metrics import adjusted_rand_score
 from tests.patterns import literal
 from tests.patterns.planted import trips_along, wandering
 from tripshed.core.workers import Workers
-from tripshed.patterns.clustering import cluster_trajectories
-from tripshed.patterns.distance import Metric, Weights, bound, to_trajectories
-from tripshed.patterns.fdbscan import RadiusGrid, connect_cores
+from tripshed.patterns.clustering import find_cores, label_trips
+from tripshed.patterns.distance import Compared, Metric, Weights, bound, to_trajectories
+from tripshed.patterns.fdbscan import RadiusGrid, connect_cores, own_labels
 from tripshed.patterns.neighbours import TreeSearch, build_tree, over_nodes
-from tripshed.patterns.options import PatternOptions
+from tripshed.patterns.sampling import Sample
 from tripshed.patterns.search import NONE, Band
 
 WORKERS = Workers(threads=2, quiet=True)
@@ -28,13 +30,17 @@ metrics = st.builds(
     st.sampled_from([USUAL.weights, Weights(1, 0, 0), Weights(0, 1, 0), Weights(0.2, 0.3, 0.5)]),
     st.sampled_from([800, 4000]),
     st.sampled_from(["clock", "span"]),
+    st.sampled_from([0.0, 1.0]),
 )
 
 
 def cluster(trajectories, metric, eps_min, eps_max, low, high, least=False):
-    options = PatternOptions(eps_max=eps_max, weakest_tie=least)
+    ones = np.ones(len(trajectories), int)
+    compared = Compared(trajectories, np.arange(len(ones)), ones, ones, timed=True)
     grid = RadiusGrid([Band(eps_min, eps_max)], float(low), float(high))
-    return cluster_trajectories(trajectories, metric, grid, options, WORKERS)
+    cores = find_cores(Sample.of(compared), metric, grid, WORKERS, weakest_tie=least)
+    table, _ = label_trips(cores, compared, WORKERS)
+    return SimpleNamespace(membership_table_=table, labels_=own_labels(table, len(ones)) - 1)
 
 
 def assert_literal(trajectories, metric, *setting):

@@ -34,7 +34,7 @@ def test_the_other_indices_equal_scikit_learn_where_medoids_are_means():
 
 @pytest.mark.parametrize(
     ("labels", "within"),
-    [([1, 1, 2, 2, 0], True), ([1, 1, 1, 2, 0], False), ([1, 2] + [0] * 5, False), ([0], False)],
+    [([1, 1, 2, 2, 0], True), ([1, 1, 1, 2, 0], False), ([1, 2] + [0] * 5, True), ([0], False)],
 )
 def test_guards(labels, within):
     assert Scores.counted(np.array(labels)).as_row()["within_guards"] is within

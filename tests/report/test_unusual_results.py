@@ -29,7 +29,7 @@ def shown(result):
 def test_a_handful_of_trips(count):
     trips = city().trips.take(np.arange(count))
     text = shown(ts.run(trips, roads=city().streets, plan=city().plan, **QUICK))
-    assert "Weak evidence" in text
+    assert "No corridor stands out" in text
 
 
 def test_trips_without_times():

@@ -97,7 +97,7 @@ class CommunityArguments(_Reading, PlaceInputs, CommunityOptions, CommunityInput
 
 
 @dataclass(frozen=True)
-class PatternArguments(_Reading, PlaceInputs, PatternOptions, _Trips):
+class PatternArguments(_Reading, PlaceInputs, StreetInputs, PatternOptions, _Trips):
     """The parameters of `find_patterns`."""
 
 

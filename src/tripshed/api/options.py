@@ -101,7 +101,7 @@ Groups = tuple[type[Options], ...]
 # The inputs of each analysis beside the trips, and then its method.
 ANALYSES: dict[str, Groups] = {
     "communities": (CommunityInputs, PlaceInputs, CommunityOptions),
-    "patterns": (PlaceInputs, PatternOptions),
+    "patterns": (StreetInputs, PlaceInputs, PatternOptions),
     "districts": (DistrictInputs, StreetInputs, PlaceInputs, DistrictOptions),
 }
 GROUPS: dict[str, Groups] = ANALYSES | {"run": sum(ANALYSES.values(), ())}

@@ -28,6 +28,7 @@ from tripshed.results.result import (
     RunResult,
     add_findings,
 )
+from tripshed.roads.roads import Roads
 from tripshed.roads.zones import Zones
 from tripshed.trips.coverage import STRAY
 from tripshed.trips.periods import is_by_source
@@ -109,7 +110,9 @@ class Study:
 
     def patterns(self, trips: Trips) -> PatternResult:
         """Find travel patterns."""
-        found = find_patterns(trips, PatternOptions.among(self.given), self.inputs.workers)
+        inputs, options = self.inputs, PatternOptions.among(self.given)
+        roads = inputs.network if isinstance(inputs.network, Roads) else None
+        found = find_patterns(trips, options, inputs.workers, roads, inputs.gazetteer)
         return self.result(PatternResult, "patterns", found, trips)
 
     def districts(self, trips: Trips) -> DistrictResult:

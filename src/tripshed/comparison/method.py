@@ -137,7 +137,8 @@ def _compare_series(series: PeriodSeries[Any]) -> _Tables:
     groups = {name: series.groups(name) for name in names}
     for name, lineage in trace_lineages(series, groups).items():
         table = groups[name].assign(lineage=pd.array(lineage, "int64"))
-        groups[name] = table[["label", "lineage", "name", "size", "share", "trips", "geometry"]]
+        kept = ["label", "lineage", "name", "size", "share", "trips", "records", "geometry"]
+        groups[name] = table.filter(kept)
 
     pairs = step_pairs(names)
     steps = {pair: compare_step(series, *pair) for pair in pairs}

@@ -7,7 +7,7 @@ that affects the trips of both periods equally, and so is not mistaken for chang
 """
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple, Self
 
 import geopandas as gpd
@@ -32,7 +32,6 @@ from tripshed.patterns.distance import (
     POINTS,
     START,
     Metric,
-    Weights,
     mean_direction,
     outline_trajectories,
     spaced_points,
@@ -155,9 +154,9 @@ class PatternSeries(PeriodSeries[Patterns]):
 
 
 def _metric(found: Patterns, *, timed: bool) -> Metric:
-    used = found.summary["parameters"]
-    weights = Weights(used["space_weight"], used["time_weight"] * timed, used["direction_weight"])
-    return Metric(weights, used["space_scale_m"])
+    metric = Metric.of_result(found.summary["parameters"])
+    weights = metric.weights._replace(time=metric.weights.time * timed)
+    return replace(metric, weights=weights, time_form="clock")
 
 
 def _extend(labels: Ints, tracks: Floats, own: Bools, metric: Metric) -> Ints:

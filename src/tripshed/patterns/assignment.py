@@ -1,5 +1,7 @@
 """Assigning other trips to the patterns of a result, by their nearness to its cores."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import shapely
@@ -7,17 +9,10 @@ import shapely
 from tripshed.core.arrays import Floats, Ints
 from tripshed.core.projection import Projection
 from tripshed.core.workers import Workers
-from tripshed.patterns.distance import (
-    POINTS,
-    Metric,
-    Weights,
-    comparable,
-    spaced_points,
-    timed_trajectories,
-)
-from tripshed.patterns.fdbscan import Cluster, border_degrees, own_first
+from tripshed.patterns.clustering import Cores
+from tripshed.patterns.distance import POINTS, Metric, comparable, spaced_points, timed_trajectories
 from tripshed.patterns.findings import Patterns
-from tripshed.patterns.neighbours import TreeSearch
+from tripshed.patterns.sampling import as_desire_lines
 from tripshed.patterns.search import Band
 from tripshed.trips.paths import Paths
 from tripshed.trips.trips import Trips
@@ -30,9 +25,11 @@ def assign_patterns(found: Patterns, trips: Trips, workers: Workers) -> dict[str
     """Return each trip's `pattern` and `membership`, both 0 where it follows none.
 
     A trip is treated as a border of the result's cores, unless it is one of them. Trips without a
-    path get 0, and so do those without a time if the patterns depend on time.
+    path get 0, unless the patterns come from ends alone. So do those without a time if the patterns
+    depend on time.
     """
     used = found.summary["parameters"]
+    trips = as_desire_lines(trips) if used.get("ends_only") else trips
     pattern, membership = np.zeros(len(trips), np.int32), np.zeros(len(trips))
     rows = np.flatnonzero(comparable(trips, timed=used["time_weight"] > 0))
     if len(rows) and len(found.patterns):
@@ -45,23 +42,13 @@ def assign_patterns(found: Patterns, trips: Trips, workers: Workers) -> dict[str
 def _memberships(found: Patterns, trips: Trips, workers: Workers) -> pd.DataFrame:
     """Return `row`, `cluster` and `membership`, with each trip's own cluster first."""
     used, cores = found.summary["parameters"], found.trips[found.trips["role"] == "core"]
-    weights = Weights(used["space_weight"], used["time_weight"], used["direction_weight"])
-    metric = Metric(weights, used["space_scale_m"], used["time_distance"])
     of_cores, of_trips = np.split(_on_one_plane(found, cores, trips), [len(cores)])
-    counts = cores["count"].to_numpy() if "count" in cores else None
-    search = TreeSearch(of_cores, metric, workers, counts, queries=of_trips)
-
-    labels, degrees = (cores[name].to_numpy()[search.rows] for name in ("pattern", "membership"))
-    clusters = []
-    for pattern, radius in found.patterns[["pattern", "border_eps_max"]].to_numpy():
-        band = Band(radius * used["eps_min"] / used["eps_max"], radius)
-        clusters.append(Cluster(np.flatnonzero(labels == pattern), band, band))
-    rows = np.arange(len(trips))
-    exact = [cluster._replace(border=_SAME_TRIP) for cluster in clusters]
-    same = border_degrees(search, exact, degrees, rows)
-    others = np.setdiff1d(rows, same["slot"])
-    borders = border_degrees(search, clusters, degrees, others, used["weakest_tie"])
-    return own_first(pd.concat([same, borders]).rename(columns={"slot": "row"}), search, clusters)
+    table = cores[["membership"]].assign(cluster=cores["pattern"] - 1, count=cores.get("count", 1))
+    ratio = used["eps_min"] / used["eps_max"]
+    bands = [Band(ratio * radius, radius) for radius in found.patterns["border_eps_max"]]
+    fitted = Cores(Metric.of_result(used), bands, table, of_cores, used["weakest_tie"])
+    exact = replace(fitted, bands=[_SAME_TRIP] * len(bands), weakest_tie=False)
+    return pd.concat([exact.borders(of_trips, workers), fitted.borders(of_trips, workers)])
 
 
 def _on_one_plane(found: Patterns, cores: pd.DataFrame, trips: Trips) -> Floats:

@@ -10,13 +10,14 @@ from scipy import sparse
 
 from tripshed.core.arrays import Floats, Ints
 from tripshed.core.components import components
+from tripshed.core.partitions import adjusted_rand
 from tripshed.core.workers import Workers
-from tripshed.patterns.clustering import cluster_trajectories
 from tripshed.patterns.distance import Compared, Metric, distance_matrix
+from tripshed.patterns.neighbours import nearest_trajectories
 from tripshed.patterns.options import PatternOptions
-from tripshed.patterns.radii import NeighbourCounts, choose_radii, usual_min_pts
+from tripshed.patterns.radii import choose_radii, least_peak, usual_min_pts
 from tripshed.patterns.scores import Scores
-from tripshed.patterns.tuning import for_sample
+from tripshed.patterns.tuning import for_sample, quick_labels
 
 SAMPLE = 10_000
 OWN, LIKE = "own", "like coverage"
@@ -51,12 +52,35 @@ class _Entry(NamedTuple):
 def compare_with_rivals(
     compared: Compared, metric: Metric, options: PatternOptions, workers: Workers
 ) -> pd.DataFrame:
-    """Score each method on the trips it clusters, and again at TC-FDBSCAN's coverage."""
-    sample = compared.sample(SAMPLE)
-    options = for_sample(options, len(sample) / compared.counts.sum())
-    grid = choose_radii(NeighbourCounts(sample, metric), options)
-    labels = cluster_trajectories(sample, metric, grid, options, workers).labels_ + 1
-    distances = distance_matrix(sample, metric, workers)
+    """Score each method on the trips it clusters, and again at TC-FDBSCAN's coverage.
+
+    Each is also tuned and run on two halves of the sample. Both halves then label all of it, by
+    the nearest trip, and `repeatability` is the adjusted Rand index between them.
+    """
+    sample = compared.single(compared.sample(SAMPLE))
+    options = for_sample(options, len(sample.rows) / compared.counts.sum())
+    table = pd.DataFrame(row for row, _ in _run_all(sample, metric, options, workers))
+    halves, for_half = [], for_sample(options, 0.5)
+    for part in (slice(0, None, 2), slice(1, None, 2)):
+        half = compared.single(sample.trajectories[part])
+        nearest, _ = nearest_trajectories(sample.trajectories, half.trajectories, metric)
+        nearest[part] = half.rows
+        halves.append([labels[nearest] for _, labels in _run_all(half, metric, for_half, workers)])
+    return table.assign(
+        repeatability=[
+            adjusted_rand(one, other) if one.any() and other.any() else np.nan
+            for one, other in zip(*halves, strict=True)
+        ]
+    )
+
+
+def _run_all(
+    sample: Compared, metric: Metric, options: PatternOptions, workers: Workers
+) -> list[tuple[dict[str, object], Ints]]:
+    """Return the scores and labels of each method's best setting, in each comparison."""
+    grid = choose_radii(sample, metric, options)
+    labels = quick_labels(sample, metric, grid, options, least_peak(grid.min_pts_min, 1))
+    distances = distance_matrix(sample.trajectories, metric, workers)
     task = _Task(distances, float(np.mean(labels > 0)), options.seed)
 
     setting = f"MinPts {grid.min_pts_min:.3g}, radius up to {grid.bands[-1].eps_max:.3g}"
@@ -75,7 +99,7 @@ def compare_with_rivals(
         for comparison in (OWN, LIKE)
         for method in methods
     ]
-    return pd.DataFrame(workers.map(_best, settings, task))
+    return workers.map(_best, settings, task)
 
 
 @dataclass(frozen=True)
@@ -149,13 +173,15 @@ def c_medoids(distances: Floats, count: int, fuzzifier: float, seed: int) -> Int
     return min(runs, key=lambda run: run[0])[1]
 
 
-def _best(task: _Task, entries: list[_Entry]) -> dict[str, object]:
-    """Pick the best silhouette among the settings nearest to the coverage, then to the guards."""
+def _best(task: _Task, entries: list[_Entry]) -> tuple[dict[str, object], Ints]:
+    """Pick the best silhouette among the settings nearest to the coverage, then to no one blob."""
     counted = [Scores.counted(entry.labels) for entry in entries]
     like = entries[0].comparison == LIKE
+    # The silhouette rises as coverage falls, so no method may cluster much less than TC-FDBSCAN.
+    gaps = [task.coverage - scores.coverage for scores in counted]
     misses = [
-        (like * max(abs(scores.coverage - task.coverage), _LIKE_WITHIN), scores.shortfall)
-        for scores in counted
+        (max(abs(gap) if like else gap, _LIKE_WITHIN), scores.shortfall)
+        for scores, gap in zip(counted, gaps, strict=True)
     ]
     finalists = [
         (entry, scores.with_indices(task.distances, entry.labels))
@@ -164,7 +190,7 @@ def _best(task: _Task, entries: list[_Entry]) -> dict[str, object]:
     ]
     best, scores = max(finalists, key=lambda finalist: finalist[1].merit)
     names = {"method": best.method, "comparison": best.comparison, "setting": best.setting}
-    return names | scores.as_row()
+    return names | scores.as_row(), best.labels
 
 
 def _c_means(task: _Task, choice: tuple[int, float]) -> list[_Entry]:

@@ -1,178 +1,198 @@
 """Fuzzy DBSCAN on trips, with a radius for each pattern.
 
-Downtown trips chain into one cluster at the radius that an airport route needs, so a sprawling
-cluster is split at tighter radii. That leaves more trips as noise, so borders may then be widened.
+Downtown trips chain into one cluster at the radius that an airport route needs. So cores are
+connected at many radii, and each cluster is taken at the widest at which it keeps to one route.
 """
 
 from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 import pandas as pd
 
 from tripshed.core.arrays import Floats, Ints
 from tripshed.core.workers import Workers
-from tripshed.patterns.distance import Metric, Weights, resample
+from tripshed.patterns.distance import Compared, Metric, Weights, resample
 from tripshed.patterns.fdbscan import (
     Cluster,
-    FuzzyDBSCAN,
     RadiusGrid,
     border_degrees,
+    by_falling_weight,
     clusters_among,
+    connect_cores,
+    core_degrees,
+    numbered,
+    own_first,
+    own_labels,
 )
 from tripshed.patterns.neighbours import TreeSearch
-from tripshed.patterns.options import PatternOptions
-from tripshed.patterns.radii import band_at
+from tripshed.patterns.sampling import Sample
 from tripshed.patterns.search import NONE, Band
 
 # A cluster sprawls when its cores lie, on average, more than this many radii or degrees apart.
-_SPRAWL_RADII = 1.1
+_SPRAWL_RADII = 1.3
 _SPRAWL_DEG = 25
-# One that stands alone even at the widest level may spread this far, however small the radius.
-_SPRAWL_ALONE = 0.1
-# Two clusters are distinct when their cores lie this many times the sum of their radii apart.
-_DISTINCT_RADII = 1.3
+# A radius is at most this many times the one from which the cluster's densest core is a core.
+_WIDEST_RADII = 3.0
+# Nor is it over this many times the one from which this share of its cores are cores.
+_SLACK, _KEPT_CORES = 1.25, 0.9
 _CORE_SAMPLE = 96
-# A radius is slack if this share of the cores stay cores at one this many times tighter.
-_KEPT_CORES = 0.9
-_SLACK = 1.5
-# A cluster with fewer cores than this share of MinPts_min is taken for chance.
-_LEAST_CORES = 0.15
-# A little above the least that is acceptable, since it is met on a sample.
-_WANTED_COVERAGE = 0.32
-_HARDLY_NOISE = 0.85
-_COVERAGE_SAMPLE = 12_000
 
 
-def cluster_trajectories(
-    trajectories: Floats,
+@dataclass(frozen=True, eq=False)
+class Cores:
+    """The cores of some clusters, which label any other trip as a border or as noise.
+
+    Attributes:
+        bands: The radius of each cluster.
+        table: For each core, its `row` among the compared trips, its `cluster` from 0, its
+            `membership`, and its `count` of trips.
+        trajectories: The trajectory of each core.
+    """
+
+    metric: Metric
+    bands: list[Band]
+    table: pd.DataFrame
+    trajectories: Floats
+    weakest_tie: bool = False
+
+    def borders(self, trajectories: Floats, workers: Workers) -> pd.DataFrame:
+        """Return `row`, `cluster` and `membership`, with each trajectory's own cluster first."""
+        if not self.bands:
+            return self.table[["row", "cluster", "membership"]]
+        cluster, degrees, counts = (
+            self.table[name].to_numpy() for name in ("cluster", "membership", "count")
+        )
+        search = TreeSearch(self.trajectories, self.metric, workers, counts, queries=trajectories)
+        clusters = [
+            Cluster(np.flatnonzero(cluster[search.rows] == number), band)
+            for number, band in enumerate(self.bands)
+        ]
+        rows = np.arange(len(trajectories))
+        ties = border_degrees(search, clusters, degrees[search.rows], rows, self.weakest_tie)
+        return own_first(ties.rename(columns={"slot": "row"}), search, clusters)
+
+    def labels(self, trajectories: Floats, workers: Workers) -> Ints:
+        """Return the cluster that each trajectory borders most, from 1, or 0 for noise."""
+        return own_labels(self.borders(trajectories, workers), len(trajectories))
+
+    def only(self, clusters: Ints) -> Self:
+        """Keep these clusters, and number them from 0 in this order."""
+        number = np.full(len(self.bands), NONE)
+        number[clusters] = np.arange(len(clusters))
+        table = self.table.assign(cluster=number[self.table["cluster"]])
+        kept = table["cluster"].to_numpy() != NONE
+        bands = [self.bands[cluster] for cluster in clusters]
+        return replace(self, bands=bands, table=table[kept], trajectories=self.trajectories[kept])
+
+
+def find_cores(
+    sample: Sample,
     metric: Metric,
     grid: RadiusGrid,
-    options: PatternOptions,
     workers: Workers,
-    counts: Floats | Ints | None = None,
-) -> FuzzyDBSCAN:
-    """Run fuzzy DBSCAN. With a radius set by hand, it is exactly the paper's."""
-    search = TreeSearch(trajectories, metric, workers, counts)
-    *tighter, widest = grid.bands
+    *,
+    weakest_tie: bool = False,
+    least_peak: float = 0.0,
+) -> Cores:
+    """Connect the cores of a sample into clusters. With one radius, this is the paper's method.
 
-    def select(groups: list[Ints]) -> list[Cluster]:
-        if options.split_patterns:
-            clusters = _Hierarchy(search, grid, groups).clusters()
-        else:
-            clusters = clusters_among(np.arange(len(trajectories)), groups[-1], widest)
-        if options.widen_borders:
-            return _widen_borders(search, widest.eps_max, clusters, options)
-        return clusters
-
-    model = FuzzyDBSCAN(
-        eps_min=widest.eps_min,
-        eps_max=widest.eps_max,
-        min_pts_min=grid.min_pts_min,
-        min_pts_max=grid.min_pts_max,
-        weakest_tie=options.weakest_tie,
+    Args:
+        sample: The trips.
+        metric: The distance between them.
+        grid: The radii and MinPts.
+        workers: Where the searches run.
+        weakest_tie: Whether a border takes its degree from its weakest tie to a cluster.
+        least_peak: The density that a cluster must reach at its densest core.
+    """
+    if not len(sample.rows):
+        table = pd.DataFrame(columns=["row", "cluster", "membership", "count"], dtype=int)
+        return Cores(metric, [], table, sample.trajectories)
+    search = TreeSearch(sample.trajectories, metric, workers, sample.weights)
+    hierarchy = _Hierarchy(search, grid, connect_cores(search, grid), least_peak)
+    clusters = hierarchy.clusters(np.arange(len(search.rows)), len(grid.bands) - 1)
+    cluster = numbered(clusters, len(search.rows))
+    slots = np.flatnonzero(cluster != NONE)
+    table = pd.DataFrame(
+        {
+            "row": sample.rows[search.rows[slots]],
+            "cluster": cluster[slots],
+            "membership": core_degrees(search, grid, clusters)[slots],
+            "count": search.weights[slots],
+        }
     )
-    return model.fit_search(search, tighter=tighter, select=None if options.eps else select)
+    bands = [each.band for each in clusters]
+    return Cores(metric, bands, table, search.trajectories[slots], weakest_tie)
 
 
-def sets_coverage(coverage: float, radii: pd.DataFrame) -> bool:
-    """Tell whether the share of trips in patterns is the one that widened borders aim for."""
-    widened = (radii["border_eps_max"] > radii["eps_max"]).any()
-    return bool(widened and coverage < _HARDLY_NOISE)
+def label_trips(cores: Cores, compared: Compared, workers: Workers) -> tuple[pd.DataFrame, Ints]:
+    """Return every trip's memberships, and the clusters in the order that numbers them there.
+
+    The table has `row`, `cluster` (from 0 by falling size), `core` and `membership`, with each
+    row's own cluster first.
+    """
+    of_cores = cores.table.assign(count=compared.counts[cores.table["row"]])
+    borders = replace(cores, table=of_cores).borders(compared.trajectories, workers)
+    borders = borders[~np.isin(borders["row"], of_cores["row"])]
+    table = pd.concat([of_cores.assign(core=True), borders.assign(core=False)])
+    table = table.sort_values("row", kind="stable", ignore_index=True)
+    order = by_falling_weight(table, compared.counts)
+    table["cluster"] = np.argsort(order)[table["cluster"]]
+    return table[["row", "cluster", "core", "membership"]], order
 
 
-@dataclass(frozen=True)
 class _Hierarchy:
     """The groups of connected cores at each level of radius, each within one of the next."""
 
-    search: TreeSearch
-    grid: RadiusGrid
-    groups: list[Ints]
+    def __init__(
+        self, search: TreeSearch, grid: RadiusGrid, groups: list[Ints], least_peak: float
+    ) -> None:
+        self._search, self._grid, self._groups, self._least_peak = search, grid, groups, least_peak
+        self._first_level = np.sum([level == NONE for level in groups], axis=0)
 
-    def clusters(self) -> list[Cluster]:
-        """Take each cluster at the widest level at which it keeps to one route and direction."""
-        found = self._compact(np.arange(len(self.search.trajectories)), len(self.groups) - 1)
-        continuum = 2 * self._weight(*found) < self.search.weights[self.groups[-1] != NONE].sum()
-        return self._distinct(found) if continuum else found
-
-    def _compact(self, slots: Ints, level: int) -> list[Cluster]:
+    def clusters(self, slots: Ints, level: int, *, compact: bool = False) -> list[Cluster]:
+        """Take each cluster at the widest level at which it is one route around one peak."""
         found = []
         for cluster in self._parts(slots, level):
-            sprawling = level > 0 and self._sprawls(cluster, alone=level == len(self.groups) - 1)
-            parts = self._compact(cluster.cores, level - 1) if sprawling else []
-            found += parts or self._without_slack(cluster, level)
+            is_compact = compact or level == 0 or not self._sprawls(cluster)
+            at_peak = self._grid.bands[self._first_level[cluster.cores].min()]
+            if not is_compact or cluster.band.eps_max > _WIDEST_RADII * at_peak.eps_max:
+                found += self.clusters(cluster.cores, level - 1, compact=is_compact)
+            elif self._peaks(cluster):
+                found += self._without_slack(cluster)
         return found
 
-    def _distinct(self, clusters: list[Cluster]) -> list[Cluster]:
-        """Of two close density peaks in a continuum, keep the one with more cores."""
-        kept: list[Cluster] = []
-        for cluster in sorted(clusters, key=lambda cluster: -self._weight(cluster)):
-            if all(
-                self.search.metric.between(self._sample(cluster), self._sample(other)).mean()
-                >= _DISTINCT_RADII * (cluster.band.eps_max + other.band.eps_max)
-                for other in kept
-            ):
-                kept.append(cluster)
-        return kept
-
-    def _sample(self, cluster: Cluster) -> Floats:
-        return self.search.trajectories[_spaced(self.search, cluster.cores, _CORE_SAMPLE)]
-
-    def _weight(self, *clusters: Cluster) -> float:
-        """Return the number of trips that the cores stand for."""
-        return sum(float(self.search.weights[cluster.cores].sum()) for cluster in clusters)
-
     def _parts(self, slots: Ints, level: int) -> list[Cluster]:
-        parts = clusters_among(slots, self.groups[level], self.grid.bands[level])
-        least = _LEAST_CORES * self.grid.min_pts_min
-        return [part for part in parts if self._weight(part) >= least]
+        return clusters_among(slots, self._groups[level], self._grid.bands[level])
 
-    def _sprawls(self, cluster: Cluster, *, alone: bool) -> bool:
-        some = self._sample(cluster)
+    def _without_slack(self, cluster: Cluster) -> list[Cluster]:
+        """Tighten a radius that is far wider than the cores need, and may hide a clean break."""
+        levels, weights = self._first_level[cluster.cores], self._search.weights[cluster.cores]
+        enough = np.quantile(levels, _KEPT_CORES, weights=weights, method="inverted_cdf")
+        radii = [band.eps_max for band in self._grid.bands]
+        level = int(np.searchsorted(radii, _SLACK * radii[enough]))
+        if level >= radii.index(cluster.band.eps_max):
+            return [cluster]
+        least = (1 - _KEPT_CORES) * weights.sum()
+        parts = self._parts(cluster.cores, level)
+        parts = [part for part in parts if self._search.weights[part.cores].sum() >= least]
+        return parts if parts and all(map(self._peaks, parts)) else [cluster]
+
+    def _sprawls(self, cluster: Cluster) -> bool:
         # Time is left out, since a pattern may well last all day.
-        space, _, direction = self.search.metric.weights
+        space, _, direction = self._search.metric.weights
+        drawn = cluster.cores[resample(self._search.weights[cluster.cores])]
+        some = self._search.trajectories[drawn[:: len(drawn) // _CORE_SAMPLE + 1]]
         route, turn = (
-            replace(self.search.metric, weights=part).between(some, some).mean()
+            replace(self._search.metric, weights=part).between(some, some).mean()
             for part in (Weights(1, 0, 0), Weights(0, 0, 1))
         )
-        limit = max(_SPRAWL_RADII * cluster.band.eps_max, alone * _SPRAWL_ALONE)
-        loose = space * route + direction * turn > limit
+        loose = space * route + direction * turn > _SPRAWL_RADII * cluster.band.eps_max
         return bool(loose or (direction > 0 and turn * 180 > _SPRAWL_DEG))
 
-    def _without_slack(self, cluster: Cluster, level: int) -> list[Cluster]:
-        """Tighten a radius that is far wider than the cores need, or that hides a clean break."""
-        for tighter in range(level):
-            parts = self._parts(cluster.cores, tighter)
-            if self._weight(*parts) >= _KEPT_CORES * self._weight(cluster):
-                slack = cluster.band.eps_max / parts[0].band.eps_max
-                return parts if len(parts) > 1 or slack > _SLACK else [cluster]
-        return [cluster]
-
-
-def _widen_borders(
-    search: TreeSearch, widest: float, clusters: list[Cluster], options: PatternOptions
-) -> list[Cluster]:
-    """Give tightened clusters the least border radius that covers nearly a third of the trips.
-
-    That radius stops at the widest level. But where nearly all trips follow a pattern, the rest are
-    mostly stragglers and not noise, so every border is given some slack.
-    """
-    slots = _spaced(search, np.arange(len(search.rows)), _COVERAGE_SAMPLE)
-    # With full cores and a band that falls from 0, the distance can be read from the degree.
-    probing = [cluster._replace(border=Band(0.0, widest)) for cluster in clusters]
-    near = border_degrees(search, probing, np.ones(len(search.rows)), np.unique(slots))
-    distance = (1 - near["membership"]) * widest
-    own_radius = np.array([cluster.band.eps_max for cluster in clusters])[near["cluster"]]
-    by_slot = distance.where(distance >= own_radius, 0).groupby(near["slot"]).min()
-    needed = np.sort(by_slot.reindex(slots, fill_value=widest))
-    if (needed == 0).sum() >= _HARDLY_NOISE * len(slots):
-        return [c._replace(border=band_at(_SLACK * c.band.eps_max, options)) for c in clusters]
-    radius = float(needed[int(_WANTED_COVERAGE * len(slots)) + 1])
-    return [
-        cluster._replace(border=band_at(max(radius, cluster.band.eps_max), options))
-        for cluster in clusters
-    ]
-
-
-def _spaced(search: TreeSearch, slots: Ints, most: int) -> Ints:
-    """Return a sample of slots, in proportion to their weights and spread evenly over the tree."""
-    return slots[resample(search.weights[slots])[:: len(slots) // most + 1]]
+    def _peaks(self, cluster: Cluster) -> bool:
+        if not self._least_peak:
+            return True
+        densest = cluster.cores[np.argsort(self._first_level[cluster.cores])[:_CORE_SAMPLE]]
+        densities = self._search.densities([cluster.band], self._least_peak, densest)
+        return bool(densities[:, 1].max() >= self._least_peak)

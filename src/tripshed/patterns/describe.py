@@ -1,11 +1,11 @@
 """The layers, tables and summary of travel patterns.
 
-`facts` has a row for each clustered trajectory, and its index is the position in `trips`.
+`facts` has a row for each compared trip, in random order, and its index is the position in `trips`.
 """
 
 from collections.abc import Iterator
 from dataclasses import asdict
-from typing import cast
+from typing import NamedTuple, cast
 
 import geopandas as gpd
 import numpy as np
@@ -14,65 +14,86 @@ import pandas as pd
 from tripshed.core.arrays import Floats, Ints
 from tripshed.core.projection import WGS84
 from tripshed.core.workers import Workers
-from tripshed.patterns.clustering import sets_coverage
+from tripshed.patterns.corridors import describe_corridors
 from tripshed.patterns.distance import DIRECTION, Compared, Metric, distance_matrix, resample
-from tripshed.patterns.fdbscan import FuzzyDBSCAN
+from tripshed.patterns.fdbscan import own_labels
 from tripshed.patterns.findings import PatternParameters, Patterns, PatternScores, PatternSummary
 from tripshed.patterns.options import PatternOptions
-from tripshed.patterns.routes import describe_patterns
-from tripshed.patterns.scores import (
-    LARGEST_SHARE,
-    LEAST_COVERAGE,
-    Scores,
-    silhouette_by_pattern,
-    tally,
-)
+from tripshed.patterns.radii import NeighbourCounts
+from tripshed.patterns.scores import Scores, silhouette_by_pattern, tally
 from tripshed.patterns.tuning import Tuned, parameters
+from tripshed.places.gazetteer import Gazetteer
+from tripshed.roads.roads import Roads
 from tripshed.trips.trips import Trips
 
 _SECTORS = 16
+_SCORED_TRIPS = 5000
+
+
+class Clustering(NamedTuple):
+    """The patterns of the compared trips, before they are described.
+
+    Attributes:
+        memberships: `row`, `cluster`, `core` and `membership`, with each row's own cluster first.
+        clusters: The evidence and the radii of each cluster.
+        repeatability: The adjusted Rand index between the patterns of two halves of the trips.
+        searched_trips: The observed trips that densities were counted among.
+        ends_only: Whether the trips are straight lines between their ends.
+    """
+
+    memberships: pd.DataFrame
+    clusters: pd.DataFrame
+    repeatability: float
+    searched_trips: int
+    ends_only: bool
 
 
 def describe(
     trips: Trips,
     compared: Compared,
     tuned: Tuned,
-    model: FuzzyDBSCAN,
+    clustering: Clustering,
     options: PatternOptions,
     workers: Workers,
+    roads: Roads | None,
+    places: Gazetteer,
 ) -> Patterns:
     """Describe each pattern, score them, and count their trips."""
-    labels, drawn = model.labels_ + 1, resample(compared.counts)
-    facts = _facts(trips, compared).assign(pattern=labels)
+    facts, drawn = _facts(trips, compared, clustering), resample(compared.counts)
+    labels = facts["pattern"].to_numpy()
     scorable = drawn[labels[drawn] > 0]
-    sample = scorable[: options.scored_trips]
-    scores, silhouettes = _score(compared, tuned.metric, labels, sample, workers)
-    routes = describe_patterns(trips, facts, model)
-    routes.insert(
-        routes.shape[1] - 1, "silhouette", routes["pattern"].map(silhouettes).astype(float)
+    scores, silhouettes = _score(compared, tuned.metric, labels, scorable[:_SCORED_TRIPS], workers)
+    routes, second_routes, stops = describe_corridors(
+        trips, facts, workers, roads, places, ends_only=clustering.ends_only
     )
-    patterns = pd.DataFrame(routes.drop(columns="geometry"))
-    layer, memberships = _by_trip(trips, facts, model)
+    patterns = pd.DataFrame(routes.drop(columns="geometry")).join(clustering.clusters)
+    patterns["silhouette"] = patterns["pattern"].map(silhouettes).astype(float)
+    layer, memberships = _by_trip(trips, facts, clustering.memberships)
+    summary = _summarise(
+        trips, compared, patterns, scores, options, tuned, clustering, len(scorable)
+    )
+    counts = NeighbourCounts(compared, tuned.metric)
     return Patterns(
-        summary=_summarise(trips, compared, patterns, scores, options, tuned, len(scorable)),
+        summary=summary,
         trips=layer,
         memberships=memberships,
         patterns=patterns,
-        routes=routes,
+        routes=gpd.GeoDataFrame(patterns, geometry=routes.geometry),
+        second_routes=second_routes,
+        stops=stops,
         hours=_by_hour(facts),
         directions=_by_direction(facts),
         durations=_by_duration(facts),
         lengths=_by_length(facts),
         weightings=tuned.weightings,
-        neighbours=tuned.neighbours,
+        neighbours=counts.curve(tuned.grid.bands[-1], tuned.grid.min_pts_min, options.eps_ratio),
     )
 
 
 def _by_trip(
-    trips: Trips, facts: pd.DataFrame, model: FuzzyDBSCAN
+    trips: Trips, facts: pd.DataFrame, pairs: pd.DataFrame
 ) -> tuple[gpd.GeoDataFrame, pd.DataFrame]:
     """Return the layer of all trips and the table of all memberships."""
-    pairs = model.membership_table_
     memberships = pd.DataFrame(
         {
             "trip_id": facts["trip_id"].to_numpy()[pairs["row"]],
@@ -120,32 +141,37 @@ def _by_length(facts: pd.DataFrame) -> pd.DataFrame:
 
 def _by_pattern(facts: pd.DataFrame, bins: Floats, count: int, name: str) -> pd.DataFrame:
     patterns, row = np.unique(facts["pattern"], return_inverse=True)
-    return pd.DataFrame(
-        {
-            "pattern": np.repeat(patterns, count),
-            name: np.tile(np.arange(count), len(patterns)),
-            "trips": tally(
-                row * count + bins.astype(int), facts["count"].to_numpy(), len(patterns) * count
-            ),
-        }
+    table = pd.DataFrame(
+        {"pattern": np.repeat(patterns, count), name: np.tile(np.arange(count), len(patterns))}
     )
+    return table.assign(**_tallies(facts, row * count + bins.astype(int), len(table)))
 
 
 def _in_steps(facts: pd.DataFrame, values: Floats, step: int, last: int, unit: str) -> pd.DataFrame:
     known = np.isfinite(values)
     starts = np.arange(0, last + 1 if known.any() else 0, step)
-    bins = (np.clip(values[known], 0, last) // step).astype(int)
-    counts, clustered = facts["count"].to_numpy()[known], facts["pattern"].to_numpy()[known] > 0
-    trips = tally(bins, counts, len(starts))
+    facts, bins = facts[known], (np.clip(values[known], 0, last) // step).astype(int)
+    clustered = facts["pattern"].to_numpy() > 0
+    every = _tallies(facts, bins, len(starts))
+    some = _tallies(facts[clustered], bins[clustered], len(starts))
     return pd.DataFrame(
         {
             f"from_{unit}": starts,
             f"to_{unit}": np.where(starts < last, starts + step, np.nan),
-            "trips": trips,
-            "share": trips / counts.sum(),
-            "in_patterns": tally(bins[clustered], counts[clustered], len(starts)),
+            "trips": every["trips"],
+            "share": every["trips"] / facts["count"].sum(),
+            "in_patterns": some["trips"],
+            "records": every["records"],
+            "records_in_patterns": some["records"],
         }
     )
+
+
+def _tallies(facts: pd.DataFrame, bins: Ints, length: int) -> dict[str, Floats | Ints]:
+    return {
+        "trips": tally(bins, facts["count"].to_numpy(), length),
+        "records": tally(bins, facts["records"].to_numpy(), length),
+    }
 
 
 def _score(
@@ -164,6 +190,7 @@ def _summarise(
     scores: Scores,
     options: PatternOptions,
     tuned: Tuned,
+    clustering: Clustering,
     scorable: int,
 ) -> PatternSummary:
     fitted = parameters(tuned.metric, tuned.grid) | {"space_scale_m": tuned.metric.scale_m}
@@ -171,15 +198,21 @@ def _summarise(
         patterns[name].sum().item() for name in ("trips", "cores", "shared")
     )
     automatic = [name for name in fitted if getattr(options, name) is None]
-    known = {name: None if pd.isna(value) else value for name, value in scores.as_row().items()}
-    left_out = np.delete(trips.counts, compared.rows).sum()
-    sampling = {
-        "scored_trips": min(scorable, options.scored_trips),
-        "sampled": scorable > options.scored_trips,
-        "coverage_guarded": sets_coverage(scores.coverage, patterns),
+    derived = {
+        "space_per_length": tuned.metric.per_length,
+        "ends_only": clustering.ends_only,
+        "automatic": automatic,
     }
+    measured = scores.as_row() | {
+        "repeatability": clustering.repeatability,
+        "searched_trips": clustering.searched_trips,
+        "scored_trips": min(scorable, _SCORED_TRIPS),
+        "sampled": scorable > _SCORED_TRIPS,
+    }
+    known = {name: None if pd.isna(value) else value for name, value in measured.items()}
+    left_out = np.delete(trips.counts, compared.rows).sum()
     return {
-        "parameters": cast(PatternParameters, asdict(options) | fitted | {"automatic": automatic}),
+        "parameters": cast(PatternParameters, asdict(options) | fitted | derived),
         "counts": {
             "trips": trips.counts.sum().item(),
             "trips_used": clustered + scores.noise,
@@ -189,24 +222,31 @@ def _summarise(
             "noise": scores.noise,
             "shared": shared,
         },
-        "scores": cast(PatternScores, known | sampling),
-        "notes": list(_notes(left_out, scores, timed=compared.timed)),
+        "scores": cast(PatternScores, known),
+        "notes": list(_notes(left_out, timed=compared.timed, ends_only=clustering.ends_only)),
     }
 
 
-def _notes(left_out: float, scores: Scores, *, timed: bool) -> Iterator[str]:
+def _notes(left_out: float, *, timed: bool, ends_only: bool) -> Iterator[str]:
+    if ends_only:
+        yield "The trips have no paths, so patterns are desire lines: straight from end to end."
     if left_out:
-        yield f"{left_out:,.10g} trips with no path or no time were left out."
+        lacking = "no two distinct ends" if ends_only else "no path"
+        yield f"{left_out:,.10g} trips with {lacking}{' or no time' * timed} were left out."
     if not timed:
         yield "Trips were compared by route and direction, not by time."
-    if 0 < scores.coverage < LEAST_COVERAGE:
-        yield f"Only {scores.coverage:.1%} of the trips follow a pattern."
-    if scores.largest_share > LARGEST_SHARE:
-        yield f"One pattern holds {scores.largest_share:.0%} of the trips that follow any."
 
 
-def _facts(trips: Trips, compared: Compared) -> pd.DataFrame:
-    """Return a row for each trajectory, indexed by its position in `trips`."""
+def _facts(trips: Trips, compared: Compared, clustering: Clustering) -> pd.DataFrame:
     facts = trips.table[["trip_id", "distance_m", "duration_s"]].reset_index(drop=True)
     facts = facts.assign(start_hour=trips.hours(), count=trips.counts).iloc[compared.rows]
-    return facts.assign(direction_deg=compared.trajectories[:, DIRECTION].astype(float) * 360 % 360)
+    pairs, rows = clustering.memberships, len(facts)
+    # A row with a path or a time is one person's trip, whatever its count. Any other is a tally.
+    is_tally = facts["start_hour"].isna() & clustering.ends_only
+    return facts.assign(
+        records=np.where(is_tally, compared.observations, 1),
+        direction_deg=compared.trajectories[:, DIRECTION].astype(float) * 360 % 360,
+        pattern=own_labels(pairs, rows),
+        core=np.bincount(pairs["row"], pairs["core"], rows) > 0,
+        shared=np.bincount(pairs["row"], minlength=rows) > 1,
+    )

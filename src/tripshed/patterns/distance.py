@@ -7,10 +7,10 @@ order, on gaps that are no larger. Rounding is monotonic, so it holds in float32
 and pruning by it is exact.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import reduce
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -25,21 +25,26 @@ from tripshed.patterns.options import DistanceOptions
 from tripshed.trips.paths import Paths
 from tripshed.trips.trips import Trips
 
-# A trajectory holds the x of its points, then their y, in metres, and then these columns. Times and
-# directions are in turns, of the clock or of the compass, so that one formula measures round both.
-START, END, DURATION, DIRECTION = range(-4, 0)
+# A trajectory holds the x of its points, then their y, in metres, and then these columns. The
+# length is from end to end. Times and directions are in turns, of the clock or of the compass,
+# so that one formula measures round both.
+START, END, DURATION, LENGTH, DIRECTION = range(-5, 0)
 
 _INSTANT = 1e-9  # keeps 0 / 0 out of the time distance
-_SPACE_WEIGHT, _TIME_WEIGHT, _DIRECTION_WEIGHT, _SCALE_M, _IS_SPAN = range(5)
+_SPACE_WEIGHT, _TIME_WEIGHT, _DIRECTION_WEIGHT, _SCALE_M, _IS_SPAN, _PER_LENGTH = range(6)
 _BEYOND_EARTH_M = 2.0**26
 
-# In order of preference. The silhouette favours whichever part dominates, so the range is narrow:
-# more direction gives mere compass sectors, and less mixes the two ways along a street.
+# The silhouette favours whichever part dominates, so the range is narrow: more direction gives
+# mere compass sectors, and less mixes the two ways along a street.
 _WEIGHTINGS = [
     (1 - time - direction, time, direction)
     for time in (0.05, 0.1, 0.15, 0.2)
     for direction in (0.35, 0.4, 0.3, 0.25, 0.2)
 ]
+# Only the weight of time decides which patterns can be told apart.
+_FEW_WEIGHTINGS = [(0.6, 0.05, 0.35), (0.55, 0.1, 0.35), (0.45, 0.2, 0.35)]
+# These keep a scale from measuring GPS noise: the city's least, and what is added to a length.
+_LEAST_SCALE_M, _ADDED_SCALE_M = 2000.0, 300.0
 _SCALE_SAMPLE = 1000
 _OUTLIERS = 32
 _PAIRS_A_TASK = 2**20
@@ -61,15 +66,25 @@ class Metric:
         weights: α, β and γ.
         scale_m: The modified Hausdorff distance at which the space part reaches 1.
         time_form: `clock` or `span`.
+        per_length: How many times the two trips' mean length, end to end, is added to the scale.
     """
 
     weights: Weights
     scale_m: float
     time_form: str = "clock"
+    per_length: float = 0.0
+
+    @classmethod
+    def of_result(cls, used: Mapping[str, Any]) -> Self:
+        """Return the metric that a result's parameters describe."""
+        weights = Weights(*(used[f"{part}_weight"] for part in Weights._fields))
+        per_length = used.get("space_per_length", 0.0)
+        return cls(weights, used["space_scale_m"], used["time_distance"], per_length)
 
     def constants(self, trajectories: Floats) -> Constants:
         """Return the metric as kernels take it, for trajectories with as many points as these."""
-        values = np.array([*self.weights, self.scale_m, self.time_form == "span"], np.float32)
+        is_span = self.time_form == "span"
+        values = np.array([*self.weights, self.scale_m, is_span, self.per_length / 2], np.float32)
         return values, ((),) * (trajectories[:, :START].shape[1] // 2)
 
     def between(self, trajectories: Floats, others: Floats) -> Floats:
@@ -86,12 +101,14 @@ class Compared(NamedTuple):
     Attributes:
         rows: The position of each trajectory among the trips.
         counts: How many trips each stands for.
+        observations: How many of those were observed, and not added by a weight.
         timed: Whether they are compared by time too.
     """
 
     trajectories: Floats
     rows: Ints
     counts: Floats | Ints
+    observations: Ints
     timed: bool
 
     @classmethod
@@ -102,11 +119,21 @@ class Compared(NamedTuple):
         order = np.argsort(trips.random_keys(options.seed)[usable])
         rows = np.flatnonzero(usable)[order]
         trajectories = to_trajectories(trips.take(usable), options.path_points)[order]
-        return cls(trajectories, rows, trips.counts[rows], timed)
+        return cls(trajectories, rows, trips.counts[rows], _observations(trips)[rows], timed)
 
     def sample(self, most: int) -> Floats:
         """Return a sample of the trajectories in which each stands for equally many trips."""
-        return self.trajectories[resample(self.counts)[:most]]
+        # A short table of large tallies is drawn from more often than it has rows.
+        draws = max(len(self.counts), min(most, int(self.observations.sum())))
+        drawn = resample(self.counts, draws)
+        if draws > len(self.counts):
+            drawn = np.random.default_rng(0).permutation(drawn)
+        return self.trajectories[drawn[:most]]
+
+    def single(self, trajectories: Floats) -> Self:
+        """Return some of the trajectories as trips of their own, with a count of 1 each."""
+        ones = np.ones(len(trajectories), np.int64)
+        return type(self)(trajectories.copy(), np.arange(len(ones)), ones, ones, self.timed)
 
 
 def trip_distances(trips: Trips, options: DistanceOptions, workers: Workers) -> Floats:
@@ -133,21 +160,28 @@ def trip_distances(trips: Trips, options: DistanceOptions, workers: Workers) -> 
     return distances
 
 
-def candidate_metrics(compared: Compared, options: DistanceOptions) -> list[Metric]:
-    """Return the twenty weightings, or as many as the options leave open."""
+def candidate_metrics(
+    compared: Compared, options: DistanceOptions, *, as_paper: bool = True
+) -> list[Metric]:
+    """Return the weightings that the options leave open.
+
+    The paper has twenty, and one scale for the whole city. Otherwise there are three, and routes
+    are compared in proportion to their length, so that short trips are not the most alike.
+    """
     given = np.array(options.weights, float)
     if not compared.timed:
         given[1] = 0
     unset = np.isnan(given)
-    weights = np.where(unset, _WEIGHTINGS, given)
+    weights = np.where(unset, _WEIGHTINGS if as_paper else _FEW_WEIGHTINGS, given)
     free = weights[:, unset]
     weights[:, unset] = free / free.sum(axis=1, keepdims=True) * max(1 - np.nansum(given), 0)
     if not weights.any():
         raise OptionError("These trips have no times. Raise --space-weight or --direction-weight.")
     weights /= weights.sum(axis=1, keepdims=True)
-    scale_m = options.space_scale_m or _scale_m(compared, options)
+    relative = not (as_paper or options.space_scale_m)
+    scale_m = _ADDED_SCALE_M if relative else options.space_scale_m or _scale_m(compared, options)
     distinct = dict.fromkeys(Weights(*row) for row in weights.round(6).tolist())
-    return [Metric(each, scale_m, options.time_distance) for each in distinct]
+    return [Metric(each, scale_m, options.time_distance, float(relative)) for each in distinct]
 
 
 def distance_matrix(trajectories: Floats, metric: Metric, workers: Workers) -> Floats:
@@ -163,12 +197,12 @@ def distance_matrix(trajectories: Floats, metric: Metric, workers: Workers) -> F
     return distances
 
 
-def resample(counts: Floats | Ints) -> Ints:
-    """Draw as many positions as there are counts, in order, each in proportion to its count.
+def resample(counts: Floats | Ints, draws: int | None = None) -> Ints:
+    """Draw positions in order, each in proportion to its count: by default, as many as there are.
 
-    This is systematic resampling, so equal counts give every position once.
+    This is systematic resampling, so equal counts then give every position once.
     """
-    reached = np.rint(np.cumsum(counts) * (len(counts) / counts.sum())).astype(np.int64)
+    reached = np.rint(np.cumsum(counts) * ((draws or len(counts)) / counts.sum())).astype(np.int64)
     return np.repeat(np.arange(len(counts)), np.diff(reached, prepend=0))
 
 
@@ -202,7 +236,23 @@ def outline_trajectories(points: Floats) -> Floats:
     middle = np.median(points[:, :, :1], axis=0)
     trajectories[:, :START] = (points - middle).reshape(len(points), -1)
     trajectories[:, DURATION] = _INSTANT
+    trajectories[:, LENGTH] = _length(points)
     return trajectories
+
+
+def points_of(trajectories: Floats) -> Floats:
+    """Return the routes of trajectories, as (trip, x or y, point)."""
+    routes = trajectories[:, :START]
+    return routes.reshape(len(routes), 2, routes.shape[1] // 2)
+
+
+def with_ends(trajectories: Floats, destinations: Floats) -> Floats:
+    """Return trajectories with the same origins and times, that run straight to these points."""
+    points, redirected = points_of(trajectories), trajectories.copy()
+    lines = np.linspace(points[:, :, 0], destinations, points.shape[2], axis=2)
+    redirected[:, :START] = lines.reshape(len(lines), -1)
+    redirected[:, LENGTH], redirected[:, DIRECTION] = _length(lines), mean_direction(lines)
+    return redirected
 
 
 def spaced_points(paths: Paths, projection: Projection, count: int) -> Floats:
@@ -233,12 +283,24 @@ def to_blocks(rows: Floats) -> Floats:
     return np.ascontiguousarray(padded.reshape(-1, LANES, rows.shape[1]).transpose(0, 2, 1))
 
 
+def _observations(trips: Trips) -> Ints:
+    """Read whole counts as tallies, in units of the least, and others as weights of one trip."""
+    counts = trips.counts / np.asarray(trips.table.get("source_weight", 1.0))
+    if not counts.any() or (counts % 1).any():
+        return np.ones(len(counts), np.int64)
+    return np.asarray(counts // counts[counts > 0].min(), np.int64)
+
+
+def _length(points: Floats) -> Floats:
+    return np.asarray(np.hypot(*(points[:, :, -1] - points[:, :, 0]).T))
+
+
 def _is_timed(trips: Trips, options: DistanceOptions) -> bool:
     """Tell whether to compare trips by time. Unless the options say, it is so if most have one."""
     has_path, has_time = comparable(trips, timed=False), comparable(trips, timed=True)
     if not has_path.any():
         raise UnsuitableTripsError(
-            "Travel patterns compare routes, and these trips have no paths, only their two ends. "
+            "The distance compares routes, and these trips have no paths, only their two ends. "
             "Give GPS logs, or a table with a path for each trip."
         )
     if options.time_weight and not has_time.any():
@@ -260,7 +322,7 @@ def _scale_m(compared: Compared, options: DistanceOptions) -> float:
         # A sample would miss the farthest pair, which has a trip far from the city's middle.
         outlying = np.argsort(np.square(trajectories[:, :START]).sum(axis=1))[-_OUTLIERS:]
         apart_m = metres_apart(trajectories[outlying], trajectories)
-    return max(round(float(np.percentile(apart_m, percentile)), 1), options.min_space_scale_m)
+    return max(round(float(np.percentile(apart_m, percentile)), 1), _LEAST_SCALE_M)
 
 
 @kernel
@@ -290,7 +352,11 @@ def _distance(trip: Reader, block: Reader, constants: Reader, points: int) -> li
         return gap.min(1 - gap)
 
     space_m = _modified_hausdorff(lambda mine, theirs: trip(mine) - block(theirs), points)
-    return [_weigh(space_m, apart, trip(width + DURATION) + block(width + DURATION), constants)]
+
+    def both(column: int) -> Lanes:
+        return trip(width + column) + block(width + column)
+
+    return [_weigh(space_m, apart, both, constants)]
 
 
 def _lower_bound(trip: Reader, box: Reader, constants: Reader, points: int) -> list[Lanes]:
@@ -305,8 +371,10 @@ def _lower_bound(trip: Reader, box: Reader, constants: Reader, points: int) -> l
         farthest = (trip(column) - box(column)).max(box(width + column) - trip(column))
         return abs(outside(column, column)).min(1 - farthest)
 
-    longest = trip(width + DURATION) + box(2 * width + DURATION)
-    return [_weigh(_modified_hausdorff(outside, points), apart, longest, constants)]
+    def both(column: int) -> Lanes:
+        return trip(width + column) + box(2 * width + column)
+
+    return [_weigh(_modified_hausdorff(outside, points), apart, both, constants)]
 
 
 def _modified_hausdorff(gap: Callable[[int, int], Lanes], points: int) -> Lanes:
@@ -326,13 +394,12 @@ def _modified_hausdorff(gap: Callable[[int, int], Lanes], points: int) -> Lanes:
     return there.max(back) / points
 
 
-def _weigh(
-    space_m: Lanes, apart: Callable[[int], Lanes], durations: Lanes, constants: Reader
-) -> Lanes:
-    space = (space_m / constants(_SCALE_M)).min(1)
+def _weigh(space_m: Lanes, apart: Reader, both: Reader, constants: Reader) -> Lanes:
+    """`apart` gives the gap between the two trips in a column, and `both` their sum."""
+    space = (space_m / (constants(_SCALE_M) + constants(_PER_LENGTH) * both(LENGTH))).min(1)
     clock = apart(START) + apart(END)
     # Twice the time from the earlier start to the later end is the shift plus both durations.
-    span = 1 / (durations / clock + 1)
+    span = 1 / (both(DURATION) / clock + 1)
     time = span * constants(_IS_SPAN) + clock * (1 - constants(_IS_SPAN))
     direction = apart(DIRECTION) * 2
     return (

@@ -1,6 +1,5 @@
 """Fuzzy DBSCAN (after Ienco and Bordogna 2016), exact, at one radius or at several at once."""
 
-from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple, Self
 
@@ -30,11 +29,10 @@ class RadiusGrid(NamedTuple):
 
 
 class Cluster(NamedTuple):
-    """The slots of cores that are connected under `band`, and whose borders lie in `border`."""
+    """The slots of cores that are connected under a band."""
 
     cores: Ints
     band: Band
-    border: Band
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -61,7 +59,6 @@ class FuzzyDBSCAN(Estimator[_Parameters]):
         membership_table_: The degrees above 0 as a table: `row`, `cluster`, `core` and
             `membership`. Each row's own cluster comes first.
         core_sample_indices_: The rows of the cores, ascending.
-        radii_: Each cluster's `eps_max` and `border_eps_max`. After `fit`, all are the same.
 
     Example:
         >>> points = [[0, 0], [0, 1], [1, 0], [1, 1], [3, 1], [9, 9]]
@@ -77,7 +74,6 @@ class FuzzyDBSCAN(Estimator[_Parameters]):
     labels_: Ints
     membership_table_: pd.DataFrame
     core_sample_indices_: Ints
-    radii_: pd.DataFrame
 
     @parameters(_Parameters)
     def __init__(self, **given: Any) -> None:
@@ -97,79 +93,50 @@ class FuzzyDBSCAN(Estimator[_Parameters]):
             InputError: `X` or the weights are not as described.
             OptionError: No radius or no MinPts is set.
         """
-        eps_max = self._grid().bands[-1].eps_max
-        return self.fit_search(GraphSearch(X, self.options.metric, eps_max, sample_weight))
-
-    def fit_predict(self, X: Any, y: object = None, sample_weight: Any = None) -> Ints:  # noqa: N803
-        """Call `fit`, and return `labels_`."""
-        return self.fit(X, y, sample_weight).labels_
-
-    def fit_search(
-        self,
-        search: NeighbourSearch,
-        *,
-        tighter: Sequence[Band] = (),
-        select: Callable[[list[Ints]], list[Cluster]] | None = None,
-    ) -> Self:
-        """Cluster the samples of a neighbour search, which need not hold their distances.
-
-        Args:
-            search: The samples.
-            tighter: Ascending radii, below the estimator's own, at which to connect cores too.
-            select: Picks the clusters from the groups of cores at each radius. By default they
-                are the groups at the estimator's own.
-        """
-        grid, slots = self._grid(tighter), np.arange(len(search.rows))
-        groups = connect_cores(search, grid)
-        clusters = select(groups) if select else clusters_among(slots, groups[-1], grid.bands[-1])
-        degrees = core_degrees(search, grid, clusters)
-        cores, others = slots[degrees > 0], slots[degrees == 0]
-        borders = border_degrees(search, clusters, degrees, others, self.options.weakest_tie)
-
-        of_cores = {"cluster": _numbered(clusters, len(slots))[cores], "membership": degrees[cores]}
-        table = pd.concat([pd.DataFrame({"slot": cores, **of_cores}), borders], ignore_index=True)
-        table = table.assign(row=search.rows[table["slot"]], core=table.index < len(cores))
-        self._label(own_first(table, search, clusters), search, clusters)
-        return self
-
-    @property
-    def memberships_(self) -> Floats:
-        """The degree of each sample in each cluster. It is built on demand, as it can be large."""
-        self._require_fitted()
-        table, degrees = self.membership_table_, np.zeros((len(self.labels_), len(self.radii_)))
-        degrees[table["row"], table["cluster"]] = table["membership"]
-        return degrees
-
-    def _grid(self, tighter: Sequence[Band] = ()) -> RadiusGrid:
         eps, min_pts = self.options.eps, self.options.min_pts
         if eps is None or min_pts is None:
             raise OptionError(
                 "FuzzyDBSCAN needs a radius and a least density. Set --eps-min or --eps-max, and "
                 "--min-pts-min or --min-pts-max."
             )
-        return RadiusGrid([*tighter, Band(*eps)], *min_pts)
+        band = Band(*eps)
+        grid = RadiusGrid([band], *min_pts)
+        search = GraphSearch(X, self.options.metric, band.eps_max, sample_weight)
+        rows = search.rows
+        clusters = clusters_among(rows, connect_cores(search, grid)[0], band)
+        degrees = core_degrees(search, grid, clusters)
+        cores, others = rows[degrees > 0], rows[degrees == 0]
+        borders = border_degrees(search, clusters, degrees, others, self.options.weakest_tie)
 
-    def _label(self, table: pd.DataFrame, search: NeighbourSearch, clusters: list[Cluster]) -> None:
-        """Number the clusters by falling weight, then by first row, and set the attributes."""
-        own = table.drop_duplicates("row")
-        totals = np.bincount(own["cluster"], search.weights[own["slot"]])
-        first_rows = own.groupby("cluster")["row"].min()
-        number = np.argsort(np.lexsort((first_rows, -totals))).astype(np.int32)
-        self.labels_ = np.full(len(search.rows), NONE, np.int32)
-        self.labels_[own["row"]] = number[own["cluster"]]
-        self.core_sample_indices_ = own.loc[own["core"], "row"].to_numpy()
-        table = table.assign(cluster=number[table["cluster"]])
+        of_cores = {"cluster": numbered(clusters, len(rows))[cores], "membership": degrees[cores]}
+        table = pd.concat([pd.DataFrame({"slot": cores, **of_cores}), borders], ignore_index=True)
+        table = table.assign(row=table["slot"], core=table.index < len(cores))
+        table = own_first(table, search, clusters)
+        table["cluster"] = np.argsort(by_falling_weight(table, search.weights))[table["cluster"]]
         self.membership_table_ = table[["row", "cluster", "core", "membership"]]
-        radii = [(cluster.band.eps_max, cluster.border.eps_max) for cluster in clusters]
-        self.radii_ = pd.DataFrame(radii, number, ["eps_max", "border_eps_max"], float).sort_index()
+        self.labels_ = own_labels(table, len(rows)) - 1
+        self.core_sample_indices_ = cores
+        return self
+
+    def fit_predict(self, X: Any, y: object = None, sample_weight: Any = None) -> Ints:  # noqa: N803
+        """Call `fit`, and return `labels_`."""
+        return self.fit(X, y, sample_weight).labels_
+
+    @property
+    def memberships_(self) -> Floats:
+        """The degree of each sample in each cluster. It is built on demand, as it can be large."""
+        self._require_fitted()
+        table = self.membership_table_
+        degrees = np.zeros((len(self.labels_), self.labels_.max() + 1))
+        degrees[table["row"], table["cluster"]] = table["membership"]
+        return degrees
 
 
 def connect_cores(search: NeighbourSearch, grid: RadiusGrid) -> list[Ints]:
     """Return for each level the group of connected cores that each slot is in, or `NONE`."""
     # With equal bounds a sample that just reaches MinPts is a core, as in DBSCAN.
     needed = float(min(np.nextafter(grid.min_pts_min, np.inf), grid.min_pts_max))
-    densities = search.densities(grid.bands, needed, np.arange(len(search.rows)))
-    first_level = (densities < needed).sum(axis=1)
+    first_level = search.densities(grid.bands, needed, np.arange(len(search.rows)))[:, 0]
 
     by_level = []
     groups: Ints = np.full(len(first_level), NONE)
@@ -178,8 +145,9 @@ def connect_cores(search: NeighbourSearch, grid: RadiusGrid) -> list[Ints]:
         new = np.flatnonzero(first_level == level)
         groups = groups.copy()
         groups[new] = groups.max() + 1 + np.arange(len(new))
-        groups = search.connect(band.eps_max, groups, new)
-        by_level.append(groups)
+        if (groups != NONE).any():
+            groups = search.connect(band.eps_max, groups, new)
+        by_level.append(groups.astype(np.int32))
     return by_level
 
 
@@ -188,7 +156,7 @@ def clusters_among(slots: Ints, groups: Ints, band: Band) -> list[Cluster]:
     cores = slots[groups[slots] != NONE]
     cores = cores[np.argsort(groups[cores], kind="stable")]
     parts = np.split(cores, np.flatnonzero(np.diff(groups[cores])) + 1)
-    return [Cluster(part, band, band) for part in parts if len(part)]
+    return [Cluster(part, band) for part in parts if len(part)]
 
 
 def core_degrees(search: NeighbourSearch, grid: RadiusGrid, clusters: list[Cluster]) -> Floats:
@@ -197,7 +165,7 @@ def core_degrees(search: NeighbourSearch, grid: RadiusGrid, clusters: list[Clust
     low, high = grid.min_pts_min, grid.min_pts_max
     for band in {cluster.band for cluster in clusters}:
         cores = np.concatenate([cluster.cores for cluster in clusters if cluster.band == band])
-        densities = search.densities([band], high, cores)[:, 0]
+        densities = search.densities([band], high, cores)[:, 1]
         degrees[cores] = (densities - low) / (high - low) if high > low else 1
     return degrees
 
@@ -210,14 +178,11 @@ def border_degrees(
     weakest_tie: bool = False,
 ) -> pd.DataFrame:
     """Return `slot`, `cluster` and `membership` for each cluster that one of the slots borders."""
-    found: list[Floats] = [np.empty((0, 3))]
-    numbers = _numbered(clusters, len(core_degree))
-    for band in sorted({cluster.border for cluster in clusters}):
-        alike = [number for number, cluster in enumerate(clusters) if cluster.border == band]
-        groups = np.where(np.isin(numbers, alike), numbers, NONE)
-        degrees = np.where(groups == NONE, 0, core_degree)
-        found.append(search.borders(band, groups, degrees, slots, weakest=weakest_tie))
-    table = pd.DataFrame(np.concatenate(found), columns=["slot", "cluster", "membership"])
+    found: Floats = np.empty((0, 3))
+    if clusters:
+        bands, groups = [cluster.band for cluster in clusters], numbered(clusters, len(core_degree))
+        found = search.borders(bands, groups, core_degree, slots, weakest=weakest_tie)
+    table = pd.DataFrame(found, columns=["slot", "cluster", "membership"])
     return table.astype({"slot": int, "cluster": int})
 
 
@@ -233,7 +198,21 @@ def own_first(
     return table.iloc[order].reset_index(drop=True)
 
 
-def _numbered(clusters: list[Cluster], slots: int) -> Ints:
+def own_labels(memberships: pd.DataFrame, rows: int) -> Ints:
+    """Return the first cluster of each row in a table of memberships, from 1, or 0 for none."""
+    labels, own = np.zeros(rows, np.int32), memberships.drop_duplicates("row")
+    labels[own["row"]] = own["cluster"] + 1
+    return labels
+
+
+def by_falling_weight(memberships: pd.DataFrame, weights: Floats | Ints) -> Ints:
+    """Order the clusters by the weight of the rows that have them first, then by first row."""
+    own = memberships.drop_duplicates("row")
+    totals = np.bincount(own["cluster"], weights[own["row"]])
+    return np.lexsort((own.groupby("cluster")["row"].min(), -totals))
+
+
+def numbered(clusters: list[Cluster], slots: int) -> Ints:
     """Return the position in `clusters` of each core's cluster, and `NONE` for other slots."""
     numbers = np.full(slots, NONE)
     for number, cluster in enumerate(clusters):

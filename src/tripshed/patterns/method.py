@@ -1,42 +1,59 @@
 """Travel patterns by TC-FDBSCAN (Liu et al., Journal of Advanced Transportation 2021, 6651718)."""
 
 from dataclasses import replace
+from functools import partial
 
-from tripshed.core.errors import UnsuitableTripsError
+import numpy as np
+
+from tripshed.core.errors import OptionError, UnsuitableTripsError
 from tripshed.core.workers import Workers
 from tripshed.patterns.baselines import compare_with_rivals
-from tripshed.patterns.clustering import cluster_trajectories
-from tripshed.patterns.describe import describe
+from tripshed.patterns.clustering import Cores, find_cores, label_trips
+from tripshed.patterns.describe import Clustering, describe
 from tripshed.patterns.distance import Compared, candidate_metrics
+from tripshed.patterns.evidence import weigh_evidence
 from tripshed.patterns.findings import Patterns
 from tripshed.patterns.options import PatternOptions
-from tripshed.patterns.tuning import tune
+from tripshed.patterns.radii import least_peak
+from tripshed.patterns.sampling import Sample, as_desire_lines, lacks_paths
+from tripshed.patterns.tuning import Tuned, tune
+from tripshed.places.gazetteer import Gazetteer
+from tripshed.roads.roads import Roads
 from tripshed.trips.trips import Trips
 
 _FEWEST_TRIPS = 5
+_MOST_PATTERNS = 5000
 
 
-def find_patterns(trips: Trips, options: PatternOptions, workers: Workers) -> Patterns:
-    """Find the routes that many trips share, with their hours and directions.
+def find_patterns(
+    trips: Trips,
+    options: PatternOptions,
+    workers: Workers,
+    roads: Roads | None = None,
+    places: Gazetteer | None = None,
+) -> Patterns:
+    """Find the corridors that many trips share, with their streets, hours and stops.
 
     Raises:
-        UnsuitableTripsError: The trips have no paths, or there are fewer than five.
+        UnsuitableTripsError: Fewer than five trips have a path or two distinct ends.
     """
+    ends_only = lacks_paths(trips)
+    lines = as_desire_lines(trips) if ends_only else trips
+    _require_enough(int((lines.paths.sizes > 0).sum()))
     with workers.stage("Weighing route, time and direction"):
         # 2.2: the distance in space, time and direction, under each weighting.
-        compared = Compared.of(trips, options)
-        _require_enough(compared)
-        metrics = candidate_metrics(compared, options)
+        compared = Compared.of(lines, options)
+        _require_enough(len(compared.rows))
+        metrics = candidate_metrics(compared, options, as_paper=options.as_paper)
         # 3.2: the best weighting, and its radii and MinPts.
         tuned = tune(compared, metrics, options, workers)
     with workers.stage("Finding patterns"):
         # 2.3: fuzzy DBSCAN.
-        model = cluster_trajectories(
-            compared.trajectories, tuned.metric, tuned.grid, options, workers, compared.counts
-        )
+        clustering = cluster(compared, tuned, options, workers, ends_only=ends_only)
     with workers.stage("Describing patterns"):
         # 2.4 and 3.3: the three indices, and each pattern's hours and direction.
-        found = describe(trips, compared, tuned, model, options, workers)
+        places = places or Gazetteer(trips)
+        found = describe(lines, compared, tuned, clustering, options, workers, roads, places)
     if options.baselines:
         with workers.stage("Running the pattern baselines"):
             # 4: the five rivals.
@@ -45,9 +62,51 @@ def find_patterns(trips: Trips, options: PatternOptions, workers: Workers) -> Pa
     return found
 
 
-def _require_enough(compared: Compared) -> None:
-    if len(compared.rows) < _FEWEST_TRIPS:
+def cluster(
+    compared: Compared, tuned: Tuned, options: PatternOptions, workers: Workers, *, ends_only: bool
+) -> Clustering:
+    """Find the cores, grade each cluster, and label every trip by those that are kept."""
+    sample = Sample.of(compared, options.sample_trips, options.seed)
+    searched = sample if options.screened and not options.exact else Sample.of(compared)
+    fit = partial(
+        find_cores,
+        metric=tuned.metric,
+        grid=tuned.grid,
+        workers=workers,
+        weakest_tie=options.weakest_tie,
+    )
+    peak = least_peak(tuned.grid.min_pts_min, sample.unit) * options.screened
+    cores = fit(searched, least_peak=peak)
+    _require_few(cores)
+    halves = [(half, fit(half)) for half in sample.halves(options.seed)]
+    evidence = weigh_evidence(
+        cores, sample, halves, workers, seed=options.seed, ends_only=ends_only
+    )
+    kept = np.flatnonzero((evidence.table["evidence"] != "none") | (not options.screened))
+    memberships, order = label_trips(cores.only(kept), compared, workers)
+    radii = [cores.bands[number].eps_max for number in kept[order]]
+    table = evidence.table.iloc[kept[order]].reset_index(drop=True)
+    return Clustering(
+        memberships=memberships,
+        clusters=table.assign(eps_max=np.array(radii), border_eps_max=np.array(radii)),
+        repeatability=evidence.repeatability,
+        searched_trips=int(searched.observations.sum()),
+        ends_only=ends_only,
+    )
+
+
+def _require_enough(trips: int) -> None:
+    if trips < _FEWEST_TRIPS:
         raise UnsuitableTripsError(
-            f"Travel patterns need at least {_FEWEST_TRIPS} trips with paths, and the input has "
-            f"{len(compared.rows)}. Give more trips, or widen --days, --hours, --dates or --area."
+            f"Travel patterns need at least {_FEWEST_TRIPS} trips with a path, or with coordinates "
+            f"at two different ends, and the input has {trips}. Give more such trips, or widen "
+            "--days, --hours, --dates or --area."
+        )
+
+
+def _require_few(cores: Cores) -> None:
+    if len(cores.bands) > _MOST_PATTERNS:
+        raise OptionError(
+            f"These settings give {len(cores.bands):,} patterns, and the limit is "
+            f"{_MOST_PATTERNS:,}. Raise --min-pts-min or --eps-max, or leave them unset."
         )

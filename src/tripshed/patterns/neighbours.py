@@ -16,7 +16,16 @@ from tripshed.core.arrays import Floats, Ints, slices
 from tripshed.core.components import root
 from tripshed.core.kernels import inlined, kernel
 from tripshed.core.workers import Workers
-from tripshed.patterns.distance import DIRECTION, START, Metric, bound, measure, to_blocks
+from tripshed.patterns.distance import (
+    DIRECTION,
+    LENGTH,
+    START,
+    Metric,
+    bound,
+    measure,
+    points_of,
+    to_blocks,
+)
 from tripshed.patterns.lanes import LANES, Constants
 from tripshed.patterns.search import NONE, Band, NeighbourSearch, merge_groups
 
@@ -59,7 +68,7 @@ class Groups(NamedTuple):
 
 
 class Cores(NamedTuple):
-    """The core degree in each slot, and the greatest in each node."""
+    """The core degree, ε_min and ε_max in each slot, and the greatest of each in each node."""
 
     of_slot: Floats
     of_node: Floats
@@ -103,11 +112,13 @@ class TreeSearch(NeighbourSearch):
         return self._join(eps_max, groups, rest, len(self._tree.leaves))
 
     def borders(
-        self, band: Band, groups: Ints, degrees: Floats, slots: Ints, *, weakest: bool
+        self, bands: list[Band], groups: Ints, degrees: Floats, slots: Ints, *, weakest: bool
     ) -> Floats:
         """Walk outwards from each trip, past the boxes that cannot raise a degree."""
-        cores = Cores(degrees, over_nodes(np.maximum, degrees))
-        return self._each(_borders, slots, band, _over_tree(groups), cores, weakest)
+        of_slot = np.column_stack([degrees, np.array(bands)[groups]])
+        of_slot[groups == NONE] = 0
+        cores = Cores(of_slot, over_nodes(np.maximum, of_slot))
+        return self._each(_borders, slots, _over_tree(groups), cores, weakest)
 
     def _join(self, eps_max: float, groups: Ints, slots: Ints, patience: int) -> Ints:
         if not len(slots):
@@ -166,13 +177,14 @@ def _over_tree(of_slot: Ints) -> Groups:
 def _similar_together(trajectories: Floats, metric: Metric) -> Ints:
     """Halve the trajectories repeatedly, each time across the feature in which they vary most."""
     space, time, direction = metric.weights
-    parts = np.array_split(trajectories[:, :START].reshape(len(trajectories), 2, -1), 4, axis=2)
+    scale_m = metric.scale_m + metric.per_length * np.median(trajectories[:, LENGTH])
+    parts = np.array_split(points_of(trajectories), 4, axis=2)
     quarters = np.stack([part.mean(axis=2) for part in parts], axis=2).reshape(
         len(trajectories), -1
     )
     features = np.vstack(
         [
-            quarters.T * (_SHIFT_PER_QUARTER * space / metric.scale_m),
+            quarters.T * (_SHIFT_PER_QUARTER * space / scale_m),
             trajectories[:, START] * 2 * time,
             trajectories[:, DIRECTION] * 2 * direction,
         ]
@@ -218,50 +230,48 @@ def _filled_lanes(trips: int, leaf: int) -> int:
 
 @inlined
 def _nearness(distance: float, band: Band) -> float:
-    if distance <= band.eps_min:
-        return 1.0
-    return max(0.0, (band.eps_max - distance) / (band.eps_max - band.eps_min))
+    if band.eps_min == band.eps_max:
+        return 1.0 if distance <= band.eps_max else 0.0
+    return min(max((band.eps_max - distance) / (band.eps_max - band.eps_min), 0.0), 1.0)
 
 
 @kernel
 def _densities(tree: BoxTree, weights: Floats, bands: Floats, enough: float, slots: Ints) -> Floats:
-    """Return each trip's weighted sum of nearness under each widening band, up to `enough`."""
-    found = np.full((len(slots), len(bands)), enough)
+    """Return what `NeighbourSearch.densities` does."""
+    found = np.empty((len(slots), 2))
     order, trajectories, leaves, boxes, children, constants = tree
     lanes = np.empty(LANES, np.float32)
-    sums = np.empty(len(bands))
-    near, weight = np.empty(LANES + 1), np.empty(LANES + 1)
+    near, weight = np.empty(len(order) + 1), np.empty(len(order) + 1)
     for place in range(len(slots)):
-        slot, widest = slots[place], len(bands) - 1
-        sums[:] = 0
+        slot, level, count, density = slots[place], len(bands) - 1, 0, 0.0
+        band = Band(bands[level, 0], bands[level, 1])
         walk = _start_walk(len(leaves), len(boxes))
-        while walk and widest >= 0:
+        while walk and level >= 0:
             nearest, node = heappop(walk)
-            reach = bands[widest, 1]
-            if nearest > reach:
+            if nearest > band.eps_max:
                 break
             if node >= len(leaves):
                 branch = node - len(leaves)
                 bound(trajectories, slot, boxes, branch, constants, lanes)
-                _queue_children(walk, children[branch], children[branch + 1], lanes, reach)
+                _queue_children(walk, children[branch], children[branch + 1], lanes, band.eps_max)
                 continue
             measure(trajectories, slot, leaves, node, constants, lanes)
-            count = 0
+            counted = count
             for lane in range(_filled_lanes(len(order), node)):
                 near[count], weight[count] = lanes[lane], weights[node * LANES + lane]
-                count += lanes[lane] <= reach
-            for band in range(widest, -1, -1):
-                added = 0.0
-                for neighbour in range(count):
-                    nearness = _nearness(near[neighbour], Band(bands[band, 0], bands[band, 1]))
-                    added += nearness * weight[neighbour]
-                if added == 0:
-                    break
-                sums[band] += added
-            while widest >= 0 and sums[widest] >= enough:
-                widest -= 1
-        for band in range(widest + 1):
-            found[place, band] = sums[band]
+                count += lanes[lane] <= band.eps_max
+            for neighbour in range(counted, count):
+                density += _nearness(near[neighbour], band) * weight[neighbour]
+            # With enough under this band, count the neighbours so far under the next tighter one.
+            while density >= enough and level >= 0:
+                level -= 1
+                band = Band(bands[level, 0], bands[level, 1])
+                counted, count, density = count, 0, 0.0
+                for neighbour in range(counted):
+                    near[count], weight[count] = near[neighbour], weight[neighbour]
+                    density += _nearness(near[count], band) * weight[count]
+                    count += near[count] <= band.eps_max
+        found[place, 0], found[place, 1] = level + 1, density if level >= 0 else enough
     return found
 
 
@@ -300,9 +310,7 @@ def _links(tree: BoxTree, eps_max: float, groups: Groups, patience: int, slots: 
 
 
 @kernel
-def _borders(
-    tree: BoxTree, band: Band, groups: Groups, cores: Cores, weakest: bool, slots: Ints
-) -> Floats:
+def _borders(tree: BoxTree, groups: Groups, cores: Cores, weakest: bool, slots: Ints) -> Floats:
     """Return what `NeighbourSearch.borders` does."""
     found = [0.0][:0]
     held = np.zeros(groups.total)
@@ -315,7 +323,8 @@ def _borders(
         while walk:
             nearest, node = heappop(walk)
             group = groups.of_node[node]
-            hope = min(cores.of_node[node], _nearness(nearest, band))
+            band = Band(cores.of_node[node, 1], cores.of_node[node, 2])
+            hope = min(cores.of_node[node, 0], _nearness(nearest, band))
             if hope == 0 or (not weakest and group != MIXED and hope <= held[group]):
                 continue
             if node >= len(leaves):
@@ -326,7 +335,8 @@ def _borders(
             measure(trajectories, slot, leaves, node, constants, lanes)
             for lane in range(_filled_lanes(len(order), node)):
                 core = node * LANES + lane
-                degree = min(cores.of_slot[core], _nearness(lanes[lane], band))
+                band = Band(cores.of_slot[core, 1], cores.of_slot[core, 2])
+                degree = min(cores.of_slot[core, 0], _nearness(lanes[lane], band))
                 if degree > 0:
                     group = groups.of_slot[core]
                     if held[group] == 0:

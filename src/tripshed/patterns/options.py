@@ -29,7 +29,8 @@ class DistanceOptions(MethodOptions):
     )
     space_scale_m: float | None = option(
         None,
-        "Routes this far apart count as wholly unlike. Default: by --space-percentile.",
+        "Routes this far apart count as wholly unlike. Default: the two trips' mean length, or "
+        "with one radius by --space-percentile.",
         at_least=1,
         at_most=1e7,
         metavar="METRES",
@@ -40,13 +41,6 @@ class DistanceOptions(MethodOptions):
         above=0,
         at_most=100,
         published=100.0,
-    )
-    min_space_scale_m: float = option(
-        2000.0,
-        "The least that an unset scale may be, so that it never measures GPS noise.",
-        at_least=1,
-        at_most=1e7,
-        metavar="METRES",
     )
     path_points: int = option(
         POINTS,
@@ -124,46 +118,19 @@ class DensityOptions(Options):
 class PatternOptions(DensityOptions, DistanceOptions, AnalysisOptions):
     """The parameters of TC-FDBSCAN. Whatever is unset is chosen from the trips."""
 
-    min_pts_rule: str = option(
-        "trips",
-        "Take an unset MinPts from the number of trips, or from the bends of the neighbour-count "
-        "curve. With a radius set by hand it is always the bends.",
-        choices=("trips", "bends"),
-        published="bends",
+    one_radius: bool = option(
+        False,
+        "Choose one radius for all patterns, MinPts and the weights by the paper's rules, and "
+        "report every cluster.",
+        published=True,
     )
-    core_share: float = option(
-        0.75,
-        "An unset radius, at its widest, makes this share of the trips cores.",
-        above=0,
-        at_most=1,
-        published=0.5,
+    sample_trips: int = option(
+        50_000,
+        "The most trips that densities are estimated from. Every trip is then labelled.",
+        at_least=1000,
+        at_most=10**9,
     )
-    radius_from_gap: bool = option(
-        True,
-        "Put an unset radius in the gap of the neighbour-count curve, if it has a clear one.",
-        published=False,
-    )
-    split_patterns: bool = option(
-        True,
-        "Split a sprawling pattern at a tighter radius, unless the radius is set by hand.",
-        published=False,
-    )
-    widen_borders: bool = option(
-        True,
-        "Widen borders until 32% of trips are in a pattern, unless the radius is set by hand.",
-        published=False,
-    )
-    guard_weights: bool = option(
-        True,
-        "Prefer weightings that give neither one giant pattern nor nearly all noise.",
-        published=False,
-    )
-    tuning_trips: int = option(
-        3000, "The most trips that each weighting is tried on.", at_least=100, at_most=20_000
-    )
-    scored_trips: int = option(
-        5000, "The most clustered trips that the indices come from.", at_least=100, at_most=20_000
-    )
+    exact: bool = option(False, "Count densities among all the trips, which is much slower.")
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -173,6 +140,16 @@ class PatternOptions(DensityOptions, DistanceOptions, AnalysisOptions):
                     f"{flag(name)} must be at most 1, not {radius:g}. The distance between trips "
                     "runs from 0 to 1."
                 )
+
+    @property
+    def as_paper(self) -> bool:
+        """Whether one radius serves all patterns, with the paper's distance and weightings."""
+        return self.one_radius or self.eps is not None
+
+    @property
+    def screened(self) -> bool:
+        """Whether clusters without evidence are left out. Bounds set by hand keep them all."""
+        return not self.as_paper and self.min_pts is None
 
 
 def _complete(low: float | None, high: float | None, ratio: float) -> tuple[float, float] | None:

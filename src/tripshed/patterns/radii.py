@@ -1,4 +1,4 @@
-"""The radii and MinPts of fuzzy DBSCAN, chosen from the neighbour counts of a sample of trips."""
+"""The radii and MinPts of fuzzy DBSCAN: a fixed range of radii by default, or the paper's rules."""
 
 import math
 from itertools import combinations
@@ -7,47 +7,30 @@ import numpy as np
 import pandas as pd
 
 from tripshed.core.arrays import Floats
-from tripshed.patterns.distance import Metric
+from tripshed.patterns.distance import Compared, Metric
 from tripshed.patterns.fdbscan import RadiusGrid
 from tripshed.patterns.options import PatternOptions
-from tripshed.patterns.scores import LEAST_COVERAGE
 from tripshed.patterns.search import Band
 
 _FEWEST_PTS = 4.0
+# Each is 5% wider than the last. For trips of 3 km they run from about 45 m to 1.5 km.
+_RADII = 0.008 * 1.05 ** np.arange(74)
+# The standard errors by which a cluster's densest core must exceed MinPts, its density at the rim.
+_PEAK_ERRORS = 2.0
+
 _LEAST_EPS = 0.001
-
-# The cores at each level, as a share of those at the widest. A city centre comes apart early.
-_LEVELS = np.array([0.6, 1.3, 2.5, 4, 6, 8, 10, 13, 16, 20, 26, 33, 42, 52, 65, 80, 90, 95]) / 100
-_SMALL_SAMPLE = 800
-MOST_REFERENCES = 40_000
-
-# In a gap the radius grows by the ratio within so many percentiles. One that leaves most trips
-# as noise must be plainer still.
-_GAP_PERCENTILES = 5
-_GAP_CONTRAST = 2.5
-_GAP_RATIO = 1.4
-_EARLY_GAP_RATIO = 2.0
-_LEAST_BELOW_GAP = 0.08
-_INTO_GAP = 0.2  # further in, the borders take in more of the background
+_SMALL_SAMPLE, _LARGE_SAMPLE = 500, 10_000
+_SHARES = np.arange(1, 101) / 100
 
 
 class NeighbourCounts:
-    """Estimates of density, from the distances between a small sample of trips and a large one.
+    """Estimates of density, from the distances between a small sample of trips and a large one."""
 
-    Args:
-        sample: Shuffled trajectories, each of which stands for equally many trips.
-        metric: The distance.
-        rows: The number of rows that the sample was drawn from, if not only its own.
-        mean_count: How many trips such a row stands for on average.
-    """
-
-    def __init__(
-        self, sample: Floats, metric: Metric, rows: int | None = None, mean_count: float = 1.0
-    ) -> None:
-        self.rows, self.mean_count = rows or len(sample), mean_count
-        self._distances = metric.between(sample[:_SMALL_SAMPLE], sample[:MOST_REFERENCES])
-        self._others = self._distances.shape[1] - 1
-        self._stands_for = (self.rows - 1) / self._others
+    def __init__(self, compared: Compared, metric: Metric) -> None:
+        sample, self._rows = compared.sample(_LARGE_SAMPLE), int(compared.observations.sum())
+        self.mean_count = float(compared.counts.sum() / self._rows)
+        self._distances = metric.between(sample[:_SMALL_SAMPLE], sample)
+        self._stands_for = (self._rows - 1) / (len(sample) - 1)
 
     def densities(self, band: Band) -> Floats:
         """Estimate the density, among all trips, of each trip of the small sample."""
@@ -56,35 +39,57 @@ class NeighbourCounts:
 
     def core_radii(self, min_pts: float, eps_ratio: float) -> Floats:
         """Estimate the ε_max from which each trip of the small sample is a core."""
-        rank = min(max(round(min_pts / self.mean_count / self._stands_for), 1), self._others)
+        rank = round(min_pts / self.mean_count / self._stands_for)
+        rank = min(max(rank, 1), self._distances.shape[1] - 1)
         # Neighbours on the two sides of the band's middle make up for each other.
         middle = np.partition(self._distances, rank, axis=1)[:, rank].astype(float)
         return np.asarray(np.clip(middle * 2 / (1 + eps_ratio), _LEAST_EPS, 1))
 
-    def curve(self, grid: RadiusGrid, eps_ratio: float) -> pd.DataFrame:
-        """Tabulate the densities at the widest level, and the radii that make trips cores."""
-        shares = np.arange(1, 101) / 100
+    def at_distance(self) -> Floats:
+        """Estimate how many trips lie at each distance from a trip, in steps of 0.01 up to 1."""
+        pairs, _ = np.histogram(self._distances, len(_SHARES), (0, 1))
+        pairs[0] -= len(self._distances)
+        return np.asarray(pairs / len(self._distances) * self._stands_for * self.mean_count)
+
+    def curve(self, band: Band, min_pts: float, eps_ratio: float) -> pd.DataFrame:
+        """Tabulate the densities at a radius, the radii that make cores, and the paper's curve."""
         return pd.DataFrame(
             {
-                "share": shares,
-                "neighbours": np.quantile(self.densities(grid.bands[-1]), 1 - shares),
-                "core_eps_max": np.quantile(self.core_radii(grid.min_pts_min, eps_ratio), shares),
+                "share": _SHARES,
+                "neighbours": np.quantile(self.densities(band), 1 - _SHARES),
+                "core_eps_max": np.quantile(self.core_radii(min_pts, eps_ratio), _SHARES),
+                "at_distance": self.at_distance(),
             }
         )
 
 
-def choose_radii(counts: NeighbourCounts, options: PatternOptions) -> RadiusGrid:
+def choose_radii(compared: Compared, metric: Metric, options: PatternOptions) -> RadiusGrid:
     """Fill in the bounds that the options leave unset.
 
-    A radius that the user gives is the only level, as in the paper, and MinPts then come from the
-    bends of the neighbour-count curve. By default MinPts is fixed and the radii follow from it.
+    By default MinPts follows from the number of trips, and every radius is tried. A radius that
+    the user gives is the only one, and MinPts come from the bends of the trips' sorted densities.
     """
-    usual = usual_min_pts(counts.rows) * counts.mean_count
-    min_pts = options.min_pts or (usual, options.min_pts_ratio * usual)
-    bands = [Band(*options.eps)] if options.eps else _bands(counts, min_pts[0], options)
-    if not options.min_pts and (options.eps or options.min_pts_rule == "bends"):
-        min_pts = _bends(counts.densities(bands[-1]), _FEWEST_PTS * counts.mean_count)
-    return RadiusGrid(bands, *min_pts)
+    if not (options.eps or options.one_radius):
+        observed = min(int(compared.observations.sum()), options.sample_trips)
+        usual = usual_min_pts(observed) * float(compared.counts.sum()) / observed
+        bands = [Band(options.eps_ratio * radius, radius) for radius in _RADII.tolist()]
+        return RadiusGrid(bands, *options.min_pts or (usual, options.min_pts_ratio * usual))
+    if options.eps and options.min_pts:
+        return RadiusGrid([Band(*options.eps)], *options.min_pts)
+    counts = NeighbourCounts(compared, metric)
+    if options.one_radius:
+        # 2.3: the curve of the trips whose distance equals ε.
+        curve = counts.at_distance()
+        curve = curve[: max(len(np.trim_zeros(curve, "b")), 4)]
+    else:
+        band = Band(*options.eps or ())
+        curve = np.quantile(counts.densities(band), np.linspace(1, 0, 41))
+    low, high = options.min_pts or _bends(curve, _FEWEST_PTS * counts.mean_count)
+    if options.eps:
+        return RadiusGrid([Band(*options.eps)], low, high)
+    # The text of the paper lacks its two shares, so the radius makes half of the trips cores.
+    radius = float(np.median(counts.core_radii(low, options.eps_ratio)))
+    return RadiusGrid([Band(options.eps_ratio * radius, radius)], low, high)
 
 
 def usual_min_pts(trips: int) -> float:
@@ -96,47 +101,23 @@ def usual_min_pts(trips: int) -> float:
     return round(max(50 * min(trips / 10_000, math.cbrt(trips / 10_000)), _FEWEST_PTS), 1)
 
 
-def band_at(eps_max: float, options: PatternOptions) -> Band:
-    """Return the band that ends at a radius."""
-    return Band(options.eps_ratio * eps_max, eps_max)
+def least_peak(min_pts: float, unit: float, errors: float = _PEAK_ERRORS) -> float:
+    """Return the density that exceeds MinPts by so many standard errors of their difference.
 
-
-def _bands(counts: NeighbourCounts, min_pts: float, options: PatternOptions) -> list[Band]:
-    """Return the widest radius, after the tighter ones at which patterns may be split."""
-    radii = counts.core_radii(min_pts, options.eps_ratio)
-    gap = _gap(radii) if options.radius_from_gap else None
-    widest = gap or float(np.quantile(radii, options.core_share))
-    tighter = np.quantile(radii[radii <= widest], _LEVELS) if options.split_patterns else []
-    return [band_at(radius, options) for radius in np.unique([*tighter, widest]).tolist()]
-
-
-def _gap(radii: Floats) -> float | None:
-    """Return a radius just inside a clear gap in the core radii, if there is one.
-
-    Routes that stand out from a thin background leave such a gap. Most cities have none.
+    This solves (peak - MinPts)² = errors² · unit · (peak + MinPts), with `Sample.unit`.
     """
-    logs = np.log(np.percentile(radii, np.arange(101)))
-    climb = logs[_GAP_PERCENTILES:] - logs[:-_GAP_PERCENTILES]
-    shares = (np.arange(len(climb)) + _GAP_PERCENTILES / 2) / 100
-    # The curve is also steep at both its ends, but a gap has a flat stretch on either side.
-    below, above = np.minimum.accumulate(climb), np.minimum.accumulate(climb[::-1])[::-1]
-    steep = climb > _GAP_CONTRAST * np.maximum(below, above)
-    wide = climb > np.log(np.where(shares < LEAST_COVERAGE, _EARLY_GAP_RATIO, _GAP_RATIO))
-    gaps = steep & wide & (shares >= _LEAST_BELOW_GAP)
-    if not gaps.any():
-        return None
-    gap = np.where(gaps, climb, 0).argmax()
-    return float(np.exp(logs[gap] + climb[gap] * _INTO_GAP))
+    spread = errors**2 * unit
+    return min_pts + spread / 2 + math.sqrt(spread**2 / 4 + 2 * spread * min_pts)
 
 
-def _bends(densities: Floats, fewest: float) -> tuple[float, float]:
-    """Return the heights of the falling curve's two bends, where three straight lines fit best."""
-    shares = np.linspace(0, 1, 41)
-    curve = np.quantile(densities, 1 - shares)
+def _bends(curve: Floats, fewest: float) -> tuple[float, float]:
+    """Return the heights of a curve's two bends, where three straight lines fit it best."""
+    steps = np.arange(len(curve))
 
     def misfit(bends: tuple[int, int]) -> float:
         corners = [0, *bends, -1]
-        return float(np.square(np.interp(shares, shares[corners], curve[corners]) - curve).sum())
+        return float(np.square(np.interp(steps, steps[corners], curve[corners]) - curve).sum())
 
-    first, second = min(combinations(range(1, len(shares) - 1), 2), key=misfit)
-    return max(float(curve[second]), fewest), max(float(curve[first]), fewest)
+    bends = min(combinations(range(1, len(curve) - 1), 2), key=misfit)
+    low, high = sorted(max(float(curve[bend]), fewest) for bend in bends)
+    return low, high

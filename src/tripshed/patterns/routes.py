@@ -1,173 +1,246 @@
-"""What each pattern looks like: its size, hours, direction, typical route and opposite."""
+"""Typical routes: the ways that many of a pattern's trips drive, on the streets if there are any.
 
-from typing import Any, cast
+Lines here are in metres. No route is one trip's own: without roads it is an average of many paths,
+and with roads it is whole streets from a junction that many pass to another.
+"""
 
-import geopandas as gpd
+from typing import NamedTuple, Self
+
 import numpy as np
 import pandas as pd
 import shapely
+from shapely.ops import substring
 
-from tripshed.core.arrays import Floats, Ints
-from tripshed.core.errors import OptionError
-from tripshed.core.projection import WGS84
-from tripshed.patterns.distance import POINTS, metres_apart, outline_trajectories, spaced_points
-from tripshed.patterns.fdbscan import FuzzyDBSCAN
-from tripshed.patterns.scores import tally
+from tripshed.core.arrays import Floats, Ints, Shapes
+from tripshed.core.projection import Projection
+from tripshed.core.words import listed
+from tripshed.core.workers import Workers
+from tripshed.matching.method import match_trips
+from tripshed.matching.options import MatchingOptions
+from tripshed.places.sources import tidy_names
+from tripshed.roads.network import in_metres
+from tripshed.roads.roads import Roads
 from tripshed.trips.trips import Trips
 
-_MOST_PATTERNS = 5000
-_COMPASS = ("E", "NE", "N", "NW", "W", "SW", "S", "SE")
-# Distances to a route are measured on every third point of it.
-_STRIDE = 3
-_ROUTE_POINTS = _STRIDE * (POINTS - 1) + 1
-_ROUTE_SAMPLE = 2000
-_TRIMMINGS = 4
-_LEAST_AVERAGED = 10
+_MOST_MEMBERS, _MOST_CANDIDATES = 200, 40
 _FEWEST_FOR_ROUTE = 3
-_OPPOSITE_DEG = 135
-_STREET_M = 50  # between the two sides of one road
-
-_COLUMNS: dict[str, Any] = {
-    "pattern": int,
-    "trips": int,
-    "share": float,
-    "cores": int,
-    "shared": int,
-    "hours": "str",
-    "from_hour": float,
-    "to_hour": float,
-    "mean_hour": float,
-    "hour_spread_h": float,
-    "direction_deg": float,
-    "heading": "str",
-    "direction_spread_deg": float,
-    "opposite": int,
-    "distance_m": float,
-    "duration_s": float,
-    "spread_m": float,
-}
+# Every point of a route rests on this many trips, if the pattern has as many.
+_FEWEST_AVERAGED = 5
+# A trip follows a line if these points of it are within reach: 2% of the length, or 150 m, by which
+# a path with a fix each minute cuts corners.
+_MIDDLE = np.linspace(0.3, 0.7, 5)
+_REACH, _LEAST_REACH_M = 0.02, 150.0
+_ROUTE_POINTS = 61
+# The least share of a pattern's trips on a second route, and of a route's trips on its end streets.
+_LEAST_SHARE = 0.15
+# A street is named if it is this share of a route.
+_LEAST_NAMED, _MOST_STREETS = 0.08, 3
+# A route goes on beyond the streets where its trips leave the road network for this far.
+_OFF_ROAD_M = 500.0
 
 
-def describe_patterns(trips: Trips, facts: pd.DataFrame, model: FuzzyDBSCAN) -> gpd.GeoDataFrame:
-    """Return the patterns with their typical routes.
+class Members(NamedTuple):
+    """A sample of a pattern's trips.
 
-    `facts` has a row for each clustered trajectory; its index is their position in `trips`.
+    Attributes:
+        rows: Their positions among the trips.
+        lines: Their paths.
+        weights: How many trips each stands for.
+        records: How many separate people's trips each may be: 1 unless the row is a tally.
     """
-    if len(model.radii_) > _MOST_PATTERNS:
-        raise OptionError(
-            f"These settings give {len(model.radii_):,} patterns, and the limit is "
-            f"{_MOST_PATTERNS:,}. Raise --min-pts-min or --eps-max, or leave them unset."
-        )
-    pairs, counts = model.membership_table_, facts["count"].to_numpy()
-    shared = np.bincount(pairs["row"], minlength=len(facts)) > 1
-    rows, routes, lines = [], [], []
-    for cluster, ties in pairs.groupby("cluster"):
-        tied = ties["row"].to_numpy()
-        own = model.labels_[tied] == cluster
-        members, weights = facts.iloc[tied[own]], counts[tied[own]]
-        # A tiny pattern's route also takes in the borders it shares, to be no one person's trip.
-        averaged = (members if own.sum() >= _LEAST_AVERAGED else facts.iloc[tied])[:_ROUTE_SAMPLE]
-        paths = trips.paths.take(averaged.index.to_numpy())
-        route, spread_m = typical_route(spaced_points(paths, trips.projection, _ROUTE_POINTS))
-        routes.append(route)
-        line = shapely.linestrings(*trips.projection.to_degrees(*route))
-        lines.append(line if len(averaged) >= _FEWEST_FOR_ROUTE else None)
-        rows.append(
-            {
-                "pattern": cast(int, cluster) + 1,
-                "trips": weights.sum(),
-                "share": weights.sum() / counts.sum(),
-                "cores": counts[tied[ties["core"].to_numpy()]].sum(),
-                "shared": weights[shared[tied[own]]].sum(),
-                **_when(members["start_hour"].to_numpy(), weights),
-                **_which_way(members["direction_deg"].to_numpy(), weights),
-                "distance_m": _median(members["distance_m"].to_numpy(float), weights),
-                "duration_s": _median(members["duration_s"].to_numpy(float), weights),
-                "spread_m": spread_m,
-            }
-        )
-    table = pd.DataFrame(rows, columns=list(_COLUMNS))
-    table["opposite"] = _opposites(table, np.reshape(routes, (-1, 2, _ROUTE_POINTS)))
-    sizes: dict[str, Any] = dict.fromkeys(("trips", "cores", "shared"), counts.dtype)
-    table = table.astype(_COLUMNS | sizes)
-    table = table.join(model.radii_.reset_index(drop=True))
-    return gpd.GeoDataFrame(table, geometry=lines, crs=WGS84)
+
+    rows: Ints
+    lines: Shapes
+    weights: Floats
+    records: Ints
+
+    @classmethod
+    def of(cls, trips: Trips, facts: pd.DataFrame) -> Self:
+        """Sample the rows of a table in random order, the heavier the likelier."""
+        weights, chosen = facts["count"].to_numpy(float), np.arange(len(facts))
+        if len(facts) > _MOST_MEMBERS:
+            # Priority sampling, with each row's position as its random number.
+            priority = weights * len(facts) / (chosen + 1)
+            ranked = np.argsort(-priority, kind="stable")
+            chosen = np.sort(ranked[:_MOST_MEMBERS])
+            weights = np.maximum(weights, priority[ranked[_MOST_MEMBERS]])
+        rows = facts.index.to_numpy()[chosen]
+        lines = in_metres(trips.paths.take(rows).to_lines(), trips.projection)
+        return cls(rows, lines, weights[chosen], facts["records"].to_numpy()[chosen])
+
+    def take(self, chosen: Ints) -> Self:
+        """Return those at these positions."""
+        return type(self)(*(each[chosen] for each in self))
+
+    @property
+    def votes(self) -> Floats:
+        """The weights for an average, capped so that no single trip outweighs the others."""
+        each = self.weights / self.records
+        heaviest = np.sort(np.repeat(each, np.minimum(self.records, _FEWEST_AVERAGED)))
+        return np.asarray(np.minimum(each, heaviest[-_FEWEST_AVERAGED:][0]) * self.records)
 
 
-def typical_route(points: Floats) -> tuple[Floats, float]:
-    """Average (trip, x or y, point) paths, and return the mean distance to that route as well.
+class Route(NamedTuple):
+    """A line in the direction of travel, the share of the pattern on it, and some of its trips.
 
-    Only the nearer half is averaged, again and again, which draws the route onto the roads that
-    most trips take. A plain mean of two highways would run between them.
+    `via` lists its main streets in the order driven.
     """
-    route = points.mean(axis=0)
-    for _ in range(_TRIMMINGS):
-        nearest = np.argsort(np.linalg.norm(points - route, axis=1).mean(axis=1), kind="stable")
-        route = points[nearest[: max(len(points) // 2, _LEAST_AVERAGED)]].mean(axis=0)
-    trajectories = outline_trajectories(np.concatenate([route[None], points])[:, :, ::_STRIDE])
-    return route, float(metres_apart(trajectories[:1], trajectories[1:]).mean())
+
+    line: shapely.LineString
+    share: float
+    followers: Members
+    via: str | None = None
 
 
-def main_hours(hours: Floats, counts: Floats | Ints) -> tuple[int, int]:
-    """Return the shortest run of whole hours that holds half of the starts, the end excluded."""
-    running = np.cumsum([0, *np.tile(tally(hours.astype(int), counts, 24), 2)])
-    held = np.array([running[length : length + 24] - running[:24] for length in range(25)])
-    length = int((2 * held.max(axis=1) >= counts.sum()).argmax())
-    first = int(held[length].argmax())
-    return first, (first + length - 1) % 24 + 1
+def desire_line(members: Members) -> list[Route]:
+    """Return the straight line between the middles of a pattern's origins and destinations."""
+    if members.records.sum() < _FEWEST_FOR_ROUTE:
+        return []
+    ends = shapely.get_coordinates(members.lines).reshape(-1, 2, 2)
+    return [Route(_middle_line(ends, members), np.nan, members)]
 
 
-def _median(values: Floats, counts: Floats | Ints) -> float:
-    """Return the weighted median of the known values."""
-    known = ~np.isnan(values)
-    if not known.any():
-        return np.nan
-    order = np.argsort(values[known])
-    running = np.cumsum(counts[known][order])
-    middle = [running.searchsorted(running[-1] / 2, side) for side in ("left", "right")]
-    return float(np.quantile(values[known][order[middle]], 0.5))
+def typical_routes(members: Members) -> list[Route]:
+    """Return the way that most of a pattern's trips take, and a second if many take that."""
+    if len(members.rows) < _FEWEST_FOR_ROUTE:
+        return []
+    reach_m = max(_REACH * float(np.median(shapely.length(members.lines))), _LEAST_REACH_M)
+    middles = shapely.line_interpolate_point(members.lines[:, None], _MIDDLE, normalized=True)
+    candidates = members.lines[:_MOST_CANDIDATES]
+    apart_m = shapely.distance(candidates[:, None, None], middles).max(axis=2)
+
+    lines: list[shapely.LineString] = []
+    left = members.weights.copy()
+    for _ in range(2):
+        # Of paths with as many followers, the one in their midst wins.
+        best = int((np.clip(2 - apart_m / reach_m, 0, None) ** 2 @ left).argmax())
+        near = np.flatnonzero((apart_m[best] <= reach_m) & (left > 0))
+        if len(near) < _FEWEST_AVERAGED:
+            if lines:
+                break
+            near = np.argsort(apart_m[best], kind="stable")[:_FEWEST_AVERAGED]
+        lines.append(_averaged(candidates[best], members.take(near)))
+        left[apart_m[best] <= 2 * reach_m] = 0
+
+    apart_m = shapely.distance(np.array(lines)[:, None, None], middles).max(axis=2)
+    taken = np.where(apart_m.min(axis=0) <= reach_m, apart_m.argmin(axis=0), -1)
+    routes = []
+    for number, line in enumerate(lines):
+        followers = members.take(np.flatnonzero(taken == number))
+        routes.append(Route(line, followers.weights.sum() / members.weights.sum(), followers))
+    main, *others = sorted(routes, key=lambda route: -route.share)
+    return [main, *(route for route in others if route.share >= _LEAST_SHARE)]
 
 
-def _when(hours: Floats, counts: Floats | Ints) -> dict[str, object]:
-    known = ~np.isnan(hours)
-    if not known.any():
-        return {}
-    hours, counts = hours[known], counts[known]
-    first, last = main_hours(hours, counts)
-    mean, spread = _circular_mean(hours, counts, 24)
-    return {
-        "hours": f"{first:02}:00–{last:02}:00",
-        "from_hour": first,
-        "to_hour": last,
-        "mean_hour": mean,
-        "hour_spread_h": spread,
-    }
+def on_streets(routes: list[Route], trips: Trips, roads: Roads, workers: Workers) -> list[Route]:
+    """Move each route onto the streets that its followers were matched to."""
+    rows = np.unique(np.concatenate([[], *(route.followers.rows for route in routes)])).astype(int)
+    if not len(rows):
+        return routes
+    matches = match_trips(trips.take(rows), roads, MatchingOptions(), workers)
+    driven = matches.traversals.assign(row=rows[matches.traversals["trip"]])
+    # Routes are made of whole edges, so one that a trip only turns into does not count.
+    driven = driven[2 * driven["metres"] >= roads.edges["length_m"].to_numpy()[driven["edge"]]]
+    off_road_m = (1 - matches.trips["matched_share"]) * shapely.length(
+        in_metres(trips.paths.take(rows).to_lines(), trips.projection)
+    )
+    moved = []
+    for route in routes:
+        edges = _busiest_stretch(driven[driven["row"].isin(route.followers.rows)], route.followers)
+        if not len(edges):
+            moved.append(route)
+            continue
+        street = _joined(roads, edges, trips.projection)
+        if off_road_m[rows.searchsorted(route.followers.rows)].median() > _OFF_ROAD_M:
+            street = _continued(street, route.line)
+        moved.append(
+            route._replace(line=street, via=_main_streets(roads.edges.iloc[edges].reset_index()))
+        )
+    return moved
 
 
-def _which_way(degrees: Floats, counts: Floats | Ints) -> dict[str, object]:
-    mean, spread = _circular_mean(degrees, counts, 360)
-    heading = _COMPASS[round(mean / 45) % len(_COMPASS)]
-    return {"direction_deg": mean, "heading": heading, "direction_spread_deg": spread}
+def weighted_quantile(values: Floats, weights: Floats | Ints, share: float) -> Floats:
+    """Return the least value, along the first axis, that a share of the weight does not exceed."""
+    return np.asarray(np.quantile(values, share, axis=0, weights=weights, method="inverted_cdf"))
 
 
-def _circular_mean(values: Floats, counts: Floats | Ints, period: float) -> tuple[float, float]:
-    """Return the mean round a circle, and the mean shift from it."""
-    resultant = (np.exp(2j * np.pi * values / period) * counts).sum()
-    mean = np.angle(resultant) / (2 * np.pi) * period % period
-    return float(mean), float(np.average(_shift(values - mean, period), weights=counts))
+def _averaged(guide: shapely.LineString, followers: Members) -> shapely.LineString:
+    """Average the followers' nearest points to each point of one path, which keeps its corners."""
+    votes, lines = followers.votes, followers.lines[:, None]
+    # The guide is drawn out at both ends, so that its own do not limit the route's.
+    corners = shapely.get_coordinates(guide)
+    inner = shapely.get_coordinates(
+        shapely.line_interpolate_point(guide, [0.05, 0.95], normalized=True)
+    )
+    before, after = 2 * corners[[0, -1]] - inner
+    guide = shapely.LineString([before, *corners, after])
+    ends = [shapely.get_point(followers.lines, end) for end in (0, -1)]
+    first, last = (
+        weighted_quantile(shapely.line_locate_point(guide, end), votes, share)
+        for end, share in zip(ends, (0.4, 0.6), strict=True)
+    )
+    if first >= last:
+        first, last = np.array([0.0, guide.length])
+    points = shapely.line_interpolate_point(guide, np.linspace(first, last, _ROUTE_POINTS))
+    nearest = shapely.get_coordinates(shapely.shortest_line(lines, points))[::2]
+    return _middle_line(nearest.reshape(len(lines), _ROUTE_POINTS, 2), followers)
 
 
-def _shift(difference: Floats, period: float) -> Floats:
-    return np.abs((difference + period / 2) % period - period / 2)
+def _middle_line(points: Floats, members: Members) -> shapely.LineString:
+    """Average (member, point, x or y) positions over the half nearest to their median.
+
+    A plain mean would be pulled off the road, or off the airport, by those that stray.
+    """
+    votes = members.votes
+    apart = np.linalg.norm(points - weighted_quantile(points, votes, 0.5), axis=2)
+    enough = weighted_quantile(
+        apart, members.records, min(_FEWEST_AVERAGED / members.records.sum(), 1)
+    )
+    near = votes[:, None] * (apart <= np.maximum(weighted_quantile(apart, votes, 0.5), enough))
+    return shapely.LineString((points * near[..., None]).sum(axis=0) / near.sum(axis=0)[:, None])
 
 
-def _opposites(table: pd.DataFrame, routes: Floats) -> Ints:
-    """Return for each pattern the nearest that runs the other way along the same route, or 0."""
-    if table.empty:
+def _busiest_stretch(driven: pd.DataFrame, followers: Members) -> Ints:
+    """Return the edges of the stretch of one matched trip that the others share most."""
+    votes = pd.Series(followers.votes / followers.votes.sum(), followers.rows)
+    users = driven.drop_duplicates(["row", "edge"])
+    use = users["row"].map(votes).groupby(users["edge"]).agg(["sum", "size"])
+    share = use["sum"].where(use["size"] >= _FEWEST_AVERAGED, 0)
+    gain = driven["metres"] * (driven["edge"].map(share) - _LEAST_SHARE)
+    # The best run within each part of each trip, by Kadane's rule.
+    part = (driven[["row", "part"]].diff() != 0).any(axis=1).cumsum()
+    total = gain.groupby(part).cumsum()
+    before = total - gain
+    best = total - before.groupby(part).cummin()
+    if not best.max() > 0:
         return np.zeros(0, int)
-    direction, spread_m = table[["direction_deg", "spread_m"]].to_numpy(np.float32).T
-    trajectories = outline_trajectories(routes[:, :, ::_STRIDE])
-    apart_m = metres_apart(trajectories, trajectories)
-    facing = _shift(direction[:, None] - direction, 360) >= _OPPOSITE_DEG
-    facing &= apart_m <= spread_m[:, None] + spread_m + _STREET_M
-    return np.where(facing.any(axis=1), np.where(facing, apart_m, np.inf).argmin(axis=1) + 1, 0)
+    last = best.idxmax()
+    first = before[part == part[last]].loc[:last].idxmin()
+    return np.asarray(driven["edge"].loc[first:last])
+
+
+def _main_streets(edges: pd.DataFrame) -> str | None:
+    names = tidy_names(edges["name"]).fillna(edges["ref"]).astype("str")
+    # A highway is named once, by its number, and not for each of its named stretches.
+    names = names.str.replace(r"(\d) - .+", r"\1", regex=True)
+    metres = edges["length_m"].groupby(names, sort=False).sum()
+    longest = metres.rank(method="first", ascending=False) <= _MOST_STREETS
+    return listed(metres.index[longest & (metres >= _LEAST_NAMED * metres.sum())]) or None
+
+
+def _joined(roads: Roads, edges: Ints, projection: Projection) -> shapely.LineString:
+    chosen = roads.edges.iloc[edges]
+    lines = in_metres(roads.segments.geometry.to_numpy()[chosen["segment"]], projection)
+    lines = np.where(chosen["reversed"], shapely.reverse(lines), lines)
+    return shapely.remove_repeated_points(shapely.LineString(shapely.get_coordinates(lines)))
+
+
+def _continued(street: shapely.LineString, averaged: shapely.LineString) -> shapely.LineString:
+    """Add to a line along the streets what lies far before and after it on the averaged route."""
+    start, end = shapely.line_locate_point(averaged, shapely.get_point(street, [0, -1]))
+    parts = [street]
+    if start > _OFF_ROAD_M:
+        parts.insert(0, substring(averaged, 0, start))
+    if averaged.length - end > _OFF_ROAD_M:
+        parts.append(substring(averaged, end, averaged.length))
+    return shapely.LineString(shapely.get_coordinates(parts))

@@ -13,7 +13,6 @@ from scipy import sparse
 
 from tripshed.core.arrays import Floats, Ints
 
-LEAST_COVERAGE = 0.3
 LARGEST_SHARE = 0.5
 
 
@@ -64,8 +63,8 @@ class Scores:
 
     @property
     def shortfall(self) -> float:
-        """How far outside the guards the result lies: 0 within them."""
-        return max(LEAST_COVERAGE - self.coverage, 0) + max(self.largest_share - LARGEST_SHARE, 0)
+        """By how much the largest pattern exceeds half of the clustered trips; 1 with none."""
+        return max(self.largest_share - LARGEST_SHARE, 0) if self.patterns else 1
 
     @property
     def merit(self) -> float:

@@ -49,7 +49,11 @@ class NeighbourSearch(ABC):
 
     @abstractmethod
     def densities(self, bands: list[Band], enough: float, slots: Ints) -> Floats:
-        """Return each slot's weighted sum of nearness under each widening band, up to `enough`."""
+        """Return a row of two numbers for each slot, from its weighted sums of nearness.
+
+        The first is under how many of the widening bands the sum falls short of `enough`. The
+        second is the sum under the widest of those, or `enough` if there is none.
+        """
 
     @abstractmethod
     def connect(self, eps_max: float, groups: Ints, new: Ints) -> Ints:
@@ -60,12 +64,12 @@ class NeighbourSearch(ABC):
 
     @abstractmethod
     def borders(
-        self, band: Band, groups: Ints, degrees: Floats, slots: Ints, *, weakest: bool
+        self, bands: list[Band], groups: Ints, degrees: Floats, slots: Ints, *, weakest: bool
     ) -> Floats:
         """Return rows of (slot, group, degree) for each group with a core near one of the slots.
 
         The degree is the greatest min(core degree, nearness) over the group's cores, or with
-        `weakest` the least above 0.
+        `weakest` the least above 0. Nearness is by the group's own band.
         """
 
 
@@ -93,7 +97,9 @@ class GraphSearch(NeighbourSearch):
         """Sum over the listed pairs."""
         pairs, weights = self._pairs, self.weights[self._pairs.col]
         sums = [np.bincount(pairs.row, band.nearness(pairs.data) * weights) for band in bands]
-        return np.minimum(np.column_stack(sums)[slots], enough)
+        short = np.array(sums)[:, slots] < enough
+        densities = np.where(short, np.array(sums)[:, slots], -1).max(axis=0)
+        return np.column_stack([short.sum(axis=0), np.where(short[0], densities, enough)])
 
     def connect(self, eps_max: float, groups: Ints, new: Ints) -> Ints:
         """Take the connected components of the listed pairs of cores."""
@@ -102,11 +108,14 @@ class GraphSearch(NeighbourSearch):
         return merge_groups(groups, one[linked], other[linked])
 
     def borders(
-        self, band: Band, groups: Ints, degrees: Floats, slots: Ints, *, weakest: bool
+        self, bands: list[Band], groups: Ints, degrees: Floats, slots: Ints, *, weakest: bool
     ) -> Floats:
         """Reduce the listed pairs of one of the slots and a core."""
         slot, core = self._pairs.coords
-        degree = np.minimum(degrees[core], band.nearness(self._pairs.data))
+        degree = np.zeros(len(core))
+        for band in set(bands):
+            under = np.array([each == band for each in bands])[groups[core]]
+            degree[under] = np.minimum(degrees[core], band.nearness(self._pairs.data))[under]
         tied = (degree > 0) & np.isin(slot, slots)
         ties = pd.Series(degree[tied]).groupby([slot[tied], groups[core[tied]]])
         return (ties.min() if weakest else ties.max()).reset_index().to_numpy(float)

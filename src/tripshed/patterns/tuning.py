@@ -1,71 +1,57 @@
-"""The choice of weights. Every weighting clusters one sample, and the best is kept."""
+"""The choice of weights. Each weighting clusters one sample, and the best is kept."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from tripshed.core.arrays import Floats, Ints
+from tripshed.core.arrays import Ints
 from tripshed.core.workers import Workers
-from tripshed.patterns.clustering import cluster_trajectories
+from tripshed.patterns.clustering import find_cores, label_trips
 from tripshed.patterns.distance import Compared, Metric
-from tripshed.patterns.fdbscan import RadiusGrid
+from tripshed.patterns.fdbscan import RadiusGrid, own_labels
 from tripshed.patterns.options import PatternOptions
-from tripshed.patterns.radii import MOST_REFERENCES, NeighbourCounts, choose_radii
+from tripshed.patterns.radii import choose_radii, least_peak
+from tripshed.patterns.sampling import Sample
 from tripshed.patterns.scores import Scores
 
-_CHANCE_SILHOUETTE = 0.05
-_CLEAR_SILHOUETTE = 0.7
-_CLEAR_LARGEST = 2 / 3
+_TUNING_TRIPS = 3000
+# Only clusters this far beyond chance count, or two periods of a city would get different weights.
+_CLEAR_ERRORS = 4.0
 
 
 class Tuned(NamedTuple):
-    """The parameters for all the trips, and the two tables that show how they were chosen."""
+    """The parameters for all the trips, and the table that shows how the weights were chosen."""
 
     metric: Metric
     grid: RadiusGrid
     weightings: pd.DataFrame
-    neighbours: pd.DataFrame
-
-
-@dataclass(frozen=True, eq=False)
-class _Trial:
-    grid: RadiusGrid
-    scores: Scores
-    sizes: Ints
-
-    @property
-    def clear_cut(self) -> bool:
-        return (
-            self.scores.merit >= _CLEAR_SILHOUETTE and self.scores.largest_share <= _CLEAR_LARGEST
-        )
-
-    @property
-    def effective_patterns(self) -> float:
-        """The inverse Simpson index of the sizes, which tiny patterns hardly raise."""
-        return float(self.sizes.sum() ** 2 / (self.sizes**2).sum())
 
 
 def tune(
     compared: Compared, candidates: list[Metric], options: PatternOptions, workers: Workers
 ) -> Tuned:
-    """Choose the best of the candidate metrics, then its radii and MinPts."""
-    sample = compared.sample(options.tuning_trips)
-    trials = workers.map(
-        _try, candidates, sample, for_sample(options, len(sample) / compared.counts.sum())
-    )
-    best = candidates[trials.index(_best(trials, guarded=options.guard_weights))]
+    """Choose the best of the candidate metrics, then its radii and MinPts.
+
+    The paper takes the best silhouette. That is as high for a weighting that is blind to the
+    difference between two patterns, so by default the first that tells most apart is taken.
+    """
+    if options.one_radius and not options.eps:
+        # 3.2: one radius serves every weighting.
+        band = choose_radii(compared, candidates[0], options).bands[0]
+        options = replace(options, eps_min=band.eps_min, eps_max=band.eps_max)
+    sample = compared.single(compared.sample(_TUNING_TRIPS))
+    for_trials = for_sample(options, len(sample.rows) / compared.counts.sum())
+    trials = workers.map(_try, candidates, sample, for_trials)
+    merits = [scores.merit if options.eps else scores.patterns for _, scores in trials]
+    best = candidates[int(np.argmax(merits))]
     table = pd.DataFrame(
-        parameters(metric, trial.grid) | trial.scores.as_row() | {"chosen": metric is best}
-        for metric, trial in zip(candidates, trials, strict=True)
+        parameters(metric, grid) | scores.as_row() | {"chosen": metric is best}
+        for metric, (grid, scores) in zip(candidates, trials, strict=True)
     )
     table = table.sort_values(["time_weight", "direction_weight"], ignore_index=True)
-    counts = NeighbourCounts(
-        compared.sample(MOST_REFERENCES), best, len(compared.rows), float(compared.counts.mean())
-    )
-    grid = choose_radii(counts, options)
-    return Tuned(best, grid, table, counts.curve(grid, options.eps_ratio))
+    return Tuned(best, choose_radii(compared, best, options), table)
 
 
 def for_sample(options: PatternOptions, share: float) -> PatternOptions:
@@ -75,6 +61,22 @@ def for_sample(options: PatternOptions, share: float) -> PatternOptions:
         for given in (options.min_pts_min, options.min_pts_max)
     )
     return replace(options, min_pts_min=low, min_pts_max=high)
+
+
+def quick_labels(
+    compared: Compared, metric: Metric, grid: RadiusGrid, options: PatternOptions, peak: float
+) -> Ints:
+    """Cluster a small sample on one thread, without weighing the evidence."""
+    workers = Workers(threads=1)
+    cores = find_cores(
+        Sample.of(compared),
+        metric,
+        grid,
+        workers,
+        weakest_tie=options.weakest_tie,
+        least_peak=peak * options.screened,
+    )
+    return own_labels(label_trips(cores, compared, workers)[0], len(compared.rows))
 
 
 def parameters(metric: Metric, grid: RadiusGrid) -> dict[str, float]:
@@ -87,26 +89,10 @@ def parameters(metric: Metric, grid: RadiusGrid) -> dict[str, float]:
     }
 
 
-def _try(sample: Floats, options: PatternOptions, metric: Metric) -> _Trial:
-    grid = choose_radii(NeighbourCounts(sample, metric), options)
-    labels = cluster_trajectories(sample, metric, grid, options, Workers(threads=1)).labels_ + 1
-    clustered = sample[labels > 0]
+def _try(sample: Compared, options: PatternOptions, metric: Metric) -> tuple[RadiusGrid, Scores]:
+    grid = choose_radii(sample, metric, options)
+    peak = least_peak(grid.min_pts_min, 1, _CLEAR_ERRORS)
+    labels = quick_labels(sample, metric, grid, options, peak)
+    clustered = sample.trajectories[labels > 0]
     distances = metric.between(clustered, clustered)
-    scores = Scores.counted(labels).with_indices(distances, labels[labels > 0])
-    return _Trial(grid, scores, np.bincount(labels)[1:])
-
-
-def _best(trials: list[_Trial], *, guarded: bool) -> _Trial:
-    """Choose by silhouette, within the guards if any weighting is."""
-    if not guarded:
-        return max(trials, key=lambda trial: trial.scores.merit)
-    # Where patterns are clear-cut, the silhouette is as high for a weighting that is blind to the
-    # difference between two of them, so the one that tells most apart comes first.
-    if clear := [trial for trial in trials if trial.clear_cut]:
-        return max(
-            clear, key=lambda trial: (round(2 * trial.effective_patterns), trial.scores.merit)
-        )
-    allowed = [trial for trial in trials if trial.scores.shortfall == 0] or trials
-    # Following chance differences would give two periods of one city different distances.
-    bar = max(trial.scores.merit for trial in allowed) - _CHANCE_SILHOUETTE
-    return next(trial for trial in allowed if trial.scores.merit >= bar)
+    return grid, Scores.counted(labels).with_indices(distances, labels[labels > 0])

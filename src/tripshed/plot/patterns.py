@@ -39,6 +39,7 @@ from tripshed.plot.style import (
     Texts,
     colours_apart,
     format_column,
+    shortened,
     touching,
 )
 
@@ -50,7 +51,21 @@ _MAP_PX = 1000
 _FEWEST_CROWDED = 5
 _VIEW, _WHOLE, _CENTRE = "View", "All routes", "The centre"
 
+_POINTS = {"N": "north", "E": "east", "S": "south", "W": "west"}
+
+_ROUTES = (
+    "An arrow is a way that many of a pattern's trips drive, wider for more trips, and moved a "
+    "little to its right to clear others on the same road. A pattern with two main routes has two. "
+    f"The trips shown are a sample, without the {HIDDEN_END_M} m or more at each end. A trip's "
+    "degree says how fully it belongs to its pattern."
+)
+_DESIRE_LINES = (
+    "An arrow runs straight from the middle of a pattern's origins to that of its destinations, "
+    "wider for more trips, and moved a little to its right to clear the way back."
+)
+
 MOST_ROSES = 120
+_MOST_PROFILES, _TITLE_LETTERS = 9, 40
 
 
 def figures(found: PublicPatterns) -> Catalogue:
@@ -63,8 +78,12 @@ def figures(found: PublicPatterns) -> Catalogue:
         "histograms": partial(histograms, found),
         "tuning": partial(tuning, found),
     }
+    if ends_only(found):
+        del named["members"], named["degrees"]
     if not drawn(found).empty:
         named["roses"] = partial(pattern_roses, found)
+    if has_stops(found):
+        named["stops"] = partial(stop_profiles, found)
     if found.baselines is not None:
         named["baselines"] = partial(baseline_scores, found.baselines)
     return named
@@ -78,27 +97,24 @@ def pattern_map(found: PublicPatterns) -> Map:
         colours = pattern_colours(found)
         layers = _members(found.trips[found.trips["pattern"].isin(shown["pattern"])], colours)
         for pane, bounds in frames.items():
-            layers += _routes(shown, colours, bounds, pane, _MAP_PX / len(frames))
+            layers += _routes(_both_routes(found), colours, bounds, pane, _MAP_PX / len(frames))
     close_ups = {pane: bounds for pane, bounds in frames.items() if pane == _CENTRE}
     for bounds in close_ups.values():
         box = np.array([shapely.box(*bounds)])
         layers.append(Layer(mark="line", shapes=box, size=1.2, when={_VIEW: [_WHOLE]}))
+    line, shaded = ("desire line", "start or end") if ends_only(found) else ("route", "run")
     return Map(
         title="Travel patterns",
-        caption="An arrow is the average of a pattern's most typical trips, wider for a larger "
-        "pattern, and moved a little to its right to clear others on the same road. "
-        "The trips shown are a sample, "
-        f"without the {HIDDEN_END_M} m or more at each end. A trip's degree says how fully it "
-        "belongs to its pattern.",
+        caption=_DESIRE_LINES if ends_only(found) else _ROUTES,
         bounds=next(iter(frames.values())),
         layers=layers,
         legends=[
-            Legend("", [(BLUE, "A pattern's route, by number")], "line", {SHOW: [ROUTES]}),
+            Legend("", [(BLUE, f"A pattern's {line}, by number")], "line", {SHOW: [ROUTES]}),
             Legend("", [(BLUE, "A trip, in its pattern's colour")], "line", {SHOW: [MEMBERS]}),
             Legend("Degree", DEGREE.entries(), "line", {SHOW: [DEGREES]}),
-            Legend("", [(STREET, "Where many trips run")]),
+            Legend("", [(STREET, f"Where many trips {shaded}")]),
         ],
-        switches=[Switch(SHOW, (ROUTES, MEMBERS, DEGREES))],
+        switches=[Switch(SHOW, (ROUTES,) if ends_only(found) else (ROUTES, MEMBERS, DEGREES))],
         density=shade(density),
         panes={pane: {_VIEW: pane} for pane in frames},
         close_ups=close_ups,
@@ -135,6 +151,31 @@ def pattern_roses(found: Patterns) -> Panels:
     )
 
 
+def stop_profiles(found: Patterns) -> Panels:
+    """Show where along each of the largest corridors its trips start and end."""
+    assert found.stops is not None
+    shown = drawn(found).set_index("pattern")
+    names, charts = corridor_names(shown), []
+    for pattern, stops in found.stops[found.stops["pattern"].isin(shown.index)].groupby("pattern"):
+        shares = stops[["pickups", "dropoffs"]] / shown["trips"][pattern]
+        series = [
+            Series(name, stops["along_m"] / 1000, shares[column], colour)
+            for name, column, colour in (
+                ("Get in", "pickups", BLUE),
+                ("Get out", "dropoffs", VERMILION),
+            )
+        ]
+        title = shortened(f"{pattern} {names[pattern]}", _TITLE_LETTERS)
+        charts.append(Plot(title, Axis("Kilometres along it"), Axis("Trips", PERCENT), series))
+    return Panels(
+        "Where people get in and out",
+        "Each trip's ends are counted at the nearest of the points about 400 m apart on its "
+        f"pattern's main route. A count of under {FEWEST_TRIPS} is shown as 0.",
+        charts[:_MOST_PROFILES],
+        across=3,
+    )
+
+
 def histograms(found: PublicPatterns) -> Panels:
     """Count all trips, and those in patterns, by time, length and hour."""
     trips = found.summary["counts"]["trips_used"]
@@ -165,15 +206,11 @@ def tuning(found: Patterns) -> Panels:
     """Show how the weights and the least density of a core were chosen."""
     tried = numbered_weightings(found)
     groups = (
-        ("Usable", tried[tried["within_guards"] & ~tried["chosen"]], BLUE),
-        (
-            "Too few trips or one blob",
-            tried[~tried["within_guards"] & ~tried["chosen"]],
-            UNASSIGNED,
-        ),
+        ("Tried", tried[~tried["chosen"]], BLUE),
         ("Chosen", tried[tried["chosen"]], VERMILION),
     )
     used = found.summary["parameters"]
+    merit = "patterns" if used.get("space_per_length") else "silhouette"
     guides = (("MinPts min", used["min_pts_min"]), ("MinPts max", used["min_pts_max"]))
     return Panels(
         "How the settings were chosen",
@@ -181,11 +218,11 @@ def tuning(found: Patterns) -> Panels:
         "core at MinPts min neighbours, and is fully one from MinPts max.",
         [
             Plot(
-                "Silhouette of each weighting",
+                f"{merit.capitalize()} of each weighting",
                 Axis("Weighting", covers=(0, 2), whole=True),
-                Axis("Silhouette", covers=(0,)),
+                Axis(merit.capitalize(), covers=(0, 1)),
                 [
-                    Series(name, rows["number"], rows["silhouette"], colour, "dots")
+                    Series(name, rows["number"], rows[merit], colour, "dots")
                     for name, rows, colour in groups
                     if not rows.empty
                 ],
@@ -226,6 +263,42 @@ def drawn(found: Patterns) -> pd.DataFrame:
     return table[table["geometry"].notna()].head(MOST_DRAWN)
 
 
+def ends_only(found: Patterns) -> bool:
+    """Tell whether the patterns are desire lines, found from trip ends alone."""
+    return found.summary["parameters"].get("ends_only", False)
+
+
+def has_stops(found: Patterns) -> bool:
+    """Tell whether any drawn pattern has stops to show."""
+    return found.stops is not None and found.stops["pattern"].isin(drawn(found)["pattern"]).any()
+
+
+def corridor_names(shown: pd.DataFrame) -> "pd.Series[str]":
+    """Write "from Mission to Marina", or without names "3.2 km heading north"."""
+    ends = shown.reindex(columns=["origin_name", "dest_name", "distance_m", "heading"])
+    names = []
+    for origin, destination, metres, compass in ends.to_numpy():
+        heading = "heading " + "-".join(_POINTS[letter] for letter in compass)
+        if pd.isna(origin):
+            names.append(f"{metres / 1000:.1f} km {heading}")
+        elif origin == destination:
+            names.append(f"{heading} in {origin}")
+        else:
+            names.append(f"from {origin} to {destination}")
+    return pd.Series(names, shown.index, "str")
+
+
+def _both_routes(found: Patterns) -> pd.DataFrame:
+    """Return the drawn patterns, then their second routes. `load` is the trips on each line."""
+    main = drawn(found).assign(load=lambda table: table["trips"].astype(float))
+    if found.second_routes is None or found.second_routes.empty:
+        return main
+    second = found.second_routes.merge(main.drop(columns=["via", "route_share", "geometry"]))
+    both = pd.concat([main, second], ignore_index=True)
+    shares = both["route_share"] / both.groupby("pattern")["route_share"].transform("sum")
+    return both.assign(load=both["load"] * shares.fillna(1))
+
+
 def pattern_colours(found: Patterns) -> Texts:
     """Return the table from label to colour. Routes that meet get different ones where they can."""
     routes = found.routes.sort_values("pattern").geometry.to_numpy()
@@ -253,7 +326,7 @@ def _routes(
     shown: pd.DataFrame, colours: Texts, bounds: Bounds, pane: str, across_px: float
 ) -> list[Layer]:
     labels = shown["pattern"].to_numpy()
-    widths = maps.widths(shown["trips"].to_numpy(), _WIDEST_PX)
+    widths = maps.widths(shown["load"].to_numpy(), _WIDEST_PX)
     lanes_deg = (widths + 1) * bounds.span_deg / across_px
     lines = maps.offset_routes(shown["geometry"].to_numpy(), lanes_deg)
     # The largest is drawn last, on top.
@@ -267,9 +340,9 @@ def _routes(
         groups=labels[::-1],
         facts={
             "Pattern": format_column(rising["pattern"], TEXT),
+            "Corridor": format_column(corridor_names(rising), TEXT),
             "Trips": format_column(rising["trips"], COUNT),
             "Main hours": format_column(rising["hours"], TEXT),
-            "Heading": format_column(rising["heading"], TEXT),
         },
         when={_VIEW: [pane], SHOW: [ROUTES]},
     )

@@ -19,7 +19,7 @@ from tripshed.core.findings import Findings, Provenance
 from tripshed.core.projection import Projection
 from tripshed.districts.findings import Districts
 from tripshed.patterns.findings import Patterns
-from tripshed.plot.density import coarsened, route_density
+from tripshed.plot.density import coarsened, path_density, route_density
 from tripshed.plot.privacy import (
     FEWEST_TRIPS,
     HIDDEN_END_M,
@@ -63,10 +63,15 @@ def public(found: Findings) -> Findings:
     held["summary"] = public_summary(found.summary)
     if isinstance(found, Patterns):
         held["anonymity_threshold"], held["starts"] = _threshold(found), _starts(found.hours)
-        held["density"] = lambda: route_density(found.trips.geometry.to_numpy())
+        held["density"] = partial(_pattern_density, found)
     shown = kind(**held)
     object.__setattr__(shown, "_is_public", True)
     return shown
+
+
+def records(table: pd.DataFrame) -> "pd.Series[Any]":
+    """Return the separate trips behind each row's `trips`, which weights can make far more."""
+    return table["records"].fillna(table["trips"]) if "records" in table else table["trips"]
 
 
 def _threshold(found: Findings) -> int:
@@ -187,7 +192,7 @@ def _density(squares: pd.DataFrame, found: Findings) -> pd.DataFrame:
 
 def _routes(routes: Any, found: Findings) -> pd.DataFrame:
     """Cut the ends off the routes of patterns that are below the anonymity threshold."""
-    lines, trips = routes.geometry.to_numpy().copy(), routes["trips"].to_numpy()
+    lines, trips = routes.geometry.to_numpy().copy(), records(routes).to_numpy()
     small = trips < _threshold(found)
     lines[small] = routes_without_ends(lines[small])
     lines[trips < FEWEST_TRIPS] = None
@@ -198,9 +203,56 @@ def _pattern_routes(routes: pd.DataFrame, found: Patterns) -> pd.DataFrame:
     return _routes(routes, found)[["pattern", "geometry"]]
 
 
+def _patterns(table: pd.DataFrame, found: Patterns) -> pd.DataFrame:
+    """Drop the smallest patterns, and blank what tells where the ends of other small ones are."""
+    table = table[records(table) >= FEWEST_TRIPS]
+    hidden = ("origin_name", "dest_name", "via", "boarding_m", "alighting_m")
+    return _blanked(table, records(table) >= _threshold(found), *hidden)
+
+
+def _anonymous(found: Patterns) -> "pd.Series[int]":
+    """Return the patterns that cannot be one person's."""
+    return found.patterns.loc[records(found.patterns) >= _threshold(found), "pattern"]
+
+
+def _second_routes(routes: pd.DataFrame, found: Patterns) -> pd.DataFrame:
+    """Keep the routes whose own share of a pattern cannot be one person's."""
+    whole = routes["pattern"].map(records(found.patterns.set_index("pattern")))
+    return pd.DataFrame(routes[routes["route_share"] * whole >= _threshold(found)])
+
+
+def _stops(stops: pd.DataFrame, found: Patterns) -> pd.DataFrame:
+    stops = stops[stops["pattern"].isin(_anonymous(found))]
+    counts = {
+        name: stops[name].where(stops[f"{name}_records"] >= FEWEST_TRIPS, 0)
+        for name in ("pickups", "dropoffs")
+    }
+    return stops[["pattern", "along_m"]].assign(**counts)
+
+
+def _histogram(table: pd.DataFrame, _: Findings | None = None) -> pd.DataFrame:
+    """Zero the counts that rest on a few rows, however many trips those stand for."""
+    behind = {"trips": "records", "in_patterns": "records_in_patterns"}
+    masked = {
+        name: table[name].where(table[rows] >= FEWEST_TRIPS, 0)
+        for name, rows in behind.items()
+        if rows in table
+    }
+    return _zero_small_counts(
+        table.assign(**masked).drop(columns=[*behind.values()], errors="ignore")
+    )
+
+
+def _pattern_density(found: Patterns) -> pd.DataFrame:
+    lines = found.trips.geometry.to_numpy()
+    if found.summary["parameters"].get("ends_only"):
+        return _density(path_density(lines), found)
+    return route_density(lines)
+
+
 def _members(trips: pd.DataFrame, found: Patterns) -> pd.DataFrame:
     """Sample the same number of trips from each pattern above the anonymity threshold."""
-    large = found.patterns.loc[found.patterns["trips"] >= _threshold(found), "pattern"]
+    large = _anonymous(found)
     each = int(np.clip(_MOST_MEMBERS // max(len(large), 1), 1, _MOST_MEMBERS_EACH))
     # Shuffled, also because the order of trip ids would tell their times.
     shuffled = trips.loc[trips["pattern"].isin(large), ["pattern"]].sample(frac=1, random_state=0)
@@ -211,8 +263,10 @@ def _members(trips: pd.DataFrame, found: Patterns) -> pd.DataFrame:
 
 
 def _starts(hours: pd.DataFrame) -> pd.DataFrame:
-    counted = hours.assign(in_patterns=hours["trips"] * (hours["pattern"] > 0))
-    return _zero_small_counts(counted.drop(columns="pattern").groupby("hour", as_index=False).sum())
+    clustered = hours["pattern"] > 0
+    counted = hours.assign(in_patterns=hours["trips"] * clustered, records=records(hours))
+    counted["records_in_patterns"] = counted["records"] * clustered
+    return _histogram(counted.drop(columns="pattern").groupby("hour", as_index=False).sum())
 
 
 def _by_period(table: pd.DataFrame, found: Comparison) -> pd.DataFrame:
@@ -226,7 +280,7 @@ def _by_period(table: pd.DataFrame, found: Comparison) -> pd.DataFrame:
 
 
 def _period_groups(table: pd.DataFrame, found: Comparison) -> pd.DataFrame:
-    enough = table["trips"] >= FEWEST_TRIPS
+    enough = records(table) >= FEWEST_TRIPS
     # A pattern's name is its length and heading.
     table = table.assign(name=table["name"].where(enough | (table["analysis"] != "patterns"), ""))
     return _by_period(_blanked(table, enough, "trips"), found)
@@ -249,8 +303,9 @@ _RULES: dict[str, tuple[type[Findings], dict[str, _Rule]]] = {
     ),
     "patterns": (
         PublicPatterns,
-        {"trips": _members, "patterns": _drop_small_counts, "routes": _pattern_routes}
-        | _all(_zero_small_counts, "hours directions durations lengths")
+        {"trips": _members, "patterns": _patterns, "routes": _pattern_routes}
+        | {"second_routes": _second_routes, "stops": _stops}
+        | _all(_histogram, "hours directions durations lengths")
         | _all(_unchanged, "weightings neighbours baselines"),
     ),
     "districts": (
