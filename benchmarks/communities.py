@@ -2,7 +2,6 @@
 
 import random
 from collections.abc import Iterator
-from dataclasses import replace
 from functools import cache
 from itertools import combinations
 from pathlib import Path
@@ -37,7 +36,6 @@ DEPARTURES = {
     "`--consensus-share 1`": {"consensus_share": 1.0},
     "`--runs 20 --perturbations 20`": {"runs": 20, "perturbations": 20},
     "`--contiguity any`": {"contiguity": "any"},
-    "`--published`": {"published": True},
 }
 
 
@@ -133,17 +131,10 @@ def departures() -> None:
     table("Each departure undone, weekdays 16-19 h", header, rows)
 
 
-def shuffled() -> None:
-    trips, roads = _san_francisco()
-    trips = trips.select(days="weekday", hours="16-19")
-    rows = []
-    for seed in range(3):
-        order = np.random.default_rng(seed).permutation(len(trips))
-        lon, lat = (degrees[order] for degrees in trips.destinations)
-        noise = replace(trips, table=trips.table.assign(dest_lon=lon, dest_lat=lat))
-        scores = _find(noise, roads).summary["scores"]
-        rows.append([seed, scores["unseen_modularity"], str(scores["has_structure"])])
-    table("Destinations shuffled", ["Shuffle", "Unseen Q", "Has structure (False)"], rows)
+def published() -> None:
+    *_, (name, trips, roads) = _cases()
+    levels = _find(trips, roads, published=True).levels[["level", "communities", "modularity"]]
+    table(f"{name} with --published", list(levels), list(levels.itertuples(index=False)))
 
 
 def _command(*arguments: object) -> harness.Cost:
@@ -193,4 +184,4 @@ def scale() -> None:
 
 
 if __name__ == "__main__":
-    harness.main(baselines, seeds, departures, shuffled, speed, scale)
+    harness.main(baselines, seeds, departures, published, speed, scale)

@@ -7,6 +7,7 @@ from functools import cache
 
 import geopandas as gpd
 import numpy as np
+from sklearn.metrics import adjusted_rand_score
 
 import tripshed as ts
 from benchmarks import harness
@@ -14,7 +15,6 @@ from benchmarks.harness import DATA, SAN_FRANCISCO, table
 from tripshed.communities.findings import Communities
 from tripshed.communities.method import find_communities
 from tripshed.communities.options import CommunityOptions
-from tripshed.core.partitions import adjusted_rand
 from tripshed.core.workers import Workers
 from tripshed.datasets.structureless import (
     CURVES,
@@ -143,13 +143,13 @@ def _planted(place: str, size: int, barrier: float, *, beyond_distance: bool) ->
     found = _find(
         as_trips(made, roads.projection), roads, levels=1, beyond_distance=beyond_distance
     )
-    rand = adjusted_rand((roads.centres[0] > line).astype(int), found.segments["community"])
+    rand = adjusted_rand_score(roads.centres[0] > line, found.segments["community"])
     return f"{rand:.2f}, {found.summary['scores']['evidence']}"
 
 
 def planted() -> None:
     sizes, rows = (5000, 20_000, 100_000), []
-    for barrier in (0.05, 0.1, 0.15, 0.2, 0.3, 0.5):
+    for barrier in (0.1, 0.15, 0.2, 0.3, 0.5):
         beyond = [_planted(GRID, size, barrier, beyond_distance=True) for size in sizes]
         ordinary = _planted(GRID, sizes[-1], barrier, beyond_distance=False)
         rows.append([f"{barrier:.0%}", *beyond, ordinary])

@@ -13,7 +13,7 @@ from typing import NamedTuple, Self
 import numpy as np
 from scipy.spatial import KDTree
 
-from tripshed.core.arrays import Floats, Ints, ratio
+from tripshed.core.arrays import Floats, Ints
 from tripshed.core.kernels import inlined, kernel
 
 # A sample of this size measures the share of trips that cross to within 0.3 points.
@@ -37,8 +37,9 @@ class GravityModel:
         weights: The observed trips in each row of the input.
         origin_rows: The row of each trip in the sample, with a row repeated for each of its trips.
         dest_rows: For each draw, the row whose destination each of those trips takes.
-        coarseness: The two radii of each of those trips, as a share of its length. It is 0 for
-            a trip between exact points, and for one that the draws leave as it is.
+        coarseness: The two radii of each of those trips, as a share of its length or of the median
+            length if that is less, since f is steep where trips are short. It is 0 for a trip
+            between exact points, and for one that the draws leave as it is.
     """
 
     weights: Floats
@@ -74,11 +75,12 @@ class GravityModel:
         starts, ends = _with_radii(origins[rows]), _with_radii(destinations[rows])
         bands = _bands(starts, ends)
         known = bands != _UNKNOWN_LENGTH
-        dest_rows = np.tile(rows, (DRAWS, 1))
+        dest_rows, coarseness = np.tile(rows, (DRAWS, 1)), np.zeros(len(rows))
         if known.sum() > 1:
-            dest_rows[:, known] = rows[known][_draw(starts[known], ends[known], bands[known], rng)]
-        lengths = np.hypot(*(starts - ends).T[:2])
-        coarseness = ratio(starts[:, 2] + ends[:, 2], lengths * known, 0.0)
+            starts, ends = starts[known], ends[known]
+            dest_rows[:, known] = rows[known][_draw(starts, ends, bands[known], rng)]
+            lengths = np.hypot(*(starts - ends).T[:2])
+            coarseness[known] = (starts + ends)[:, 2] / np.minimum(lengths, np.median(lengths))
         return cls(trips, rows, dest_rows, coarseness)
 
     @property
