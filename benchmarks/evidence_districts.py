@@ -22,7 +22,7 @@ CITIES = (
 LARGEST = ((SF, "shuffled"), (SF, "exponential"), (SF, "power"), (SQUARE, "ring"))
 SCALES_M = (700, 1500, 3000)
 STRUCTURES = ["none", "distance", "borders"]
-BARRIERS = (0.1, 0.2, 0.3, 0.5, 0.7, 0.9)
+BARRIERS = (0.1, 0.3, 0.5, 0.7, 0.9)
 
 
 @cache
@@ -90,11 +90,13 @@ def weakest():
     rows = []
     for seed, barrier in enumerate(BARRIERS):
         rows.append([f"{barrier:.0%}"])
-        for trips in (5000, 100_000):
-            agreement, scores = planted(trips, barrier, seed)
-            rows[-1] += [agreement, f"{scores['structure']}, {scores['beyond_distance']:.0%}"]
-    header = ["Crossings removed", "5,000 trips", "Says", "100,000 trips", "Says"]
-    harness.table("Adjusted Rand of four planted districts", header, rows)
+        for trips, number in ((5000, None), (50_000, None), (50_000, 4)):
+            agreement, scores = planted(trips, barrier, seed, districts=number)
+            rows[-1].append(
+                f"{agreement:.2f}; {scores['structure']}, {scores['beyond_distance']:.0%}"
+            )
+    header = ["Crossings removed", "5,000 trips", "50,000 trips", "50,000 with --districts 4"]
+    harness.table("Four planted districts: adjusted Rand; structure, beyond distance", header, rows)
 
 
 if __name__ == "__main__":

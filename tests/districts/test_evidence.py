@@ -18,7 +18,7 @@ def test_structureless_cities_claim_no_more_than_they_hold(place, kind):
 
 
 def test_planted_districts_have_borders():
-    agreement, scores = benchmark.planted(20_000, barrier=0.9, seed=0, voters=40)
+    agreement, scores = benchmark.planted(20_000, barrier=0.9, seed=0, voters=40, districts=4)
     assert agreement > 0.85
     assert (scores["structure"], scores["evidence"]) == ("borders", "solid")
 
