@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import geopandas as gpd
 import numpy as np
 import pandas as pd
@@ -127,6 +129,12 @@ def test_a_group_that_is_a_whole_town_takes_its_name():
     places = Gazetteer(ts.read_trips(pd.DataFrame(table), quiet=True))
     names = places.name_groups(lon, lat, np.array([1, 1, 2, 2]))["name"]
     assert list(names) == ["San Francisco", "Palo Alto"]
+
+
+def test_stations_name_the_trips_between_them(trips):
+    ends = {"origin_station": list("1234"), "origin_name": ["Dock", "Hill", "Mill", "Gate"]}
+    table = trips.table.assign(**ends, dest_station=None, dest_name=None)
+    assert named(Gazetteer(replace(trips, table=table)), [{(1, 1): 1}])["name"].item() == "Hill"
 
 
 def test_spots_go_by_point_then_junction_then_street_then_bearing(trips, quarters, roads):

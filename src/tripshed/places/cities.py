@@ -72,7 +72,7 @@ def city_if_swapped(lon: float, lat: float) -> City | None:
 
 def radius_km(people: Floats) -> Floats:
     """Return the radius of a round town of this population."""
-    return np.sqrt(people / (np.pi * _PEOPLE_PER_KM2))
+    return np.asarray(np.sqrt(people / (np.pi * _PEOPLE_PER_KM2)))
 
 
 def offsets_km(from_lon: Any, from_lat: Any, lon: Any, lat: Any) -> tuple[Floats, Floats]:

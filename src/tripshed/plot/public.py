@@ -118,7 +118,7 @@ def _groups(table: pd.DataFrame, _: Findings) -> pd.DataFrame:
     table = _blanked(
         table, _safe_to_show(kept, trips), "self_containment", "internal_trips", "af_index"
     )
-    return _blanked(table, trips >= FEWEST_TRIPS, "trips")
+    return _blanked(table, trips >= FEWEST_TRIPS, "trips", "name", "name_share")
 
 
 def _borders(borders: pd.DataFrame, found: Communities) -> pd.DataFrame:
@@ -281,8 +281,7 @@ def _by_period(table: pd.DataFrame, found: Comparison) -> pd.DataFrame:
 
 def _period_groups(table: pd.DataFrame, found: Comparison) -> pd.DataFrame:
     enough = records(table) >= FEWEST_TRIPS
-    # A pattern's name is its length and heading.
-    table = table.assign(name=table["name"].where(enough | (table["analysis"] != "patterns"), ""))
+    table = table.assign(name=table["name"].where(enough, ""))
     return _by_period(_blanked(table, enough, "trips"), found)
 
 
