@@ -134,7 +134,9 @@ def test_a_group_that_is_a_whole_town_takes_its_name():
 def test_stations_name_the_trips_between_them(trips):
     ends = {"origin_station": list("1234"), "origin_name": ["Dock", "Hill", "Mill", "Gate"]}
     table = trips.table.assign(**ends, dest_station=None, dest_name=None)
-    assert named(Gazetteer(replace(trips, table=table)), [{(1, 1): 1}])["name"].item() == "Hill"
+    names = Gazetteer(replace(trips, table=table)).name_groups(*trips.origins, np.arange(4) + 1)
+    # The westernmost station is at the airport.
+    assert list(names["name"]) == ["Chengdu Shuangliu Airport", "Hill", "Mill", "Gate"]
 
 
 def test_spots_go_by_point_then_junction_then_street_then_bearing(trips, quarters, roads):
