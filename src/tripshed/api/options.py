@@ -11,7 +11,9 @@ from tripshed.core.options import Options, flag, option
 from tripshed.core.sources import LayerSource, NetworkSource, TableSource
 from tripshed.districts.options import DistrictOptions
 from tripshed.io.options import PER_INPUT
+from tripshed.matching.options import MatchingOptions
 from tripshed.patterns.options import PatternOptions
+from tripshed.roads.options import OnewayOptions
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -27,7 +29,7 @@ class PlaceInputs(Options):
 
 @dataclass(frozen=True, kw_only=True)
 class StreetInputs(Options):
-    """Roads for an analysis that can do without them."""
+    """Roads for an analysis that takes no zones in their place."""
 
     roads: NetworkSource | None = option(
         None, "Road lines, to place the result on named streets.", metavar="FILE"
@@ -103,6 +105,7 @@ ANALYSES: dict[str, Groups] = {
     "communities": (CommunityInputs, PlaceInputs, CommunityOptions),
     "patterns": (StreetInputs, PlaceInputs, PatternOptions),
     "districts": (DistrictInputs, StreetInputs, PlaceInputs, DistrictOptions),
+    "traffic": (StreetInputs, OnewayOptions, PlaceInputs, MatchingOptions),
 }
 GROUPS: dict[str, Groups] = ANALYSES | {"run": sum(ANALYSES.values(), ())}
 DEPARTURES = frozenset(

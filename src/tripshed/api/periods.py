@@ -9,7 +9,7 @@ from typing import Any, TypeAlias
 from tripshed.api.arguments import OverTimeArguments
 from tripshed.api.command import OUTPUT, joined
 from tripshed.api.options import GROUPS
-from tripshed.api.study import ANALYSE, Study, stamped
+from tripshed.api.study import Study, stamped
 from tripshed.api.trip_inputs import as_list
 from tripshed.comparison.findings import Comparison
 from tripshed.comparison.method import compare_periods
@@ -36,7 +36,8 @@ def over_time(trips: TripSource, by: str, analysis: str = "run", **given: Any) -
     Args:
         trips: `Trips`, or anything that `read_trips` reads.
         by: `day-type`, `hour`, `day`, `month`, `year`, `7-9,16-19`, `A..B,C..D` or `source`.
-        analysis: `communities`, `patterns`, `districts`, or `run` for all that the inputs allow.
+        analysis: `communities`, `patterns`, `districts`, `traffic`, or `run` for all that the
+            inputs allow.
 
     Returns:
         The comparison. Its `parts` are the periods' own results.
@@ -103,7 +104,7 @@ def _by_period(study: Study, trips: Trips) -> ComparisonResult:
     for label, period in periods.items():
         log.info("Period %s: %s trips", label, f"{len(period):,}")
         try:
-            parts[label] = ANALYSE[study.kind](each, period)
+            parts[label] = each.analyse(study.kind, period)
         except UnsuitableTripsError as reason:
             left_out.setdefault(with_flags(reason.message), []).append(label)
     notes += [f"Periods left out: {listed(labels)}. {why}" for why, labels in left_out.items()]

@@ -16,6 +16,7 @@ from tripshed.core.findings import Counts, Findings, Provenance, Summary
 from tripshed.core.progress import log
 from tripshed.districts.method import common_cell_m, find_districts
 from tripshed.districts.options import DistrictOptions
+from tripshed.matching.options import MatchingOptions
 from tripshed.patterns.method import find_patterns
 from tripshed.patterns.options import PatternOptions
 from tripshed.plot.density import trip_end_density
@@ -26,10 +27,12 @@ from tripshed.results.result import (
     PatternResult,
     Result,
     RunResult,
+    TrafficResult,
     add_findings,
 )
 from tripshed.roads.roads import Roads
 from tripshed.roads.zones import Zones
+from tripshed.traffic.method import find_traffic
 from tripshed.trips.coverage import STRAY
 from tripshed.trips.periods import is_by_source
 from tripshed.trips.trips import Trips
@@ -37,6 +40,7 @@ from tripshed.trips.trips import Trips
 R = TypeVar("R", bound=Result)
 
 NO_NETWORK = "Communities are found on a road network. Give one with --roads, or use --zones."
+NO_ROADS = "Traffic is counted on road lines. Give them with --roads."
 
 
 @dataclass(frozen=True)
@@ -59,6 +63,8 @@ class Study:
         inputs = Inputs(source, given)
         if kind == "communities" and inputs.network is None:
             raise OptionError(NO_NETWORK)
+        if kind == "traffic" and not isinstance(inputs.network, Roads):
+            raise OptionError(NO_ROADS)
         inputs.accounts()
         return cls(kind, inputs, given)
 
@@ -88,6 +94,10 @@ class Study:
             log.info("%s", note)
         result = analyse(self, trips)
         return replace(result, rejected=trips.rejected) if len(trips.rejected) else result
+
+    def analyse(self, kind: str, trips: Trips) -> Result:
+        """Call the method that has the name of this analysis, or `run`."""
+        return cast(Result, getattr(self, kind)(trips))
 
     def communities(self, trips: Trips) -> CommunityResult:
         """Find road communities."""
@@ -137,13 +147,23 @@ class Study:
             study = replace(self, given=given)
         return study.result(DistrictResult, "districts", found, trips)
 
+    def traffic(self, trips: Trips) -> TrafficResult:
+        """Count the trips on each road."""
+        inputs, options = self.inputs, MatchingOptions.among(self.given)
+        if not isinstance(inputs.network, Roads):
+            raise UnsuitableTripsError(NO_ROADS)
+        found = find_traffic(
+            trips, inputs.network, options, inputs.workers, places=inputs.gazetteer
+        )
+        return self.result(TrafficResult, "traffic", found, trips)
+
     def run(self, trips: Trips) -> RunResult:
         """Run every analysis that the inputs allow."""
         parts, skipped = {}, {}
         # Patterns take longest, and the others can still refuse an input.
-        for kind in ("communities", "districts", "patterns"):
+        for kind in sorted(ANALYSES, key=lambda kind: kind == "patterns"):
             try:
-                parts[kind] = ANALYSE[kind](self, trips)
+                parts[kind] = self.analyse(kind, trips)
             except UnsuitableTripsError as reason:
                 skipped[kind] = with_flags(reason.message)
                 log.info("Skipped %s. %s", kind, skipped[kind])
@@ -175,14 +195,6 @@ class Study:
             "inputs": {"trips": used.account | {"notes": notes}} | accounts,
         }
         return stamped(kind, found, record, input_files=self.inputs.files, **more)
-
-
-ANALYSE: dict[str, Callable[[Study, Trips], Result]] = {
-    "communities": Study.communities,
-    "patterns": Study.patterns,
-    "districts": Study.districts,
-    "run": Study.run,
-}
 
 
 def _first_and_last_date(trips: Trips) -> list[str] | None:

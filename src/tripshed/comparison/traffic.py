@@ -20,6 +20,8 @@ _LEAST_CITY_CHANGE = 0.03
 _FALSE_ALARMS = 0.02
 _CITY_ERRORS = 2.6
 _FEWEST_EXPECTED, _FEWEST_TIMED = 10, 30
+# On a shorter stretch, such as an alley, the count follows the matcher's guesses between fixes.
+_LEAST_STRETCH_M = 200
 # A street is drawn where it carries this share of the trips of its busiest link.
 _USED_STRETCH = 0.1
 _TOO_FEW = "No street has enough trips in both periods."
@@ -116,12 +118,14 @@ def same_timing(one: Traffic, other: Traffic) -> bool:
 
 
 def _share_tests(one: pd.DataFrame, other: pd.DataFrame, *totals: float) -> pd.DataFrame:
-    one, other = (each[["trips", "share", "share_error"]].fillna(0) for each in (one, other))
+    columns = ["trips", "driven_km", "share", "share_error"]
+    one, other = (each[columns].fillna(0) for each in (one, other))
+    stretch_m = 1000 * (one["driven_km"] + other["driven_km"]) / (one["trips"] + other["trips"])
     pooled = (one["trips"] + other["trips"]) / sum(totals)
     binomial = np.sqrt(pooled * (1 - pooled) * sum(1 / total for total in totals))
     tests = _tests(one, other, "share", "trips")
     tests["error"] = np.maximum(np.hypot(one["share_error"], other["share_error"]), binomial)
-    return tests[pooled * min(totals) >= _FEWEST_EXPECTED]
+    return tests[(pooled * min(totals) >= _FEWEST_EXPECTED) & (stretch_m >= _LEAST_STRETCH_M)]
 
 
 def _speed_tests(one: pd.DataFrame, other: pd.DataFrame) -> pd.DataFrame:

@@ -12,22 +12,23 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import shapely
 
-from tripshed.core.projection import WGS84
-
 if TYPE_CHECKING:
     import geopandas as gpd
 
-_GEO = {
-    "version": "1.0.0",
-    "primary_column": "geometry",
-    "columns": {"geometry": {"encoding": "WKB", "geometry_types": []}},
-}
 _ROWS_PER_GROUP = 20_000
+# Routes repeat each other's points, which large pages let the compressor find: a twelfth is left.
+_SETTINGS = {
+    "compression": "zstd",
+    "compression_level": 5,
+    "data_page_size": 16 << 20,
+    "use_dictionary": False,
+    "write_statistics": False,
+}
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class PackedLayer:
-    """The bytes of a GeoParquet file in WGS84, which take a fraction of the shapes' memory."""
+    """The bytes of a GeoParquet file, which take a fraction of the shapes' memory."""
 
     content: Any
 
@@ -41,10 +42,8 @@ class PackedLayer:
             )
             shapes = pa.array(shapely.to_wkb(batch.geometry.to_numpy()), pa.large_binary())
             table = table.append_column("geometry", shapes)
-            schema = table.schema.with_metadata({"geo": json.dumps(_GEO)})
-            writer = writer or pq.ParquetWriter(
-                sink, schema, compression="zstd", use_dictionary=False, write_statistics=False
-            )
+            schema = table.schema.with_metadata({"geo": _geo_metadata(batch)})
+            writer = writer or pq.ParquetWriter(sink, schema, **_SETTINGS)
             writer.write_table(table, _ROWS_PER_GROUP)
         if writer is not None:
             writer.close()
@@ -66,5 +65,11 @@ class PackedLayer:
         """The rows and their shapes."""
         import geopandas as gpd
 
-        table = pq.read_table(pa.BufferReader(self.content)).to_pandas()
-        return gpd.GeoDataFrame(table, geometry=shapely.from_wkb(table["geometry"]), crs=WGS84)
+        return gpd.read_parquet(pa.BufferReader(self.content))
+
+
+def _geo_metadata(layer: "gpd.GeoDataFrame") -> str:
+    column = {"encoding": "WKB", "geometry_types": [], "crs": layer.crs.to_json_dict()}
+    return json.dumps(
+        {"version": "1.0.0", "primary_column": "geometry", "columns": {"geometry": column}}
+    )

@@ -22,6 +22,7 @@ from tripshed.patterns.findings import Patterns
 from tripshed.plot.density import coarsened, path_density, route_density
 from tripshed.plot.privacy import (
     FEWEST_TRIPS,
+    FEWEST_VEHICLES,
     HIDDEN_END_M,
     anonymity_threshold,
     period_names,
@@ -30,6 +31,8 @@ from tripshed.plot.privacy import (
     routes_without_ends,
     without_ends,
 )
+from tripshed.traffic.clock import PERIODS
+from tripshed.traffic.findings import VEHICLES, Traffic
 
 ELLIPSE_STEP_M = 100
 _MOST_MEMBERS, _MOST_MEMBERS_EACH = 6000, 300
@@ -289,6 +292,51 @@ def _period_routes(routes: pd.DataFrame, found: Comparison) -> pd.DataFrame:
     return _period_groups(_routes(routes, found), found)
 
 
+def _anonymous(
+    trips: "pd.Series[Any]", vehicles: "pd.Series[Any]", found: Findings
+) -> "pd.Series[bool]":
+    """Return where traffic is of enough vehicles or, naming none, too much for one person's."""
+    return (vehicles >= FEWEST_VEHICLES) | ((vehicles == 0) & (trips >= _threshold(found)))
+
+
+def _speeds(table: pd.DataFrame, prefix: str = "") -> pd.DataFrame:
+    names = (prefix + name for name in ("timed_trips", "speed_kmh", "speed_error_kmh", "delay"))
+    return _blanked(table, table[f"{prefix}timed_trips"] >= FEWEST_TRIPS, *names)
+
+
+def _links(links: pd.DataFrame, found: Traffic) -> pd.DataFrame:
+    """Blank the figures of each period that few vehicles account for. Every road keeps its line."""
+    for prefix in (period.prefix for period in PERIODS if f"{period.prefix}trips" in links):
+        shown = _anonymous(links[f"{prefix}trips"], links[prefix + VEHICLES], found)
+        names = (prefix + name for name in ("trips", "trips_per_day", "timed_trips", VEHICLES))
+        links = _speeds(_blanked(links, shown, *names), prefix)
+    return links
+
+
+def _streets(streets: pd.DataFrame, found: Traffic) -> pd.DataFrame:
+    return _speeds(streets[_anonymous(streets["peak_trips"], streets[VEHICLES], found)])
+
+
+def _profile(hours: pd.DataFrame, _: Traffic) -> pd.DataFrame:
+    """Drop the hours of a few trips. These figures are of the whole city, and place nobody."""
+    return _speeds(hours[hours["trips"] >= FEWEST_TRIPS])
+
+
+def _changed_links(links: pd.DataFrame, found: Comparison) -> pd.DataFrame:
+    return links[_anonymous(links["trips"], links[VEHICLES], found)]
+
+
+def _street_changes(tests: pd.DataFrame, found: Comparison) -> pd.DataFrame:
+    """Blank the period in which few vehicles used a street, and drop it if that is both."""
+    for end in ("before", "after"):
+        shown = _anonymous(tests[f"trips_{end}"], tests[f"vehicles_{end}"], found)
+        tests = _blanked(tests, shown, f"value_{end}", f"trips_{end}", f"vehicles_{end}")
+    known = tests[["value_before", "value_after"]].notna()
+    # A withheld share is a small one, but a withheld speed could be anything.
+    kept = known.all(axis=1) | (known.any(axis=1) & (tests["measure"] == "share"))
+    return _by_period(tests[kept], found)
+
+
 def _all(rule: _Rule, names: str) -> dict[str, _Rule]:
     return dict.fromkeys(names.split(), rule)
 
@@ -317,9 +365,11 @@ _RULES: dict[str, tuple[type[Findings], dict[str, _Rule]]] = {
         | _all(_demand, "fulfilled_demand plan_fulfilled_demand")
         | _all(_unchanged, "halves conformance composition plan baselines"),
     ),
+    "traffic": (Traffic, {"links": _links, "streets": _streets, "profile": _profile}),
     "comparison": (
         Comparison,
         {"routes": _period_routes, "density": _density}
+        | {"links": _changed_links, "street_changes": _street_changes}
         | _all(_period_groups, "groups areas")
         | _all(_by_period, "periods steps overlaps events progress")
         | _all(_unchanged, "segments plan"),

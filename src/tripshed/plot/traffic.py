@@ -187,7 +187,7 @@ def hour_charts(found: Traffic) -> Panels:
             Axis(label, form, covers=(0,)),
             [
                 Series(
-                    f"{name}s".capitalize() * (len(days) > 1),
+                    f"{name}s".capitalize() * (len(days) > 1 and title == measures[0][0]),
                     own["hour"] + 0.5,
                     own[column],
                     colour,

@@ -10,7 +10,7 @@ from tripshed.core.findings import Finding, Findings
 from tripshed.core.words import counted, listed
 from tripshed.plot.privacy import public_summary
 from tripshed.plot.public import public
-from tripshed.report import change, communities, district_statements, districts, patterns
+from tripshed.report import change, communities, district_statements, districts, patterns, traffic
 from tripshed.report.blocks import Section, Statement
 
 
@@ -42,6 +42,12 @@ CHAPTERS = {
         "and does that match the plan?",
         district_statements.statements,
         districts.section,
+    ),
+    "traffic": Chapter(
+        "Traffic",
+        "Which streets does the fleet use, in which direction, and how fast?",
+        traffic.statements,
+        traffic.section,
     ),
     "comparison": Chapter(
         "Change over time",

@@ -34,7 +34,7 @@ _RUNNERS_UP, _MOST_LISTED = 2, 100
 
 _STREET = Column("label", "Street")
 _SPEED = Column("speed_kmh", "km/h", TENTHS)
-_TIMED = Column("timed_trips", "Timed trips", COUNT, "the number behind the speed")
+_TIMED = Column("timed_trips", "Timed", COUNT, "the trips behind the speed")
 
 
 def statements(found: Traffic) -> list[Statement]:

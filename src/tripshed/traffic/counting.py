@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from tripshed.core.arrays import Floats, Ints, ratio
+from tripshed.core.arrays import Floats, Ints
 from tripshed.matching.matches import Matches
 from tripshed.roads.roads import Roads
 from tripshed.traffic import totals
@@ -26,7 +26,7 @@ class Counter:
         vehicle: Each trip's, numbered from 1, or 0 if it names none.
         block: Each trip's block of days.
         matched_share: The share of each trip's path that was matched.
-        lateness: Each trip's timed seconds over the usual seconds of the same links, or NaN.
+        timed_s: The seconds of each trip's timed legs, and `usual_s` what those links usually take.
         own_s: For each street, its seconds, each weighted by the street's share of that leg.
         whole_trip_s: The seconds of the legs that are whole trips.
     """
@@ -37,7 +37,7 @@ class Counter:
         self.starts, self.weight = Starts.of(trips), trips.counts.astype(float)
         self.vehicle = pd.factorize(trips.table["vehicle"].replace("", None))[0] + 1
         self.block: Ints = np.maximum(pd.factorize(trips.dates(), sort=True)[0], 0) % DAY_BLOCKS
-        self.matched_share, self.lateness = np.zeros(len(trips)), np.full(len(trips), np.nan)
+        self.matched_share, self.timed_s, self.usual_s = np.zeros((3, len(trips)))
         self.own_s, self.whole_trip_s = np.zeros(len(self.streets.table)), 0.0
         self._paces: Floats | None = None
 
@@ -59,6 +59,14 @@ class Counter:
         )
         totals.add(self.totals, drives, self.streets.of_edge)
 
+    @property
+    def trip_spread(self) -> float:
+        """How far a trip's time is from the usual time of its links, over the mean of those."""
+        timed = self.timed_s > 0
+        if not timed.any():
+            return np.nan
+        return float(np.std((self.timed_s - self.usual_s)[timed]) / self.usual_s[timed].mean())
+
     def _seconds(self, rows: Ints, trips: Trips, matches: Matches) -> Floats:
         """Return the time of each traversal, or NaN, and note how well the times are known."""
         street, weight = self.streets.of_edge, self.weight[rows]
@@ -69,9 +77,8 @@ class Counter:
             return seconds
         shares, known_s = legs.shares(self._paces), np.nan_to_num(legs.seconds)
         usual_s = (legs.metres @ self._paces) * (known_s > 0)
-        self.lateness[rows] = ratio(
-            np.bincount(legs.trip, known_s, len(rows)), np.bincount(legs.trip, usual_s, len(rows))
-        )
+        self.timed_s[rows] = np.bincount(legs.trip, known_s, len(rows))
+        self.usual_s[rows] = np.bincount(legs.trip, usual_s, len(rows))
         weighted_s = known_s * weight[legs.trip]
         self.whole_trip_s += weighted_s[legs.whole].sum()
         own_s = weighted_s[legs.of_traversal] * shares * legs.street_shares(shares, street)

@@ -21,7 +21,7 @@ from tripshed.traffic.clock import (
 from tripshed.traffic.counting import Counter
 from tripshed.traffic.findings import VEHICLES, Traffic, TrafficCounts, TrafficScores
 from tripshed.traffic.streets import cross_streets
-from tripshed.traffic.totals import METRES, SECONDS, TIMED, TRIPS, VEHICLES_COUNTED
+from tripshed.traffic.totals import METRES, SECONDS, TIMED, TRIPS
 from tripshed.trips.trips import Trips
 
 _KMH = 3.6
@@ -43,7 +43,7 @@ def describe(
     counts = TrafficCounts(
         trips=trips.counts.sum().item(),
         trips_used=trips.counts[counter.matched_share > 0].sum().item(),
-        trips_timed=trips.counts[counter.lateness > 0].sum().item(),
+        trips_timed=trips.counts[counter.timed_s > 0].sum().item(),
         links=len(links),
         links_used=int((links["trips"] > 0).sum()),
         streets=len(streets),
@@ -123,13 +123,11 @@ def _profile(counter: Counter, slot: Ints, observed: Floats, *, dated: bool) -> 
     usual_s = ratio(seconds.sum(axis=1), metres.sum(axis=1), of_nothing=0) @ metres
     sums = hours.sum(axis=0)
     sums[:, TRIPS] = np.bincount(slot, counter.weight * (counter.matched_share > 0), SLOTS)
-    sums[:, TIMED] = np.bincount(slot, counter.weight * (counter.lateness > 0), SLOTS)
-    named = np.unique((counter.vehicle * SLOTS + slot)[counter.vehicle * counter.matched_share > 0])
+    sums[:, TIMED] = np.bincount(slot, counter.weight * (counter.timed_s > 0), SLOTS)
     held = np.flatnonzero(sums[:NO_TIME, TRIPS])
     columns = {
         **_figures(sums[held]),
         "trips_per_hour": ratio(sums[:, TRIPS], observed)[held],
-        VEHICLES: np.minimum(np.bincount(named % SLOTS, minlength=SLOTS), VEHICLES_COUNTED)[held],
         "delay": ratio(sums[:, SECONDS], usual_s)[held] - 1,
     }
     return pd.DataFrame(slot_columns(held, dated=dated) | columns)
@@ -206,7 +204,7 @@ def _scores(trips: Trips, counter: Counter) -> TrafficScores:
         half_on_share=float(length_m[half].sum() / length_m.sum()),
         speed_kmh=_number(_KMH * ratio(metres, seconds)),
         whole_trip_share=_number(np.minimum(ratio(np.array(counter.whole_trip_s), seconds), 1)),
-        trip_spread=_number(pd.Series(counter.lateness).std()),
+        trip_spread=_number(counter.trip_spread),
         speed_error=_number(_city_error(counter)),
         duration_factor=None,
         duration_ends_s=None,
@@ -215,13 +213,14 @@ def _scores(trips: Trips, counter: Counter) -> TrafficScores:
 
 def _city_error(counter: Counter) -> float:
     """Return the relative standard error of all the speeds together, by trips or else by days."""
-    lateness, days = pd.Series(counter.lateness), counter.totals.days
+    days = counter.totals.days
+    by_trips = counter.trip_spread / max(np.count_nonzero(counter.timed_s), 1) ** 0.5
     metres, seconds = days[..., METRES], days[..., SECONDS]
     excess_s = seconds.sum(axis=0) - ratio(seconds.sum(axis=1), metres.sum(axis=1), 0) @ metres
     if (blocks := np.count_nonzero(seconds.sum(axis=0))) < _FEWEST_DAYS:
-        return float(lateness.sem())
+        return float(by_trips)
     by_days = np.sqrt((excess_s**2).sum() * blocks / (blocks - 1)) / seconds.sum()
-    return float(max(lateness.sem(), by_days))
+    return float(max(by_trips, by_days))
 
 
 def _notes(counter: Counter, scores: TrafficScores) -> Iterator[str]:

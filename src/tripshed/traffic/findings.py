@@ -41,7 +41,7 @@ class TrafficScores(TypedDict):
         half_on_share: The least share of the links' length that carries half of that distance.
         speed_kmh: The distance over the time, on all roads.
         whole_trip_share: The share of that time that is known only for a whole trip.
-        trip_spread: The standard deviation of a trip's time over the usual time of its route.
+        trip_spread: The standard deviation of trips' times about the usual, as a share of it.
         speed_error: The standard error of all the speeds together, as a share of them.
         duration_factor: A trip takes this multiple of its roads' times, plus `duration_ends_s`.
     """
@@ -88,7 +88,7 @@ class Traffic(Findings):
             link is `peak_link_id`, at the cross street `peak_at`, with `peak_trips`,
             `peak_trips_per_day` and `vehicles_up_to_5`.
         profile: For each `day_type` and `hour`: the `trips` that start in it, `trips_per_hour`,
-            `vehicles_up_to_5`, `timed_trips`, `speed_kmh`, and `delay`, which is how much longer
+            `timed_trips`, `speed_kmh`, and `delay`, which is how much longer
             driving takes than on the same links at all hours (0.1 is 10% longer).
         routes: For each trip, `trip_id`, `matched_share`, `route_m`, the number of matched `parts`
             and its route along the roads, or None. It is unpacked on first use.

@@ -119,5 +119,7 @@ def _fixes_before(trips: Trips, trip: Ints, elapsed_s: Floats) -> Ints:
 
 
 def _changes(values: Ints) -> Bools:
-    """Mark the first of each run of equal values, which are not negative."""
-    return np.diff(values, prepend=-1) != 0
+    """Mark the first of each run of equal values."""
+    first = np.ones(len(values), bool)
+    np.not_equal(values[1:], values[:-1], out=first[1:])
+    return first
