@@ -42,32 +42,30 @@ def trackintel():
     """Stay points of 100 m and 5 minutes in real cabs, with each tool's table in memory."""
     log = cabs(CABS).to_pandas().rename(columns=NAMES)[list(NAMES.values())]
     log = ts.clean_fixes(log, quiet=True)
+    # The tools differ on purpose in how they take a silence, so also compare without any.
+    session = (log.groupby("vehicle")["time"].diff() >= pd.Timedelta(minutes=5)).cumsum()
+    unbroken = log.assign(vehicle=log["vehicle"] + session.astype("str"))
+    table(
+        f"Stay points in {len(log):,} fixes; tripshed's time includes cutting the journeys",
+        ["Tracks", "Ours", "Theirs", "Both", "Ours, s", "Theirs, s", "Times as fast", "Target"],
+        [["Split at silences", *stays(unbroken), 10], ["Whole", *stays(log), 10]],
+    )
+
+
+def stays(log):
     with tempfile.TemporaryDirectory() as folder:
         given, found = Path(folder) / "fixes.parquet", Path(folder) / "stays.parquet"
         log.to_parquet(given)
         process(PEERS, "-c", TRACKINTEL, given, found)
         theirs = pd.read_parquet(found)
-    ts.cut_trips(log, quiet=True)
-    seconds = cpu_s(ts.cut_trips, log)
+    seconds = min(cpu_s(ts.cut_trips, log) for _ in range(3))
     time_us = log["time"].dt.tz_convert(None).to_numpy("datetime64[us]").view(np.int64)
     columns = pd.factorize(log["vehicle"])[0], time_us, log["lon"], log["lat"], time_us > 0
     first, _ = find_stays(Fixes(*map(np.array, columns)), CuttingOptions())
     ours = set(log[["vehicle", "time"]].take(first).itertuples(index=False, name=None))
     peers = set(theirs[["user_id", "started_at"]].itertuples(index=False, name=None))
-    # Of those that only trackintel has: how many are one fix before a silence on the move?
-    step_s = log.groupby("vehicle")["time"].diff().shift(-1).dt.total_seconds()
-    silent = set(log.loc[step_s >= 300, ["vehicle", "time"]].itertuples(index=False, name=None))
     peer_s = theirs["seconds"].iloc[0]
-    table(
-        f"Stay points in {len(log):,} fixes; tripshed's time includes cutting the journeys",
-        ["Ours", "Theirs", "Both", "Theirs before a silence", "Ours, s", "Theirs, s", "Times"],
-        [
-            [
-                *map(len, (ours, peers, ours & peers, (peers - ours) & silent)),
-                *(seconds, peer_s, peer_s / seconds),
-            ]
-        ],
-    )
+    return len(ours), len(peers), len(ours & peers), seconds, peer_s, peer_s / seconds
 
 
 def journeys():
@@ -96,11 +94,19 @@ def journeys():
             for end in ("origin", "dest")
         ]
     )
+    missed_m = trips.table.set_index("trip_id")["distance_m"].drop(true.index)
     once = int((found["vehicle"].value_counts() == 1).sum())
     table(
         "Planted journeys",
-        ["Planted", "Found", "Found once", "Median error of an end, m", "95th percentile, m"],
-        [[len(trips), len(found), once, *np.quantile(errors_m, [0.5, 0.95])]],
+        [
+            "Planted",
+            "Found",
+            "Found once",
+            "Longest missed, m",
+            "Median error of an end, m",
+            "95th percentile, m",
+        ],
+        [[len(trips), len(found), once, missed_m.max(), *np.quantile(errors_m, [0.5, 0.95])]],
     )
 
 

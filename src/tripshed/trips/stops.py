@@ -12,8 +12,8 @@ from tripshed.trips.fixes import MICROSECONDS, Fixes
 from tripshed.trips.options import CuttingOptions
 from tripshed.trips.paths import runs
 
-# Whatever covers a silence in the log more slowly than a walk has stood for part of it.
-_WALKING_MS = 1.0
+# Of a silence in the log, the time to cover its distance in slow traffic was not spent standing.
+_TRAFFIC_MS = 5.0
 
 
 def find_stays(fixes: Fixes, options: CuttingOptions) -> tuple[Ints, Ints]:
@@ -36,7 +36,7 @@ def journeys(fixes: Fixes, options: CuttingOptions) -> tuple[Ints, Ints]:
     step_m = distances_m(
         fixes.lon[left], fixes.lat[left], fixes.lon[following], fixes.lat[following]
     )
-    left = np.where((step_s >= options.stop_s) & (step_m < step_s * _WALKING_MS), following, left)
+    left = np.where((step_s >= options.stop_s) & (step_m < step_s * _TRAFFIC_MS), following, left)
     first = np.sort(np.concatenate([offsets[:-1], left]))
     last = np.sort(np.concatenate([arrived, offsets[1:] - 1]))
     first, last = first[last > first], last[last > first]
@@ -62,8 +62,7 @@ def _stay_ends(
             left_us, step_us = time_us[i], time_us[i] - time_us[i - 1]
             if step_us >= stop_us:
                 step_m = metres_apart(lon[i - 1], lat[i - 1], lon[i], lat[i])
-                if step_m * MICROSECONDS >= step_us * _WALKING_MS:
-                    left_us = time_us[i - 1]
+                left_us -= min(step_us, int(step_m / _TRAFFIC_MS * MICROSECONDS))
             if left_us - time_us[anchor] >= stop_us:
                 last[anchor] = i - 1
             anchor = i
