@@ -17,7 +17,7 @@ from tripshed.core.sources import FileName, NetworkSource, TableSource, TripSour
 from tripshed.core.workers import Workers
 from tripshed.datasets.options import CityOptions
 from tripshed.districts.options import DistrictOptions
-from tripshed.io.options import ReadOptions
+from tripshed.io.options import ReadOptions, SourceOptions
 from tripshed.matching.options import MatchingOptions
 from tripshed.patterns.options import DistanceOptions, PatternOptions
 from tripshed.results.options import SaveOptions
@@ -26,7 +26,7 @@ from tripshed.trips.options import CleaningOptions, CuttingOptions, Selection
 
 
 @dataclass(frozen=True)
-class _Reading(Workers, CuttingOptions, ReadOptions, Selection):
+class _Reading(Workers, CuttingOptions, SourceOptions, ReadOptions, Selection):
     """How trips are read and selected, wherever a function takes them."""
 
 

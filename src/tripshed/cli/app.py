@@ -13,7 +13,7 @@ from tripshed.cli.session import prepare_process, session
 from tripshed.core.options import AnalysisOptions, Options
 from tripshed.core.workers import Workers
 from tripshed.datasets.options import CityOptions
-from tripshed.io.options import ReadOptions
+from tripshed.io.options import ReadOptions, SourceOptions
 from tripshed.results.options import OverwriteOptions, SaveOptions
 from tripshed.trips.options import CuttingOptions, Selection
 
@@ -31,7 +31,8 @@ Inputs = Annotated[
     list[str],
     typer.Argument(
         metavar="INPUT",
-        help="GPS logs, trip tables or a trips.parquet: files, folders or globs.",
+        help="GPS logs, trip tables or a trips.parquet: files, folders or globs. Name several "
+        "sources as NAME=INPUT.",
     ),
 ]
 Folder = Annotated[
@@ -40,7 +41,7 @@ Folder = Annotated[
 Json = Annotated[bool, typer.Option("--json", metavar=NO_VALUE, help="Print the summary as JSON.")]
 
 Panels = dict[str, tuple[type[Options], ...]]
-FILES: Panels = {"What a file cannot say of itself": (ReadOptions,)}
+FILES: Panels = {"What a file cannot say of itself": (ReadOptions, SourceOptions)}
 CUTTING: Panels = {"From fixes to trips": (CuttingOptions,)}
 MACHINE: Panels = {"Machine": (Workers,)}
 
@@ -104,8 +105,9 @@ def trips(
         ts.check_trips_output(output, *inputs, overwrite=overwrite)
         read = ts.read_trips(inputs, **given)
         ts.save_trips(read, output, overwrite=overwrite)
-        summary = {"counts": {"trips": int(read.counts.sum())}, "inputs": {"trips": read.account}}
-        print(ts.as_json(summary) if json else f"{read}\n{output}")
+        counts, notes = {"trips": int(read.counts.sum())}, read.coverage.notes
+        summary = {"counts": counts, "notes": notes, "inputs": {"trips": read.account}}
+        print(ts.as_json(summary) if json else "\n".join([str(read), *notes, str(output)]))
 
 
 @_command(example="tripshed communities trips.parquet --roads streets.shp --hours 7-9 -o morning")
@@ -156,7 +158,7 @@ def compare(
 
 
 @_command(example="tripshed inspect logs/day-1.csv streets.shp")
-@with_flags(FILES)
+@with_flags(dict.fromkeys(FILES, (ReadOptions,)))
 def inspect(
     files: Annotated[list[str], typer.Argument(metavar="FILE", help="Any input.")],
     json: Json = False,
