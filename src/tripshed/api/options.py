@@ -93,7 +93,7 @@ class PeriodOptions(Options):
     by: str | None = option(
         None,
         "One result per period, and their comparison: day-type, hour, day, month, year, hours "
-        "(7-9,16-19) or dates (A..B,C..D).",
+        "(7-9,16-19) or dates (A..B,C..D). Or one per named input: source.",
         metavar="PERIODS",
     )
 
@@ -114,6 +114,7 @@ DEPARTURES = frozenset(
 
 INPUTS = (
     "trips",
+    "stations",
     "roads",
     "zones",
     "landmarks",
