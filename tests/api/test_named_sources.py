@@ -39,6 +39,7 @@ def test_coarse_trips_divide_areas_and_not_roads(town, coarse):
     assert len(found.segments) <= len(coarse.coarse_ends.lon)
     assert set(found.segments.geom_type) == {"Polygon"}
     assert (found.segments["trips"] > 0).all()
+    assert not found.borders["streets"].any()
     assert "not of roads" in found.summary["notes"][0]
 
 

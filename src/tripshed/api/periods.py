@@ -23,7 +23,7 @@ from tripshed.io.files import files_behind
 from tripshed.plot.change import base_density
 from tripshed.results.result import ComparisonResult, Result, RunResult, load, with_evidence
 from tripshed.trips.options import Selection
-from tripshed.trips.periods import split_periods, without_fragments
+from tripshed.trips.periods import is_by_source, split_periods, without_fragments
 from tripshed.trips.trips import Trips
 
 _Period: TypeAlias = Result | FileName
@@ -111,6 +111,11 @@ def _by_period(study: Study, trips: Trips) -> ComparisonResult:
     if len(parts) < 2:
         raise UnsuitableTripsError(f"Fewer than two periods can be analysed. {' '.join(notes)}")
     found = _compared(parts, one_input=True)
+    if is_by_source(by):
+        notes.append(
+            f"The periods here are the sources {listed(parts)}. What is called a change is a "
+            "difference between them, which may come of their dates as well as their travellers."
+        )
     found.summary["notes"][:0] = notes
     return study.result(ComparisonResult, study.kind, found, trips, parts=parts)
 

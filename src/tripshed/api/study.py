@@ -115,8 +115,7 @@ class Study:
             inputs.landmarks,
             places=inputs.gazetteer,
         )
-        found.summary["notes"][:0] = notes
-        return self.result(CommunityResult, "communities", found, trips)
+        return self.result(CommunityResult, "communities", units.qualified(found, notes), trips)
 
     def patterns(self, trips: Trips) -> PatternResult:
         """Find travel patterns."""

@@ -1,9 +1,11 @@
 """The units that communities are made of: roads or zones, or areas where the trips are coarse."""
 
+from dataclasses import replace
 from typing import NamedTuple, Self
 
 import numpy as np
 
+from tripshed.communities.findings import Communities
 from tripshed.core.errors import UnsuitableTripsError
 from tripshed.core.workers import Workers
 from tripshed.roads.nearest_areas import nearest_areas, too_coarse_for
@@ -50,6 +52,13 @@ class Units(NamedTuple):
             share = trips.counts[~inside].sum() / trips.counts.sum()
             notes.append(f"Trips with an end outside those areas are left out: {share:.1%}.")
         return trips.take(inside), notes
+
+    def qualified(self, found: Communities, notes: list[str]) -> Communities:
+        """Put these notes first, and name no street for a border between points."""
+        found.summary["notes"][:0] = notes
+        if self.ends is None or found.borders is None:
+            return found
+        return replace(found, borders=found.borders.assign(streets=""))
 
 
 _OF_ANOTHER_SOURCE = (
