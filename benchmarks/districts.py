@@ -1,12 +1,14 @@
 """Districts against their targets: `python -m benchmarks.districts [part ...]`."""
 
 import sys
+import time
 from functools import partial
 
 import numpy as np
 import pandas as pd
 from sklearn.metrics import adjusted_rand_score
 
+import tripshed as ts
 from benchmarks import districts_plain, harness
 from tripshed.core.projection import Projection
 from tripshed.core.workers import Workers
@@ -96,8 +98,8 @@ def stability():
     settings = {
         "As published": {"published": True},
         "With the distance floor": {"published": True, "distance_floor": 0.5},
-        "And borrowing": {"voters": 0, "settle_borders": False},
-        "And voting (default)": {},
+        "And borrowing": {"voters": 0, "settle_borders": False, "join_pieces": False},
+        "And voting, in one piece (default)": {},
     }
     rows = []
     for city, trips in (("San Francisco", san_francisco()[0]), ("Santiago", santiago())):
@@ -156,6 +158,26 @@ def cities():
     harness.table("Keyword cover (target 0.85)", ["File", "Cover"], list(keyword_cover().items()))
 
 
+def singapore():
+    folder = harness.DATA / "singapore"
+    plan, columns = folder / "master-plan-2019.zip", "origin_zone=ORIGIN_SZ,dest_zone=DESTIN_SZ"
+    flows = ts.read_trips(folder / "bus-flows.csv", columns=f"{columns},count=MORNING_PEAK")
+    rows = []
+    for level, column in (("Planning areas", "PLN_AREA_N"), ("Regions", "REGION_N")):
+        found = ts.find_districts(flows, zones=plan, plan=plan, plan_name=column, quiet=True)
+        scores, agreeing = found.summary["scores"], found.conformance["class"] == "agreeing"
+        ratios = [scores[f"conformance_{key}"] for key in ("ratio", "ceiling", "at_plan_number")]
+        own = found.plan_cross_regional
+        kept = own.query("origin == destination")["trips"].sum() / own["trips"].sum()
+        rows.append([level, len(agreeing), int(agreeing.sum()), *ratios, kept])
+    harness.table(
+        f"Singapore's {len(found.districts)} districts, which keep "
+        f"{scores['self_containment']:.0%}, against its master plan",
+        ["Plan", "Clusters", "Agreeing", "Ratio", "Ceiling", "At the plan's number", "Plan keeps"],
+        rows,
+    )
+
+
 def planted():
     rows = []
     large = {"segments": 40_000, "trips": 200_000}
@@ -207,7 +229,9 @@ def speed():
     rows = []
     for name, voters in (("Default", DistrictOptions().voters), ("One tree", 0)):
         rivals = {
-            "tripshed": partial(ours, DistrictOptions(voters=voters, settle_borders=voters > 0)),
+            "tripshed": partial(
+                ours, DistrictOptions(voters=voters, settle_borders=voters > 0, join_pieces=False)
+            ),
             "plain": partial(districts_plain.detect, trips.table, trips.projection.epsg, voters),
         }
         agreement = adjusted_rand_score(rivals["tripshed"]().labels, rivals["plain"]())
@@ -218,6 +242,21 @@ def speed():
         "One detection on Santiago, from degrees to labels (target 20 times)",
         ["Settings", "tripshed, s", "Plain, s", "Times", "Adjusted Rand between them"],
         rows,
+    )
+
+
+def growth():
+    rows = []
+    # The first city only loads the kernels.
+    for trips, segments in ((5000, 2000), (100_000, 16_000), (1_000_000, 160_000)):
+        city = simulate_city(CityOptions(trips=trips, segments=segments))
+        started = time.process_time()
+        found = find(city.trip_ends, city.checkins, city.plan, resamples=20)
+        rows.append([trips, len(found.cells), time.process_time() - started])
+    harness.table(
+        f"Ten times the trips take {rows[2][2] / rows[1][2]:.1f} times as long (target 12)",
+        ["Trips", "Cells", "CPU seconds"],
+        rows[1:],
     )
 
 
@@ -250,4 +289,4 @@ def scale():
 
 
 if __name__ == "__main__":
-    harness.main(stability, sparse, cities, planted, noise, speed, scale)
+    harness.main(stability, sparse, cities, singapore, planted, noise, speed, growth, scale)

@@ -23,10 +23,11 @@ from tripshed.places.cities import city_at
 from tripshed.places.gazetteer import Gazetteer
 from tripshed.trips.trips import Trips
 
-_BORDER_COLUMNS = [
-    *("district_1", "district_2", "crossings", "expected", "beyond_distance"),
-    *("beyond_distance_low", "beyond_distance_high", "evidence", "verdict"),
-]
+# The columns of borders that no halves have tested.
+_UNTESTED = pd.DataFrame(
+    columns=["crossings", "expected", *(f"beyond_distance{end}" for end in ("", "_low", "_high"))],
+    dtype=float,
+).assign(evidence="", verdict="")
 
 
 class _HeldBack(NamedTuple):
@@ -62,24 +63,19 @@ def with_evidence(
     town_of_cell = fit.binned.totals.layout.town
     pairs, lines = shared_borders(found.outlines.geometry.to_numpy(), fit.grid.units == SQUARES)
     town_of_pair = found.districts["town"].to_numpy()[pairs[:, 0] - 1] - 1
-    towns, borders = [], pd.DataFrame(pairs, columns=_BORDER_COLUMNS[:2])
-    measured = []
+    towns, measured = [], []
     for town in range(town_of_cell.max() + 1):
-        cells, own = town_of_cell == town, town_of_pair == town
+        cells, own = town_of_cell == town, np.flatnonzero(town_of_pair == town)
         row = {"town": town + 1, **_describe_town(fit, cells, places)}
         if len(fit.replicates.halves):
             held_back = _HeldBack.of(fit, trips, cells, workers)
             row |= _judge_town(fit, held_back, divided=row["districts"] != 1)
-            if own.any():
-                measured.append(
-                    _judge_borders(fit, held_back, pairs[own]).set_index(np.flatnonzero(own))
-                )
+            if len(own):
+                measured.append(_judge_borders(fit, held_back, pairs[own]).set_index(own))
         towns.append(row)
-    borders = borders.join(pd.concat(measured)) if measured else borders
-    borders = borders.reindex(columns=_BORDER_COLUMNS)
-    borders.insert(
-        2, "streets", pd.array([", ".join(s) for s in places.streets_along(lines)], "str")
-    )
+    streets = pd.Series([", ".join(names) for names in places.streets_along(lines)], dtype="str")
+    borders = pd.DataFrame(pairs, columns=["district_1", "district_2"]).assign(streets=streets)
+    borders = borders.join(pd.concat(measured) if measured else _UNTESTED)
     lead = next((row for row in towns if row["districts"] != 1), towns[0])
     judged = [*StructureScores.__annotations__, "kept_by_distance", "halves_adjusted_rand"]
     summary = found.summary.copy()

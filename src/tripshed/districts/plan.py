@@ -77,11 +77,13 @@ class Plan:
         layer = layer.set_geometry(shapes_near(layer.geometry.to_numpy(), meridian), crs=layer.crs)
         names, polygons = _clusters(layer, column, source)
         of_zones = isinstance(grid, ZoneGrid)
-        if isinstance(grid, ZoneGrid):
-            keys = np.arange(len(grid.polygons))
-        else:
-            keys = _cells_around(polygons, grid, source)
-        keys = keys[locate(excluded, *grid.middles(keys)) == 0] if len(excluded) else keys
+        keys: Ints = (
+            np.arange(len(grid.polygons))
+            if isinstance(grid, ZoneGrid)
+            else _cells_around(polygons, grid, source)
+        )
+        if len(excluded):
+            keys = keys[locate(excluded, *grid.middles(keys)) == 0]
         if overlap and not of_zones:
             keys, labels = _overlapped(polygons, keys, grid)
         else:

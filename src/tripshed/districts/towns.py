@@ -34,7 +34,7 @@ def find_towns(layout: Layout, origin: Ints, destination: Ints, trips: Floats) -
             return np.argsort(np.argsort(-kept, kind="stable"))[group]
         if not stands.any() and not exchanged.any():
             break
-        joining = np.flatnonzero(~stands & (exchanged > 0))
+        joining: Ints = np.flatnonzero(~stands & (exchanged > 0))
         partner = exchange.argmax(axis=1)[joining]
         if not len(joining):
             joining, partner = _nearest_towns(layout, group, np.flatnonzero(~stands))

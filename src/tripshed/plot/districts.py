@@ -63,6 +63,7 @@ _MOST_OVERLAID = 60
 _OVERLAID = {OVERLAY: [ON], COLOUR: [DISTRICT, CONFIDENCE]}
 
 _MOST_FLOW_LINES, _WIDEST_FLOW = 30, 9.0
+_MOST_TOWN_PANES = 4
 _MOST_IN_HEAT_MAP = 40
 _WITHHELD = f" A dash stands where a share, or what it leaves, is under {FEWEST_TRIPS} trips."
 
@@ -76,6 +77,8 @@ def figures(found: Districts) -> Catalogue:
         "ellipses": view(main, "The ellipse of each district's busiest cell", {ELLIPSES: ON}),
         "indices": partial(travel_indices, found),
     }
+    if has_towns(found):
+        named["towns"] = partial(town_map, found)
     if has_flows(found):
         named["flows"] = partial(flow_map, found)
     if found.fulfilled_demand is not None:
@@ -160,6 +163,29 @@ def district_map(found: Districts) -> Map:
         legends=legends,
         switches=switches,
         density=density,
+    )
+
+
+def has_towns(found: Districts) -> bool:
+    """Say whether the trips lie in several separate towns."""
+    return found.towns is not None and len(found.towns) > 1
+
+
+def town_map(found: Districts) -> Map:
+    """Map the districts of the busiest towns, each town in a pane of its own."""
+    assert found.towns is not None
+    towns, shapes = found.towns.head(_MOST_TOWN_PANES), found.outlines.geometry.to_numpy()
+    views = {
+        f"{town}. {name}": Bounds.around(shapes[found.districts["town"] == town])
+        for town, name in zip(towns["town"], towns["name"], strict=True)
+    }
+    return replace(
+        district_map(found),
+        title="Districts, town by town",
+        caption="Each town was analysed by itself, and has its own scale here.",
+        bounds=next(iter(views.values())),
+        panes={title: {} for title in views},
+        close_ups=views,
     )
 
 

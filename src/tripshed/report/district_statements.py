@@ -90,9 +90,9 @@ def _towns(found: Districts) -> list[_Town]:
 
 
 def _name(found: Districts, district: int) -> str:
-    """Write "Mission (district 3)", or "district 3" where it has no name."""
+    """Write "3 (Mission)", or "3" where the district has no name."""
     name = found.names()[district - 1]
-    return f"{name} (district {district})" if name else f"district {district}"
+    return f"{district} ({name})" if name else str(district)
 
 
 def _on_separate_towns(towns: list[_Town]) -> Statement:
@@ -151,11 +151,11 @@ def _on_barriers(found: Districts, grades: Mapping[int, Trust]) -> Iterator[Stat
     ):
         trust = grades[found.districts["town"].iloc[row["district_1"] - 1]]
         one, other = (_name(found, row[side]) for side in ("district_1", "district_2"))
-        along = f", which meet along {row['streets']}," if row["streets"] else ""
+        along = f" along {row['streets']}" if row["streets"] else ""
         if trust is not Trust.NONE:
             yield Statement(
-                f"The neighbours {one} and {other}{along} exchange {row['beyond_distance']:.0%} "
-                "fewer trips than the lengths of trips would explain.",
+                f"Districts {one} and {other} are neighbours{along}, yet exchange "
+                f"{row['beyond_distance']:.0%} fewer trips than distance would explain.",
                 Trust(row["evidence"]),
                 f"On trips held back from the search, the 95% interval is "
                 f"{row['beyond_distance_low']:.0%} to {row['beyond_distance_high']:.0%}.",
@@ -171,12 +171,12 @@ def _on_flows(found: Districts) -> Iterator[Statement]:
     number = int(drawn.argmax()) + 1
     sentence = (
         f"Of the trips that cross from one district to another, {drawn.max() / drawn.sum():.0%} go "
-        f"to {_name(found, number)}"
+        f"to district {_name(found, number)}"
     )
     inbound = flows[(flows["destination"] == number) & (flows["origin"] != number)]
     if inbound["trips"].notna().any():
         origin = inbound["origin"].to_numpy()[inbound["trips"].fillna(0).argmax()]
-        sentence += f", above all from {_name(found, origin)}"
+        sentence += f", above all from district {_name(found, origin)}"
     confidence = found.districts["confidence"].iloc[number - 1]
     yield Statement(
         f"{sentence}.",

@@ -88,8 +88,8 @@ def section(found: Districts) -> Section:
     colours = districts.district_colours(found)
     main = TableBlock("Districts", table, _DISTRICTS, caption, districts.LINK, "district", colours)
     blocks: list[Block] = [MapBlock(districts.district_map(found), [main])]
-    if found.towns is not None and len(found.towns) > 1:
-        blocks.append(TableBlock("Separate towns", found.towns, _TOWNS))
+    if found.towns is not None and districts.has_towns(found):
+        blocks += [MapBlock(districts.town_map(found)), TableBlock("Towns", found.towns, _TOWNS)]
     if found.centres is not None and districts.has_flows(found):
         centres = TableBlock(
             "Centres", found.centres, _CENTRES, "", districts.LINK, "district", colours
