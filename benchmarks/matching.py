@@ -1,5 +1,6 @@
 """Map matching against fastmm and Valhalla: accuracy, speed and memory."""
 
+import os
 import tempfile
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -26,7 +27,6 @@ from tripshed.core.workers import Workers
 from tripshed.datasets.city import simulate_city
 from tripshed.datasets.options import CityOptions
 from tripshed.datasets.streets import Places
-from tripshed.roads.network import in_metres
 from tripshed.trips.paths import Paths
 
 ROADS = SAN_FRANCISCO / "roads" / "osm.parquet"
@@ -34,11 +34,16 @@ ROADS = SAN_FRANCISCO / "roads" / "osm.parquet"
 PEER_TRIPS = 3000
 # How far fastmm's table of shortest paths reaches.
 TABLE_M = 3000
-# fastmm's candidates, radius, GPS error and tolerance of reversing. Of ten settings, these were
-# the fastest in San Francisco, and within 0.2 points of the most accurate.
-FASTMM = 4, 50, 20, 20
-# Where the true route is known, each peer is given the best of these for each row.
-FASTMM_SETTINGS = FASTMM, (8, 50, 10, 0), (16, 50, 5, 50), (16, 100, 20, 50), (16, 100, 50, 50)
+# Where the true route is known, each peer is given the best of its settings for each figure.
+FASTMM_SETTINGS = [
+    {"candidates": 4, "radius_m": 50, "error_m": 20, "reverse_m": 20},
+    {"candidates": 8, "radius_m": 50, "error_m": 10, "reverse_m": 0},
+    {"candidates": 16, "radius_m": 50, "error_m": 5, "reverse_m": 50},
+    {"candidates": 16, "radius_m": 100, "error_m": 20, "reverse_m": 50},
+    {"candidates": 16, "radius_m": 100, "error_m": 50, "reverse_m": 50},
+]
+# Of ten settings, the fastest in San Francisco, and within 0.2 points of the most accurate.
+FASTMM = FASTMM_SETTINGS[0]
 VALHALLA = {"gps_accuracy": 10, "search_radius": 50, "beta": 10, "turn_penalty_factor": 500}
 VALHALLA_SETTINGS = VALHALLA, {}
 
@@ -52,7 +57,7 @@ def city():
 
 
 def sample_of(trips, count=PEER_TRIPS):
-    return trips.random_keys(seed=17) < count / len(trips)
+    return trips.random_keys(seed=1) < count / len(trips)
 
 
 def hide_fixes(trips):
@@ -76,11 +81,10 @@ def hidden_fixes():
     roads, trips = city()
     chosen, (thinned, _) = sample_of(trips), hide_fixes(trips)
     sample, thinned_sample = trips.take(chosen), thinned.take(chosen)
-    matches = ts.match_trips(thinned, roads, quiet=True)
     lines = {
-        "tripshed": in_metres(matches.routes.geometry.to_numpy()[chosen], roads.projection),
+        "tripshed": Tripshed(roads).match(thinned).lines[chosen],
         "tripshed, no learning": Tripshed(roads).match(thinned_sample, learn_costs=False).lines,
-        "fastmm": FastMM(roads, TABLE_M).match(thinned_sample, *FASTMM).lines,
+        "fastmm": FastMM(roads, TABLE_M).match(thinned_sample, **FASTMM).lines,
     }
     if VALHALLA_PYTHON:
         lines["Valhalla"] = Valhalla(roads).match(thinned_sample, **VALHALLA).lines
@@ -95,6 +99,16 @@ def hidden_fixes():
     )
 
 
+def command_cpu_s(trips):
+    with tempfile.TemporaryDirectory() as folder:
+        ts.save_trips(trips, saved := f"{folder}/trips.parquet")
+        before = os.times()
+        process(*TRIPSHED, "traffic", saved, "--roads", ROADS, "-o", f"{folder}/out")
+        after = os.times()
+    user_s = after.children_user - before.children_user
+    return user_s + after.children_system - before.children_system
+
+
 def speed():
     """Our time includes indexing, learning and projecting. The peers' is matching alone."""
     roads, trips = city()
@@ -106,22 +120,19 @@ def speed():
     rates = {"tripshed": fixes / (time.process_time() - started)}
     with tempfile.TemporaryDirectory() as folder:
         peer = FastMM(roads, TABLE_M, folder)
-    rates["fastmm"] = sample_fixes / peer.match(sample, *FASTMM).seconds
+    rates["fastmm"] = sample_fixes / peer.match(sample, **FASTMM).seconds
     if VALHALLA_PYTHON:
-        rates["Valhalla"] = sample_fixes / Valhalla(roads).match(sample, **VALHALLA).seconds
+        few = trips.take(sample_of(trips, PEER_TRIPS // 10))
+        rates["Valhalla"] = len(few.paths.lon) / Valhalla(roads).match(few, **VALHALLA).seconds
     table(
         f"Speed on {fixes:,} fixes (target: 5 times fastmm)",
         ("Matcher", "Fixes a CPU second", "Over fastmm"),
         [(name, rate, rate / rates["fastmm"]) for name, rate in rates.items()],
     )
 
-    with tempfile.TemporaryDirectory() as folder:
-        ts.save_trips(trips, f"{folder}/trips.parquet")
-        started = sum(psutil.Process().cpu_times()[2:4])
-        process(
-            *TRIPSHED, "traffic", f"{folder}/trips.parquet", "--roads", ROADS, "-o", f"{folder}/out"
-        )
-        ours_s = sum(psutil.Process().cpu_times()[2:4]) - started
+    # The first run compiles.
+    command_cpu_s(sample)
+    ours_s = command_cpu_s(trips)
     matching_s = fixes / rates["fastmm"]
     table(
         "The whole of `tripshed traffic`, in CPU seconds (target: a third)",
@@ -130,31 +141,40 @@ def speed():
     )
 
 
-def errors_of(matchers, cases):
-    """Return each matcher's mean error over `(trips, true metres)` cases, at its best settings."""
+def least_error(matcher, settings, cases):
+    """Return the mean error over `(trips, true routes)` cases, at the best of the settings."""
 
-    def error(match):
-        return np.mean([np.abs(match(trips).driven_m - m).sum() / m.sum() for trips, m in cases])
+    def error(trips, routes, setting):
+        return drives.route_error(matcher.roads, matcher.match(trips, **setting).driven, routes)
 
-    ours, peer, valhalla = matchers
-    errors = [error(ours.match)]
-    errors.append(min(error(lambda t, s=s: peer.match(t, *s)) for s in FASTMM_SETTINGS))
-    if valhalla:
-        errors.append(min(error(lambda t, s=s: valhalla.match(t, **s)) for s in VALHALLA_SETTINGS))
-    return [f"{each:.2%}" for each in errors]
+    return min(np.mean([error(*case, setting) for case in cases]) for setting in settings)
 
 
 def seattle():
     """Each row is the mean over up to ten evenly spaced starting fixes."""
-    roads, path, true_m = drives.seattle(DATA / "seattle")
-    matchers = Tripshed(roads), FastMM(roads, TABLE_M), VALHALLA_PYTHON and Valhalla(roads)
+    roads, path, route = drives.seattle(DATA / "seattle")
+    matchers = {
+        "tripshed": (Tripshed(roads), [{}]),
+        "fastmm": (FastMM(roads, TABLE_M), FASTMM_SETTINGS),
+    }
+    if VALHALLA_PYTHON:
+        matchers["Valhalla"] = Valhalla(roads), VALHALLA_SETTINGS
+    # Thinning loses the two ends of the drive, which no matcher can find.
+    true_m = roads.links["length_m"][route].sum()
+    timed = ts.match_trips(drives.thinned(path, 1), roads, quiet=True).traversals
     rows = []
     for every, target in ((1, "0.5%"), (10, "1%"), (30, "2%"), (60, "4%")):
         starts = range(0, every, max(1, every // 10))
-        cases = [(drives.thinned(path, every, start), true_m) for start in starts]
-        rows.append((every, target, *errors_of(matchers, cases)))
-    header = "Seconds between fixes", "Target", "tripshed", "fastmm", "Valhalla"
-    table("Seattle: length missed plus added, over the true length", header[: len(rows[0])], rows)
+        cases = [(drives.thinned(path, every, start), [route]) for start in starts]
+        errors = [least_error(*each, cases) for each in matchers.values()]
+        spans_s = [trips.paths.elapsed_s[[0, -1]] for trips, _ in cases]
+        seen_m = np.interp(
+            spans_s, timed["entered_s"] + timed["seconds"], timed["metres"].cumsum(), left=0
+        )
+        unseen = 1 - np.diff(seen_m).mean() / true_m
+        rows.append((every, target, *(f"{each:.2%}" for each in (*errors, unseen))))
+    header = "Seconds between fixes", "Target", *matchers, "Beyond the first and last fix"
+    table("Seattle: length missed plus added, over the true length", header, rows)
 
 
 def other_roads():
@@ -165,16 +185,18 @@ def other_roads():
         "San Francisco, no directions": SAN_FRANCISCO / "roads" / "stclines.shp",
         "The simulated city": simulate_city(CityOptions(trips=2500, segments=1500)).streets,
     }
-    cases = (1, 5), (15, 10), (30, 20), (60, 10), (120, 10)
+    kinds = (1, 5), (15, 10), (30, 20), (120, 10)
     rows = []
     for name, source in networks.items():
-        roads, errors = ts.read_roads(source), []
-        for interval_s, noise_m in cases:
-            trips, routes = drives.random_drives(roads, 200, interval_s, noise_m)
-            errors.append(drives.route_error(ts.match_trips(trips, roads, quiet=True), routes))
-        rows.append((name, *(f"{error:.1%}" for error in errors)))
-    header = [f"{interval_s} s, {noise_m} m" for interval_s, noise_m in cases]
-    table("Length missed plus added, by interval and noise", ("Roads", *header), rows)
+        roads, cells = ts.read_roads(source), []
+        # No step of these drives is longer than 1,080 m.
+        matchers = (Tripshed(roads), [{}]), (FastMM(roads, table_m=1500), FASTMM_SETTINGS)
+        for interval_s, noise_m in kinds:
+            case = drives.random_drives(roads, min(200, 10 * interval_s), interval_s, noise_m)
+            cells.append("{:.1%} ({:.1%})".format(*(least_error(*m, [case]) for m in matchers)))
+        rows.append((name, *cells))
+    header = [f"{interval_s} s, {noise_m} m" for interval_s, noise_m in kinds]
+    table("Length missed plus added: tripshed (fastmm)", ("Roads", *header), rows)
 
 
 def memory():

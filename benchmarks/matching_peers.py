@@ -16,13 +16,16 @@ from typing import NamedTuple
 import fastmm
 import numpy as np
 import osmium
+import pandas as pd
 import shapely
 
 import tripshed as ts
 from benchmarks.harness import CACHE
+from tests.matching.drives import driven
 from tripshed.roads.network import in_metres
 
 VALHALLA_PYTHON = os.environ.get("VALHALLA_PYTHON")
+DRIVEN = ["trip", "segment", "metres"]
 
 
 @contextmanager
@@ -42,7 +45,7 @@ class Answer(NamedTuple):
     """Each trip's route in metres, the metres driven on each segment, and the CPU seconds."""
 
     lines: np.ndarray
-    driven_m: np.ndarray
+    driven: pd.DataFrame
     seconds: float
 
 
@@ -54,10 +57,8 @@ class Tripshed:
         started = time.process_time()
         matches = ts.match_trips(trips, self.roads, threads=1, quiet=True, **options)
         seconds = time.process_time() - started
-        rows = matches.traversals
-        segment = self.roads.edges["segment"].to_numpy()[rows["edge"]]
         lines = in_metres(matches.routes.geometry.to_numpy(), self.roads.projection)
-        return Answer(lines, np.bincount(segment, rows["metres"], len(self.roads)), seconds)
+        return Answer(lines, driven(matches), seconds)
 
 
 class FastMM:
@@ -79,7 +80,7 @@ class FastMM:
     def match(self, trips, candidates, radius_m, error_m, reverse_m):
         points = np.column_stack(self.roads.projection.to_metres(trips.paths.lon, trips.paths.lat))
         segment = self.roads.edges["segment"].to_numpy()
-        lines, driven_m, seconds = [], np.zeros(len(self.roads)), 0.0
+        lines, rows, seconds = [], [], 0.0
         for path in np.split(points, trips.paths.offsets[1:-1]):
             trajectory = fastmm.Trajectory.from_xy_tuples(list(map(tuple, path.tolist())))
             started = time.process_time()
@@ -99,9 +100,9 @@ class FastMM:
                         pieces.append(shapely.LineString(drawn))
                         # A step back is jitter, which the next step forward makes up for.
                         sign = -1 if edge.reversed else 1
-                        driven_m[segment[edge.edge_id]] += sign * pieces[-1].length
+                        rows.append((len(lines), segment[edge.edge_id], sign * pieces[-1].length))
             lines.append(shapely.MultiLineString(pieces))
-        return Answer(np.array(lines), driven_m, seconds)
+        return Answer(np.array(lines), pd.DataFrame(rows, columns=DRIVEN), seconds)
 
 
 class Valhalla:
@@ -124,10 +125,8 @@ class Valhalla:
         subprocess.run([VALHALLA_PYTHON, script, folder], check=True, capture_output=True)
         found = json.loads((folder / "found.json").read_text())
         lines = [shapely.MultiLineString(parts) for parts in found["lines"]]
-        driven_m = np.zeros(len(self.roads))
-        for way, metres in found["ways"]:
-            driven_m[way - 1] += metres
-        return Answer(in_metres(np.array(lines), self.roads.projection), driven_m, found["seconds"])
+        rows = pd.DataFrame(found["driven"], columns=DRIVEN)
+        return Answer(in_metres(np.array(lines), self.roads.projection), rows, found["seconds"])
 
 
 def _write_ways(roads, path):

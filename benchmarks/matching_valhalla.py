@@ -23,8 +23,8 @@ if not tiles.exists():
 actor, asked = valhalla.Actor(str(settings)), json.loads((folder / "asked.json").read_text())
 wanted = {"attributes": ["shape", "edge.way_id", "edge.length"], "action": "include"}
 common = {"costing": "auto", "shape_match": "map_snap", "filters": wanted}
-found = {"lines": [], "ways": [], "seconds": 0.0}
-for shape in asked["shapes"]:
+found = {"lines": [], "driven": [], "seconds": 0.0}
+for trip, shape in enumerate(asked["shapes"]):
     request = json.dumps(common | {"shape": shape, "trace_options": asked["options"]})
     started = time.process_time()
     try:
@@ -35,5 +35,6 @@ for shape in asked["shapes"]:
     answer = json.loads(answer)
     points = decode_polyline(answer.get("shape", ""))
     found["lines"].append([points] if len(points) > 1 else [])
-    found["ways"] += [(edge["way_id"], 1000 * edge["length"]) for edge in answer.get("edges", [])]
+    for edge in answer.get("edges", []):
+        found["driven"].append((trip, edge["way_id"] - 1, 1000 * edge["length"]))
 (folder / "found.json").write_text(json.dumps(found))

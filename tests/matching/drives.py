@@ -55,26 +55,31 @@ def random_drives(roads, count, interval_s, noise_m, seed=0, speed_m_s=9.0):
     return trips_along(Paths.of_sizes(sizes, *roads.projection.to_degrees(x, y), elapsed_s)), routes
 
 
-def route_error(matches, routes):
+def driven(matches):
+    """Return the `trip`, `segment` and `metres` of each traversal."""
+    rows = matches.traversals
+    segment = matches.roads.edges["segment"].to_numpy()[rows["edge"]]
+    return rows[["trip", "metres"]].assign(segment=segment)
+
+
+def route_error(roads, found, routes):
     """Return the length missed plus the length added, over the true length."""
-    roads, rows = matches.roads, matches.traversals
-    true = pd.Series(routes).explode().astype(int)
-    true_m = pd.Series(roads.links["length_m"].to_numpy()[true], [true.index, true.to_numpy()])
-    segment = roads.edges["segment"].to_numpy()[rows["edge"]]
-    found_m = rows["metres"].groupby([rows["trip"].to_numpy(), segment]).sum()
-    return true_m.groupby(level=[0, 1]).sum().sub(found_m, fill_value=0).abs().sum() / true_m.sum()
+    true = pd.Series(routes).explode().astype(int).rename_axis("trip").reset_index(name="segment")
+    true["metres"] = -roads.links["length_m"].to_numpy()[true["segment"]]
+    errors_m = pd.concat([true, found]).groupby(["trip", "segment"])["metres"].sum()
+    return errors_m.abs().sum() / -true["metres"].sum()
 
 
 def seattle(folder):
-    """Return the roads, the drive as one path, and the metres truly driven on each segment."""
+    """Return the roads, the drive as one path, and the segments of its true route."""
     roads = ts.read_roads(folder / "roads.zip")
     fixes = pd.read_csv(folder / "gps_data.txt", sep="\t")
     elapsed_s = pd.to_timedelta(fixes["Time (UTC)"]).dt.total_seconds().to_numpy()
     lon, lat = fixes["Longitude"].to_numpy(), fixes["Latitude"].to_numpy()
-    driven = pd.read_csv(folder / "ground_truth_route.txt", sep="\t", dtype=str)["Edge ID"]
-    passes = roads.segments["Edge ID"].map(driven.value_counts()).fillna(0).to_numpy()
+    true = pd.read_csv(folder / "ground_truth_route.txt", sep="\t", dtype=str)
+    route = true.merge(roads.segments.reset_index(names="segment"), on="Edge ID")["segment"]
     path = Paths.of_sizes(np.array([len(lon)]), lon, lat, elapsed_s - elapsed_s[0])
-    return roads, path, passes * roads.links["length_m"].to_numpy()
+    return roads, path, route.tolist()
 
 
 def thinned(path, every, start=0):

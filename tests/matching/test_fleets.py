@@ -43,7 +43,7 @@ def roads(city):
 def test_planted_routes_are_found(roads, interval_s, noise_m, at_most):
     trips, routes = drives.random_drives(roads, 100, interval_s, noise_m)
     matches = ts.match_trips(trips, roads)
-    assert drives.route_error(matches, routes) < at_most
+    assert drives.route_error(roads, drives.driven(matches), routes) < at_most
     assert matches.summary["parameters"]["gps_noise_m"] == pytest.approx(noise_m, rel=0.3)
 
 
@@ -163,8 +163,7 @@ def test_threads_and_a_cluster_give_the_same_result(city, tmp_path):
 
 
 def test_the_drive_through_seattle(real_data):
-    roads, path, true_m = drives.seattle(real_data / "seattle")
+    roads, path, route = drives.seattle(real_data / "seattle")
     for every, at_most in ((1, 0.012), (30, 0.02)):
-        rows = ts.match_trips(drives.thinned(path, every), roads).traversals
-        found_m = np.bincount(roads.edges["segment"][rows["edge"]], rows["metres"], len(roads))
-        assert np.abs(found_m - true_m).sum() / true_m.sum() < at_most
+        matches = ts.match_trips(drives.thinned(path, every), roads)
+        assert drives.route_error(roads, drives.driven(matches), [route]) < at_most

@@ -61,6 +61,13 @@ def test_trips_without_times_are_matched_without_times():
     assert matches.traversals[["entered_s", "seconds"]].isna().all(axis=None)
 
 
+def test_a_drawn_line_with_uneven_corners_is_matched_whole():
+    path = [*((x, 0) for x in range(-400, -300, 2)), (800, 0)]
+    trips = trips_along(Paths.of_sizes(np.array([len(path)]), *degrees(*path)))
+    trips.table["duration_s"] = 150.0
+    assert ts.match_trips(trips, streets()).trips["matched_share"][0] == 1
+
+
 @pytest.mark.parametrize("every_s", [1.0, 30.0])
 @pytest.mark.parametrize("spot", [200, 400], ids=["mid-block", "at a junction"])
 def test_standing_adds_time_and_no_length(spot, every_s):

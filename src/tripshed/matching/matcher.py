@@ -27,6 +27,7 @@ _THINNING_S = 10.0
 _NOWHERE_M = 1e8
 # Taken for the speed where a trip has neither times nor a duration.
 _USUAL_SPEED_M_S = 8.0
+_LONGEST_GUESS_S = 120.0
 _TOP_SPEED_M_S = 50.0
 # Over a longer step, or a longer silence in which the vehicle moves, any route would be a guess.
 _LONGEST_STEP_M = 6000.0
@@ -144,13 +145,13 @@ class Matcher:
         x = np.where(placed, x - self.corner[0], _NOWHERE_M)
         y = np.where(placed, y - self.corner[1], _NOWHERE_M)
         trip = np.repeat(np.arange(len(paths.sizes)), paths.sizes)
-        along_m = np.zeros(len(x))
-        np.cumsum(np.hypot(np.diff(x), np.diff(y)) * (np.diff(trip) == 0), out=along_m[1:])
-        clock_s = _clock_s(batch, trip, along_m)
+        step_m = np.zeros(len(x))
+        step_m[1:] = np.hypot(np.diff(x), np.diff(y)) * (np.diff(trip) == 0)
+        clock_s = _clock_s(batch, trip, step_m)
         kept = np.ones(len(x), np.bool_)
         _thin(x, y, clock_s, paths.offsets, _THINNING_NOISES * self.noise_m, kept)
         offsets = np.concatenate([[0], np.cumsum(paths.sizes_with(kept))])
-        columns = trip, x, y, along_m, paths.times_or_nan(), clock_s
+        columns = trip, x, y, np.cumsum(step_m), paths.times_or_nan(), clock_s
         return Track(offsets, *(column[kept] for column in columns))
 
     def _fixes(self, track: Track) -> Records:
@@ -174,15 +175,19 @@ class Matcher:
         return np.compress(possible | self.any_step, legs)
 
 
-def _clock_s(batch: Batch, trip: Ints, along_m: Floats) -> Floats:
-    """Return a time for each fix: its own, or an even share of the trip's duration, or a guess."""
-    paths = batch.paths
-    clock_s = paths.times_or_nan()
+def _clock_s(batch: Batch, trip: Ints, step_m: Floats) -> Floats:
+    """Return each fix's time or, without one, a clock that allows each step a likely time.
+
+    The points of such a path may be evenly spaced in time, or be the corners of a drawn line. So a
+    step gets the larger of an even share of the trip's duration and a share by length.
+    """
+    clock_s = batch.paths.times_or_nan()
     if np.isnan(clock_s).any():
-        interval_s = ratio(batch.duration_s, paths.sizes - 1)
-        even_s = (np.arange(len(trip)) - paths.offsets[trip]) * interval_s[trip]
-        guess_s = np.where(even_s >= 0, even_s, along_m / _USUAL_SPEED_M_S)
-        clock_s = np.where(np.isnan(clock_s), guess_s, clock_s)
+        length_m, duration_s = np.bincount(trip, step_m, len(batch.duration_s)), batch.duration_s
+        duration_s = np.where(duration_s > 0, duration_s, length_m / _USUAL_SPEED_M_S)
+        by_length_s = np.minimum(step_m * ratio(duration_s, length_m, 0.0)[trip], _LONGEST_GUESS_S)
+        step_s = np.maximum(ratio(duration_s, batch.paths.sizes - 1)[trip], by_length_s)
+        clock_s = np.where(np.isnan(clock_s), np.cumsum(step_s), clock_s)
     return np.require(clock_s, np.float64, ["C", "W"])
 
 
@@ -197,11 +202,6 @@ def _thin(x: Floats, y: Floats, time_s: Floats, offsets: Ints, near_m: float, ke
                 kept[fix] = False
             else:
                 last = fix
-
-
-@kernel
-def _farthest_m(seconds: float, radius_m: float) -> float:
-    return _TOP_SPEED_M_S * seconds + radius_m
 
 
 @kernel
@@ -221,10 +221,11 @@ def _set_reach(fixes: Records, time_s: Floats, place: Ints, radius_m: float) -> 
             straight_m = distance_m(fixes[fix], fixes[earlier])
             step_m = distance_m(fixes[earlier + 1], fixes[earlier])
             by_fixes_m += step_m
-            jumps |= step_m > _farthest_m(time_s[earlier + 1] - time_s[earlier], radius_m)
+            jumps |= step_m > _TOP_SPEED_M_S * (time_s[earlier + 1] - time_s[earlier]) + radius_m
             went_elsewhere = by_fixes_m > straight_m + 4 * radius_m and not jumps
             longest_m = _SILENT_STEP_M if seconds > _LONGEST_SILENCE_S else _LONGEST_STEP_M
-            if straight_m <= min(_farthest_m(seconds, radius_m), longest_m) and not went_elsewhere:
+            longest_m = min(longest_m, _TOP_SPEED_M_S * seconds + radius_m)
+            if straight_m <= longest_m and not went_elsewhere:
                 fixes[fix]["reach"] |= 1 << back
 
 
