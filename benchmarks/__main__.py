@@ -9,6 +9,7 @@ import sys
 BENCHMARKS = (
     "trips",
     "snapping",
+    "matching",
     "communities",
     "evidence",
     "patterns",
