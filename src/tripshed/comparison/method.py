@@ -78,7 +78,7 @@ def compare_periods(periods: Periods, *, one_input: bool = False) -> Comparison:
     if "traffic" in by_kind:
         own_tables["traffic"] = compare_traffic(by_kind["traffic"])._asdict()
         extras = _traffic_extras(by_kind["traffic"], own_tables["traffic"]) | extras
-    tables = {name: _of_all_analyses(own_tables, name) for name in _Tables._fields}
+    tables: dict[str, Any] = {name: _of_all_analyses(own_tables, name) for name in _Tables._fields}
     groups = tables.pop("groups")
     return Comparison(
         summary=_summary(periods, by_kind, series, tables["steps"]),

@@ -131,9 +131,8 @@ def _share_tests(one: pd.DataFrame, other: pd.DataFrame, *totals: float) -> pd.D
 def _speed_tests(one: pd.DataFrame, other: pd.DataFrame) -> pd.DataFrame:
     tests = _tests(one, other, "speed_kmh", "timed_trips")
     # A few trips can agree by chance, so their spread is taken to be at least the other period's.
-    spread = np.maximum(
-        *(each.eval("speed_error_kmh * timed_trips ** 0.5") for each in (one, other))
-    )
+    spreads = [each["speed_error_kmh"] * each["timed_trips"] ** 0.5 for each in (one, other)]
+    spread = np.maximum(spreads[0], spreads[1])
     tests["error"] = spread * np.sqrt(1 / one["timed_trips"] + 1 / other["timed_trips"])
     return tests[(one["timed_trips"] >= _FEWEST_TIMED) & (other["timed_trips"] >= _FEWEST_TIMED)]
 

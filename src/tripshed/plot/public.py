@@ -292,7 +292,7 @@ def _period_routes(routes: pd.DataFrame, found: Comparison) -> pd.DataFrame:
     return _period_groups(_routes(routes, found), found)
 
 
-def _anonymous(
+def _enough_traffic(
     trips: "pd.Series[Any]", vehicles: "pd.Series[Any]", found: Findings
 ) -> "pd.Series[bool]":
     """Return where traffic is of enough vehicles or, naming none, too much for one person's."""
@@ -307,14 +307,14 @@ def _speeds(table: pd.DataFrame, prefix: str = "") -> pd.DataFrame:
 def _links(links: pd.DataFrame, found: Traffic) -> pd.DataFrame:
     """Blank the figures of each period that few vehicles account for. Every road keeps its line."""
     for prefix in (period.prefix for period in PERIODS if f"{period.prefix}trips" in links):
-        shown = _anonymous(links[f"{prefix}trips"], links[prefix + VEHICLES], found)
+        shown = _enough_traffic(links[f"{prefix}trips"], links[prefix + VEHICLES], found)
         names = (prefix + name for name in ("trips", "trips_per_day", "timed_trips", VEHICLES))
         links = _speeds(_blanked(links, shown, *names), prefix)
     return links
 
 
 def _streets(streets: pd.DataFrame, found: Traffic) -> pd.DataFrame:
-    return _speeds(streets[_anonymous(streets["peak_trips"], streets[VEHICLES], found)])
+    return _speeds(streets[_enough_traffic(streets["peak_trips"], streets[VEHICLES], found)])
 
 
 def _profile(hours: pd.DataFrame, _: Traffic) -> pd.DataFrame:
@@ -323,13 +323,13 @@ def _profile(hours: pd.DataFrame, _: Traffic) -> pd.DataFrame:
 
 
 def _changed_links(links: pd.DataFrame, found: Comparison) -> pd.DataFrame:
-    return links[_anonymous(links["trips"], links[VEHICLES], found)]
+    return links[_enough_traffic(links["trips"], links[VEHICLES], found)]
 
 
 def _street_changes(tests: pd.DataFrame, found: Comparison) -> pd.DataFrame:
     """Blank the period in which few vehicles used a street, and drop it if that is both."""
     for end in ("before", "after"):
-        shown = _anonymous(tests[f"trips_{end}"], tests[f"vehicles_{end}"], found)
+        shown = _enough_traffic(tests[f"trips_{end}"], tests[f"vehicles_{end}"], found)
         tests = _blanked(tests, shown, f"value_{end}", f"trips_{end}", f"vehicles_{end}")
     known = tests[["value_before", "value_after"]].notna()
     # A withheld share is a small one, but a withheld speed could be anything.

@@ -82,7 +82,7 @@ def periods(found: Traffic) -> list[Period]:
 
 def slowest(found: Traffic) -> pd.DataFrame:
     """Return the well-used streets, the slowest first."""
-    streets = found.streets
+    streets: pd.DataFrame = found.streets
     least_km = _LEAST_DRIVEN_SHARE * found.summary["scores"]["driven_km"]
     well_used = (streets["timed_trips"] >= _FEWEST_TIMED) & (streets["driven_km"] >= least_km)
     well_used &= 1000 * streets["driven_km"] / streets["peak_trips"] >= _LEAST_USED_M

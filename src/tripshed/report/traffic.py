@@ -155,12 +155,14 @@ def _on_slowest(found: Traffic) -> Iterator[Statement]:
     named = slowest, *others = _leaders(slow)
     sentence = f"The slowest well-used street is {slowest.label}, at {slowest.speed_kmh:.1f} km/h."
     sentence += _then([f"{each.label} at {each.speed_kmh:.1f}" for each in others])
+    whole_trips = (found.summary["scores"]["whole_trip_share"] or 0) > 0.5
+    margin = f", and chance could move it by {2 * slowest.speed_error_kmh:.1f} km/h"
     because = (
-        f"That speed rests on {counted(slowest.timed_trips, 'trip')} and is good to "
-        f"±{2 * slowest.speed_error_kmh:.1f} km/h. It is compared with {among}."
+        f"That speed rests on {counted(slowest.timed_trips, 'trip')}{margin * (not whole_trips)}. "
+        f"It is compared with {among}."
     )
     trust = Trust.of(min(each.strength for each in named), fair=1, solid=_SOLID_MULTIPLE)
-    limit = Trust.FAIR if (found.summary["scores"]["whole_trip_share"] or 0) > 0.5 else None
+    limit = Trust.FAIR if whole_trips else None
     yield Statement(sentence, trust, because).at_most(limit, "But only whole trips were timed.")
 
 

@@ -57,7 +57,7 @@ class Starts(NamedTuple):
         """Return the slot of the moment so many seconds into each of these trips."""
         hour = self.hour[trip] + elapsed_s / 3600
         weekend = np.where(hour < 24, self.weekend[trip], self.weekend_at_end[trip])
-        return np.nan_to_num(np.floor(hour) % 24 + 24 * weekend, nan=NO_TIME).astype(np.int8)
+        return np.asarray(np.nan_to_num(np.floor(hour) % 24 + 24 * weekend, nan=NO_TIME), np.int8)
 
 
 def slot_columns(slots: Ints, *, dated: bool) -> dict[str, object]:
@@ -82,4 +82,4 @@ def hours_observed(trips: Trips, slot: Ints) -> Floats:
     hours = [coverage.hours(day, (hour, hour + 1)) for day in DAY_TYPES for hour in range(24)]
     normal_hours = np.append(hours, 0) / max(coverage.days["source"].nunique(), 1)
     every, normal = (np.bincount(slot, trips.counts * kept, SLOTS) for kept in (1, coverage.normal))
-    return normal_hours * ratio(every, normal, of_nothing=1)
+    return np.asarray(normal_hours * ratio(every, normal, of_nothing=1))

@@ -54,8 +54,13 @@ class Counter:
         used = metres >= least_m[edge]
         drives = Drives(
             np.searchsorted(trip[used], np.arange(len(rows) + 1)),
-            *(self.weight[rows], self.vehicle[rows], self.block[rows]),
-            *(edge[used], slot[used], metres[used], seconds[used]),
+            self.weight[rows],
+            self.vehicle[rows],
+            self.block[rows],
+            edge[used],
+            slot[used],
+            metres[used],
+            seconds[used],
         )
         totals.add(self.totals, drives, self.streets.of_edge)
 

@@ -214,7 +214,7 @@ def _scores(trips: Trips, counter: Counter) -> TrafficScores:
 def _city_error(counter: Counter) -> float:
     """Return the relative standard error of all the speeds together, by trips or else by days."""
     days = counter.totals.days
-    by_trips = counter.trip_spread / max(np.count_nonzero(counter.timed_s), 1) ** 0.5
+    by_trips = counter.trip_spread / np.sqrt(np.count_nonzero(counter.timed_s) or 1)
     metres, seconds = days[..., METRES], days[..., SECONDS]
     excess_s = seconds.sum(axis=0) - ratio(seconds.sum(axis=1), metres.sum(axis=1), 0) @ metres
     if (blocks := np.count_nonzero(seconds.sum(axis=0))) < _FEWEST_DAYS:

@@ -34,7 +34,7 @@ class RoadTimes(NamedTuple):
         street, timed = links["street_id"].to_numpy() - 1, links["timed_trips"].to_numpy(float)
         own = _paces(links)
         city = 3.6 / (found.summary["scores"]["speed_kmh"] or np.nan)
-        of_street = _shrunk(*(_summed(street, each) for each in (timed * own, timed)), city)
+        of_street = _shrunk(_summed(street, timed * own), _summed(street, timed), city)
         usual = _shrunk(timed * own, timed, of_street[street])
 
         # Single precision, since these have a row for each link and a column for each slot.
@@ -56,11 +56,13 @@ class RoadTimes(NamedTuple):
         """Return the time of each trip's route, or NaN unless nearly all of it was matched."""
         driven, share = matches.traversals, matches.trips["matched_share"].to_numpy(float)
         trip, edge, metres = (driven[name].to_numpy() for name in ("trip", "edge", "metres"))
-        starts, seconds = Starts.of(trips), np.zeros(len(trips))
+        starts = Starts.of(trips)
+        seconds: Floats = np.zeros(len(trips))
         # The second round looks up the hour halfway through the trip, as the first foretells it.
         for _ in range(2):
             slot = starts.slots(elapsed_s=seconds / 2)
-            seconds = np.bincount(trip, metres * self.paces[edge, slot[trip]], len(trips))
+            spent_s = metres * self.paces[edge, slot[trip]]
+            seconds = np.bincount(trip, spent_s, len(trips)).astype(float)
         return np.where(share >= WHOLLY_MATCHED, ratio(seconds, share), np.nan)
 
 
@@ -91,7 +93,7 @@ def _summed(group: Ints, values: Floats) -> Floats:
 def _shrunk(
     total: Floats, trips: Floats, prior: Floats | float, worth: float = _PRIOR_TRIPS
 ) -> Floats:
-    return (total + worth * prior) / (trips + worth)
+    return np.asarray((total + worth * prior) / (trips + worth))
 
 
 def _smoothed(by_slot: Floats) -> Floats:

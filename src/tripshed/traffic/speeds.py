@@ -115,7 +115,8 @@ def _fixes_before(trips: Trips, trip: Ints, elapsed_s: Floats) -> Ints:
         return trip
     owner = np.repeat(np.arange(len(trips)), trips.paths.sizes)
     fixes = owner * _TRIP_SPAN_S + np.nan_to_num(trips.paths.elapsed_s)
-    return np.searchsorted(fixes, trip * _TRIP_SPAN_S + np.nan_to_num(elapsed_s), "right")
+    moments = trip * _TRIP_SPAN_S + np.nan_to_num(elapsed_s)
+    return np.asarray(np.searchsorted(fixes, moments, "right"))
 
 
 def _changes(values: Ints) -> Bools:

@@ -102,7 +102,7 @@ def _continuations(roads: Roads, names: "pd.Series[str]") -> Ints:
     met = met[met["straightness"] > _STRAIGHT_ON]
     met = met.sort_values("straightness", ascending=False, kind="stable")
     best = ~met.duplicated(["node", "segment_x"]) & ~met.duplicated(["node", "segment_y"])
-    return met.loc[best, ["segment_x", "segment_y"]].to_numpy(np.int64).T
+    return np.asarray(met.loc[best, ["segment_x", "segment_y"]], np.int64).T
 
 
 def _headings(road: Ints, chords: np.typing.NDArray[np.complex128]) -> Ints:
