@@ -107,3 +107,9 @@ def test_a_result_saved_without_the_test_is_graded_weak(found):
 def test_the_estimator_needs_centres_to_search_beyond_distance():
     with pytest.raises(InputError, match="centres"):
         SCMiner(beyond_distance=True).fit(np.full((4, 4), 9), np.eye(4, k=1))
+
+
+def test_islands_have_no_borders_and_still_have_findings():
+    found = find(zone_trips(np.array([[500, 9], [9, 500]])), square_zones([(0, 0), (5, 0)]))
+    assert found.borders.empty
+    assert [said.trust for said in statements(public(found))] == ["weak", "weak"]
