@@ -10,6 +10,7 @@ BENCHMARKS = (
     "trips",
     "snapping",
     "matching",
+    "traffic",
     "communities",
     "evidence",
     "patterns",

@@ -66,7 +66,7 @@ def test_saved_results_compare_as_fresh_ones_do_and_the_comparison_loads(tmp_pat
     ts.compare(tmp_path / "2023", tmp_path / "2024").save(tmp_path / "both")
 
     expected, loaded = ts.compare(fresh), ts.load(tmp_path / "both")
-    assert list(loaded.summary["scores"]) == ["communities", "patterns", "districts"]
+    assert list(loaded.summary["scores"]) == ["communities", "patterns", "districts", "traffic"]
     assert loaded.frames.keys() == expected.frames.keys()
     for name, frame in expected.frames.items():
         pd.testing.assert_frame_equal(loaded.frames[name], frame, obj=name)

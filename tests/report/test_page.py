@@ -23,7 +23,7 @@ def page():
 
 def test_findings_come_first_each_with_its_trust(page):
     sections = [attributes["id"] for tag, attributes in page.tags if tag == "section"]
-    assert sections[:4] + sections[-1:] == ["findings", *full_run().parts, "reproduce"]
+    assert sections[:5] + sections[-1:] == ["findings", *full_run().parts, "reproduce"]
     classes = [attributes.get("class", "").split(" ")[0] for _, attributes in page.tags]
     assert classes.count("sentence") == classes.count("trust") >= 6
     assert full_run().summary["command"] in page.text
