@@ -20,6 +20,7 @@ from .api.reading import (
     read_fixes,
     read_trips,
 )
+from .api.scoring import score
 from .communities.scminer import SCMiner
 from .core.errors import InputError, OptionError, OutputError, TripshedError, UnsuitableTripsError
 from .districts.estimator import DEUC
@@ -35,6 +36,7 @@ from .results.result import (
     PatternResult,
     Result,
     RunResult,
+    ScoreResult,
     TrafficResult,
     load,
 )
@@ -60,6 +62,7 @@ __all__ = [
     "Roads",
     "RunResult",
     "SCMiner",
+    "ScoreResult",
     "TrafficResult",
     "Trips",
     "TripshedError",
@@ -87,5 +90,6 @@ __all__ = [
     "read_zones",
     "run",
     "save_trips",
+    "score",
     "trip_distances",
 ]

@@ -9,11 +9,12 @@ from tripshed.api.options import (
     CommunityInputs,
     DistrictInputs,
     PlaceInputs,
+    ScoreInputs,
     StreetInputs,
 )
 from tripshed.communities.options import CommunityOptions
 from tripshed.core.options import Options
-from tripshed.core.sources import FileName, NetworkSource, TableSource, TripSource
+from tripshed.core.sources import FileName, NetworkSource, TableSource, TripSource, ZoningSource
 from tripshed.core.workers import Workers
 from tripshed.datasets.options import CityOptions
 from tripshed.districts.options import DistrictOptions
@@ -23,6 +24,7 @@ from tripshed.patterns.options import DistanceOptions, PatternOptions
 from tripshed.results.options import SaveOptions
 from tripshed.roads.options import OnewayOptions
 from tripshed.trips.options import CleaningOptions, CuttingOptions, Selection
+from tripshed.zoning.options import ScoreOptions
 
 
 @dataclass(frozen=True)
@@ -132,6 +134,13 @@ class RunArguments(
 @dataclass(frozen=True)
 class OverTimeArguments(RunArguments, _Periods):
     """The parameters of `over_time`."""
+
+
+@dataclass(frozen=True)
+class ScoreArguments(_Reading, PlaceInputs, ScoreOptions, ScoreInputs, _Trips):
+    """The parameters of `score`."""
+
+    zonings: ZoningSource
 
 
 @dataclass(frozen=True)

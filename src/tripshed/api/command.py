@@ -92,6 +92,8 @@ def _words(name: str, value: Any) -> list[str]:
     if isinstance(value, bool):
         switched_off = [flag(f"no_{name}")] if name in DEPARTURES else []
         return [flag(name)] if value else switched_off
+    if name == "zoning":
+        return [word for each in value for word in (flag(name), each)]
     if name in INPUTS and not is_path(value):
         return [flag(name), _file_behind(value) or name.upper()]
     text = _text(value)

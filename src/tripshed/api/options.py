@@ -14,6 +14,7 @@ from tripshed.io.options import PER_INPUT
 from tripshed.matching.options import MatchingOptions
 from tripshed.patterns.options import PatternOptions
 from tripshed.roads.options import OnewayOptions
+from tripshed.zoning.options import ScoreOptions
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -98,6 +99,36 @@ class PeriodOptions(Options):
     )
 
 
+@dataclass(frozen=True, kw_only=True)
+class ZoningInputs(Options):
+    """The zonings to score, as the command line takes them."""
+
+    zoning: str | None = option(
+        None,
+        "Polygons, or a saved result. Repeat it to compare others with the first. NAME=FILE names "
+        "it, FILE#COLUMN groups the polygons, and DIR#2 takes a level of communities.",
+        metavar="FILE|DIR",
+    )
+
+
+@dataclass(frozen=True, kw_only=True)
+class ScoreInputs(Options):
+    """What places and splits the trips that zonings are scored on."""
+
+    zones: NetworkSource | None = option(
+        None, "The polygons that the trips' zone numbers refer to, if no zoning is.", metavar="FILE"
+    )
+    zone_id: str | None = option(
+        None, "The column that holds the trips' zone numbers.", metavar="COLUMN"
+    )
+    by: str | None = option(
+        None,
+        "Also score each period: day-type, hour, day, month, year, hours (7-9,16-19), dates "
+        "(A..B,C..D) or source.",
+        metavar="PERIODS",
+    )
+
+
 Groups = tuple[type[Options], ...]
 
 # The inputs of each analysis beside the trips, and then its method.
@@ -108,6 +139,7 @@ ANALYSES: dict[str, Groups] = {
     "traffic": (StreetInputs, OnewayOptions, PlaceInputs, MatchingOptions),
 }
 GROUPS: dict[str, Groups] = ANALYSES | {"run": sum(ANALYSES.values(), ())}
+GROUPS["score"] = (ZoningInputs, ScoreInputs, PlaceInputs, ScoreOptions)
 DEPARTURES = frozenset(
     name for group in GROUPS["run"] for name, each in group.declarations().items() if each.departs
 )
@@ -117,6 +149,7 @@ INPUTS = (
     "stations",
     "roads",
     "zones",
+    "zoning",
     "landmarks",
     "places",
     "checkins",

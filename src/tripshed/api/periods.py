@@ -8,7 +8,7 @@ from typing import Any, TypeAlias
 
 from tripshed.api.arguments import OverTimeArguments
 from tripshed.api.command import OUTPUT, joined
-from tripshed.api.options import GROUPS
+from tripshed.api.options import ANALYSES
 from tripshed.api.study import Study, stamped
 from tripshed.api.trip_inputs import as_list
 from tripshed.comparison.findings import Comparison
@@ -21,7 +21,14 @@ from tripshed.core.sources import FileName, TripSource, is_path
 from tripshed.core.words import listed
 from tripshed.io.files import files_behind
 from tripshed.plot.change import base_density
-from tripshed.results.result import ComparisonResult, Result, RunResult, load, with_evidence
+from tripshed.results.result import (
+    ComparisonResult,
+    Result,
+    RunResult,
+    ScoreResult,
+    load,
+    with_evidence,
+)
 from tripshed.trips.options import Selection
 from tripshed.trips.periods import is_by_source, split_periods, without_fragments
 from tripshed.trips.trips import Trips
@@ -46,8 +53,8 @@ def over_time(trips: TripSource, by: str, analysis: str = "run", **given: Any) -
         >>> list(ts.over_time("trips.parquet", "day-type", "districts").parts)
         ['weekday', 'weekend']
     """
-    if analysis not in GROUPS:
-        raise OptionError(f"analysis must be one of {', '.join(GROUPS)}, not {analysis!r}.")
+    if analysis not in (kinds := [*ANALYSES, "run"]):
+        raise OptionError(f"analysis must be one of {', '.join(kinds)}, not {analysis!r}.")
     return Study.of(analysis, trips, given | {"by": by}).whole(_by_period)
 
 
@@ -80,6 +87,8 @@ def compare(*results: _Period | Sequence[_Period] | Mapping[str, _Period]) -> Co
     loaded = {
         label: each if isinstance(each, Result) else load(each) for label, each in named.items()
     }
+    if any(isinstance(each, ScoreResult) for each in loaded.values()):
+        raise InputError("Scores cannot be compared. Give `score` all the zonings, and --by.")
     names = [str(each) if is_path(each) else "RESULT" for each in named.values()]
     record: Provenance = {
         "city": next(iter(loaded.values())).summary.get("city"),

@@ -7,7 +7,7 @@ from typing import Annotated, Any
 import typer
 
 import tripshed as ts
-from tripshed.api.options import ANALYSES, PeriodOptions
+from tripshed.api.options import ANALYSES, GROUPS, PeriodOptions
 from tripshed.cli.flags import NO_VALUE, Command, PlainHelpCommand, PlainHelpGroup, with_flags
 from tripshed.cli.session import prepare_process, session
 from tripshed.core.options import AnalysisOptions, Options
@@ -136,6 +136,24 @@ def districts(inputs: Inputs, output: Folder, json: Json = False, **given: Any) 
 def traffic(inputs: Inputs, output: Folder, json: Json = False, **given: Any) -> None:
     """Count the fleet's trips on each direction of each road, and measure their speed."""
     _analyse("traffic", inputs, output, json, {"roads": None} | given)
+
+
+@_command(
+    example="tripshed score trips.parquet --zoning today=zones.shp --zoning districts -o score"
+)
+@with_flags(
+    {"Inputs": GROUPS["score"][:-1], **FILES, "Which trips": (Selection,)}
+    | {"Result": (SaveOptions, GROUPS["score"][-1]), **MACHINE, **CUTTING}
+)
+def score(inputs: Inputs, output: Folder, json: Json = False, **given: Any) -> None:
+    """Score zonings side by side: the trips that they keep, and what would improve them."""
+    with session(quiet=given.get("quiet", False)):
+        saving, zonings = SaveOptions.among(given), given.pop("zoning", [])
+        options = {name: value for name, value in given.items() if name not in vars(saving)}
+        ts.check_output(output, *inputs, *zonings, overwrite=saving.overwrite)
+        result = ts.score(inputs, zonings, **options)
+        result.save(output, **vars(saving), quiet=given.get("quiet", False))
+        _announce(result, output, json=json)
 
 
 @_command(example="tripshed compare weekday weekend -o change")

@@ -77,7 +77,7 @@ def _parameter(field: Field[Any], panel: str, hidden: bool) -> inspect.Parameter
         hidden=hidden,
     )
     # A flag that takes a list may be repeated, and its values add up.
-    annotation = list[str] if field.name == "format" else kind
+    annotation = list[str] if field.name in ("format", "zoning") else kind
     return inspect.Parameter(
         field.name,
         inspect.Parameter.KEYWORD_ONLY,

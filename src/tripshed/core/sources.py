@@ -36,11 +36,22 @@ class AlreadyRead(Protocol):
         """What was read, kept and dropped."""
 
 
+class Analysed(Protocol):
+    """A result, as an analysis or `load` returns it."""
+
+    @property
+    def summary(self) -> Any:
+        """Its parameters, counts and scores."""
+
+
 FileName: TypeAlias = str | os.PathLike[str]
 TableSource: TypeAlias = FileName | DataFrame | Sequence[FileName | DataFrame]
 TripSource: TypeAlias = TableSource | AlreadyRead | Mapping[str, TableSource | AlreadyRead]
 LayerSource: TypeAlias = FileName | Shape | DataFrame
 NetworkSource: TypeAlias = LayerSource | Graph | AlreadyRead
+_Zoning: TypeAlias = LayerSource | AlreadyRead | Analysed
+_ChosenZoning: TypeAlias = _Zoning | tuple[_Zoning, str | int]
+ZoningSource: TypeAlias = _Zoning | Sequence[_ChosenZoning] | Mapping[str, _ChosenZoning]
 
 
 def is_path(value: object) -> TypeGuard[FileName]:

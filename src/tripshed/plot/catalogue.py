@@ -6,7 +6,7 @@ from functools import partial
 from typing import Any
 
 from tripshed.core.findings import Findings
-from tripshed.plot import change, communities, districts, patterns, traffic
+from tripshed.plot import change, communities, districts, patterns, traffic, zoning
 from tripshed.plot.charts import Catalogue, Panels
 from tripshed.plot.maps import Map
 from tripshed.plot.public import public
@@ -16,6 +16,7 @@ _FIGURES: dict[str, Callable[[Any], Catalogue]] = {
     "patterns": patterns.figures,
     "districts": districts.figures,
     "traffic": traffic.figures,
+    "score": zoning.figures,
     "comparison": change.figures,
 }
 

@@ -33,6 +33,7 @@ from tripshed.plot.privacy import (
 )
 from tripshed.traffic.clock import PERIODS
 from tripshed.traffic.findings import VEHICLES, Traffic
+from tripshed.zoning.findings import ZoningScores
 
 ELLIPSE_STEP_M = 100
 _MOST_MEMBERS, _MOST_MEMBERS_EACH = 6000, 300
@@ -337,6 +338,29 @@ def _street_changes(tests: pd.DataFrame, found: Comparison) -> pd.DataFrame:
     return _by_period(tests[kept], found)
 
 
+def _zoning_scores(table: pd.DataFrame, _: Findings) -> pd.DataFrame:
+    """Blank the scores of a zoning or period that keeps, or lets go, only a few trips."""
+    safe = _safe_to_show(table["trips"] * table["self_containment"], table["trips"])
+    scores = table.filter(regex="self_containment|modularity|beyond_distance|balance|over_kmeans")
+    table = _blanked(table, safe, *scores)
+    return _blanked(table, table["trips"] >= FEWEST_TRIPS, "trips")
+
+
+def _zones(table: pd.DataFrame, found: Findings) -> pd.DataFrame:
+    """Keep the names, which are the user's own or a result's, whatever the trips."""
+    shown = _blanked(table, table["trips"] >= FEWEST_TRIPS, "share")
+    return _groups(shown, found).assign(name=table["name"])
+
+
+def _zone_outlines(table: pd.DataFrame, _: Findings) -> pd.DataFrame:
+    return table[["zoning", "zone", "geometry"]]
+
+
+def _kmeans(cells: pd.DataFrame, _: Findings) -> pd.DataFrame:
+    """Withhold k-means zones if one has only a few trips, as the borders reveal its centre."""
+    return cells[cells.groupby("zoning")["trips"].transform("min") >= FEWEST_TRIPS]
+
+
 def _all(rule: _Rule, names: str) -> dict[str, _Rule]:
     return dict.fromkeys(names.split(), rule)
 
@@ -366,6 +390,13 @@ _RULES: dict[str, tuple[type[Findings], dict[str, _Rule]]] = {
         | _all(_unchanged, "halves conformance composition plan baselines"),
     ),
     "traffic": (Traffic, {"links": _links, "streets": _streets, "profile": _profile}),
+    "score": (
+        ZoningScores,
+        {"zones": _zones, "outlines": _zone_outlines, "kmeans": _kmeans, "density": _density}
+        | {"comparisons": _unchanged}
+        | _all(_zoning_scores, "scores periods")
+        | _all(_drop_small_counts, "flows changes"),
+    ),
     "comparison": (
         Comparison,
         {"routes": _period_routes, "density": _density}

@@ -10,7 +10,15 @@ from tripshed.core.findings import Finding, Findings
 from tripshed.core.words import counted, listed
 from tripshed.plot.privacy import public_summary
 from tripshed.plot.public import public
-from tripshed.report import change, communities, district_statements, districts, patterns, traffic
+from tripshed.report import (
+    change,
+    communities,
+    district_statements,
+    districts,
+    patterns,
+    traffic,
+    zoning,
+)
 from tripshed.report.blocks import Section, Statement
 
 
@@ -48,6 +56,12 @@ CHAPTERS = {
         "Which streets does the fleet use, in which direction, and how fast?",
         traffic.statements,
         traffic.section,
+    ),
+    "score": Chapter(
+        "Zoning scores",
+        "How well does each zoning keep trips within its zones, and what would improve it?",
+        zoning.statements,
+        zoning.section,
     ),
     "comparison": Chapter(
         "Change over time",

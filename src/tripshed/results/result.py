@@ -28,6 +28,7 @@ from tripshed.traffic.findings import Traffic
 from tripshed.trips.options import CuttingOptions
 from tripshed.trips.store import load_trips, write_trips
 from tripshed.trips.trips import Trips
+from tripshed.zoning.findings import ZoningScores
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -249,6 +250,14 @@ class TrafficResult(Result, Traffic):
 
     def _labels(self, trips: Trips) -> Mapping[str, Ints | Floats]:
         raise InputError("Traffic gives trips no labels. Use `predict_durations` or `match_trips`.")
+
+
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
+class ScoreResult(Result, ZoningScores):
+    """Zonings scored on the same trips; `scores` has a row for each."""
+
+    def _labels(self, trips: Trips) -> Mapping[str, Ints | Floats]:
+        raise InputError("To label other trips by these zonings, score them and take `trips`.")
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)

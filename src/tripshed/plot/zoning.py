@@ -1,0 +1,235 @@
+"""Maps and charts of scored zonings."""
+
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+import pandas as pd
+import shapely
+
+from tripshed.core.arrays import Shapes
+from tripshed.core.words import counted
+from tripshed.plot import maps
+from tripshed.plot.charts import Bars, Catalogue, Panels
+from tripshed.plot.density import shade
+from tripshed.plot.maps import Bounds, Layer, Legend, Map, Switch, When, view
+from tripshed.plot.names import name_labels
+from tripshed.plot.style import (
+    BLUE,
+    COUNT,
+    GREEN,
+    MUTED,
+    ORANGE,
+    PAPER,
+    PERCENT,
+    SCORE,
+    SHARE,
+    UNASSIGNED,
+    VERMILION,
+    format_column,
+    label_colours,
+    shortened,
+)
+from tripshed.zoning.findings import ZoningScores
+
+ZONING, SHOW = "Zoning", "Show"
+ZONES, KEPT, KMEANS = "Zones", "Trips kept", "k-means zones"
+_MOST_PANES = 4
+_MOST_NAMES = 15
+_MOST_PERIODS = 31
+_FRAMED_SHARE = 0.98
+_SIMPLIFIED_DEG = 0.00003
+_CHANGES = {
+    "merge": (BLUE, "Merge with the paler zone"),
+    "move": (VERMILION, "Move to the paler zone"),
+    "split": (GREEN, "Make a zone of its own"),
+}
+_CHARTED = {
+    "self_containment": ("Trips kept in one zone", PERCENT),
+    "modularity": ("Modularity: kept, less chance", SCORE),
+    "beyond_distance": ("Fewer crossings than distance explains", PERCENT),
+    "balance": ("Largest departure from the mean load", PERCENT),
+}
+
+
+def figures(found: ZoningScores) -> Catalogue:
+    """List the figures that these scores have."""
+    main = partial(zoning_map, found)
+    named: Catalogue = {
+        "map": main,
+        "self-containment": view(main, "The trips that each zone keeps", {SHOW: KEPT}),
+        "scores": partial(score_bars, found),
+    }
+    if len(found.kmeans):
+        named["kmeans"] = view(main, "As many k-means zones", {SHOW: KMEANS})
+    if len(found.changes):
+        named["changes"] = partial(change_map, found)
+    if found.periods is not None and len(found.periods):
+        named["periods"] = partial(period_bars, found.periods)
+    return named
+
+
+def zoning_map(found: ZoningScores) -> Map:
+    """Map the zonings side by side, with switches to their trips kept and their k-means rivals."""
+    layers, titles = [], {}
+    for name, zones in found.scores[["zoning", "zones"]].to_numpy():
+        table, polygons = _zones(found, name)
+        here = {ZONING: [name]}
+        own = {**here, SHOW: [ZONES, KEPT]}
+        facts = {
+            "Zone": format_column(table["name"], "{}"),
+            "Trips that start or end here": format_column(table["trips"], COUNT),
+            "Self-contained": format_column(table["self_containment"], PERCENT),
+        }
+        area = Layer(mark="area", shapes=polygons, facts=facts)
+        layers += [
+            replace(area, colour=_colours(polygons), opacity=0.4, when={**here, SHOW: [ZONES]}),
+            replace(area, colour=SHARE.of(table["self_containment"]), when={**here, SHOW: [KEPT]}),
+            Layer(mark="line", shapes=polygons, size=0.9, opacity=0.8, when=own),
+            *_busiest_names(table, polygons, own),
+        ]
+        cells = _simplified(found.kmeans[found.kmeans["zoning"] == name])
+        if len(cells := cells[~shapely.is_empty(cells)]):
+            rival = Layer(mark="line", shapes=cells, size=0.9, when={**here, SHOW: [KMEANS]})
+            layers += [replace(rival, mark="area", colour=_colours(cells), opacity=0.4), rival]
+        titles[name] = f"{shortened(name, 40)}: {counted(zones, 'zone')}"
+    return _side_by_side(
+        titles,
+        Map(
+            title="The zonings side by side" if len(titles) > 1 else "The zoning",
+            caption="The busiest zones are named. k-means zones are what grouping the trip ends by "
+            "nearness alone would give.",
+            bounds=_bounds(found),
+            layers=layers,
+            legends=[
+                Legend(
+                    "Trip ends whose other end is in the zone too",
+                    SHARE.entries(),
+                    when={SHOW: [KEPT]},
+                )
+            ],
+            switches=[Switch(SHOW, (ZONES, KEPT, *[KMEANS] * bool(len(found.kmeans))))],
+            density=shade(found.density),
+        ),
+    )
+
+
+def change_map(found: ZoningScores) -> Map:
+    """Map the changes that would gain most, numbered as in their table."""
+    layers, framed = [], []
+    for name, changes in found.changes.groupby("zoning", sort=False):
+        table, polygons = _zones(found, str(name))
+        here, parts = {ZONING: [str(name)]}, _simplified(changes)
+        colours = np.array([PAPER, *(_CHANGES[kind][0] for kind in changes["kind"])])
+        joined = changes["to_zone"].to_numpy() > 0
+        targets = polygons[changes["to_zone"].to_numpy()[joined] - 1]
+        facts = {
+            "Change": format_column(changes["change"], "{}"),
+            "Gain in modularity": format_column(changes["gain"], SCORE),
+        }
+        touched = table["zone"].isin([*changes["zone"], *changes["to_zone"]]).to_numpy()
+        numbers = np.arange(len(parts)) + 1
+        layers += [
+            Layer(mark="area", shapes=targets, colour=colours[1:][joined], opacity=0.2, when=here),
+            Layer(
+                mark="area", shapes=parts, colour=colours[1:], opacity=0.55, facts=facts, when=here
+            ),
+            Layer(mark="line", shapes=polygons, colour=MUTED, size=0.8, when=here),
+            Layer(mark="line", shapes=polygons[touched], size=1.3, when=here),
+            *_busiest_names(table[touched], polygons[touched], here),
+            maps.badges(maps.inner_points(parts), numbers, colours, "", here),
+        ]
+        framed += [*parts, *targets]
+    kinds = [entry for kind, entry in _CHANGES.items() if kind in set(found.changes["kind"])]
+    return _side_by_side(
+        {name: shortened(name, 40) for name in found.changes["zoning"].unique()},
+        Map(
+            title="The changes that would gain most",
+            caption="A straight edge shows about where to cut. Draw it along the nearest streets, "
+            "and score the zoning again.",
+            bounds=Bounds.around(np.array(framed, object)),
+            layers=[layer for layer in layers if len(layer.shapes)],
+            legends=[Legend("", kinds)],
+            density=shade(found.density),
+        ),
+    )
+
+
+def score_bars(found: ZoningScores) -> Panels:
+    """Set each zoning beside as many k-means zones, score by score."""
+    scores = found.scores
+    names = [
+        text
+        for name, zones, used in scores[["zoning", "zones", "zones_with_trips"]].to_numpy()
+        for text in (f"{shortened(name, 22)} ({zones:,})", f"k-means ({used:,})")
+    ]
+    charts = [
+        Bars(
+            title,
+            names,
+            scores[[score, f"kmeans_{score}"]].to_numpy(float).ravel(),
+            [BLUE, UNASSIGNED] * len(scores),
+            form,
+        )
+        for score, (title, form) in _CHARTED.items()
+    ]
+    return Panels(
+        "Each zoning beside as many k-means zones",
+        "The number of zones is in brackets, and it sways every score. So compare each blue bar "
+        "with the grey one under it, before you compare it with another blue one.",
+        charts,
+        across=2,
+    )
+
+
+def period_bars(periods: pd.DataFrame) -> Panels:
+    """Show the trips that each zoning keeps in each period."""
+    charts = []
+    for name, rows in periods.groupby("zoning", sort=False):
+        shown = rows.tail(_MOST_PERIODS)
+        kept = shown["self_containment"].to_numpy()
+        charts.append(
+            Bars(shortened(name, 40), list(shown["period"]), kept, [ORANGE] * len(kept), PERCENT)
+        )
+    caption = (
+        f"The share of trips with both ends in one zone, for the last {_MOST_PERIODS} at most."
+    )
+    return Panels("Trips kept, period by period", caption, charts, across=2)
+
+
+def _side_by_side(titles: dict[str, str], drawn: Map) -> Map:
+    """Give each zoning a pane, or if they are many, an option of a switch."""
+    if len(titles) > _MOST_PANES or len(set(titles.values())) < len(titles):
+        return replace(drawn, switches=[Switch(ZONING, list(titles)), *drawn.switches])
+    return replace(drawn, panes={title: {ZONING: name} for name, title in titles.items()})
+
+
+def _zones(found: ZoningScores, name: str) -> tuple[pd.DataFrame, Shapes]:
+    table, outlines = (each[each["zoning"] == name] for each in (found.zones, found.outlines))
+    return table, _simplified(outlines)
+
+
+def _simplified(layer: pd.DataFrame) -> Shapes:
+    return np.asarray(shapely.simplify(layer["geometry"].to_numpy(), _SIMPLIFIED_DEG))
+
+
+def _colours(polygons: Shapes) -> np.typing.NDArray[np.str_]:
+    return np.asarray(label_colours(polygons)[1:], str)
+
+
+def _busiest_names(table: pd.DataFrame, polygons: Shapes, when: When) -> list[Layer]:
+    busiest = np.argsort(-table["trips"].fillna(0).to_numpy(), kind="stable")[:_MOST_NAMES]
+    names = [shortened(name) for name in table["name"].iloc[busiest]]
+    return name_labels(maps.inner_points(polygons[busiest]), names, when)
+
+
+def _bounds(found: ZoningScores) -> Bounds:
+    """Frame the zones with nearly all the trips, in the zoning that does so most tightly."""
+    frames = []
+    for name in found.scores["zoning"]:
+        table, outlines = (each[each["zoning"] == name] for each in (found.zones, found.outlines))
+        shares = table["share"].fillna(0).to_numpy()
+        order = np.argsort(-shares / table["area_km2"].clip(lower=1e-9).to_numpy(), kind="stable")
+        needed = np.searchsorted(shares[order].cumsum(), _FRAMED_SHARE) + 1
+        frames.append(Bounds.around(outlines["geometry"].to_numpy()[order[:needed]]))
+    return min(frames, key=lambda frame: frame.span_deg)

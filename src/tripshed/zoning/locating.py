@@ -1,0 +1,57 @@
+"""The polygon at each of very many points, with an exact test only for those near a border."""
+
+import numpy as np
+import shapely
+from scipy import ndimage
+
+from tripshed.core.arrays import Floats, Ints, Shapes
+from tripshed.places.sources import locate
+
+_SIDE = 1024
+# Fewer points are tested sooner than the raster is drawn.
+_FEWEST_POINTS = 20_000
+_STRAY_SHARE = 0.002
+
+
+def polygons_at(polygons: Shapes, lon: Floats, lat: Floats) -> Ints:
+    """Return the smallest polygon that holds each point, edges included, or else -1.
+
+    Borders cut a raster into regions. All the points of a region lie in the same polygons, so one
+    of them is tested for all.
+    """
+    order = np.argsort(-shapely.area(polygons), kind="stable")
+    polygons, rows = polygons[order], np.append(-1, order)
+    if len(lon) < _FEWEST_POINTS:
+        return rows[locate(polygons, lon, lat)]
+    region = _regions(polygons, lon, lat)
+    delegates = np.zeros(region.max() + 1, np.int64)
+    delegates[region] = np.arange(len(lon))
+    tested = np.append(delegates, near_border := np.flatnonzero(region == 0))
+    exact = rows[locate(polygons, lon[tested], lat[tested])]
+    found = exact[region]
+    found[near_border] = exact[len(delegates) :]
+    return np.asarray(found)
+
+
+def _regions(polygons: Shapes, lon: Floats, lat: Floats) -> Ints:
+    """Number the regions from 1. A point has 0 if a border crosses its pixel, or it has none."""
+    step = len(lon) // _FEWEST_POINTS
+    low, high = np.nanquantile([lon[::step], lat[::step]], [_STRAY_SHARE, 1 - _STRAY_SHARE], axis=1)
+    pixel = np.maximum(high - low, 1e-6) / (_SIDE - 3)
+    corner = low - 1.5 * pixel
+
+    def pixels(at: Floats) -> Ints:
+        # Unlike `clip`, these also move NaN to the frame.
+        return np.fmin(np.fmax(at, 0), _SIDE - 1).astype(np.int32)
+
+    borders = shapely.transform(shapely.boundary(polygons), lambda at: (at - corner) / pixel)
+    borders = shapely.get_parts(shapely.clip_by_rect(borders, 0, 0, _SIDE, _SIDE))
+    points, line = shapely.get_coordinates(shapely.segmentize(borders, 0.9), return_index=True)
+    column, row = pixels(points).T
+    clear = np.pad(np.ones((_SIDE - 2, _SIDE - 2), bool), 1)
+    clear[column, row] = False
+    # A step shorter than a pixel may also cut the corner of one beside its two ends.
+    start = np.flatnonzero(line[1:] == line[:-1])
+    clear[column[start], row[start + 1]] = clear[column[start + 1], row[start]] = False
+    at = pixels((lon - corner[0]) / pixel[0]) * _SIDE + pixels((lat - corner[1]) / pixel[1])
+    return np.asarray(ndimage.label(clear)[0].ravel()[at])
