@@ -63,8 +63,9 @@ def test_the_columns_are_found_by_their_values(tmp_path, table):
             STATIONS[["station_id", "name"]],
             geometry=gpd.points_from_xy(STATIONS["lon"], STATIONS["lat"], crs=4326),
         ),
+        pd.concat([STATIONS, pd.DataFrame({"name": ["Total"], "lat": 113.34, "lon": -367.25})]),
     ],
-    ids=["gtfs", "points"],
+    ids=["gtfs", "points", "with a total"],
 )
 def test_kinds_of_list(stations):
     assert_placed(ts.read_trips(rides(), stations=stations))
@@ -135,8 +136,9 @@ def flows(source):
         csv(pd.concat([TOTALS, TOTALS.sum().to_frame("Total").T]), index=True),
         csv(MATRIX.add_prefix("X"), index=True, index_label=False),
         csv(MATRIX.T.rename_axis("destination"), index=True),
+        csv(MATRIX.assign(Remarks="checked"), index=True),
     ],
-    ids=["plain", "european", "titled", "totals", "from R", "transposed"],
+    ids=["plain", "european", "titled", "totals", "from R", "transposed", "remarks"],
 )
 def test_matrices_in_files(tmp_path, text):
     assert flows(write(tmp_path, text)) == FLOWS

@@ -42,6 +42,11 @@ def test_trip_numbers_may_repeat_between_vehicles_files_and_days(tmp_path):
     assert_same(read(tmp_path), read(log))
 
 
+def test_zero_among_long_ids_is_no_trip():
+    log = traces().fillna({"order_id": "0"})
+    assert_same(read(log), read(traces()))
+
+
 def test_a_status_outranks_an_id_unless_the_id_is_asked_for():
     log = fleet().assign(trip_id=1)
     assert len(read(log)) == 6

@@ -198,7 +198,7 @@ class Study:
 
 def _first_and_last_date(trips: Trips) -> list[str] | None:
     days = trips.coverage.days.query("trips > 0")
-    dates = days["date"][(days["status"] != STRAY) | (days["status"] == STRAY).all()]
+    dates = days["date"][(days["status"] != STRAY) | bool((days["status"] == STRAY).all())]
     if dates.empty or not trips.dated:
         return None
     return [f"{date:%Y-%m-%d}" for date in (dates.min(), dates.max())]

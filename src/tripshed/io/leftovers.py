@@ -289,7 +289,8 @@ def _require_not_flows(match: Match) -> None:
         example += f",count={match.typed(amounts[0]) if len(amounts) == 1 else 'NAME'}"
     raise match.heading.needs(
         f"has no coordinates, and looks like a table of trips between zones. {match.listing} "
-        "Say which is the origin, which the destination and which, if any, the count, as in",
+        "If it names stations, pass --stations a list that has them. Otherwise say which is the "
+        "origin, which the destination and which, if any, the count, as in",
         example,
     )
 

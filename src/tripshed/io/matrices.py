@@ -17,7 +17,7 @@ from tripshed.io.files import damage_reported
 from tripshed.io.headers import roles_of
 from tripshed.io.options import DELIMITERS, TRIPS_ROLE
 from tripshed.io.sources import Sources, TableFile
-from tripshed.io.text import BLANKS, read_head, records
+from tripshed.io.text import BLANKS, count_values, read_head, records
 from tripshed.io.values import read_numbers
 
 # Some zones may be only origins or only destinations, and a note may follow the last row.
@@ -106,6 +106,10 @@ def _unstacked(name: str, rows: list[list[str]], is_parquet: bool) -> tuple[pa.T
                 f"{name} is a matrix whose row {row[0]} has {len(row)} cells, where its header has "
                 f"{len(header)}. Give every row a cell for each zone."
             )
+    # A column that is no zone's and has no number holds remarks.
+    columns = [
+        n for n in columns if _key(header[n]) in labels or count_values([row[n] for row in body])
+    ]
     cells = list(chain.from_iterable([row[n] for n in columns] for row in body))
     filled = np.flatnonzero([cell not in _NO_TRIPS for cell in cells])
     row_of, column_of = np.divmod(filled, len(columns))

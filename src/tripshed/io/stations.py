@@ -83,7 +83,7 @@ class Stations:
         head = _table(rows[int(np.argmax(widths)) :])
         if {*ENDS, "trip_id"} <= {*head}:
             return options
-        pairs = {column: self._ends_among(head, column) for column in self.keys}
+        pairs = {column: self._ends_among(head, column) for column in self.keys.columns}
         found = {column: pair for column, pair in pairs.items() if pair}
         if not found:
             return options
@@ -98,8 +98,8 @@ class Stations:
     def _ends_among(self, head: pd.DataFrame, column: str) -> tuple[str, str] | None:
         """Return the origin and destination columns that hold values of this column."""
         known = set(self.keys[column].dropna())
-        shares = {name: _keys(head[name]).dropna().isin(known).mean() for name in head}
-        fitting = sorted((each for each in head if shares[each] > 0.5), key=lambda n: -shares[n])
+        shares = {name: _keys(head[name]).dropna().isin(known).mean() for name in head.columns}
+        fitting = sorted((each for each in shares if shares[each] > 0.5), key=lambda n: -shares[n])
         ends = [
             [each for each in fitting if _speaks_of(each, end)] for end in (_ORIGIN, _DESTINATION)
         ]
@@ -107,8 +107,8 @@ class Stations:
         destinations = [each for each in ends[1] if each not in ends[0]]
         if origins and destinations:
             return origins[0], destinations[0]
-        unnamed = [each for each in head if each in fitting and not roles_of(each)]
-        is_log = any("lon" in roles_of(each) for each in head)
+        unnamed = [each for each in shares if each in fitting and not roles_of(each)]
+        is_log = any("lon" in roles_of(each) for each in shares)
         return (unnamed[0], unnamed[1]) if len(unnamed) == 2 and not is_log else None
 
     def place(self, trips: Trips, max_rejected: float | None) -> Trips:
@@ -231,7 +231,9 @@ def read_stations(source: Any, options: ReadOptions) -> Stations:
     table = pd.DataFrame(layer.drop(columns="geometry"))
     # The number of docks or the town would fit some ids by accident.
     telling = [
-        each for each in table if 2 * table[each].nunique() >= len(table) or _ID.search(each)
+        each
+        for each in table.columns
+        if 2 * table[each].nunique() >= len(table) or _ID.search(each)
     ]
     if not telling:
         raise InputError(f"{name} has no column of ids or names that tells its stations apart.")
@@ -259,7 +261,9 @@ def _located(file: TableFile, options: ReadOptions) -> gpd.GeoDataFrame | None:
     placed = np.isfinite(x) & np.isfinite(y) & ((x != 0) | (y != 0))
     if not placed.any():
         return None
-    in_degrees = file.in_degrees or (np.abs([x[placed], y[placed]]) <= 180).all()
+    on_earth = (np.abs(x) <= 180) & (np.abs(y) <= 180)
+    if in_degrees := on_earth[placed].mean() > 0.5:
+        placed &= on_earth
     points = gpd.points_from_xy(x[placed], y[placed], crs=WGS84 if in_degrees else None)
     layer = gpd.GeoDataFrame(
         table[placed].drop(columns="geometry", errors="ignore"), geometry=points

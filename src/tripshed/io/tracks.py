@@ -138,6 +138,9 @@ def read_tracks(rows: Rows, by_folder: bool) -> tuple[Labels, Faults]:
         return vehicles, faults
     ids = read_labels(rows.values["trip_id"])
     between = ids.blank | ids.where(pc.match_substring_regex(ids.names, _NO_TRIP_ID))
+    # Among long ids, 0 is a placeholder and not the first of a series.
+    if pc.sum(pc.match_substring_regex(ids.names, _SERIAL)).as_py() == 1 < len(ids.names) - 1:
+        between = between | ids.where(pc.equal(ids.names, "0"))
     found = {why.NO_TRIP_ID: between, why.BAD_TEXT: ids.garbled, why.ROUNDED_ID: ids.rounded}
     codes, pairs = pd.factorize(vehicles.codes.astype(np.int64) * len(ids.names) + ids.codes)
     vehicle, trip = (

@@ -10,9 +10,9 @@ from tripshed.roads.network import LayerAccount, Network
 from tripshed.roads.zones import Zones
 from tripshed.trips.precision import CoarseEnds
 
-# An area reaches as far as its point's third neighbour, within these multiples of the spacing.
+# An area reaches as far as its point's third neighbour, up to this multiple of the spacing.
 _NEIGHBOURS = 3
-_REACH_SPACINGS = (1, 4)
+_MAX_REACH_SPACINGS = 4
 # A street grid has about two segments for each junction.
 _MIN_SEGMENTS_PER_POINT = 5
 
@@ -38,7 +38,7 @@ def nearest_areas(ends: CoarseEnds, roads: Network | None = None) -> Zones:
         middles = projection.to_metres(*roads.projection.to_degrees(*roads.centres))
         metres = metres[KDTree(np.column_stack(middles)).query(metres)[0] <= ends.spacing_m]
     neighbour_m = KDTree(metres).query(metres, [min(_NEIGHBOURS + 1, len(metres))])[0][:, 0]
-    reach_m = np.clip(neighbour_m, *(ends.spacing_m * each for each in _REACH_SPACINGS))
+    reach_m = np.clip(neighbour_m, ends.spacing_m, _MAX_REACH_SPACINGS * ends.spacing_m)
     points = shapely.points(metres)
     discs = shapely.buffer(points, reach_m)
     diagram = shapely.voronoi_polygons(
