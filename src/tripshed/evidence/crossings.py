@@ -92,5 +92,5 @@ def _crossings(zoning: Zoning, count: _Counter) -> tuple[Floats, Floats, Floats,
     expected = np.clip(observed + total * shortfall, 0, total)
     # The binomial variance is an upper bound, as the model also fixes the ends and the lengths.
     binomial = expected * (1 - expected / (total or 1)) * max(model.scale, 1)
-    coarse = count(*labelled(starts, zoning.dest[model.origin_rows], model.coarseness))
+    coarse = count(*labelled(starts, zoning.dest[model.dest_rows[-1]], model.coarseness))
     return observed, expected, _VARIANCE_WITH_DRAWS * binomial, model.scale * coarse
