@@ -1,5 +1,6 @@
 """What communities claim of cities with no borders, and how weak a barrier they can find."""
 
+import time
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
@@ -178,13 +179,11 @@ def speed() -> None:
     for size in (1000, 1000, 100_000, 5_000_000):
         ends = uniform(size, rng)
         labels = [each[:, 0] // 1000 for each in ends]
-
-        def score(ends: Ends = ends, labels: list = labels) -> None:
-            judge(GravityModel.fit(*ends).zoning(*labels))
-
-        rows.append([size, harness.call(score)])
+        started = time.process_time()
+        judge(GravityModel.fit(*ends).zoning(*labels))
+        rows.append([size, time.process_time() - started])
     # The first run loads the kernels.
-    table("Fitting the model and judging one zoning", ["Trips", "Seconds"], rows[1:])
+    table("Fitting the model and judging one zoning", ["Trips", "CPU seconds"], rows[1:])
 
 
 if __name__ == "__main__":
