@@ -73,7 +73,7 @@ def test_flow_lines_and_borders_hold_the_trips_between_districts():
         assert line.geometry == shapely.LineString(centres[[line.origin, line.destination]].values)
     both_ways = [
         trips[one, other] + trips[other, one]
-        for one, other in found.borders[["district_1", "district_2"]].to_numpy()
+        for one, other in found.borders[["district", "neighbour"]].to_numpy()
     ]
     assert found.borders["crossings"].tolist() == both_ways
     assert set(found.borders["verdict"]) == {"barrier"}

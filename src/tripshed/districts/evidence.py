@@ -74,7 +74,7 @@ def with_evidence(
                 measured.append(_judge_borders(fit, held_back, pairs[own]).set_index(own))
         towns.append(row)
     streets = pd.Series([", ".join(names) for names in places.streets_along(lines)], dtype="str")
-    borders = pd.DataFrame(pairs, columns=["district_1", "district_2"]).assign(streets=streets)
+    borders = pd.DataFrame(pairs, columns=["district", "neighbour"]).assign(streets=streets)
     borders = borders.join(pd.concat(measured) if measured else _UNTESTED)
     lead = next((row for row in towns if row["districts"] != 1), towns[0])
     judged = [*StructureScores.__annotations__, "kept_by_distance", "halves_adjusted_rand"]

@@ -183,7 +183,7 @@ class Districts(Findings):
             the next three.
         flow_lines: The rows of `cross_regional` with trips from one district to another, each
             with the straight line between their centres.
-        borders: The line between each pair of neighbours, `district_1` and `district_2`: the
+        borders: The line between each pair of neighbours, `district` and `neighbour`: the
             `streets` along it, the trips between the two either way (`crossings`), and those
             `expected` by distance alone. On held-back trips, `beyond_distance` with its `_low` and
             `_high`, the `evidence`, and the `verdict`: barrier, distance or unclear. Without

@@ -149,8 +149,8 @@ def _on_barriers(found: Districts, grades: Mapping[int, Trust]) -> Iterator[Stat
         if len(barriers)
         else ()
     ):
-        trust = grades[found.districts["town"].iloc[row["district_1"] - 1]]
-        one, other = (_name(found, row[side]) for side in ("district_1", "district_2"))
+        trust = grades[found.districts["town"].iloc[row["district"] - 1]]
+        one, other = (_name(found, row[side]) for side in ("district", "neighbour"))
         along = f" along {row['streets']}" if row["streets"] else ""
         if trust is not Trust.NONE:
             yield Statement(

@@ -138,7 +138,7 @@ def _stopping(found: Districts) -> str:
 
 
 def _borders(table: pd.DataFrame, names: list[str]) -> TableBlock:
-    sides = table[["district_1", "district_2"]].to_numpy() - 1
+    sides = table[["district", "neighbour"]].to_numpy() - 1
     frame = pd.DataFrame(table).assign(
         between=[f"{names[one]} and {names[other]}" for one, other in sides],
         streets=table["streets"].where(table["streets"] != ""),
