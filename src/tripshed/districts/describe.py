@@ -104,7 +104,9 @@ def with_plan(
     overlay = Overlay.of(plan, fit.found.keys, fit.grid)
     conformance = overlay.table(fit.found.labels)
     as_planned = replace(fit.options, districts=max(overlay.clusters_reached, 1))
-    recut = detect(fit.binned.totals, as_planned, workers)
+    recut = fit.found
+    if as_planned.districts != fit.districts:
+        recut = detect(fit.binned.totals, as_planned, workers)
     scores = overlay.scores(fit.found.labels, fit.replicates, recut.labels)
     indices = measure_indices(demand, division)
     summary = districts.summary.copy()

@@ -64,7 +64,7 @@ class DendrogramCut(NamedTuple):
 
 def link_all(similarity: Floats) -> Dendrogram:
     """Merge all cells by their square table of similarities, which is overwritten."""
-    return _in_order(*_nearest_neighbour_chain(similarity))
+    return _in_order(*_nearest_neighbour_chain(similarity, nonzero_spans(similarity)))
 
 
 def link_sample(
@@ -72,13 +72,14 @@ def link_sample(
 ) -> Dendrogram:
     """Merge the cells of some rows, and hang every other cell on the most similar of them.
 
-    Row `r` of `similarity` compares `cells[r]` with all cells. `spans` are its `nonzero_spans`, for
-    a caller that links many samples.
+    Row `r` of `similarity` compares `cells[r]` with all cells. `cells` and `rows` ascend. `spans`
+    are the `nonzero_spans` of `similarity`, for a caller that links many samples.
     """
     sample = cells[rows]
     spans = nonzero_spans(similarity) if spans is None else spans
-    square, nearest, closeness = _gather(similarity, spans, rows, sample)
-    one, other, height = _nearest_neighbour_chain(square)
+    in_sample = np.searchsorted(sample, spans[rows])
+    square, nearest, closeness = _gather(similarity, spans, rows, sample, in_sample)
+    one, other, height = _nearest_neighbour_chain(square, in_sample)
     rest = np.delete(np.arange(len(nearest)), sample)
     return _in_order(
         np.append(rest, sample[one]),
@@ -209,9 +210,9 @@ def nonzero_spans(similarity: Floats) -> Ints:
 
 @kernel
 def _gather(
-    similarity: Floats, spans: Ints, rows: Ints, sample: Ints
+    similarity: Floats, spans: Ints, rows: Ints, sample: Ints, in_sample: Ints
 ) -> tuple[Floats, Ints, Floats]:
-    square = np.empty((len(rows), len(rows)), np.float32)
+    square = np.zeros((len(rows), len(rows)), np.float32)
     nearest = np.zeros(similarity.shape[1], np.int32)
     closeness = np.zeros(similarity.shape[1], np.float32)
     for i in range(len(rows)):
@@ -222,14 +223,17 @@ def _gather(
             value, best, holder = values[cell], bests[cell], holders[cell]
             holders[cell] = place if value > best else holder
             bests[cell] = value if value > best else best
-        for j, cell in enumerate(sample):
-            square[i, j] = row[cell] if start <= cell < stop else 0
+        for j in range(in_sample[i, 0], in_sample[i, 1]):
+            square[i, j] = row[sample[j]]
     return square, nearest, closeness
 
 
 @kernel
-def _nearest_neighbour_chain(similarity: Floats) -> tuple[Ints, Ints, Floats]:
-    """Follow most similar neighbours until two choose each other, merge those, and go on."""
+def _nearest_neighbour_chain(similarity: Floats, spans: Ints) -> tuple[Ints, Ints, Floats]:
+    """Follow most similar neighbours until two choose each other, merge those, and go on.
+
+    Only the `spans` of the rows are read, and they widen as clusters merge.
+    """
     n = len(similarity)
     one, other = np.empty(n - 1, np.int64), np.empty(n - 1, np.int64)
     height, size = np.empty(n - 1, np.float32), np.ones(n, np.float32)
@@ -239,7 +243,12 @@ def _nearest_neighbour_chain(similarity: Floats) -> tuple[Ints, Ints, Floats]:
     for merge in range(n - 1):
         while True:
             tip = chain[length - 1]
-            best = _most_similar(bits[tip], alive, tip)
+            start, stop = spans[tip, 0], spans[tip, 1]
+            alive[tip] = 0
+            best = _most_similar(bits[tip, start:stop], alive[start:stop]) + start
+            if best >= stop or bits[tip, best] == 0:
+                best = _most_similar(bits[tip], alive)
+            alive[tip] = -1
             if length > 1 and bits[tip, chain[length - 2]] == bits[tip, best]:
                 break
             chain[length] = best
@@ -247,31 +256,36 @@ def _nearest_neighbour_chain(similarity: Floats) -> tuple[Ints, Ints, Floats]:
         a, b = min(tip, chain[length - 2]), max(tip, chain[length - 2])
         length = max(length - 2, 1)
         one[merge], other[merge], height[merge] = a, b, similarity[a, b]
-        _average(similarity, a, b, size[b] / (size[a] + size[b]), alive)
+        _average(similarity, spans, a, b, size[b] / (size[a] + size[b]), alive)
         size[a] += size[b]
         alive[b] = 0
     return one, other, height
 
 
 @kernel
-def _most_similar(bits: Ints, alive: Ints, own: int) -> int:
-    """Find a row's greatest live entry. As integers under a mask, the search is vectorised."""
-    alive[own] = 0
+def _most_similar(bits: Ints, alive: Ints) -> int:
+    """Find a row's greatest live entry, or else a place far past its end.
+
+    As integers under a mask, the search is vectorised.
+    """
     best = np.int64(0)
     for j in range(len(bits)):
         best = max(best, ((np.int64(bits[j]) + 1) << 32 | (0x7FFFFFFF - j)) & np.int64(alive[j]))
-    alive[own] = -1
     return 0x7FFFFFFF - int(best & 0xFFFFFFFF)
 
 
 @kernel
-def _average(similarity: Floats, a: int, b: int, share_of_b: float, alive: Ints) -> None:
+def _average(
+    similarity: Floats, spans: Ints, a: int, b: int, share_of_b: float, alive: Ints
+) -> None:
     row_a, row_b = similarity[a], similarity[b]
-    for j in range(len(row_a)):
+    spans[a, 0], spans[a, 1] = min(spans[a, 0], spans[b, 0]), max(spans[a, 1], spans[b, 1])
+    for j in range(spans[a, 0], spans[a, 1]):
         # Most pairs stay at zero, and skipping them spares a cache miss in the column.
         if alive[j] & (row_a[j] != row_b[j]):
             row_a[j] += share_of_b * (row_b[j] - row_a[j])
             similarity[j, a] = row_a[j]
+            spans[j, 0], spans[j, 1] = min(spans[j, 0], a), max(spans[j, 1], a + 1)
 
 
 @kernel
