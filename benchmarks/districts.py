@@ -158,10 +158,15 @@ def cities():
     harness.table("Keyword cover (target 0.85)", ["File", "Cover"], list(keyword_cover().items()))
 
 
-def singapore():
+def singapore_buses():
+    """Return the flows between subzones, and the master plan that has those subzones."""
     folder = harness.DATA / "singapore"
-    plan, columns = folder / "master-plan-2019.zip", "origin_zone=ORIGIN_SZ,dest_zone=DESTIN_SZ"
-    flows = ts.read_trips(folder / "bus-flows.csv", columns=f"{columns},count=MORNING_PEAK")
+    columns = "origin_zone=ORIGIN_SZ,dest_zone=DESTIN_SZ,count=MORNING_PEAK"
+    return ts.read_trips(folder / "bus-flows.csv", columns=columns), folder / "master-plan-2019.zip"
+
+
+def singapore():
+    flows, plan = singapore_buses()
     rows = []
     for level, column in (("Planning areas", "PLN_AREA_N"), ("Regions", "REGION_N")):
         found = ts.find_districts(flows, zones=plan, plan=plan, plan_name=column, quiet=True)

@@ -5,6 +5,7 @@ from functools import cache
 
 import numpy as np
 
+import tripshed as ts
 from benchmarks import districts, harness
 from tripshed.core.partitions import adjusted_rand
 from tripshed.datasets.structureless import CURVES, KINDS, as_trips, gravity, uniform
@@ -69,6 +70,26 @@ def planted(trips, barrier, seed, **options):
     return agreement, found.summary["scores"]
 
 
+def real():
+    flows, zones = districts.singapore_buses()
+    results = {
+        SF: districts.find(districts.san_francisco()[0], resamples=1),
+        SANTIAGO: districts.find(districts.santiago(), resamples=1),
+        "Singapore": ts.find_districts(flows, zones=zones, resamples=1, quiet=True),
+    }
+    shares = ["self_containment", "kept_by_distance"]
+    shares += [f"beyond_distance{end}" for end in ("", "_low", "_high")]
+    rows = []
+    for city, found in results.items():
+        scores, barriers = found.summary["scores"], found.borders["verdict"] == "barrier"
+        percents = [f"{scores[share]:.1%}" for share in shares]
+        told = [scores["structure"], scores["evidence"], f"{barriers.sum()} of {len(barriers)}"]
+        rows.append([city, len(found.districts), *percents, *told])
+    harness.table(
+        "Real cities", ["City", "Districts", *shares, "Structure", "Grade", "Barriers"], rows
+    )
+
+
 def structureless():
     cases = [(place, kind, trips) for place, trips in CITIES for kind in KINDS]
     outcomes = defaultdict(list)
@@ -100,4 +121,4 @@ def weakest():
 
 
 if __name__ == "__main__":
-    harness.main(structureless, weakest)
+    harness.main(real, structureless, weakest)

@@ -13,7 +13,7 @@ from tripshed.communities.hierarchy import Level, counterparts
 from tripshed.communities.network import FlowNetwork
 from tripshed.core.arrays import Ints, Shapes
 from tripshed.core.projection import WGS84
-from tripshed.evidence.structure import judge_borders
+from tripshed.evidence.structure import judge_drawn_borders
 from tripshed.places.gazetteer import Gazetteer
 from tripshed.roads.network import Network, in_metres
 from tripshed.roads.roads import Roads
@@ -76,16 +76,7 @@ def _roads_between(roads: Roads, rows: Ints, labels: Ints, pairs: Ints) -> Shape
 
 
 def _crossings(used: FlowNetwork, level: Level, pairs: Ints) -> pd.DataFrame:
-    """Count the crossings of each border as drawn, and test it as each half of the trips drew it.
-
-    A border is drawn so as to avoid the very trips that are counted. Its expected crossings are
-    therefore scaled to the shortfall on unseen trips, wherever that could be measured.
-    """
-    drawn = judge_borders(pairs, *used.unseen_zonings([level.labels] * 2))
+    """Count the crossings of each border as drawn, and test it as each half drew it."""
     fits = [counterparts(used, half, level.labels) for half in level.halves]
-    unseen = judge_borders(pairs, *used.unseen_zonings(fits))
-    corrected = drawn["crossings"] / (1 - unseen["beyond_distance"])
-    expected = corrected.where((corrected > 0) & np.isfinite(corrected), drawn["expected"])
-    return unseen.assign(
-        crossings=drawn["crossings"] * used.trip_weight, expected=expected * used.trip_weight
-    )
+    drawn, unseen = used.unseen_zonings([level.labels] * 2), used.unseen_zonings(fits)
+    return judge_drawn_borders(pairs, drawn, unseen, used.trip_weight)

@@ -16,9 +16,9 @@ from tripshed.districts.grid import SQUARES, ZONES, project
 from tripshed.districts.layers import shared_borders
 from tripshed.districts.resampling import ABSENT, counterparts, halves_of
 from tripshed.districts.zones import ZoneGrid
-from tripshed.evidence.crossings import all_crossings, border_crossings
+from tripshed.evidence.crossings import all_crossings
 from tripshed.evidence.gravity import GravityModel, Zoning
-from tripshed.evidence.structure import StructureScores, judge, judge_borders
+from tripshed.evidence.structure import StructureScores, judge, judge_drawn_borders
 from tripshed.places.cities import city_at
 from tripshed.places.gazetteer import Gazetteer
 from tripshed.trips.trips import Trips
@@ -118,9 +118,8 @@ def _judge_borders(fit: DistrictFit, held_back: _HeldBack, pairs: Ints) -> pd.Da
     """Count the trips across each border as drawn, and test it as each half would draw it."""
     labels, unit = fit.found.labels, fit.binned.weights.unit
     halves = (counterparts(half, labels) for half in fit.replicates.halves)
-    drawn = border_crossings(pairs - 1, held_back.zonings(labels, labels))
-    table = judge_borders(pairs - 1, *held_back.zonings(*halves))
-    return table.assign(crossings=drawn.observed * unit, expected=drawn.expected * unit)
+    drawn, unseen = held_back.zonings(labels, labels), held_back.zonings(*halves)
+    return judge_drawn_borders(pairs - 1, drawn, unseen, unit)
 
 
 def _ends_m(fit: DistrictFit, trips: Trips, rows: Ints) -> list[Floats]:

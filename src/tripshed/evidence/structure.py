@@ -107,6 +107,20 @@ def judge_borders(pairs: Ints, *zonings: Zoning) -> pd.DataFrame:
     return table.assign(verdict=np.select(cases, ["barrier", "distance"], "unclear"))
 
 
+def judge_drawn_borders(
+    pairs: Ints, drawn: list[Zoning], unseen: list[Zoning], trip_weight: float
+) -> pd.DataFrame:
+    """Count the crossings of each border as `drawn`, and test it as drawn without those trips.
+
+    A border is drawn so as to avoid the very trips that are counted. Its expected crossings are
+    therefore scaled to the shortfall on `unseen` trips, wherever that could be measured.
+    """
+    counted, tested = border_crossings(pairs, drawn), judge_borders(pairs, *unseen)
+    corrected = counted.observed / (1 - tested["beyond_distance"])
+    expected = np.where((corrected > 0) & np.isfinite(corrected), corrected, counted.expected)
+    return tested.assign(crossings=counted.observed * trip_weight, expected=expected * trip_weight)
+
+
 def explain(scores: StructureScores, zones: str) -> str:
     """Say in plain words what the `zones`, such as "districts", amount to."""
     beyond = scores["beyond_distance"]
