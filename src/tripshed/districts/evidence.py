@@ -12,7 +12,7 @@ from tripshed.core.projection import WGS84
 from tripshed.core.workers import Workers
 from tripshed.districts.describe import DistrictFit
 from tripshed.districts.findings import Districts, DistrictScores
-from tripshed.districts.grid import SQUARES, ZONES, project
+from tripshed.districts.grid import SQUARES, STATIONS, ZONES, project
 from tripshed.districts.layers import shared_borders
 from tripshed.districts.resampling import ABSENT, counterparts, halves_of
 from tripshed.districts.zones import ZoneGrid
@@ -74,6 +74,9 @@ def with_evidence(
                 measured.append(_judge_borders(fit, held_back, pairs[own]).set_index(own))
         towns.append(row)
     streets = pd.Series([", ".join(names) for names in places.streets_along(lines)], dtype="str")
+    if fit.grid.units == STATIONS:
+        # Trips between a few points cannot say on which street a border runs.
+        streets[:] = ""
     borders = pd.DataFrame(pairs, columns=["district", "neighbour"]).assign(streets=streets)
     borders = borders.join(pd.concat(measured) if measured else _UNTESTED)
     lead = next((row for row in towns if row["districts"] != 1), towns[0])
