@@ -1,7 +1,9 @@
 """Travel patterns: their usefulness, their rivals and their speed. Needs traj-dist-rs."""
 
 import tempfile
+import time
 from functools import cache, partial
+from itertools import combinations
 from pathlib import Path
 
 import numpy as np
@@ -19,29 +21,90 @@ from tripshed.patterns.distance import Metric, Weights, to_trajectories
 from tripshed.patterns.findings import Patterns
 from tripshed.patterns.method import find_patterns
 from tripshed.patterns.options import PatternOptions
+from tripshed.roads.network import in_metres
 from tripshed.trips.store import load_trips, write_trips
 from tripshed.trips.trips import Trips
 
 WORKERS = Workers(quiet=True)
 AIRPORT = shapely.box(-122.40, 37.605, -122.37, 37.63)
 INDICES = ["silhouette", "davies_bouldin", "calinski_harabasz"]
-MATRIX_TRIPS = 5000
+MATRIX_TRIPS, PEER_TRIPS = 5000, 7000
+SAMPLE_TRIPS, SHARED_TRIPS, SAMPLES = 30_000, 3000, 4
+# Numba reads these when it is imported, and then compiles for a laptop's processor.
+AVX2 = ("NUMBA_CPU_NAME=haswell", "NUMBA_CPU_FEATURES=+avx,+avx2,+fma,+bmi,+bmi2,+popcnt")
 
 
 def usefulness() -> None:
     cities = {
-        "San Francisco weekdays": _san_francisco().select(days="weekday"),
-        "San Francisco weekends": _san_francisco().select(days="weekend"),
+        "San Francisco": _san_francisco(),
+        "Santiago": ts.read_trips(harness.DATA / "santiago" / "trips.parquet", quiet=True),
+        "New York": ts.read_trips(harness.DATA / "formats" / "nyc-2013-trips.csv", quiet=True),
         "Porto": ts.read_trips(harness.DATA / "formats" / "porto-polylines.csv", quiet=True),
     }
-    columns = ["patterns", "coverage", "largest_share", *INDICES]
-    rows = [["Target", "", "4 to 100", "0.3 or more", "0.5 or less", "", "", "", *["over 0.5"] * 2]]
+    columns, rows = ["patterns", "coverage", "repeatability", "silhouette"], []
     for name, trips in cities.items():
         found = _find(trips)
-        ends = trips.destinations, trips.origins
-        airport = ["", ""] if name == "Porto" else [_with_own_kind(found, end) for end in ends]
-        rows.append([name, len(trips), *map(found.summary["scores"].get, columns), *airport])
-    harness.table("Defaults", ["", "trips", *columns, "to airport", "from airport"], rows)
+        rows.append([name, len(trips), *map(found.summary["scores"].get, columns)])
+    harness.table("Defaults", ["", "trips", *columns], rows)
+
+
+def stability() -> None:
+    trips, own = _san_francisco(), SAMPLE_TRIPS - SHARED_TRIPS
+    shared, *others = np.split(
+        np.argsort(trips.random_keys(1)), SHARED_TRIPS + own * np.arange(SAMPLES + 1)
+    )
+    labels, counts = [], []
+    for rows in (np.sort(np.append(shared, each)) for each in others[:SAMPLES]):
+        found = _find(trips.take(rows))
+        labels.append(found.trips["pattern"][np.isin(rows, shared)])
+        counts.append(len(found.patterns))
+    scores = [adjusted_rand_score(*pair) for pair in combinations(labels, 2)]
+    harness.table(
+        "Pairs of samples of 30,000 trips (target: 0.85, with six patterns or more)",
+        ["fewest patterns", "least adjusted Rand", "mean", "greatest"],
+        [[min(counts), min(scores), float(np.mean(scores)), max(scores)]],
+    )
+
+
+def sampling() -> None:
+    trips, rows, labels = _san_francisco().select(days="weekend"), [], []
+    for exact in (False, True):
+        started = time.process_time()
+        found = _find(trips, exact=exact)
+        labels.append(found.trips["pattern"])
+        airport = [_with_own_kind(found, end) for end in (trips.destinations, trips.origins)]
+        agreement, seconds = (
+            adjusted_rand_score(labels[0], labels[-1]),
+            time.process_time() - started,
+        )
+        rows.append([exact, len(found.patterns), *airport, agreement, seconds])
+    harness.table(
+        "San Francisco weekends (targets: airport 0.9 and 0.7, agreement 0.95)",
+        ["exact", "patterns", "to airport", "from airport", "adjusted Rand", "CPU seconds"],
+        rows,
+    )
+
+
+def streets() -> None:
+    roads = ts.read_roads(harness.SAN_FRANCISCO / "roads" / "osm.parquet")
+    trips = _san_francisco().select(days="weekday", hours=(7, 10))
+    found = find_patterns(trips, PatternOptions(), WORKERS, roads)
+    lines = in_metres(roads.segments.geometry.to_numpy(), trips.projection)
+    routes = np.append(found.routes.geometry.to_numpy(), found.second_routes.geometry.to_numpy())
+    points = np.concatenate(
+        [
+            shapely.line_interpolate_point(route, np.arange(0, route.length, 20))
+            for route in in_metres(routes, trips.projection)
+        ]
+    )
+    _, apart_m = shapely.STRtree(lines).query_nearest(
+        points, return_distance=True, all_matches=False
+    )
+    # Beyond this the file has no roads: it stops at the city's limits.
+    on_street = float(np.mean(apart_m[apart_m < 200] <= 5))
+    harness.table(
+        "Weekday mornings (target: 0.95)", ["length within 5 m of a street"], [[on_street]]
+    )
 
 
 def planted() -> None:
@@ -55,11 +118,19 @@ def planted() -> None:
 
 
 def baselines() -> None:
-    columns = ["method", "setting", "patterns", "coverage", "largest_share", *INDICES]
+    columns = [
+        "method",
+        "setting",
+        "patterns",
+        "coverage",
+        "largest_share",
+        *INDICES,
+        "repeatability",
+    ]
     for days in ("weekday", "weekend"):
         table = _find(_sample(_san_francisco().select(days=days), SAMPLE), baselines=True).baselines
         harness.table(
-            f"Like coverage, {days}s (target: ahead of AGNES, DBSCAN and shared neighbours)",
+            f"Like coverage, {days}s",
             columns,
             table.loc[table["comparison"] == LIKE, columns].to_numpy().tolist(),
         )
@@ -83,22 +154,21 @@ def kernel() -> None:
 
 
 def command() -> None:
-    path = harness.cached("sf-50k.parquet", partial(write_trips, _sample(_san_francisco(), 50_000)))
-    peer = _peer_matrix(_sample(_san_francisco(), MATRIX_TRIPS))
+    tenth = _sample(_san_francisco(), len(_san_francisco()) // 10)
+    few = harness.cached("sf-tenth.parquet", partial(write_trips, tenth))
+    every, peer = harness.san_francisco_trips(), _peer_matrix(_sample(_san_francisco(), PEER_TRIPS))
+    for settings in ((), AVX2):
+        _whole_command(few, *settings)
     costs = harness.side_by_side(
         {
-            "traj-dist-rs, matrix of 5,000": partial(harness.call, peer),
-            "tripshed patterns, 50,000": partial(_whole_command, path),
+            "traj-dist-rs, matrix of 7,000": partial(harness.call, peer),
+            "tripshed patterns, every trip": partial(_whole_command, every),
+            "The same, held to AVX2": partial(_whole_command, every, *AVX2),
+            "A tenth of the trips": partial(_whole_command, few),
         }
     )
-    rows = [[name, cost.seconds] for name, cost in costs.items()]
-    harness.table("Whole command (target: no longer than the peer)", ["", "seconds"], rows)
-
-
-def scale() -> None:
-    cost = _whole_command(harness.san_francisco_trips())
-    rows = [[len(_san_francisco()), cost.seconds, cost.peak_gb]]
-    harness.table("Every San Francisco trip (target: under 3 GB)", ["trips", "seconds", "GB"], rows)
+    rows = [[name, cost.seconds, cost.peak_gb] for name, cost in costs.items()]
+    harness.table("Whole command (target: no longer than the peer)", ["", "seconds", "GB"], rows)
 
 
 @cache
@@ -138,10 +208,11 @@ def _peer_matrix(trips: Trips) -> partial[np.ndarray]:
     return partial(traj_dist_rs.pdist, lines, traj_dist_rs.Metric.hausdorff(), parallel=True)
 
 
-def _whole_command(trips: Path) -> harness.Cost:
+def _whole_command(trips: Path, *settings: str) -> harness.Cost:
     with tempfile.TemporaryDirectory() as folder:
-        return harness.process(*harness.TRIPSHED, "patterns", trips, "-o", Path(folder) / "out")
+        arguments = "patterns", trips, "-o", Path(folder) / "out"
+        return harness.process("env", *settings, *harness.TRIPSHED, *arguments)
 
 
 if __name__ == "__main__":
-    harness.main(usefulness, planted, baselines, kernel, command, scale)
+    harness.main(usefulness, stability, sampling, streets, planted, baselines, kernel, command)

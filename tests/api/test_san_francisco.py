@@ -48,5 +48,5 @@ def test_communities_are_connected_on_the_map(result):
 def test_patterns_and_districts_are_found_and_reported(result, tmp_path):
     assert len(result.patterns.patterns) >= 2
     assert len(result.districts.districts) >= 3
-    assert "to take in the closest" in " ".join(repr(result.patterns).split())
+    assert "to San Francisco Airport" in " ".join(repr(result.patterns).split())
     assert result.save(tmp_path).stat().st_size < 15e6

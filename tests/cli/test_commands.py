@@ -60,8 +60,8 @@ def test_run_says_what_it_skipped(tripshed, town_result):
     town_result.trips.table.filter(regex="_l(on|at)$").to_csv("ends.csv", index=False)
     outcome = tripshed("run", "ends.csv", "-o", "out")
     assert "Skipped communities" in outcome.stderr
-    assert "no paths" in ts.load("out").summary["skipped"]["patterns"]
-    assert list(ts.load("out").parts) == ["districts"]
+    assert list(ts.load("out").summary["skipped"]) == ["communities"]
+    assert ts.load("out").patterns.summary["parameters"]["ends_only"]
 
 
 def test_trip_ids_survive_selection_and_saving(tripshed, town, town_result):

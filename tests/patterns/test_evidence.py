@@ -128,3 +128,6 @@ def test_a_small_pattern_is_shown_without_names_or_stops(desire_lines):
     shown = public(month)
     assert pd.notna(shown.patterns["origin_name"]).tolist() == [True] * 3 + [False] * 2
     assert set(shown.stops["pattern"]) == {1, 2, 3}
+    # The line that is drawn does not depend on where exactly the ends are.
+    nudged = found.routes.set_geometry(found.routes.translate(2e-5, 2e-5))
+    assert public(replace(month, routes=nudged)).routes[3:].equals(shown.routes[3:])

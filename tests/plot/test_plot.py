@@ -16,7 +16,7 @@ from tripshed.plot.communities import level_colours
 
 FIGURES = {
     "communities": "map level-2 confidence flows consensus sweep baselines baseline-map",
-    "patterns": "map members degrees histograms tuning roses baselines",
+    "patterns": "map members degrees histograms tuning roses stops baselines",
     "districts": "map confidence ellipses indices demand plan plan-indices plan-demand baselines",
 }
 

@@ -39,7 +39,8 @@ def test_the_sentences_hold_when_counted_from_the_trips(page):
     )
     labels = patterns.trips["pattern"]
     assert f"{(labels > 0).mean():.0%} of trips fall into {labels.max()} patterns" in page.text
-    assert f"pattern 1, is {(labels == 1).sum()} trips" in page.text
+    largest = patterns.patterns.iloc[0]
+    assert f"Pattern 1, from {largest['origin_name']} to {largest['dest_name']}: " in page.text
     assert f"The roads form {city().streets['community'].nunique()} communities" in page.text
 
 
@@ -58,7 +59,8 @@ def test_a_finding_is_no_firmer_than_what_it_rests_on():
     assert re.findall(r"(\w+) evidence\. [A-Z]", text)[:3] == ["Weak"] * 3
     patterns = full_run().patterns
     assert "Weak evidence" not in repr(patterns)
-    assert repr(replace(patterns, patterns=patterns.patterns.assign(trips=9))).count("Weak") > 1
+    weak = patterns.patterns.assign(evidence="weak")
+    assert repr(replace(patterns, patterns=weak)).count("Weak") > 1
 
 
 def test_the_sweeps_and_baselines_of_the_papers_are_there(page):

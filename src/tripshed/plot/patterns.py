@@ -312,7 +312,8 @@ def _frames(shown: pd.DataFrame, density: pd.DataFrame) -> dict[str, Bounds]:
         squares = shapely.points(density[["lon", "lat"]].to_numpy(float))
         return {"": Bounds.around(squares, 0.02) if len(squares) else Bounds(-1, -1, 1, 1)}
     routes = shown["geometry"].to_numpy()
-    whole, points = Bounds.around(routes), shapely.get_coordinates(routes)
+    spaced = shapely.line_interpolate_point(routes[:, None], np.linspace(0, 1, 9), normalized=True)
+    whole, points = Bounds.around(routes), shapely.get_coordinates(spaced)
     middle = shapely.Point(np.median(points, axis=0))
     reach = shapely.hausdorff_distance(routes, middle)
     crowded = reach <= 2 * np.median(reach)

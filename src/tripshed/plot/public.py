@@ -12,6 +12,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import shapely
 
 from tripshed.communities.findings import Communities
 from tripshed.comparison.findings import Comparison
@@ -36,6 +37,7 @@ from tripshed.traffic.findings import VEHICLES, Traffic
 from tripshed.zoning.findings import ZoningScores
 
 ELLIPSE_STEP_M = 100
+_LATTICE_DEG = 0.004
 _MOST_MEMBERS, _MOST_MEMBERS_EACH = 6000, 300
 _ELLIPSE = ["ellipse_lon", "ellipse_lat", "semi_major_m", "semi_minor_m", "angle_deg"]
 
@@ -75,7 +77,7 @@ def public(found: Findings) -> Findings:
 
 def records(table: pd.DataFrame) -> "pd.Series[Any]":
     """Return the separate trips behind each row's `trips`, which weights can make far more."""
-    return table["records"].fillna(table["trips"]) if "records" in table else table["trips"]
+    return table.filter(["trips", "records"]).min(axis="columns")
 
 
 def _threshold(found: Findings) -> int:
@@ -198,6 +200,11 @@ def _routes(routes: Any, found: Findings) -> pd.DataFrame:
     """Cut the ends off the routes of patterns that are below the anonymity threshold."""
     lines, trips = routes.geometry.to_numpy().copy(), records(routes).to_numpy()
     small = trips < _threshold(found)
+    # A straight line points at its ends however it is cut, so those go onto a lattice first.
+    straight = small & (shapely.get_num_points(lines) == 2)
+    lines[straight] = shapely.transform(
+        lines[straight], lambda ends: (ends // _LATTICE_DEG + 0.5) * _LATTICE_DEG
+    )
     lines[small] = routes_without_ends(lines[small])
     lines[trips < FEWEST_TRIPS] = None
     return pd.DataFrame(routes).assign(geometry=lines)
