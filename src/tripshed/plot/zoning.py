@@ -26,6 +26,7 @@ from tripshed.plot.style import (
     SHARE,
     UNASSIGNED,
     VERMILION,
+    Texts,
     format_column,
     label_colours,
     shortened,
@@ -37,6 +38,7 @@ ZONES, KEPT, KMEANS = "Zones", "Trips kept", "k-means zones"
 _MOST_PANES = 4
 _MOST_NAMES = 15
 _MOST_PERIODS = 31
+_FEWEST_TO_FRAME = 50_000
 _FRAMED_SHARE = 0.98
 _SIMPLIFIED_DEG = 0.00003
 _CHANGES = {
@@ -61,7 +63,7 @@ def figures(found: ZoningScores) -> Catalogue:
         "scores": partial(score_bars, found),
     }
     if len(found.kmeans):
-        named["kmeans"] = view(main, "As many k-means zones", {SHOW: KMEANS})
+        named["kmeans"] = view(main, "k-means zones in place of each zoning", {SHOW: KMEANS})
     if len(found.changes):
         named["changes"] = partial(change_map, found)
     if found.periods is not None and len(found.periods):
@@ -92,7 +94,7 @@ def zoning_map(found: ZoningScores) -> Map:
         if len(cells := cells[~shapely.is_empty(cells)]):
             rival = Layer(mark="line", shapes=cells, size=0.9, when={**here, SHOW: [KMEANS]})
             layers += [replace(rival, mark="area", colour=_colours(cells), opacity=0.4), rival]
-        titles[name] = f"{shortened(name, 40)}: {counted(zones, 'zone')}"
+        titles[name] = f"{shortened(name, 40)}, {counted(zones, 'zone')}"
     return _side_by_side(
         titles,
         Map(
@@ -199,6 +201,8 @@ def period_bars(periods: pd.DataFrame) -> Panels:
 
 def _side_by_side(titles: dict[str, str], drawn: Map) -> Map:
     """Give each zoning a pane, or if they are many, an option of a switch."""
+    if len(titles) == 1:
+        return replace(drawn, title=f"{drawn.title}: {next(iter(titles.values()))}")
     if len(titles) > _MOST_PANES or len(set(titles.values())) < len(titles):
         return replace(drawn, switches=[Switch(ZONING, list(titles)), *drawn.switches])
     return replace(drawn, panes={title: {ZONING: name} for name, title in titles.items()})
@@ -213,13 +217,13 @@ def _simplified(layer: pd.DataFrame) -> Shapes:
     return np.asarray(shapely.simplify(layer["geometry"].to_numpy(), _SIMPLIFIED_DEG))
 
 
-def _colours(polygons: Shapes) -> np.typing.NDArray[np.str_]:
-    return np.asarray(label_colours(polygons)[1:], str)
+def _colours(polygons: Shapes) -> Texts:
+    return label_colours(polygons)[1:]
 
 
 def _busiest_names(table: pd.DataFrame, polygons: Shapes, when: When) -> list[Layer]:
     busiest = np.argsort(-table["trips"].fillna(0).to_numpy(), kind="stable")[:_MOST_NAMES]
-    names = [shortened(name) for name in table["name"].iloc[busiest]]
+    names = [shortened(name, 42) for name in table["name"].iloc[busiest]]
     return name_labels(maps.inner_points(polygons[busiest]), names, when)
 
 
@@ -232,4 +236,14 @@ def _bounds(found: ZoningScores) -> Bounds:
         order = np.argsort(-shares / table["area_km2"].clip(lower=1e-9).to_numpy(), kind="stable")
         needed = np.searchsorted(shares[order].cumsum(), _FRAMED_SHARE) + 1
         frames.append(Bounds.around(outlines["geometry"].to_numpy()[order[:needed]]))
-    return min(frames, key=lambda frame: frame.span_deg)
+    frame = min(frames, key=lambda frame: frame.span_deg)
+    if found.density is None:
+        return frame
+    # A rural zone can be far larger than the part of it that has trips.
+    squares = found.density[shapely.contains_xy(shapely.box(*frame), found.density[["lon", "lat"]])]
+    if squares["trips"].sum() < _FEWEST_TO_FRAME:
+        return frame
+    centres, weights = squares[["lon", "lat"]].to_numpy(), squares["trips"].to_numpy()
+    low, high = np.quantile(centres, [0.005, 0.995], 0, weights=weights, method="inverted_cdf")
+    margin = (high - low).max() / 4 + 0.01
+    return Bounds(*np.maximum(low - margin, frame[:2]), *np.minimum(high + margin, frame[2:]))

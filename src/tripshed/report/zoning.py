@@ -24,8 +24,8 @@ _Row: TypeAlias = "pd.Series[Any]"
 
 _MOST_CHANGES_TOLD = 3
 _MOST_FLOWS = 10
-# A smaller difference in modularity is not worth redrawing a map for.
-_LEAST_LEAD = 0.005
+# A smaller modularity is not worth comparing, nor a lead of a smaller share of it worth telling.
+_LEAST_MODULARITY, _LEAST_LEAD = 0.005, 0.05
 _FINE_PERCENT, _SIGNED_SCORE, _SIGNED_PERCENT = "{:.1%}", "{:+.3f}", "{:+.1%}"
 _FITTED = {
     "yes": "were fitted to these very trips, which flatters",
@@ -112,9 +112,7 @@ def _against(found: ZoningScores, row: _Row, first: _Row) -> Statement:
         said = Statement(sentence, None, because)
     else:
         lead = found.comparisons.set_index(["zoning", "against"]).loc[name].loc[other]
-        trust = _clear(lead["modularity"], lead["modularity_high"], _LEAST_LEAD)
-        if max(row["modularity"], first["modularity"]) < _LEAST_LEAD:
-            trust = Trust.NONE
+        trust = _lead(lead, "modularity", max(row["modularity"], first["modularity"]))
         better = name if lead["modularity"] > 0 else other
         verdict = "neither is clearly better" if trust is Trust.NONE else f"{better} is better"
         sentence += (
@@ -133,9 +131,9 @@ def _structure(row: _Row) -> Statement:
         f"The {_zones_of(row)} {_keep(row)} {kept} of the trips, against {by_chance} by chance"
     )
     because = (
-        f"Modularity is {_interval(row, 'modularity', SCORE)}. Crossings fall "
-        f"{_interval(row, 'beyond_distance', _FINE_PERCENT)} short of what distance alone would "
-        f"give. A clear {FAIR_BORDERS.value:.0%} is fair, and {SOLID_BORDERS.value:.0%} is solid."
+        f"Modularity is {_interval(row, 'modularity', SCORE)}. The shortfall of crossings against "
+        f"distance alone is {_interval(row, 'beyond_distance', _FINE_PERCENT)}: a clear "
+        f"{FAIR_BORDERS.value:.0%} is fair, and {SOLID_BORDERS.value:.0%} is solid."
     )
     if row["zones_with_trips"] == 1:
         return Statement(f"All the trips lie in one zone of {row['zoning']}.", None, "")
@@ -158,22 +156,29 @@ def _structure(row: _Row) -> Statement:
 def _against_kmeans(row: _Row) -> list[Statement]:
     """Say whether a zoning beats as many k-means zones, unless neither holds anything."""
     ours, theirs, lead = row["modularity"], row["kmeans_modularity"], row["over_kmeans"]
-    if max(ours, theirs) < _LEAST_LEAD or not row["over_kmeans_high"] > row["over_kmeans_low"]:
+    if (
+        max(ours, theirs) < _LEAST_MODULARITY
+        or not row["over_kmeans_high"] > row["over_kmeans_low"]
+    ):
         return []
-    trust = _clear(lead, row["over_kmeans_high"], _LEAST_LEAD)
+    trust = _lead(row, "over_kmeans", max(ours, theirs))
     if trust is Trust.NONE or (ours > theirs) != (lead > 0):
         trust, verdict = Trust.NONE, "not clearly better or worse than"
     else:
         verdict = "better than" if lead > 0 else "worse than"
-    said = Statement(
-        f"At keeping trips beyond chance, the zones of {row['zoning']} are {verdict} "
-        f"{row['zones_with_trips']:,} zones drawn by nearness alone (k-means): modularity is "
-        f"{_written(ours, SCORE)} against {_written(theirs, SCORE)}.",
-        trust,
+    because = (
         "On trips that k-means has not seen, the difference is "
-        f"{_interval(row, 'over_kmeans', _SIGNED_SCORE)}.",
+        f"{_interval(row, 'over_kmeans', _SIGNED_SCORE)}. It counts from {_LEAST_LEAD:.0%} of the "
+        "higher score, and may come from the sizes of the zones as well as from their borders."
     )
-    return [_if_fitted(said, row)]
+    if (used := row["zones_with_trips"]) < row["zones"]:
+        because += f" Only {used:,} of the {row['zones']:,} zones have scored trips."
+    sentence = (
+        f"At keeping trips beyond chance, the zones of {row['zoning']} are {verdict} {used:,} "
+        f"zones drawn by nearness alone (k-means): modularity is {_written(ours, SCORE)} against "
+        f"{_written(theirs, SCORE)}."
+    )
+    return [_if_fitted(Statement(sentence, trust, because), row)]
 
 
 def _changes(found: ZoningScores, row: _Row) -> list[Statement]:
@@ -246,6 +251,13 @@ def _if_fitted(said: Statement, row: _Row) -> Statement:
         return said
     warning = f"The zones of {row['zoning']} {_FITTED[row['fitted']]} their scores."
     return said._replace(sentence=f"{said.sentence} {warning}").at_most(Trust.WEAK, "")
+
+
+def _lead(row: Any, score: str, higher_modularity: float) -> Trust:
+    """Grade a lead in modularity, which must be large enough to matter too."""
+    if higher_modularity < _LEAST_MODULARITY:
+        return Trust.NONE
+    return _clear(row[score], row[f"{score}_high"], _LEAST_LEAD * higher_modularity)
 
 
 def _clear(value: float, high: float, least: float) -> Trust:

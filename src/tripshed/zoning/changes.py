@@ -78,15 +78,15 @@ def best_changes(flows: Flows, sample: Sample, polygons: Shapes, most: int) -> l
     """Return up to `most` changes to different zones, by falling gain. Polygons are in metres."""
     if not (most and sample.first_half.any() and sample.second_half.any()):
         return []
-    unseen = flows._replace(trips=sample.second_half)
+    rows = np.flatnonzero(sample.second_half)
+    before = Flows(flows.origin[rows], flows.dest[rows], sample.second_half[rows])
     cuts = _cuts(flows._replace(trips=sample.first_half), sample, polygons)
     changes = []
     for cut, part in _chosen(cuts, polygons, most):
         to_zone = len(polygons) if cut.to_zone == NEW_ZONE else cut.to_zone
         taken = cut.takes(sample.origins, flows.origin), cut.takes(sample.destinations, flows.dest)
         origin, dest = (np.where(at, to_zone, old) for at, old in zip(taken, flows, strict=False))
-        seen = sample.second_half > 0
-        before, after = unseen.where(seen), Flows(origin, dest, unseen.trips).where(seen)
+        after = Flows(origin[rows], dest[rows], before.trips)
         gain = modularity_lead(after, before)
         if _holds(gain, after):
             changes.append(Change(cut, part, *taken, gain, containment_lead(after, before).value))
@@ -151,13 +151,19 @@ def _cuts_of(
         part = kept.sum(axis=1, keepdims=True) / 2
         kept[:, -1] = 0
         both = np.minimum(step[inside], partner_step)
-        lost = beyond(step[inside], weights[inside]) - beyond(both, weights[inside])
+        internal = beyond(both, weights[inside]) / 2
+        lost = beyond(step[inside], weights[inside]) - 2 * internal
         gains = kept - lost - 2 * part * (np.append(shares[neighbours], 0) - shares[zone] + part)
-        # The first step is the whole zone, in every direction alike. A move takes at most half.
-        gains[0] *= number == 0
-        gains[1:][part[1:, 0] > 0.55 * shares[zone]] = 0
+        # Halving a hot spot, such as an airport, would raise modularity too and help nobody. So a
+        # move must gain mainly by keeping trips, and both parts of a split must beat chance.
+        sound = kept - lost >= gains / 2
+        rest = weights[inside].sum() / 2 - internal - lost
+        sound[:, -1:] = (internal > part**2) & (rest > (shares[zone] - part) ** 2)
+        # The first step is the whole zone, whatever the direction. Others take about half at most.
+        sound[0] &= number == 0
+        sound[1:] &= part[1:] <= 0.55 * shares[zone]
         offsets_m = np.append(-np.inf, lines)
-        for row, column in np.argwhere(gains >= LEAST_GAIN):
+        for row, column in np.argwhere(sound & (gains >= LEAST_GAIN)):
             yield Cut(gains[row, column], zone, int(targets[column]), direction, offsets_m[row])
 
 
