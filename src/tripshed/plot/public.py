@@ -127,11 +127,12 @@ def _groups(table: pd.DataFrame, _: Findings) -> pd.DataFrame:
     return _blanked(table, trips >= FEWEST_TRIPS, "trips", "name", "name_share")
 
 
-def _borders(borders: pd.DataFrame, found: Communities) -> pd.DataFrame:
+def _borders(borders: pd.DataFrame, found: Communities | Districts) -> pd.DataFrame:
     """Blank the counts from which a withheld flow, in either direction, could be recovered."""
-    pairs = pd.MultiIndex.from_frame(borders[["level", "community", "neighbour"]])
-    flows = found.flows.set_index(["level", "origin", "destination"])["trips"]
-    one_way = flows.reindex(pairs, fill_value=0).set_axis(borders.index)
+    table = found.flows if isinstance(found, Communities) else found.cross_regional
+    pairs = borders.filter(["level", "community", "district", "neighbour"])
+    flows = table.set_index(list(table.filter(["level", "origin", "destination"])))["trips"]
+    one_way = flows.reindex(pd.MultiIndex.from_frame(pairs), fill_value=0).set_axis(borders.index)
     return _blanked(borders, _safe_to_show(one_way, borders["crossings"]), "crossings", "expected")
 
 
@@ -158,12 +159,6 @@ def _flow_lines(lines: pd.DataFrame, _: Findings) -> pd.DataFrame:
 def _centres(centres: pd.DataFrame, _: Findings) -> pd.DataFrame:
     """Keep the centres whose trips, and the rest of their district's, are not a few."""
     return centres[_safe_to_show(centres["trip_ends"], centres["trip_ends"] / centres["share"])]
-
-
-def _district_borders(borders: pd.DataFrame, _: Findings) -> pd.DataFrame:
-    """Blank the figures of a border that a few trips cross."""
-    few = borders["crossings"].round().between(1, FEWEST_TRIPS - 1)
-    return _blanked(borders, ~few, *borders.filter(regex="^(crossings|beyond_distance)"))
 
 
 def _commuting(table: pd.DataFrame, _: Findings) -> pd.DataFrame:
@@ -389,7 +384,7 @@ _RULES: dict[str, tuple[type[Findings], dict[str, _Rule]]] = {
     "districts": (
         Districts,
         {"cells": _cells, "density": _density, "districts": _groups, "outlines": _outlines}
-        | {"centres": _centres, "flow_lines": _flow_lines, "borders": _district_borders}
+        | {"centres": _centres, "flow_lines": _flow_lines, "borders": _borders}
         | {"towns": _groups}
         | _all(_travel, "cross_regional plan_cross_regional")
         | _all(_commuting, "commuting plan_commuting")

@@ -143,7 +143,7 @@ def _on_barriers(found: Districts, grades: Mapping[int, Trust]) -> Iterator[Stat
     """Name the borders that fewest trips cross, for their lengths."""
     if found.borders is None:
         return
-    barriers = found.borders[found.borders["verdict"] == "barrier"].dropna(subset="crossings")
+    barriers = found.borders[found.borders["verdict"] == "barrier"]
     for row in (
         barriers.nlargest(_MOST_TOLD, "beyond_distance_low").to_dict("records")
         if len(barriers)
@@ -151,10 +151,11 @@ def _on_barriers(found: Districts, grades: Mapping[int, Trust]) -> Iterator[Stat
     ):
         trust = grades[found.districts["town"].iloc[row["district"] - 1]]
         one, other = (_name(found, row[side]) for side in ("district", "neighbour"))
-        along = f" along {row['streets']}" if row["streets"] else ""
+        # The sides of squares follow no street exactly.
+        near = f" near {listed(row['streets'].split(', '))}" if row["streets"] else ""
         if trust is not Trust.NONE:
             yield Statement(
-                f"Districts {one} and {other} are neighbours{along}, yet exchange "
+                f"Districts {one} and {other} meet{near}, yet exchange "
                 f"{row['beyond_distance']:.0%} fewer trips than distance would explain.",
                 Trust(row["evidence"]),
                 f"On trips held back from the search, the 95% interval is "

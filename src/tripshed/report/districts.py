@@ -47,7 +47,7 @@ _CENTRES = (
 )
 _BORDERS = (
     Column("between", "Between"),
-    Column("streets", "Along"),
+    Column("streets", "Near"),
     Column("crossings", "Trips", COUNT, "those between the two districts, either way"),
     Column("expected", "Expected", COUNT, "those that distance alone would give"),
     Column("beyond_distance", "Fewer", PERCENT, "the shortfall on trips held back from the search"),
