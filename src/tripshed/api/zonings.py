@@ -95,6 +95,9 @@ def _request(given: Any) -> _Request:
 def _read(request: _Request, geography: Mapping[str, Any]) -> list[tuple[str, GivenZoning]]:
     name, source, choice = request
     stem = printable(Path(os.path.abspath(source)).stem) if is_path(source) else None  # noqa: PTH100
+    if stem == "outlines" and Path(source).is_file() and Path(source).with_name(SUMMARY).is_file():
+        # Only the result knows its levels, and which trips it was fitted to.
+        return _read(request._replace(source=Path(source).parent), geography)
     if is_path(source) and Path(source, SUMMARY).is_file():
         source = load(source)
     if not isinstance(source, Result):

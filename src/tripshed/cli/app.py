@@ -142,8 +142,14 @@ def traffic(inputs: Inputs, output: Folder, json: Json = False, **given: Any) ->
     example="tripshed score trips.parquet --zoning today=zones.shp --zoning districts -o score"
 )
 @with_flags(
-    {"Inputs": GROUPS["score"][:-1], **FILES, "Which trips": (Selection,)}
-    | {"Result": (SaveOptions, GROUPS["score"][-1]), **MACHINE, **CUTTING}
+    {
+        "Inputs": GROUPS["score"][:-1],
+        **FILES,
+        "Which trips": (Selection,),
+        "Result": (SaveOptions, *GROUPS["score"][-1:]),
+        **MACHINE,
+        **CUTTING,
+    }
 )
 def score(inputs: Inputs, output: Folder, json: Json = False, **given: Any) -> None:
     """Score zonings side by side: the trips that they keep, and what would improve them."""

@@ -56,7 +56,7 @@ def statements(found: ZoningScores) -> list[Statement]:
     ]
     return [
         *(_against(found, row, rows[0]) for row in rows[1:]),
-        *(said for row in rows for said in (_structure(row), *_against_kmeans(row))),
+        *(said for row in rows for said in (_structure(found, row), *_against_kmeans(row))),
         *(said for row in rows if row["source"] == POLYGONS for said in _changes(found, row)),
         *(said for row in rows for said in _over_periods(found, row)),
         *withheld,
@@ -96,8 +96,8 @@ def _against(found: ZoningScores, row: _Row, first: _Row) -> Statement:
     name, other = row["zoning"], first["zoning"]
     kept, kept_first = _told_apart(row["self_containment"], first["self_containment"])
     sentence = (
-        f"The {_zones_of(row)} {_keep(row)} {kept} of the trips, where the {_zones_of(first)} "
-        f"{_keep(first)} {kept_first}."
+        f"The {_zones_of(row)} {_keep(row)} {kept} of {_trips(found)}, where the "
+        f"{_zones_of(first)} {_keep(first)} {kept_first}."
     )
     if row["zones_with_trips"] != first["zones_with_trips"]:
         sentence += (
@@ -124,11 +124,12 @@ def _against(found: ZoningScores, row: _Row, first: _Row) -> Statement:
     return _if_fitted(_if_fitted(said, row), first)
 
 
-def _structure(row: _Row) -> Statement:
+def _structure(found: ZoningScores, row: _Row) -> Statement:
     """Say what a zoning keeps, against chance and distance."""
     kept, by_chance = _told_apart(row["self_containment"], _by_chance(row))
     sentence = (
-        f"The {_zones_of(row)} {_keep(row)} {kept} of the trips, against {by_chance} by chance"
+        f"The {_zones_of(row)} {_keep(row)} {kept} of {_trips(found)}, against {by_chance} by "
+        "chance"
     )
     because = (
         f"Modularity is {_interval(row, 'modularity', SCORE)}. The shortfall of crossings against "
@@ -136,7 +137,7 @@ def _structure(row: _Row) -> Statement:
         f"{FAIR_BORDERS.value:.0%} is fair, and {SOLID_BORDERS.value:.0%} is solid."
     )
     if row["zones_with_trips"] == 1:
-        return Statement(f"All the trips lie in one zone of {row['zoning']}.", None, "")
+        return Statement(f"All the trips scored lie in one zone of {row['zoning']}.", None, "")
     if pd.isna(row["structure"]):
         advice = "For a fair test, score them on trips of other dates."
         said = _if_fitted(Statement(f"{sentence}.", Trust.WEAK, because), row)
@@ -195,7 +196,7 @@ def _changes(found: ZoningScores, row: _Row) -> list[Statement]:
     )
     zones = row["zones"] + changes["kind"].map({"merge": -1, "move": 0, "split": 1}).sum()
     these = "The change that would" if len(told) == 1 else "The changes that would"
-    grades = (_clear(*pair, 0) for pair in changes[["gain", "gain_high"]].to_numpy())
+    grades = (_clear(gain, high, 0) for gain, high in changes[["gain", "gain_high"]].to_numpy())
     return [
         Statement(
             f"{these} gain most for {name}: {'; '.join(told)}. Modularity would rise from "
@@ -267,6 +268,13 @@ def _clear(value: float, high: float, least: float) -> Trust:
         if abs(value) >= max(least, threshold.standard_errors * error):
             return trust
     return Trust.NONE
+
+
+def _trips(found: ZoningScores) -> str:
+    """Name the trips that a share is of, where they are not all."""
+    counts = found.summary["counts"]
+    used = counts["trips_used"]
+    return "the trips" if used == counts["trips"] else f"the {used:,.0f} trips scored"
 
 
 def _zones_of(row: _Row) -> str:

@@ -107,7 +107,8 @@ def _cuts(flows: Flows, sample: Sample, polygons: Shapes) -> list[Cut]:
     origin, dest, trips = flows.where(seen)
     own, other = np.append(origin, dest), np.append(dest, origin)
     points = np.concatenate([sample.origins[seen, :2], sample.destinations[seen, :2]])
-    weights, tree, cuts = np.tile(trips / trips.sum(), 2), shapely.STRtree(polygons), []
+    weights, tree = np.tile(trips / trips.sum(), 2), shapely.STRtree(polygons)
+    cuts: list[Cut] = []
     for zone in np.argsort(-shares, kind="stable")[: min(_MOST_ZONES, np.count_nonzero(shares))]:
         ends = np.flatnonzero(own == zone)
         ends = ends[:: -(-len(ends) // _MOST_ENDS)]

@@ -52,10 +52,10 @@ class Zoning:
     notes: list[str] = field(default_factory=list)
 
 
-def of_polygons(name: str, layer: gpd.GeoDataFrame, column: str | None, ends: Ends) -> Zoning:
+def of_polygons(name: str, layer: gpd.GeoDataFrame, declared: str | None, ends: Ends) -> Zoning:
     """Make one zone of the valid WGS84 polygons that have the same value in a column."""
     attributes, parts = attributes_of(layer), layer.geometry.to_numpy()
-    column = _zone_column(name, attributes, column)
+    column = _zone_column(name, attributes, declared)
     names = _names(attributes[column]) if column else pd.Series([None] * len(parts), dtype="str")
     # A polygon with no name is a zone by itself.
     keys = np.where(names.isna(), -1 - np.arange(len(parts)), pd.factorize(names)[0])
@@ -67,17 +67,17 @@ def of_polygons(name: str, layer: gpd.GeoDataFrame, column: str | None, ends: En
             "Name a column that groups them, as in FILE#COLUMN."
         )
     polygons = [
-        shapely.union_all(parts[rows]) if rows[1:].size else parts[rows[0]] for rows in members
+        shapely.union_all(parts[rows]) if len(rows) > 1 else parts[rows[0]] for rows in members
     ]
     merged = (
         f"In {name}, polygons with the same {column} are one zone: {len(parts):,} make "
-        f"{counted(len(members), 'zone')}."
+        f"{counted(len(members), 'zone')}. To group them by another column, give FILE#COLUMN."
     )
     return Zoning(
         np.array(polygons, object),
         list(names.fillna("").iloc[[rows[0] for rows in members]]),
         np.append(zone, -1)[ends.within(parts)],
-        notes=[merged] * (len(members) < len(parts)),
+        notes=[merged] * (declared is None and len(members) < len(parts)),
     )
 
 
@@ -179,7 +179,7 @@ def _fitted(summary: Summary, trips: Trips, labels: Ints, kept: float | None) ->
 def _share_in_period(summary: Summary, trips: Trips) -> float | None:
     """Return the share of the trips that meet a result's selection, or None if they cannot tell."""
     dates, days = summary.get("dates"), trips.dates().dropna()
-    if dates and len(days) and not days.between(*map(pd.Timestamp, dates)).any():
+    if dates and len(days) and not days.between(dates[0], dates[-1]).any():
         return 0.0
     met = trips
     for selection in summary.get("inputs", {}).get("trips", {}).get("selections", []):
