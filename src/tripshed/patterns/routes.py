@@ -20,6 +20,7 @@ from tripshed.matching.options import MatchingOptions
 from tripshed.places.sources import tidy_names
 from tripshed.roads.network import in_metres
 from tripshed.roads.roads import Roads
+from tripshed.roads.snapping import nearest_lines
 from tripshed.trips.trips import Trips
 
 _MOST_MEMBERS, _MOST_CANDIDATES = 200, 40
@@ -35,8 +36,8 @@ _ROUTE_POINTS = 61
 _LEAST_SHARE = 0.15
 # A street is named if it is this share of a route.
 _LEAST_NAMED, _MOST_STREETS = 0.08, 3
-# A route goes on beyond the streets where its trips leave the road network for this far.
-_OFF_ROAD_M = 500.0
+# A route goes on beyond the streets to an end that is this far from any road.
+_OFF_ROAD_M = 200.0
 
 
 class Members(NamedTuple):
@@ -141,9 +142,6 @@ def on_streets(routes: list[Route], trips: Trips, roads: Roads, workers: Workers
     driven = matches.traversals.assign(row=rows[matches.traversals["trip"]])
     # Routes are made of whole edges, so one that a trip only turns into does not count.
     driven = driven[2 * driven["metres"] >= roads.edges["length_m"].to_numpy()[driven["edge"]]]
-    off_road_m = (1 - matches.trips["matched_share"]) * shapely.length(
-        in_metres(trips.paths.take(rows).to_lines(), trips.projection)
-    )
     moved = []
     for route in routes:
         edges = _busiest_stretch(driven[driven["row"].isin(route.followers.rows)], route.followers)
@@ -151,8 +149,9 @@ def on_streets(routes: list[Route], trips: Trips, roads: Roads, workers: Workers
             moved.append(route)
             continue
         street = _joined(roads, edges, trips.projection)
-        if off_road_m[rows.searchsorted(route.followers.rows)].median() > _OFF_ROAD_M:
-            street = _continued(street, route.line)
+        ends = trips.projection.to_degrees(*shapely.get_coordinates(route.line)[[0, -1]].T)
+        nearest, _ = nearest_lines(roads.edge_tree, *roads.projection.to_metres(*ends), _OFF_ROAD_M)
+        street = _continued(street, route.line, *(nearest < 0))
         moved.append(
             route._replace(line=street, via=_main_streets(roads.edges.iloc[edges].reset_index()))
         )
@@ -235,12 +234,11 @@ def _joined(roads: Roads, edges: Ints, projection: Projection) -> shapely.LineSt
     return shapely.remove_repeated_points(shapely.LineString(shapely.get_coordinates(lines)))
 
 
-def _continued(street: shapely.LineString, averaged: shapely.LineString) -> shapely.LineString:
-    """Add to a line along the streets what lies far before and after it on the averaged route."""
+def _continued(
+    street: shapely.LineString, averaged: shapely.LineString, before: bool, after: bool
+) -> shapely.LineString:
+    """Continue a line along the streets by the averaged route, at the ends that have no roads."""
     start, end = shapely.line_locate_point(averaged, shapely.get_point(street, [0, -1]))
-    parts = [street]
-    if start > _OFF_ROAD_M:
-        parts.insert(0, substring(averaged, 0, start))
-    if averaged.length - end > _OFF_ROAD_M:
-        parts.append(substring(averaged, end, averaged.length))
-    return shapely.LineString(shapely.get_coordinates(parts))
+    head = [substring(averaged, 0, start)] if before else []
+    tail = [substring(averaged, end, averaged.length)] if after else []
+    return shapely.LineString(shapely.get_coordinates([*head, street, *tail]))

@@ -206,8 +206,8 @@ def _overall(sentence: str, found: Patterns) -> Statement:
         for grade, size in grades["size"].items()
     )
     because = (
-        f"Two separate halves of the trips give versions of them that agree at {agreement:.2f} (adjusted "
-        f"Rand; 1 is the same). By themselves they grade as {each}."
+        f"Two separate halves of the trips give versions of them that agree at {agreement:.2f} "
+        f"(adjusted Rand; 1 is the same). By themselves they grade as {each}."
     )
     trust = Trust.of(agreement, fair=REPEATS["fair"], solid=REPEATS["solid"])
     typical = Trust((2 * grades["sum"].cumsum() >= grades["sum"].sum()).idxmax())
