@@ -175,7 +175,7 @@ def test_each_planned_cluster_is_shared_out_among_the_districts_matched_or_not(s
 
 
 def test_a_district_far_wider_than_its_match_is_named_as_its_area(street):
-    found = find(street, plan=boxes((0, 0, 8, 6), (8, 0, 10, 2), name=["West", "Dock"]))
+    found = find(street, plan=boxes((0, 0, 8, 6), (8, 0, 12, 4), name=["West", "Dock"]))
     assert sorted(found.districts["name"]) == ["Dock area", "West"]
     assert found.outlines.drop(columns="geometry").equals(found.districts)
 
