@@ -1,6 +1,7 @@
 """Scoring a zoning: speed against GeoPandas, k-means against scikit-learn, and claims on noise."""
 
 import time
+from dataclasses import replace
 from functools import partial
 
 import geopandas as gpd
@@ -10,14 +11,9 @@ from sklearn.cluster import KMeans
 
 import tripshed as ts
 from benchmarks.harness import SAN_FRANCISCO, main, san_francisco_trips, side_by_side, table
-from tripshed.communities.flows import Flows
-from tripshed.core.workers import Workers
 from tripshed.datasets import structureless
 from tripshed.evidence.chance import modularity_terms
-from tripshed.zoning.ends import Ends
 from tripshed.zoning.kmeans import fit_kmeans, nearest_centres
-from tripshed.zoning.measures import measure, summed
-from tripshed.zoning.zonings import of_polygons
 
 
 def _inputs():
@@ -25,28 +21,22 @@ def _inputs():
     return ts.read_trips(san_francisco_trips(), quiet=True), zones[["name", "geometry"]]
 
 
-def _with_geopandas(trips, zones):
+def _with_geopandas(trips, zones, predicate):
     """Label both ends, count the flows, and work out self-containment and modularity."""
     ends = {}
     for end, at in (("origin", trips.origins), ("dest", trips.destinations)):
         points = gpd.GeoDataFrame(geometry=gpd.points_from_xy(*at), crs=zones.crs)
-        # The quickest way round: the tree holds the points, and the polygons are prepared.
-        zone = points.sjoin(zones[["geometry"]], predicate="within")["index_right"]
+        zone = points.sjoin(zones[["geometry"]], predicate=predicate)["index_right"]
         ends[end] = zone[~zone.index.duplicated()]
     flows = pd.DataFrame(ends).dropna().astype(int).groupby(["origin", "dest"]).size()
     origin, dest = (flows.index.get_level_values(end).to_numpy() for end in ends)
     return modularity_terms(origin, dest, flows.to_numpy()).sum()
 
 
-def _same_job(trips, zones):
-    """Run the steps of `score` that give the same, with intervals and balance too."""
-    labels = of_polygons("zones", zones, None, Ends.of(trips, None, Workers())).labels
-    flows = Flows(*np.split(labels, 2), trips.counts)
-    return measure(summed(flows.where((flows.origin >= 0) & (flows.dest >= 0))))["modularity"]
-
-
-def _whole(trips, zones):
-    return ts.score(trips, zones, quiet=True, threads=1).scores["modularity"].item()
+def _with_tripshed(trips, zones, quick):
+    # A fresh object, since trips remember what was worked out about them.
+    result = ts.score(replace(trips), zones, quick=quick, quiet=True, threads=1)
+    return result.scores["modularity"].item()
 
 
 def _processor_seconds(job):
@@ -56,16 +46,17 @@ def _processor_seconds(job):
 
 
 def speed():
-    """Time San Francisco's trips in its neighbourhoods. The target for the same job is 5 times."""
+    """Time San Francisco's trips in its neighbourhoods. The target is 5 times GeoPandas."""
     trips, zones = _inputs()
     jobs = {
-        "GeoPandas: spatial join and groupby": partial(_with_geopandas, trips, zones),
-        "tripshed: the same labels, flows and scores": partial(_same_job, trips, zones),
-        "ts.score: also distance, k-means, changes and findings": partial(_whole, trips, zones),
+        "GeoPandas, joined by within": partial(_with_geopandas, trips, zones, "within"),
+        "GeoPandas, joined by intersects": partial(_with_geopandas, trips, zones, "intersects"),
+        "ts.score, quick": partial(_with_tripshed, trips, zones, quick=True),
+        "ts.score, in full": partial(_with_tripshed, trips, zones, quick=False),
     }
     found = {name: float(job()) for name, job in jobs.items()}
     costs = side_by_side({name: partial(_processor_seconds, job) for name, job in jobs.items()})
-    peer = next(iter(costs.values())).seconds
+    peer = min(cost.seconds for name, cost in costs.items() if "GeoPandas" in name)
     rows = [(name, found[name], cost.seconds, peer / cost.seconds) for name, cost in costs.items()]
     table(f"{len(trips):,} trips", ("Job", "Modularity", "CPU seconds", "Times as fast"), rows)
 

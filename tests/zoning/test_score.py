@@ -15,6 +15,8 @@ from tripshed.cli.app import app
 from tripshed.datasets import structureless
 from tripshed.plot.public import public
 
+THREE = {"today": strips(0, 5, 8), "river": strips(0, 4, 8), "<b>": strips(1, 3, 4, 8)}
+
 
 @pytest.fixture(scope="module")
 def trips():
@@ -23,9 +25,7 @@ def trips():
 
 @pytest.fixture(scope="module")
 def scored(trips):
-    return ts.score(
-        trips, {"today": strips(0, 5, 8), "river": strips(0, 4, 8), "<b>": strips(1, 3, 4, 8)}
-    )
+    return ts.score(trips, THREE)
 
 
 def test_labels_flows_and_shares_are_those_of_geopandas(trips, scored):
@@ -53,6 +53,16 @@ def test_a_planted_barrier_is_told_and_only_equal_numbers_of_zones_are_ranked(sc
     assert "Fewer zones tend to keep more" in second["text"]
     assert second["evidence"] is None
     assert scored.summary["scores"]["river"]["structure"] == "borders"
+
+
+def test_quick_gives_the_same_counts_and_claims_nothing_about_distance(trips, scored, tmp_path):
+    quick = ts.score(trips, THREE, quick=True)
+    counted = quick.scores.dropna(axis=1)
+    assert {"self_containment", "modularity_low", "balance", "compactness"} <= set(counted)
+    pd.testing.assert_frame_equal(counted, scored.scores[counted.columns])
+    assert "distance" not in said(quick)
+    quick.save(tmp_path, format="gpkg")
+    assert_same_result(ts.load(tmp_path), quick)
 
 
 def test_a_misplaced_border_is_moved_to_the_river_and_the_gain_is_real(trips):

@@ -133,7 +133,9 @@ def _scored(inputs: _ScoreInputs) -> ZoningScores:
     options = ScoreOptions.among(inputs.given)
     found = score_zonings(trips, ends, zonings, options, workers, inputs.gazetteer, periods)
     found.summary["notes"] += notes
-    return replace(found, density=trip_end_density(trips) if trips.has_coordinates else None)
+    if options.quick or not trips.has_coordinates:
+        return found
+    return replace(found, density=trip_end_density(trips))
 
 
 def _zoning(name: str, given: GivenZoning, trips: Trips, ends: Ends) -> Zoning:

@@ -49,7 +49,7 @@ _CHANGES = {
 _CHARTED = {
     "self_containment": ("Trips kept in one zone", PERCENT),
     "modularity": ("Modularity: kept, less chance", SCORE),
-    "beyond_distance": ("Fewer crossings than distance explains", PERCENT),
+    "beyond_distance": ("Fewer crossings than distance explains", "{:.1%}"),
     "balance": ("Largest departure from the mean load", PERCENT),
 }
 
@@ -60,8 +60,9 @@ def figures(found: ZoningScores) -> Catalogue:
     named: Catalogue = {
         "map": main,
         "self-containment": view(main, "The trips that each zone keeps", {SHOW: KEPT}),
-        "scores": partial(score_bars, found),
     }
+    if found.scores["kmeans_modularity"].notna().any():
+        named["scores"] = partial(score_bars, found)
     if len(found.kmeans):
         named["kmeans"] = view(main, "k-means zones in place of each zoning", {SHOW: KMEANS})
     if len(found.changes):
@@ -169,7 +170,7 @@ def score_bars(found: ZoningScores) -> Panels:
         Bars(
             title,
             names,
-            scores[[score, f"kmeans_{score}"]].to_numpy(float).ravel(),
+            scores[[score, f"kmeans_{score}"]].to_numpy(float).ravel().round(3) + 0,
             [BLUE, UNASSIGNED] * len(scores),
             form,
         )

@@ -36,13 +36,13 @@ _ZONING = Column("zoning", "Zoning")
 _KEPT = Column("self_containment", "Trips kept", _FINE_PERCENT, "those with both ends in one zone")
 _MODULARITY = Column("modularity", "Modularity", SCORE, "the share kept, less that by chance")
 _BALANCE = Column(
-    "balance", "Balance", PERCENT, "the largest departure of a zone's trip ends from the mean"
+    "balance", "Balance", PERCENT, "how far the most uneven zone's trip ends are from the mean"
 )
 _COMPACTNESS = Column("compactness", "Compactness", PERCENT, "a zone's share of its convex hull")
 _BEYOND = Column(
     "beyond_distance",
     "Beyond distance",
-    PERCENT,
+    _FINE_PERCENT,
     "how much rarer crossings are than distance explains",
 )
 
@@ -67,7 +67,8 @@ def statements(found: ZoningScores) -> list[Statement]:
 def section(found: ZoningScores) -> Section:
     """Lay out the zonings side by side, then their scores, changes, zones and flows."""
     blocks: list[Block] = [MapBlock(zoning.zoning_map(found)), _score_table(found.scores)]
-    blocks.append(zoning.score_bars(found))
+    if found.scores["kmeans_modularity"].notna().any():
+        blocks.append(zoning.score_bars(found))
     if len(found.changes):
         blocks += [MapBlock(zoning.change_map(found)), _change_table(found.changes)]
     if found.periods is not None and len(found.periods):
@@ -138,6 +139,9 @@ def _structure(found: ZoningScores, row: _Row) -> Statement:
     )
     if row["zones_with_trips"] == 1:
         return Statement(f"All the trips scored lie in one zone of {row['zoning']}.", None, "")
+    if pd.isna(row["evidence"]):
+        because = f"Modularity is {_interval(row, 'modularity', SCORE)}."
+        return _if_fitted(Statement(f"{sentence}.", None, because), row)
     if pd.isna(row["structure"]):
         advice = "For a fair test, score them on trips of other dates."
         said = _if_fitted(Statement(f"{sentence}.", Trust.WEAK, because), row)
@@ -185,7 +189,7 @@ def _against_kmeans(row: _Row) -> list[Statement]:
 def _changes(found: ZoningScores, row: _Row) -> list[Statement]:
     name = row["zoning"]
     changes = found.changes[found.changes["zoning"] == name].head(_MOST_CHANGES_TOLD)
-    if not found.summary["parameters"]["changes"]:
+    if found.summary["parameters"]["quick"] or not found.summary["parameters"]["changes"]:
         return []
     if changes.empty:
         sentence = f"No merge, move or split of one zone was found that clearly improves {name}."
@@ -317,13 +321,16 @@ def _score_table(scores: pd.DataFrame) -> TableBlock:
             for name, _, form, _ in shown
         }
     )
-    rivals = scores.filter(like="kmeans_").rename(columns=lambda name: name.removeprefix("kmeans_"))
-    rivals = rivals.assign(
-        zoning="k-means for " + scores["zoning"], zones=scores["zones_with_trips"]
+    rivals = (
+        scores.dropna(subset="kmeans_modularity")
+        .filter(like="kmeans_")
+        .rename(columns=lambda name: name.removeprefix("kmeans_"))
     )
+    titles = {"zoning": "k-means for " + scores["zoning"], "zones": scores["zones_with_trips"]}
+    table = pd.concat([own, rivals.join(pd.DataFrame(titles))]).sort_index(kind="stable")
     return TableBlock(
         "Scores",
-        pd.concat([own, rivals]).sort_index(kind="stable"),
+        table.assign(beyond_distance=table["beyond_distance"].round(3) + 0),
         [
             _ZONING,
             Column("zones", "Zones", COUNT),

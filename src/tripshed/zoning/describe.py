@@ -134,9 +134,7 @@ def change_layer(
         if cut.kind == "merge":
             words = f"Merge {name} with {names[cut.to_zone]}"
         else:
-            at = np.append(
-                sample.rows[origins], sample.rows[destinations] + len(ends.place.lon) // 2
-            )
+            at = np.append(sample.rows[origins], sample.rows[destinations] + ends.rows)
             weights = np.append(counts[origins], counts[destinations])
             spot = places.name_groups(
                 ends.place.lon[at], ends.place.lat[at], np.ones_like(at), weights

@@ -1,5 +1,7 @@
 """Where trips start and end, be they points or zones, and the sample that all zonings share."""
 
+from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -48,6 +50,18 @@ class Ends(NamedTuple):
         units = shapely.make_valid(in_metres(polygons, zones.projection), method="structure")
         return cls(Place("the trips", lon, lat), zones.projection, units, unit)
 
+    @property
+    def rows(self) -> int:
+        """The number of rows of trips, and so the position of the first destination."""
+        return len(self.place.lon) // 2
+
+    def in_metres(self, at: Ints) -> Floats:
+        """Return x and y of the ends at these positions, and the radius of those that are zones."""
+        columns = [*self.projection.to_metres(self.place.lon[at], self.place.lat[at])]
+        if self.units is not None and self.unit is not None:
+            columns.append(np.sqrt(shapely.area(self.units) / np.pi)[self.unit[at]])
+        return np.column_stack(columns)
+
     def within(self, polygons: Shapes) -> Ints:
         """Return the smallest of these WGS84 polygons that holds each end, or -1."""
         meridian = self.projection.meridian
@@ -55,62 +69,59 @@ class Ends(NamedTuple):
         return polygons_at(shapes_near(polygons, meridian), lon, self.place.lat)
 
 
-class Sample(NamedTuple):
+@dataclass(frozen=True, eq=False)
+class Sample:
     """The rows that are scored, as observed trips in two random halves.
 
     Attributes:
-        rows: Their positions among all the trips.
-        origins, destinations: x and y in metres, and for a zone its radius.
+        ends: Those of all the trips.
+        rows: The positions of the scored trips among them.
         trips: The observed trips in each row.
         first_half: Those of them that k-means and the changes are fitted to.
         trip_weight: The count that one observed trip has in the input.
     """
 
+    ends: Ends
     rows: Ints
-    origins: Floats
-    destinations: Floats
     trips: Floats
     first_half: Floats
     trip_weight: float
 
     @classmethod
-    def of(
-        cls, trips: Trips, ends: Ends, scored: Bools, options: ScoreOptions, workers: Workers
-    ) -> Self:
-        """Project the scored trips, and deal them into halves."""
+    def of(cls, trips: Trips, ends: Ends, scored: Bools, options: ScoreOptions) -> Self:
+        """Deal the scored trips into halves."""
         rows = np.flatnonzero(scored)
-        origins, destinations = workers.map(_in_metres, [rows, rows + len(trips)], ends)
         counts = trips.counts[rows]
-        weight = options.trip_weight or trips.trip_weight or _weight(origins, destinations, counts)
+        weight = options.trip_weight or trips.trip_weight or _weight(ends, rows, counts)
         draws = trips.random_keys(options.seed)[rows]
         drawn = draw_sample(Flows(rows, rows, counts), weight, options.seed, draws)
-        return cls(rows, origins, destinations, *drawn)
+        return cls(ends, rows, *drawn)
 
-    @property
+    @cached_property
+    def origins(self) -> Floats:
+        """The x and y of each in metres, and for a zone its radius."""
+        return self.ends.in_metres(self.rows)
+
+    @cached_property
+    def destinations(self) -> Floats:
+        """The same for the other ends."""
+        return self.ends.in_metres(self.rows + self.ends.rows)
+
+    @cached_property
     def second_half(self) -> Floats:
         """The observed trips in each row that nothing is fitted to."""
         return np.maximum(self.trips - self.first_half, 0)
 
-    def at_ends(self, values: Ints) -> tuple[Ints, Ints]:
-        """Take the values of the scored origins and destinations from those of all the ends."""
-        return values[self.rows], values[self.rows + len(values) // 2]
-
     def flows(self, labels: Ints) -> Flows:
         """Return the scored trips between zones, given the zone of each of all the ends."""
-        return Flows(*self.at_ends(labels), self.trips)
+        return Flows(labels[self.rows], labels[self.rows + self.ends.rows], self.trips)
 
 
-def _in_metres(ends: Ends, rows: Ints) -> Floats:
-    columns = [*ends.projection.to_metres(ends.place.lon[rows], ends.place.lat[rows])]
-    if ends.units is not None and ends.unit is not None:
-        columns.append(np.sqrt(shapely.area(ends.units) / np.pi)[ends.unit[rows]])
-    return np.column_stack(columns)
-
-
-def _weight(origins: Floats, destinations: Floats, counts: Floats | Ints) -> float:
+def _weight(ends: Ends, rows: Ints, counts: Floats | Ints) -> float:
+    """Infer the count that one observed trip has."""
     if (counts == 1).all():
         return 1.0
-    x, y = np.concatenate([origins, destinations]).T[:2]
-    place, distinct = pd.factorize(x + 1j * y)
+    at = np.append(rows, rows + ends.rows)
+    place, distinct = pd.factorize(ends.place.lon[at] + 1j * ends.place.lat[at])
     origin, dest = np.split(place, 2)
     return infer_trip_weight(Flows(origin, dest, counts), len(distinct))

@@ -44,7 +44,8 @@ class ZoningScores(Findings):
             `trips` are those scored, and `trips_outside` have an end in no zone of this zoning.
             `source` is polygons, communities or districts. `fitted` says whether the zoning was
             made from these trips: no, yes, partly or perhaps. `structure` (none, distance or
-            borders) is missing unless that is no, and `evidence` is its grade.
+            borders) is missing unless that is no, and `evidence` is its grade. With `quick`, all
+            that rests on distance or k-means is missing.
         zones: For each `zoning` and `zone`: its `name`, the `trips` with an end in it, the
             `internal_trips` with both, `self_containment` (the share of its trip ends whose other
             end is in it too), its `share` of all trip ends, `area_km2` and `compactness`.

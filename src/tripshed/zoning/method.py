@@ -26,11 +26,14 @@ from tripshed.zoning.changes import best_changes
 from tripshed.zoning.ends import Ends, Sample
 from tripshed.zoning.findings import ZoningScores, ZoningSummary
 from tripshed.zoning.kmeans import fit_kmeans, kmeans_outlines, nearest_centres
-from tripshed.zoning.measures import compactness, measure, modularity_lead, summed
+from tripshed.zoning.measures import Estimate, compactness, measure, modularity_lead, summed
 from tripshed.zoning.options import ScoreOptions
 from tripshed.zoning.zonings import POLYGONS, Zoning
 
 MAIN_SCORES = ("self_containment", "modularity", "beyond_distance", "balance", "compactness")
+_UNKNOWN = Estimate(np.nan, np.nan, np.nan)
+_UNTESTED = {"structure": None, "evidence": None, **_UNKNOWN.columns("beyond_distance")}
+_NO_RIVAL = {f"kmeans_{score}": np.nan for score in MAIN_SCORES} | _UNKNOWN.columns("over_kmeans")
 
 
 def score_zonings(
@@ -54,9 +57,11 @@ def score_zonings(
             f"No trip lies within all of {listed(zonings)}, so they cannot be compared. Score each "
             "by itself."
         )
-    sample = Sample.of(trips, ends, scored, options, workers)
-    with workers.stage("Pairing the trip ends again by distance"):
-        null = GravityModel.fit(sample.origins, sample.destinations, sample.trips, options.seed)
+    sample = Sample.of(trips, ends, scored, options)
+    null = None
+    if not options.quick:
+        with workers.stage("Pairing the trip ends again by distance"):
+            null = GravityModel.fit(sample.origins, sample.destinations, sample.trips, options.seed)
     scorer = _Scorer(trips.counts, ends, sample, null, options, places)
     tables, notes = [], []
     for name, zoning in zonings.items():
@@ -103,12 +108,12 @@ def _inside(name: str, zoning: Zoning, trips: Trips, ends: Ends) -> Bools:
 
 @dataclass(frozen=True)
 class _Scorer:
-    """What the scores of all zonings share. `counts` are those of all the trips."""
+    """What the scores of all zonings share. `counts` are of all trips; quick has no `null`."""
 
     counts: Floats | Ints
     ends: Ends
     sample: Sample
-    null: GravityModel
+    null: GravityModel | None
     options: ScoreOptions
     places: Gazetteer
 
@@ -123,29 +128,25 @@ class _Scorer:
         zones = describe.zone_table(totals, names, polygons)
         used = zones["trips"].to_numpy() > 0
         land = shapely.union_all(polygons[used])
-        rival, rival_polygons, rival_layer = self._kmeans(int(used.sum()), land)
-        own, theirs = self._scores(flows, polygons[used]), self._scores(rival, rival_polygons)
-        if zoning.fitted != "no" and own["structure"] != "none":
+        own = self._scores(flows, polygons[used])
+        if zoning.fitted != "no" and own["structure"] in ("distance", "borders"):
             # The test against distance holds only for trips that the zones were not fitted to.
             own |= {"structure": None, "evidence": "weak"}
-        lead = modularity_lead(
-            *(each._replace(trips=sample.second_half) for each in (flows, rival))
-        )
+        rival, rival_layer = self._kmeans(flows, int(used.sum()), land)
         row = {
             "zones": len(zones),
             **own,
-            **{f"kmeans_{score}": theirs[score] for score in MAIN_SCORES},
-            **lead.columns("over_kmeans"),
+            **rival,
             "zones_with_trips": int(used.sum()),
             "trips": counts.sum(),
             "trips_outside": self.counts[~inside].sum(),
             "source": zoning.source,
             "fitted": zoning.fitted,
         }
-        most = self.options.changes * (zoning.source == POLYGONS)
+        most = self.options.changes * (zoning.source == POLYGONS and not self.options.quick)
         changes = best_changes(flows, sample, polygons, most)
         tables = {
-            "scores": pd.DataFrame([row]).astype({"structure": "str"}),
+            "scores": pd.DataFrame([row]).astype({"structure": "str", "evidence": "str"}),
             "zones": zones,
             "outlines": gpd.GeoDataFrame(zones, geometry=zoning.polygons, crs=WGS84, copy=True),
             "flows": describe.flow_table(totals, names),
@@ -157,25 +158,36 @@ class _Scorer:
         return tables, [*zoning.notes, *describe.shape_notes(name, polygons[used], land, self.ends)]
 
     def _scores(self, flows: Flows, polygons: Shapes) -> dict[str, Any]:
-        verdict = judge(self.null.zoning(flows.origin, flows.dest)).scores()
-        scores = measure(summed(flows)) | {**verdict}
+        scores: dict[str, Any] = measure(summed(flows)) | _UNTESTED
+        if self.null is not None:
+            scores |= judge(self.null.zoning(flows.origin, flows.dest)).scores()
         scores["compactness"] = pd.Series(compactness(polygons)).mean()
         return {score: scores[score] for score in MAIN_SCORES} | scores
 
-    def _kmeans(self, zones: int, land: shapely.Geometry) -> tuple[Flows, Shapes, gpd.GeoDataFrame]:
-        """Fit k-means to the first half. Return its trips, its polygons in metres and its layer."""
+    def _kmeans(
+        self, flows: Flows, zones: int, land: shapely.Geometry
+    ) -> tuple[dict[str, float], gpd.GeoDataFrame]:
+        """Fit k-means to the first half. Return its columns of the scores, and its layer."""
         sample, options = self.sample, self.options
+        if options.quick:
+            empty = pd.DataFrame({"zone": [], "trips": []}, dtype="int64")
+            return _NO_RIVAL, gpd.GeoDataFrame(empty, geometry=[], crs=WGS84)
         points = sample.origins, sample.destinations
         weights = sample.first_half if sample.first_half.any() else sample.trips
         centres = fit_kmeans(
             *points, weights, zones, starts=options.kmeans_starts, seed=options.seed
         )
         origin, dest = (nearest_centres(each, centres) for each in points)
-        polygons = kmeans_outlines(centres, land)
-        totals = summed(Flows(origin, dest, self.counts[sample.rows]))
+        rival, polygons = Flows(origin, dest, sample.trips), kmeans_outlines(centres, land)
+        scores = self._scores(rival, polygons)
+        lead = modularity_lead(
+            *(each._replace(trips=sample.second_half) for each in (flows, rival))
+        )
+        columns = {f"kmeans_{score}": scores[score] for score in MAIN_SCORES}
+        totals = summed(rival._replace(trips=self.counts[sample.rows]))
         table = describe.zone_table(totals, [""] * len(centres), polygons)[["zone", "trips"]]
         layer = describe.as_layer(table, polygons, self.ends.projection)
-        return Flows(origin, dest, sample.trips), polygons, layer
+        return columns | lead.columns("over_kmeans"), layer
 
 
 def _repaired(polygons: Shapes) -> Shapes:

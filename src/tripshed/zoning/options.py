@@ -9,6 +9,9 @@ from tripshed.core.options import Options, option
 class ScoreOptions(Options):
     """How zonings are scored."""
 
+    quick: bool = option(
+        False, "Only label and count the trips: no test against distance or k-means, no changes."
+    )
     changes: int = option(
         5, "The most changes to suggest for each zoning of polygons.", at_least=0, at_most=20
     )
