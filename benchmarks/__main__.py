@@ -11,6 +11,7 @@ BENCHMARKS = (
     "snapping",
     "matching",
     "traffic",
+    "score",
     "communities",
     "evidence",
     "patterns",
