@@ -198,7 +198,7 @@ def test_a_few_trips_are_scored_but_not_shown(trips, size, tmp_path):
     ("zonings", "message"),
     [
         ([], "Give from 1 to 50 zonings"),
-        ([(strips(0, 8), "nmae")], "no column nmae. Did you mean name"),
+        ((strips(0, 8), "nmae"), "no column nmae. Did you mean name"),
         (strips(500, 501), "km away"),
         ([strips(0, 3), strips(5, 8)], "No trip lies within all of"),
         ("missing.shp", "missing.shp"),
@@ -213,4 +213,4 @@ def test_results_without_such_zones_are_refused(town_result):
     with pytest.raises(ts.InputError, match="has no zones"):
         ts.score(town_result.trips, town_result.patterns)
     with pytest.raises(ts.OptionError, match="not 9"):
-        ts.score(town_result.trips, [(town_result, 9)])
+        ts.score(town_result.trips, (town_result, 9))

@@ -40,8 +40,8 @@ def score(trips: TripSource, zonings: ZoningSource, **given: Any) -> ScoreResult
         trips: `Trips`, or anything that `read_trips` reads.
         zonings: One zoning, a list, or a mapping from names. Each is polygons or a result of
             communities, districts or a run, in memory or saved. To choose the column that names
-            the zones or the level of communities, write `"plan.shp#REGION"`, or within a list or
-            mapping `(result, 2)`. The others are compared with the first.
+            the zones or the level of communities, write `"plan.shp#REGION"`,
+            `(layer, "REGION")` or `(result, 2)`. The others are compared with the first.
 
     Returns:
         The scores of each zoning, its zones and flows, the labelled trips, and the changes that

@@ -58,7 +58,7 @@ def read_zonings(zonings: Any, geography: Mapping[str, Any]) -> GivenZonings:
     if isinstance(zonings, Mapping):
         requests = [_request(each)._replace(name=str(name)) for name, each in zonings.items()]
     else:
-        several = isinstance(zonings, list | tuple)
+        several = isinstance(zonings, list | tuple) and not _is_choice(zonings)
         requests = list(map(_request, zonings if several else [zonings] * (zonings is not None)))
     if not 0 < len(requests) <= MAX_ZONINGS:
         raise OptionError(
@@ -76,6 +76,15 @@ def read_zonings(zonings: Any, geography: Mapping[str, Any]) -> GivenZonings:
     return GivenZonings(
         by_name, [each.word for each in requests], [each.source for each in requests]
     )
+
+
+def _is_choice(given: list[Any] | tuple[Any, ...]) -> bool:
+    """Tell a source with its level or column from a tuple of two zonings."""
+    if not (isinstance(given, tuple) and len(given) == 2):
+        return False
+    source, choice = given
+    is_column = isinstance(choice, str) and not (is_path(source) or os.path.lexists(choice))
+    return is_column or isinstance(choice, int)
 
 
 def _request(given: Any) -> _Request:

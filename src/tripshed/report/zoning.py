@@ -222,7 +222,7 @@ def _over_periods(found: ZoningScores, row: _Row) -> list[Statement]:
     least, most = (periods.sort_values("self_containment").iloc[end] for end in (0, -1))
     low, high = _told_apart(least["self_containment"], most["self_containment"])
     sentence = (
-        f"By period, the zones of {row['zoning']} keep from {low} of the trips ({least['period']}) "
+        f"The zones of {row['zoning']} keep from {low} of the trips ({least['period']}) "
         f"to {high} ({most['period']})."
     )
     apart = least["self_containment_high"] < most["self_containment_low"]

@@ -105,7 +105,7 @@ def comparison_table(zonings: Mapping[str, Zoning], sample: Sample) -> pd.DataFr
 
 def period_table(
     periods: Mapping[str, Trips], trips: Trips, zonings: Mapping[str, Zoning], sample: Sample
-) -> pd.DataFrame:
+) -> pd.DataFrame | None:
     """Return `ZoningScores.periods`, without the periods that have no scored trip."""
     ids, rows = trips.table["trip_id"].iloc[sample.rows], []
     members = {label: ids.isin(each.table["trip_id"]).to_numpy() for label, each in periods.items()}
@@ -116,7 +116,7 @@ def period_table(
                 total = trips.counts[sample.rows[within]].sum()
                 scores = measure(summed(flows.where(within)))
                 rows.append({"zoning": name, "period": label, "trips": total, **scores})
-    return pd.DataFrame(rows)
+    return pd.DataFrame(rows) if rows else None
 
 
 def change_layer(
