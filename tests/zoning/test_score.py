@@ -144,6 +144,14 @@ def test_a_result_says_when_it_has_seen_the_trips(town_result):
     assert ts.score(next_year, mornings).scores["fitted"].item() == "no"
 
 
+def test_communities_are_scored_at_the_level_that_they_lead_with(town_result):
+    found = town_result.communities
+    deepest = replace(found, summary=found.summary | {"lead_level": len(found.levels)})
+    scores = ts.score(town_result.trips, [deepest, (found, 1)], quick=True).scores
+    assert list(scores["zones"]) == list(found.levels["communities"].iloc[[-1, 0]])
+    assert list(scores["fitted"]) == ["yes", "yes"]
+
+
 def test_halves_cut_by_hand_are_not_taken_for_the_same_trips(town_result):
     trips, half = town_result.trips, len(town_result.trips) // 2
     found = ts.find_districts(trips.take(np.arange(half) * 2), resamples=0)

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Any, Literal, TypeAlias
+from typing import Any, Literal, TypeAlias, cast
 
 import geopandas as gpd
 import numpy as np
@@ -83,7 +83,7 @@ def of_polygons(name: str, layer: gpd.GeoDataFrame, declared: str | None, ends: 
 
 def of_communities(found: Communities, level: int | None, trips: Trips, ends: Ends) -> Zoning:
     """Take a level of communities, by default the one that their report leads with."""
-    level = level or lead_level(found)
+    level = level or cast(int, found.summary.get("lead_level", 1))
     if level not in list(found.levels["level"]):
         raise OptionError(
             f"These communities have {counted(len(found.levels), 'level')}, not {level}."
@@ -108,11 +108,6 @@ def of_districts(found: Districts, trips: Trips, ends: Ends) -> Zoning:
         labels = ends.within(polygons)
     fitted = _fitted(found.summary, trips, labels, found.summary["scores"]["self_containment"])
     return Zoning(polygons, found.names(), labels, found.kind, fitted)
-
-
-def lead_level(found: Communities) -> int:
-    """Return the level that the report of some communities leads with."""
-    return 1
 
 
 def _zone_column(name: str, attributes: pd.DataFrame, declared: str | None) -> str | None:
