@@ -29,6 +29,8 @@ CANDIDATE = np.dtype(
 # The edge of each fix's first candidate, which stands for being on none of the roads.
 OFF_ROAD = -1
 
+# The nearest point of a piece to a fix, and the square of their distance.
+_FOOT = np.dtype([("segment", "i8"), ("along_m", "f8"), ("squared", "f8")])
 _MIN_CELL_M = 50.0
 _MAX_CELLS_ACROSS = 2048
 
@@ -115,6 +117,7 @@ def find_candidates(
         x,
         y,
         grid.radius_m,
+        np.empty((stop - begin).max(initial=0), _FOOT),
         candidates,
         first,
     )
@@ -134,6 +137,7 @@ def _project(
     x: Floats,
     y: Floats,
     radius_m: float,
+    feet: Records,
     candidates: Records,
     first: Ints,
 ) -> None:
@@ -145,22 +149,31 @@ def _project(
         found["fix"], found["edge"], found["emission"] = fix, OFF_ROAD, radius_m
         count += 1
         listed, listed_at, nearest = -1, count, 0.0
+        # Filtering without a branch is faster, since about half of a cell's pieces are in reach.
+        in_reach = 0
         for member in range(begin[fix], stop[fix]):
             piece = pieces[members[member]]
             dx, dy = x[fix] - piece["x"], y[fix] - piece["y"]
             ahead = min(max(dx * piece["east"] + dy * piece["north"], 0.0), piece["length_m"])
             dx, dy = dx - ahead * piece["east"], dy - ahead * piece["north"]
             squared = dx * dx + dy * dy
-            if squared > radius_m * radius_m or (piece["segment"] == listed and squared >= nearest):
+            foot = feet[in_reach]
+            foot["segment"], foot["squared"] = piece["segment"], squared
+            foot["along_m"] = piece["along_m"] + ahead
+            in_reach += squared <= radius_m * radius_m
+        for each in range(in_reach):
+            foot = feet[each]
+            squared = foot["squared"]
+            if foot["segment"] == listed and squared >= nearest:
                 continue
-            if piece["segment"] != listed:
-                listed, listed_at = piece["segment"], count
+            if foot["segment"] != listed:
+                listed, listed_at = foot["segment"], count
             count, nearest = listed_at, squared
             for backward in range(2):
                 edge = directions[listed, backward]
                 if edge >= 0:
                     length_m = edges[edge]["length_m"]
-                    along_m = min(piece["along_m"] + ahead, length_m)
+                    along_m = min(foot["along_m"], length_m)
                     found = candidates[count]
                     found["fix"], found["edge"], found["emission"] = fix, edge, np.sqrt(squared)
                     found["along_m"] = length_m - along_m if backward else along_m

@@ -128,7 +128,7 @@ class Matcher:
         source, route_m = np.full(len(track.x), -1), np.zeros(len(track.x))
         _settle_legs(self.graph.edges, legs, source, route_m)
         count = _join_legs(legs, route_m, track.trip, track.elapsed_s, traversals)
-        traversals = traversals[:count].copy()
+        traversals = traversals.take(np.arange(count))
 
         steps, trips = np.flatnonzero(source >= 0), len(batch.duration_s)
         step_m = track.along_m[steps] - track.along_m[source[steps]]

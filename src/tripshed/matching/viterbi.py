@@ -87,7 +87,7 @@ def most_likely_legs(
             legs,
         )
         if count >= 0:
-            return legs[:count][::-1]
+            return legs[:count].take(np.arange(count)[::-1])
         room *= 4
 
 
@@ -249,7 +249,7 @@ def _arrive_by_road(
                     bound = min(bound, _offer(target, score + cost, source, taken) + search.beam)
                 at_end = score + road["length_m"] * road["cost_per_m"]
                 key = at_end + search.cost_ahead * distance_m(here, road)
-                if key < bound and (mark["fix"] != fix or at_end < mark["score"]):
+                if (key < bound) & ((mark["fix"] != fix) | (at_end < mark["score"])):
                     bucket = min(max(int((key - floor) / _BUCKET_COST), now), _BUCKETS - 1)
                     _label(labels[count], mark, fix, at_end, edge, taken, source, buckets[bucket])
                     buckets[bucket], top, count = count, max(top, bucket), count + 1
