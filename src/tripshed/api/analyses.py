@@ -9,6 +9,7 @@ from tripshed.api.arguments import (
     DemoArguments,
     DistanceArguments,
     DistrictArguments,
+    OverviewArguments,
     PatternArguments,
     RunArguments,
     TrafficArguments,
@@ -30,10 +31,28 @@ from tripshed.results.options import SaveOptions
 from tripshed.results.result import (
     CommunityResult,
     DistrictResult,
+    OverviewResult,
     PatternResult,
     RunResult,
     TrafficResult,
 )
+
+
+@takes(OverviewArguments)
+def overview(trips: TripSource, **given: Any) -> OverviewResult:
+    """Say where and when trips start and end, how long they are, and how much is driven empty.
+
+    Args:
+        trips: `Trips`, or anything that `read_trips` reads.
+
+    Returns:
+        The trip ends in each cell, the hot spots by name, and the trips by hour, day and length.
+
+    Example:
+        >>> sorted(set(ts.overview("trips.parquet").hours["day_type"]))
+        ['weekday', 'weekend']
+    """
+    return Study.of("overview", trips, given).whole(Study.overview)
 
 
 @takes(CommunityArguments)
@@ -111,7 +130,7 @@ def find_traffic(trips: TripSource, **given: Any) -> TrafficResult:
 
 @takes(RunArguments)
 def run(trips: TripSource, **given: Any) -> RunResult:
-    """Run every analysis that the inputs allow.
+    """Make the overview, and run every analysis that the inputs allow.
 
     Args:
         trips: `Trips`, or anything that `read_trips` reads.

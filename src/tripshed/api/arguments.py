@@ -11,6 +11,7 @@ from tripshed.api.options import (
     PlaceInputs,
     ScoreInputs,
     StreetInputs,
+    ZoneInputs,
 )
 from tripshed.communities.options import CommunityOptions
 from tripshed.core.options import Options
@@ -91,6 +92,11 @@ class InspectArguments(ReadOptions):
     """The parameters of `inspect`."""
 
     path: FileName
+
+
+@dataclass(frozen=True)
+class OverviewArguments(_Reading, ZoneInputs, StreetInputs, PlaceInputs, _Trips):
+    """The parameters of `overview`."""
 
 
 @dataclass(frozen=True)

@@ -39,10 +39,10 @@ class StreetInputs(Options):
 
 @dataclass(frozen=True, kw_only=True)
 class ZoneInputs(Options):
-    """The zones that communities or districts are made of, which may be a table in memory."""
+    """The zones that a result is made of, which may be a table in memory."""
 
     zones: NetworkSource | None = option(
-        None, "Polygons to group, in place of roads or grid cells.", metavar="FILE"
+        None, "Polygons to use in place of roads or grid cells.", metavar="FILE"
     )
     zone_id: str | None = option(
         None, "The column of the zones that the trips' zone numbers refer to.", metavar="COLUMN"
@@ -139,6 +139,7 @@ ANALYSES: dict[str, Groups] = {
     "traffic": (StreetInputs, OnewayOptions, PlaceInputs, MatchingOptions),
 }
 GROUPS: dict[str, Groups] = ANALYSES | {"run": sum(ANALYSES.values(), ())}
+GROUPS["overview"] = (PlaceInputs, StreetInputs, ZoneInputs)
 GROUPS["score"] = (ZoningInputs, ScoreInputs, PlaceInputs, ScoreOptions)
 DEPARTURES = frozenset(
     name for group in GROUPS["run"] for name, each in group.declarations().items() if each.departs

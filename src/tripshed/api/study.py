@@ -14,6 +14,7 @@ from tripshed.communities.options import CommunityOptions
 from tripshed.core.errors import OptionError, UnsuitableTripsError, with_flags
 from tripshed.core.findings import Counts, Findings, Provenance, Summary
 from tripshed.core.progress import log
+from tripshed.demand.method import describe_demand
 from tripshed.districts.method import common_cell_m, find_districts
 from tripshed.districts.options import DistrictOptions
 from tripshed.matching.options import MatchingOptions
@@ -24,6 +25,7 @@ from tripshed.results.folder import FORMAT_VERSION
 from tripshed.results.result import (
     CommunityResult,
     DistrictResult,
+    OverviewResult,
     PatternResult,
     Result,
     RunResult,
@@ -99,6 +101,13 @@ class Study:
         """Call the method that has the name of this analysis, or `run`."""
         return cast(Result, getattr(self, kind)(trips))
 
+    def overview(self, trips: Trips) -> OverviewResult:
+        """Describe the demand."""
+        inputs = self.inputs
+        zones = inputs.network if isinstance(inputs.network, Zones) else None
+        found = describe_demand(trips, zones, inputs.gazetteer, inputs.workers)
+        return self.result(OverviewResult, "overview", found, trips)
+
     def communities(self, trips: Trips) -> CommunityResult:
         """Find road communities."""
         inputs, options = self.inputs, CommunityOptions.among(self.given)
@@ -168,7 +177,8 @@ class Study:
                 log.info("Skipped %s. %s", kind, skipped[kind])
         if not parts:
             raise UnsuitableTripsError(f"No analysis can run. {' '.join(skipped.values())}")
-        parts = {kind: parts[kind] for kind in ANALYSES if kind in parts}
+        parts["overview"] = self.overview(trips)
+        parts = {kind: parts[kind] for kind in ("overview", *ANALYSES) if kind in parts}
         counts = {kind: part.summary["counts"] for kind, part in parts.items()}
         summary: Summary = {
             "parameters": {kind: part.summary["parameters"] for kind, part in parts.items()},
@@ -193,6 +203,9 @@ class Study:
             "dates": _first_and_last_date(used),
             "inputs": {"trips": used.account | {"notes": notes}} | accounts,
         }
+        found = replace(
+            found, place_names=None if kind is RunResult else self.inputs.gazetteer.labels
+        )
         return stamped(kind, found, record, input_files=self.inputs.files, **more)
 
 

@@ -110,6 +110,22 @@ def trips(
         print(ts.as_json(summary) if json else "\n".join([str(read), *notes, str(output)]))
 
 
+@_command(example="tripshed overview trips.parquet --places neighbourhoods.geojson -o overview")
+@with_flags(
+    {
+        "Inputs": GROUPS["overview"],
+        **FILES,
+        "Which trips": (Selection,),
+        "Result": (SaveOptions,),
+        **MACHINE,
+        **CUTTING,
+    }
+)
+def overview(inputs: Inputs, output: Folder, json: Json = False, **given: Any) -> None:
+    """Say in seconds where and when trips start and end, and how much is driven empty."""
+    _analyse("overview", inputs, output, json, given)
+
+
 @_command(example="tripshed communities trips.parquet --roads streets.shp --hours 7-9 -o morning")
 @_analysis_flags("communities")
 def communities(inputs: Inputs, output: Folder, json: Json = False, **given: Any) -> None:
@@ -202,7 +218,7 @@ def _analyse(kind: str, inputs: list[str], output: Path, json: bool, given: dict
         if "by" in options:
             result: ts.Result = ts.over_time(inputs, analysis=kind, **options)
         else:
-            result = getattr(ts, kind if kind == "run" else f"find_{kind}")(inputs, **options)
+            result = getattr(ts, f"find_{kind}" if kind in ANALYSES else kind)(inputs, **options)
         result.save(output, **vars(saving), quiet=given.get("quiet", False))
         _announce(result, output, json=json)
 

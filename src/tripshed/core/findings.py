@@ -8,6 +8,8 @@ import pandas as pd
 from typing_extensions import ReadOnly, TypedDict
 
 if TYPE_CHECKING:
+    import geopandas as gpd
+
     from tripshed.core.packed import PackedLayer
 
 # What a reader reports of one input. Its keys depend on the kind of input.
@@ -83,11 +85,14 @@ class Findings:
     Attributes:
         summary: A dictionary of plain JSON values, saved as `summary.json`.
         packed: Layers too large to hold as shapes, each saved as `<name>.parquet`.
+        place_names: Points to steer by on a map, the most useful first: `name`, and for a street
+            the `angle_deg` at which it runs, anticlockwise from east. The API adds them.
     """
 
     kind: ClassVar[str]
     summary: Summary
     packed: Mapping[str, "PackedLayer"] = field(default_factory=dict)
+    place_names: "gpd.GeoDataFrame | None" = None
 
     @property
     def frames(self) -> dict[str, pd.DataFrame]:

@@ -1,11 +1,12 @@
 """Counts and lists as a reader would write them, for messages, notes and reports alike."""
 
+import re
 from collections.abc import Iterable
 
 
 def counted(count: float, noun: str) -> str:
     """Write "1 trip", "1,200 trips" or "3 communities"."""
-    plural = f"{noun[:-1]}ies" if noun.endswith("y") else f"{noun}s"
+    plural = f"{noun[:-1]}ies" if re.search("[^aeiou]y$", noun) else f"{noun}s"
     return f"{count:,.0f} {noun if count == 1 else plural}"
 
 

@@ -29,7 +29,7 @@ from tripshed.io.times import SECOND_US, Shape, read_times
 from tripshed.io.tracks import cut_by, named_by_folder, read_tracks, split_names
 from tripshed.io.values import read_position, read_status
 from tripshed.trips.cleaning import clean
-from tripshed.trips.cutting import segment
+from tripshed.trips.cutting import driving_account, segment
 from tripshed.trips.fixes import Fixes, sort_fixes
 from tripshed.trips.options import CuttingOptions
 from tripshed.trips.paths import Paths, runs
@@ -124,6 +124,7 @@ class ShardTrips(NamedTuple):
     ledger: Ledger
     dropped: dict[str, int]
     intervals_s: Floats
+    driving: Ints
 
 
 def read_logs(schema: Schema, cutting: CuttingOptions, workers: Workers) -> Reading:
@@ -186,7 +187,7 @@ def cut_shard(fixes: Fixes, options: CuttingOptions, by: str, ledger: Ledger) ->
     ledger.mended[FLICKER] = cut.flickers
     table = pd.DataFrame({**cut.table, **cut.paths.ends(), "points": cut.paths.sizes}, copy=False)
     points = cut.paths.lon, cut.paths.lat, cut.paths.times_or_nan()
-    return ShardTrips(table, points, ledger, cut.dropped_trips, cut.intervals_s)
+    return ShardTrips(table, points, ledger, cut.dropped_trips, cut.intervals_s, cut.driving)
 
 
 def gather(
@@ -223,6 +224,8 @@ def gather(
     details: dict[str, Any] = {"cut_by": by}
     if len(intervals_s := np.concatenate([piece.intervals_s for piece in pieces])):
         details["interval_s"] = float(np.median(intervals_s))
+    if (driving := np.sum([piece.driving for piece in pieces], axis=0)).any():
+        details["driving"] = driving_account(driving)
     return Reading(pd.DataFrame(table, copy=False), paths, zone, ledger, dropped, details)
 
 

@@ -9,7 +9,7 @@ import pandas as pd
 
 from tripshed.core.arrays import Floats
 from tripshed.places.cities import distances_km
-from tripshed.places.sources import Found, Source
+from tripshed.places.sources import Anchor, Found, Source
 
 # The list has one point for each airport, between its runways. Terminals lie up to 2 km from it.
 _REACHES_KM = (2.0, 1.0)
@@ -43,6 +43,10 @@ class Airports:
         for code, (_, own_lon, own_lat, reach) in enumerate(self._served):
             codes[distances_km(own_lon, own_lat, lon, lat) <= reach] = code
         return Found([airport[0] for airport in self._served], codes, codes >= 0)
+
+    def anchor(self, code: int, lon: float, lat: float) -> Anchor:
+        """Return the one point that the list has for an airport."""
+        return Anchor(*self._served[code][1:3])
 
 
 def _near(lon: Floats, lat: Floats) -> pd.DataFrame:

@@ -62,6 +62,17 @@ def city_at(lon: float, lat: float) -> City:
     return City(**town, distance_km=float(distance[row]), inside=bool(inside[row]))
 
 
+def towns_among(lon: Floats, lat: Floats) -> list[tuple[str, float, float]]:
+    """Return the name and point of each town within the bounds of some points, largest first."""
+    towns = _towns()
+    town_lon, town_lat = longitudes_near(towns["lon"].to_numpy(), lon[0]), towns["lat"].to_numpy()
+    within = (town_lon >= lon.min()) & (town_lon <= lon.max())
+    rows = np.flatnonzero(within & (town_lat >= lat.min()) & (town_lat <= lat.max()))
+    rows = rows[np.argsort(-towns["population"].to_numpy()[rows].astype(int), kind="stable")]
+    names = towns["name"].take(rows).to_pylist()
+    return list(zip(names, town_lon[rows], town_lat[rows], strict=True))
+
+
 def city_if_swapped(lon: float, lat: float) -> City | None:
     """Return the large city that a point outside every town lies in with its numbers exchanged."""
     if abs(lon) > 90 or city_at(lon, lat).inside:

@@ -12,11 +12,11 @@ from numpy.typing import ArrayLike
 
 from tripshed.core.antimeridian import longitudes_near
 from tripshed.core.arrays import Floats, Ints, Shapes
-from tripshed.core.projection import Projection
+from tripshed.core.projection import WGS84, Projection
 from tripshed.places.airports import Airports
-from tripshed.places.cities import City, city_at
+from tripshed.places.cities import City, city_at, towns_among
 from tripshed.places.groups import LocatedEnds, Squares, bearing_from, middle_of
-from tripshed.places.sources import Found, NamedPoints, NamedPolygons, Source, sources_in
+from tripshed.places.sources import Anchor, Found, NamedPoints, NamedPolygons, Source, sources_in
 from tripshed.places.streets import Streets
 from tripshed.roads.network import Network, trip_ends
 from tripshed.roads.roads import Roads
@@ -24,6 +24,8 @@ from tripshed.trips.trips import Trips
 
 # Enough trips to find the city, its airports and its busy places.
 _SAMPLE_TRIPS = 50_000
+_MOST_LABELS, _MOST_STREET_LABELS = 80, 30
+_FEWEST_ENDS = 10
 
 
 @dataclass(frozen=True, eq=False)
@@ -92,22 +94,41 @@ class Gazetteer:
         lines = np.asarray(lines, object)
         return self._streets.along(lines, most) if self._streets else [[] for _ in lines]
 
-    def labels(self) -> pd.DataFrame:
-        """Return places to steer by on a map, the busiest first.
+    @cached_property
+    def labels(self) -> gpd.GeoDataFrame | None:
+        """Names to steer by on a map, as `Findings.place_names` has them.
 
-        Returns:
-            The `name` of each airport and each place of the best source, the `lon` and `lat` of the
-            middle of its trip ends, and about how many `trips` start or end there.
+        They are the airports, then the busiest places of the best source. Without named places,
+        towns and streets stand in for them.
         """
-        ends, rows = self._ends, []
-        if len(ends.lon):
-            found, totals = self._look_ups(ends.lon, ends.lat)[0](), ends.totals
-            for code, squares in pd.Series(totals).groupby(found.codes).indices.items():
-                if code != -1 and (trips := totals[squares].sum()):
-                    middle = middle_of(ends.lon[squares], ends.lat[squares], totals[squares])
-                    rows.append((found.names[found.codes[squares[0]]], *middle, trips))
-        table = pd.DataFrame(rows, columns=["name", "lon", "lat", "trips"])
-        return table.sort_values("trips", ascending=False, kind="stable", ignore_index=True)
+        if not len(self._ends.lon):
+            return None
+        rows = self._labels_from(self._airports)
+        if self._places:
+            rows += self._labels_from(self._places[0])
+        else:
+            towns = towns_among(self._ends.lon, self._ends.lat)[:_MOST_LABELS]
+            rows += [(name, *Anchor(lon, lat)) for name, lon, lat in towns]
+            rows += self._labels_from(self._streets)[:_MOST_STREET_LABELS] if self._streets else []
+        table = pd.DataFrame(rows, columns=["name", *Anchor._fields]).drop_duplicates("name")
+        table = table.astype({"name": "str", "angle_deg": float}).reset_index(drop=True)
+        points = gpd.points_from_xy(table.pop("lon"), table.pop("lat"))
+        return gpd.GeoDataFrame(table, geometry=points, crs=WGS84) if rows else None
+
+    def _labels_from(self, source: Source) -> list[tuple[str, float, float, float]]:
+        """Return the name and anchor of a source's places, by falling number of trip ends."""
+        ends, totals = self._ends, self._ends.totals
+        names, codes, *_ = source.find(ends.lon, ends.lat)
+        # A name that one trip put on the map would tell where that trip went.
+        sampled = np.bincount(codes[ends.square] + 1, minlength=len(names) + 1)[1:]
+        trips = pd.Series(np.bincount(codes + 1, totals, len(names) + 1)[1:])
+        trips = trips[sampled >= (_FEWEST_ENDS if self.trips.has_coordinates else 1)]
+        labels = []
+        for code in trips.nlargest(_MOST_LABELS).index:
+            own = codes == code
+            middle = middle_of(ends.lon[own], ends.lat[own], totals[own])
+            labels.append((names[code], *source.anchor(code, *middle)))
+        return labels
 
     def _look_ups(self, lon: Floats, lat: Floats) -> list[Callable[[], Found]]:
         """Return a function for each source, which looks the positions up when first called."""

@@ -56,11 +56,22 @@ class Found(NamedTuple):
         return [self.names[code] if exact else None for code, exact in pairs]
 
 
+class Anchor(NamedTuple):
+    """Where a name goes on a map. A street's runs at an angle, anticlockwise from east."""
+
+    lon: float
+    lat: float
+    angle_deg: float = np.nan
+
+
 class Source(Protocol):
     """Anything that has names for WGS84 positions."""
 
     def find(self, lon: Floats, lat: Floats) -> Found:
         """Return the place at each position."""
+
+    def anchor(self, code: int, lon: float, lat: float) -> Anchor:
+        """Return where to write the name with this code, on its part nearest to a position."""
 
 
 class NamedPolygons:
@@ -76,6 +87,13 @@ class NamedPolygons:
         """Return the area that holds each position."""
         rows = locate(self._polygons, longitudes_near(lon, self._meridian), lat)
         return Found(self._names, np.append(-1, self._codes)[rows], rows > 0)
+
+    def anchor(self, code: int, lon: float, lat: float) -> Anchor:
+        """Return the point that lies deepest in the nearest part of a named area."""
+        parts = shapely.get_parts(self._polygons[self._codes == code])
+        part = parts[shapely.distance(parts, shapely.Point(lon, lat)).argmin()]
+        radius = shapely.maximum_inscribed_circle(part, np.sqrt(part.area) / 30)
+        return Anchor(*radius.coords[0])
 
 
 class NamedPoints:
@@ -97,6 +115,12 @@ class NamedPoints:
         metres[~np.isfinite(metres)] = 0
         distances_m, rows = self._tree.query(metres, distance_upper_bound=self._reach_m)
         return Found(self._names, np.append(self._codes, -1)[rows], distances_m <= AT_POINT_M)
+
+    def anchor(self, code: int, lon: float, lat: float) -> Anchor:
+        """Return the nearest of the points that have a name."""
+        points = self._tree.data[self._codes == code]
+        degrees = np.column_stack(self._projection.to_degrees(*points.T))
+        return Anchor(*degrees[np.hypot(*(degrees - (lon, lat)).T).argmin()])
 
 
 def sources_in(layer: gpd.GeoDataFrame, projection: Projection) -> list[Source]:

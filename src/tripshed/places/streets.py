@@ -7,7 +7,8 @@ import pandas as pd
 import shapely
 
 from tripshed.core.arrays import Floats, Ints, Shapes
-from tripshed.places.sources import AT_POINT_M, Found, coded, tidy_names
+from tripshed.places.cities import offsets_km
+from tripshed.places.sources import AT_POINT_M, Anchor, Found, coded, tidy_names
 from tripshed.roads.network import in_metres
 from tripshed.roads.roads import Roads
 from tripshed.roads.snapping import EdgeTree, index_edges, nearest_lines
@@ -35,6 +36,15 @@ class Streets:
         """Return the street that each position is on."""
         codes = self._nearest(*self._roads.projection.to_metres(lon, lat), _ON_STREET_M)
         return Found(self.names, codes, codes >= 0, streets=True)
+
+    def anchor(self, code: int, lon: float, lat: float) -> Anchor:
+        """Return the middle of the nearest segment of a street, and the way that it runs."""
+        lines = self._roads.segments.geometry.to_numpy()[self._codes == code]
+        line = lines[shapely.distance(lines, shapely.Point(lon, lat)).argmin()]
+        spots = shapely.line_interpolate_point(line, [0, 0.5, 1], normalized=True)
+        start, middle, end = shapely.get_coordinates(spots)
+        east, north = offsets_km(*start, *end)
+        return Anchor(middle[0], middle[1], (np.degrees(np.arctan2(north, east)) + 90) % 180 - 90)
 
     def junctions(self, lon: Floats, lat: Floats) -> list[str | None]:
         """Name the nearest meeting of two streets, as in "Market St at 4th St", if one is near."""

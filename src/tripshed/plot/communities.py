@@ -290,7 +290,7 @@ def _level(found: Communities, network: Layer, level: int, colours: Texts) -> li
         *_barrier_lines(barriers(found, level), here),
         replace(border, size=2.8, chosen_only=True),
         *_flows(_strongest(found.flows), points, level),
-        *name_labels(points, names, here),
+        *name_labels(points, names, here, outlines),
         badges(points, numbers, colours, link(level), here),
     ]
 

@@ -51,11 +51,11 @@ LINK = "districts"
 COLOUR, DISTRICT, CONFIDENCE, PLAN = "Colour by", "District", "Confidence", "Match with plan"
 OVERLAY, ELLIPSES = "Plan borders", "Ellipses"
 CLASSES = {
-    "agreeing": (style.GREEN, "Agreeing"),
+    "agreeing": (style.GREEN, "About the same"),
     "smaller": (style.SKY, "Smaller"),
     "larger": (style.INDIGO, "Larger"),
-    "deviating": (style.ORANGE, "Deviating"),
-    "not found": (style.RULE, "Not found"),
+    "deviating": (style.ORANGE, "Overlapping in part"),
+    "not found": (style.RULE, "No match"),
 }
 _ELLIPSE_POINTS = 28
 # More planned borders than this would hide the districts, so they start switched off.
@@ -120,7 +120,7 @@ def district_map(found: Districts) -> Map:
     layers = [
         replace(cells, colour=colours[labels], when={COLOUR: [DISTRICT]}),
         replace(cells, colour=CERTAINTY.of(confidence), when={COLOUR: [CONFIDENCE]}),
-        *name_labels(points, found.names(), {COLOUR: [DISTRICT, CONFIDENCE]}),
+        *name_labels(points, found.names(), {COLOUR: [DISTRICT, CONFIDENCE]}, outlines),
         *([] if found.plan is None else _plan(found.plan)),
         replace(border, opacity=0.8),
         replace(border, size=2.4, chosen_only=True),
@@ -145,7 +145,7 @@ def district_map(found: Districts) -> Map:
         switches = [Switch(COLOUR, (DISTRICT, CONFIDENCE, PLAN)), overlay, switches[1]]
         legends += [
             Legend(
-                "Against each planned cluster, its district is",
+                "Each planned cluster's district",
                 list(CLASSES.values()),
                 when={COLOUR: [PLAN]},
             ),
@@ -315,7 +315,6 @@ def _plan(plan: pd.DataFrame) -> list[Layer]:
         "Match": verdicts,
         DISTRICT: np.where(matched, matched.astype(str), "none"),
     }
-    labels = replace(borders, mark="label", shapes=inner_points(shapes), text=names)
     return [
         replace(
             borders,
@@ -328,7 +327,7 @@ def _plan(plan: pd.DataFrame) -> list[Layer]:
         ),
         replace(borders, colour=style.PAPER, size=1.4),
         replace(borders, colour=style.WINE, size=0.9, when=_OVERLAID),
-        labels,
+        *name_labels(inner_points(shapes), list(names), borders.when, shapes),
     ]
 
 
@@ -349,6 +348,14 @@ def _ellipses(found: Districts) -> Shapes:
     return ellipses
 
 
+def _busiest(found: Districts, of_plan: bool) -> list[int]:
+    """Return the numbers of the districts or planned clusters where most trips start."""
+    travel = found.plan_cross_regional if of_plan else found.cross_regional
+    assert travel is not None
+    trips = travel.groupby("origin")["origin_trips"].first()
+    return sorted(trips.nlargest(_MOST_IN_HEAT_MAP).index.tolist())
+
+
 def _heat_map(
     found: Districts,
     title: str,
@@ -359,13 +366,14 @@ def _heat_map(
     of_plan: bool,
 ) -> HeatMap:
     names = found.plan["name"] if of_plan and found.plan is not None else found.names()
-    rows = [f"{n} {shortened(name, 22)}".strip() for n, name in enumerate(names, start=1)]
-    rows = rows[:_MOST_IN_HEAT_MAP]
-    numbers = list(range(1, len(rows) + 1))
+    numbers = list(range(1, len(names) + 1))
+    if len(numbers) > _MOST_IN_HEAT_MAP:
+        numbers = _busiest(found, of_plan)
+    rows = [f"{n} {shortened(list(names)[n - 1], 22)}".strip() for n in numbers]
     columns = numbers if across == "destination" else list(table[across].unique())
     values = table.pivot(index="origin", columns=across, values=column)
     return HeatMap(
-        title + f" (the largest {len(rows)})" * (len(rows) < len(names)),
+        title + f" (the {len(rows)} with the most trips)" * (len(rows) < len(names)),
         "From",
         "To" if across == "destination" else "For",
         rows,

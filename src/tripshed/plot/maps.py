@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Literal, NamedTuple, Self, TypeAlias
+from typing import Any, Literal, NamedTuple, Self, TypeAlias
 
 import numpy as np
 import shapely
@@ -21,6 +21,10 @@ _LEAST_SPAN_DEG = 0.01
 _MARGIN = 0.04
 _REACH = 0.08
 _MOST_IN_LEGEND = 16
+# A place counts by this power of its trips, and a frame by this power of what it holds.
+_CORE_WEIGHT, _CORE_POWER = 0.4, 3
+# A close-up is worth its room if its span is under this share of the whole map's.
+_CLOSE_UP_SHARE = 0.65
 
 _ALONG = np.linspace(0, 1, 7)
 _SAME_ROAD = 1.5
@@ -40,8 +44,9 @@ class Layer:
     Attributes:
         mark: A `line` follows lines or the rings of polygons, and an `area` fills polygons. The
             rest stand on points: a `dot`, the `head` of an arrow, a `label` (a plain name), a
-            `street` (a name along a road) or a `badge` (a number on its colour). Of names and
-            badges that collide, the first stays.
+            `street` (a name along a road), a `place` (a name to steer by, where there is room) or
+            a `badge` (a number on its colour). Of names and badges that collide, the first stays.
+        areas: For each label the polygon that it names. It is not written on another's.
         angle_deg: Where a head points or a street runs, anticlockwise from east.
         keep_right: Draw a line to the right of its path, so that both directions of a road show.
         link: The name under which tables, charts and other layers share the same `groups`.
@@ -51,13 +56,14 @@ class Layer:
         on_click: For each shape another, or None, to draw when it is clicked.
     """
 
-    mark: Literal["line", "area", "dot", "head", "label", "street", "badge"]
+    mark: Literal["line", "area", "dot", "head", "label", "street", "place", "badge"]
     shapes: Shapes
     colour: str | Texts = INK
     size: float | Floats = 1.0
     opacity: float | Floats = 1.0
     angle_deg: float | Floats = 0.0
     text: str | Texts = ""
+    areas: Shapes | None = None
     keep_right: bool = False
     link: str = ""
     groups: int | Ints = 0
@@ -65,6 +71,10 @@ class Layer:
     facts: Mapping[str, Texts] = field(default_factory=dict)
     on_click: Shapes | None = None
     when: When = field(default_factory=dict)
+
+    def each(self, style: Any, shapes: Ints) -> Any:
+        """Return the value of one of its styles for each of these shapes."""
+        return np.broadcast_to(style, len(self.shapes))[shapes]
 
 
 class Switch(NamedTuple):
@@ -104,6 +114,21 @@ class Bounds(NamedTuple):
         high = np.minimum(high + reach, np.nanmax(boxes[:, 2:], axis=0))
         half = np.maximum(high - low, _LEAST_SPAN_DEG) * (0.5 + _MARGIN)
         return cls(*((low + high) / 2 - half).tolist(), *((low + high) / 2 + half).tolist())
+
+    @classmethod
+    def of_core(cls, shapes: Shapes, trips: Floats) -> Self:
+        """Return the bounds of the built-up part, without the thin arms that would dwarf it.
+
+        Of the squares around the middle, it is the one that best trades what it holds for size.
+        """
+        boxes, weights = shapely.bounds(shapes), np.nan_to_num(trips) ** _CORE_WEIGHT + 1e-9
+        points = (boxes[:, :2] + boxes[:, 2:]) / 2
+        points[:, 0] *= math.cos(math.radians(points[0, 1]))
+        middle = np.quantile(points, 0.5, axis=0, weights=weights, method="inverted_cdf")
+        reach = np.abs(points - middle).max(axis=1) + _LEAST_SPAN_DEG
+        order = np.argsort(reach, kind="stable")
+        last = np.argmax(weights[order].cumsum() ** _CORE_POWER / reach[order])
+        return cls.around(shapes[order[: last + 1]], stray_share=0.015)
 
     @property
     def cos_latitude(self) -> float:
@@ -153,6 +178,31 @@ class Map:
         """Return the map with some switches fixed, as a figure of its own."""
         panes = {name: {**state, **fixed} for name, fixed in self.panes.items()}
         return replace(self, title=title, panes=panes)
+
+    def at_a_glance(self) -> Self:
+        """Return the map as it starts, without switches. A lone close-up replaces the wide view."""
+        shown = self
+        if len(self.close_ups) == 1:
+            ((title, bounds),) = self.close_ups.items()
+            shown = replace(self, bounds=bounds, panes={"": self.panes[title]}, close_ups={})
+        panes = {name: {**self.start, **fixed} for name, fixed in shown.panes.items()}
+
+        def shows(when: When) -> bool:
+            return any(applies(when, state) for state in panes.values())
+
+        layers = [layer for layer in self.layers if shows(layer.when)]
+        legends = [legend for legend in self.legends if shows(legend.when)]
+        return replace(shown, layers=layers, legends=legends, switches=(), panes=panes)
+
+
+def with_close_up(drawn: Map, core: Bounds) -> Map:
+    """Set a close-up of the `core` beside a map, if the map leaves that small."""
+    if core.span_deg > _CLOSE_UP_SHARE * drawn.bounds.span_deg:
+        return drawn
+    whole, close = "The whole area", "Close up"
+    frame = Layer(mark="line", shapes=np.array([shapely.box(*core)]), when={"Pane": [whole]})
+    panes = {title: {"Pane": title} for title in (whole, close)}
+    return replace(drawn, layers=[*drawn.layers, frame], panes=panes, close_ups={close: core})
 
 
 def view(make: Callable[[], Map], title: str, state: State) -> Callable[[], Map]:

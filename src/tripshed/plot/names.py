@@ -1,14 +1,20 @@
-"""The names of communities and districts on maps, in legends and in tooltips."""
+"""The names of groups and places on maps, in legends and in tooltips."""
 
-from collections.abc import Sequence
+import textwrap
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
 
 import numpy as np
+import pandas as pd
+import shapely
 
 from tripshed.core.arrays import Shapes
-from tripshed.plot.maps import Layer, When
-from tripshed.plot.style import shortened
+from tripshed.plot.maps import Layer, Map, When
+from tripshed.plot.style import Texts, shortened
 
 NAME_LETTERS = 56
+_LINE_LETTERS = 17
+_SIMPLIFIED_DEG = 0.0001
 
 
 def numbered(names: Sequence[str]) -> list[str]:
@@ -18,9 +24,34 @@ def numbered(names: Sequence[str]) -> list[str]:
     ]
 
 
-def name_labels(points: Shapes, names: Sequence[str], when: When) -> list[Layer]:
-    """Return a layer that writes each name at its point, or no layer if there are no names."""
-    text = np.array([shortened(name, NAME_LETTERS) for name in names], object)
-    named = text != ""
-    labels = Layer(mark="label", shapes=points[named], text=text[named], when=when)
-    return [labels] if named.any() else []
+def name_labels(
+    points: Shapes, names: Sequence[str], when: When, areas: Shapes | None = None
+) -> list[Layer]:
+    """Return a layer that writes each name at its point, clear of the others' `areas`.
+
+    There is no layer if there are no names.
+    """
+    text = wrapped(names)
+    shapes = np.where(text != "", points, np.full(len(points), None))
+    rough = None if areas is None else shapely.simplify(areas, _SIMPLIFIED_DEG)
+    return [Layer(mark="label", shapes=shapes, text=text, areas=rough, when=when)] * any(text)
+
+
+def with_place_names(drawn: Map, places: pd.DataFrame | None) -> Map:
+    """Add a result's `place_names` to a map, to steer by."""
+    if places is None or places.empty:
+        return drawn
+    is_street = places["angle_deg"].notna().to_numpy()
+    names = Layer(
+        mark="place",
+        shapes=places["geometry"].to_numpy(),
+        text=np.where(is_street, places["name"], wrapped(places["name"])),
+        angle_deg=places["angle_deg"].fillna(0).to_numpy(),
+    )
+    return replace(drawn, layers=[*drawn.layers, names])
+
+
+def wrapped(names: Iterable[str]) -> Texts:
+    """Break long names into short lines, which stay closer to their place."""
+    lines = textwrap.TextWrapper(_LINE_LETTERS, break_long_words=False)
+    return np.array([lines.fill(shortened(name, NAME_LETTERS)) for name in names], object)

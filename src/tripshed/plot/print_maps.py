@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from matplotlib import patheffects, ticker
+from matplotlib import ticker
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection, PathCollection
@@ -22,21 +22,22 @@ from tripshed.core.antimeridian import longitudes_near
 from tripshed.core.arrays import Floats, Ints, ratio
 from tripshed.core.projection import METRES_PER_DEGREE
 from tripshed.plot.maps import Bounds, Layer, Legend, Map, applies, flatten_shapes
+from tripshed.plot.print_labels import HALO, MARGINS_PT, draw_labels
 from tripshed.plot.style import INK, PAPER, STREET
 
 _POINTS_PER_PIXEL = 0.62
 _RIGHT_SHIFT = 0.6
-_MOST_LABELS = 150
 _LEGEND_LETTERS = 105
-_RISES_PT = {"badge": (0,), "label": (7, -7, 13, -13), "street": (0,)}
 _HEAD = Path([(0.47, 0), (-0.38, 0.4), (-0.19, 0), (-0.38, -0.4), (0.47, 0)], closed=True)
-_HALO = [patheffects.withStroke(linewidth=2, foreground=PAPER)]
 
 
 def draw_map(figure: Figure, drawn: Map, width_in: float) -> None:
     """Draw each pane as it starts, with one legend under them all."""
     across = min(len(drawn.panes), 2)
-    rows, aspect = math.ceil(len(drawn.panes) / across), float(np.clip(drawn.bounds.aspect, 1, 2))
+    rows, aspect = (
+        math.ceil(len(drawn.panes) / across),
+        float(np.clip(drawn.bounds.aspect, 0.85, 2)),
+    )
     if drawn.close_ups:
         aspect = 0.8
     pane_in = (width_in - 0.4) / across
@@ -56,7 +57,7 @@ def draw_map(figure: Figure, drawn: Map, width_in: float) -> None:
         )
         for layer in layers:
             _shapes(axes, layer, _POINTS_PER_PIXEL / across**0.25, point_deg)
-        _labels(axes, layers, bounds, 72 * pane_in)
+        draw_labels(axes, layers, bounds, 72 * pane_in)
         _frame(axes, bounds)
         axes.set_title(title)
     legend_in = _legend(figure, [each for each in drawn.legends if applies(each.when, state)])
@@ -73,13 +74,13 @@ def _widened(bounds: Bounds, aspect: float) -> Bounds:
 def _shapes(axes: Axes, layer: Layer, points_per_px: float, point_deg: Floats) -> None:
     """Draw a layer. `point_deg` is a typographic point in degrees of longitude and latitude."""
     points, lengths, part_of_path, shape_of_part = flatten_shapes(layer.shapes)
-    if layer.mark in _RISES_PT or not len(points):
+    if layer.mark in MARGINS_PT or not len(points):
         return
     shape, starts = shape_of_part[part_of_path], np.cumsum(lengths) - lengths
-    codes, distinct = pd.factorize(_each(layer.colour, layer, shape))
+    codes, distinct = pd.factorize(layer.each(layer.colour, shape))
     colours = to_rgba_array(list(distinct))[codes]
-    colours[:, 3] = _each(layer.opacity, layer, shape)
-    sizes = _each(layer.size, layer, shape) * points_per_px
+    colours[:, 3] = layer.each(layer.opacity, shape)
+    sizes = layer.each(layer.size, shape) * points_per_px
     if layer.mark == "line":
         if layer.keep_right:
             shifts_pt = np.repeat(_RIGHT_SHIFT * sizes, lengths)[:, None]
@@ -96,7 +97,7 @@ def _shapes(axes: Axes, layer: Layer, points_per_px: float, point_deg: Floats) -
             points[:, 0], points[:, 1], sizes**2, colours, edgecolors=PAPER, linewidths=0.5
         )
     else:
-        turns = (Affine2D().rotate_deg(angle) for angle in _each(layer.angle_deg, layer, shape))
+        turns = (Affine2D().rotate_deg(angle) for angle in layer.each(layer.angle_deg, shape))
         heads = axes.scatter(points[:, 0], points[:, 1], sizes**2, colours, linewidths=0)
         heads.set_paths([_HEAD.transformed(turn) for turn in turns])
 
@@ -114,53 +115,6 @@ def _polygons(points: Floats, ring_starts: Ints, polygon_starts: Ints) -> list[P
     codes[ring_starts] = Path.MOVETO
     cuts = polygon_starts[1:]
     return [Path(*pair) for pair in zip(np.split(points, cuts), np.split(codes, cuts), strict=True)]
-
-
-def _each(style: Any, layer: Layer, shape: Ints) -> Any:
-    return np.broadcast_to(style, len(layer.shapes))[shape]
-
-
-def _labels(axes: Axes, layers: Sequence[Layer], bounds: Bounds, width_pt: float) -> None:
-    """Place badges before labels, and leave out any that would cover an earlier one."""
-    size_pt = np.array([width_pt, width_pt / bounds.aspect])
-    taken, placed = np.empty((0, 3)), 0
-    for layer in [each for mark in _RISES_PT for each in layers if each.mark == mark]:
-        points, _, _, shapes = flatten_shapes(layer.shapes)
-        styles = (
-            _each(style, layer, shapes) for style in (layer.text, layer.colour, layer.angle_deg)
-        )
-        for point, text, colour, angle_deg in zip(points, *styles, strict=True):
-            x, y = (point - bounds[:2]) / np.subtract(bounds[2:], bounds[:2]) * size_pt
-            half = 4 + sum(3.3 if letter > "\u2e7f" else 1.9 for letter in text)
-            boxes = {rise: _boxes(x, y + rise, half, angle_deg) for rise in _RISES_PT[layer.mark]}
-            free = [
-                r for r, own in boxes.items() if all(_fits(*box, taken, size_pt) for box in own)
-            ]
-            if free and placed < _MOST_LABELS:
-                taken, placed = np.vstack([taken, boxes[free[0]]]), placed + 1
-                style = _label_style(layer.mark, colour) | {"rotation": angle_deg}
-                axes.annotate(text, point, (0, free[0]), textcoords="offset points", **style)
-
-
-def _boxes(x: float, y: float, half: float, angle_deg: float) -> list[tuple[float, float, float]]:
-    """Cover a label by the x, y and half width of one box, or of several if it is turned."""
-    if not angle_deg:
-        return [(x, y, half)]
-    cos, sin = math.cos(math.radians(angle_deg)), math.sin(math.radians(angle_deg))
-    return [(x + cos * along, y + sin * along, 5) for along in np.arange(5 - half, half, 8)]
-
-
-def _fits(x: float, y: float, half: float, taken: Floats, size_pt: Floats) -> bool:
-    covers = (abs(taken[:, 0] - x) < taken[:, 2] + half) & (abs(taken[:, 1] - y) < 11)
-    return bool(half < x < size_pt[0] - half and 6 < y < size_pt[1] - 6 and not covers.any())
-
-
-def _label_style(mark: str, colour: str) -> dict[str, Any]:
-    style = {"ha": "center", "va": "center", "size": 6.5, "in_layout": False}
-    if mark != "badge":
-        return style | {"path_effects": _HALO} | ({"size": 5.5} if mark == "street" else {})
-    box = {"boxstyle": "round,pad=0.3,rounding_size=0.7", "fc": PAPER, "ec": colour, "lw": 1.1}
-    return style | {"weight": "bold", "bbox": box}
 
 
 def _frame(axes: Axes, bounds: Bounds) -> None:
@@ -185,7 +139,7 @@ def _scale_bar(axes: Axes, width_m: float) -> None:
     power = 10 ** math.floor(math.log10(width_m / 4))
     bar_m = max(step * power for step in (1, 2, 5) if step * power <= width_m / 4)
     right = 0.03 + bar_m / width_m
-    fixed: dict[str, Any] = {"transform": axes.transAxes, "path_effects": _HALO}
+    fixed: dict[str, Any] = {"transform": axes.transAxes, "path_effects": HALO}
     axes.add_artist(
         Line2D([0.03, 0.03, right, right], [0.04, 0.03, 0.03, 0.04], lw=1, color=INK, **fixed)
     )

@@ -18,6 +18,7 @@ from tripshed.communities.findings import Communities
 from tripshed.comparison.findings import Comparison
 from tripshed.core.findings import Findings, Provenance
 from tripshed.core.projection import Projection
+from tripshed.demand.findings import Demand
 from tripshed.districts.findings import Districts
 from tripshed.patterns.findings import Patterns
 from tripshed.plot.density import coarsened, path_density, route_density
@@ -66,6 +67,8 @@ def public(found: Findings) -> Findings:
     kind, rules = _RULES[found.kind]
     held: dict[str, Any] = {field.name: None for field in fields(kind)}
     held |= {name: rules[name](found.frames[name], found) for name in rules.keys() & found.frames}
+    # These lie where the gazetteer has them, not where any trip ends.
+    held["place_names"] = found.place_names
     held["summary"] = public_summary(found.summary)
     if isinstance(found, Patterns):
         held["anonymity_threshold"], held["starts"] = _threshold(found), _starts(found.hours)
@@ -363,11 +366,42 @@ def _kmeans(cells: pd.DataFrame, _: Findings) -> pd.DataFrame:
     return cells[cells.groupby("zoning")["trips"].transform("min") >= FEWEST_TRIPS]
 
 
+def _trip_ends(table: pd.DataFrame, _: Findings) -> pd.DataFrame:
+    """Blank the pick-ups or drop-offs that rest on a few trips, and drop a place with neither."""
+    for end in ("pickup", "dropoff"):
+        table = _blanked(table, table[f"{end}_records"] >= FEWEST_TRIPS, f"{end}s")
+    table = table.dropna(subset=["pickups", "dropoffs"], how="all")
+    return table.drop(columns=["pickup_records", "dropoff_records"])
+
+
+def _hot_spots(spots: pd.DataFrame, found: Findings) -> pd.DataFrame:
+    """Keep the hot spots that cannot be one person's door."""
+    most = spots[["pickup_records", "dropoff_records"]].max(axis=1)
+    return _trip_ends(spots[most >= _threshold(found)], found)
+
+
+def _demand_in_time(table: pd.DataFrame, _: Findings) -> pd.DataFrame:
+    """Blank the hours or dates that have a few trips."""
+    few = (table["records"] > 0) & (table["records"] < FEWEST_TRIPS)
+    return _blanked(table, ~few, "trips", "trips_per_hour", "lift").drop(columns="records")
+
+
+def _distributions(steps: pd.DataFrame, _: Findings) -> pd.DataFrame:
+    """Keep the measures that enough trips have for a median to be no single trip's."""
+    known = steps.groupby("measure")["records"].transform("sum")
+    return _histogram(steps[known >= 2 * FEWEST_TRIPS])
+
+
 def _all(rule: _Rule, names: str) -> dict[str, _Rule]:
     return dict.fromkeys(names.split(), rule)
 
 
 _RULES: dict[str, tuple[type[Findings], dict[str, _Rule]]] = {
+    "overview": (
+        Demand,
+        {"cells": _trip_ends, "hot_spots": _hot_spots, "distributions": _distributions}
+        | _all(_demand_in_time, "hours days"),
+    ),
     "communities": (
         Communities,
         {"segments": _zero_small_counts, "flows": _drop_small_counts}

@@ -1,6 +1,7 @@
 """Colours that colour-blind readers can tell apart, and the formats of numbers and names."""
 
 from collections.abc import Sequence
+from itertools import pairwise
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
@@ -42,7 +43,7 @@ MISSING = "–"
 
 
 class Scale(NamedTuple):
-    """Classes of a share: `colours[i]` runs up to `breaks[i]`, and the last colour beyond."""
+    """Classes of a value: `colours[i]` runs up to `breaks[i]`, and the last colour beyond."""
 
     breaks: tuple[float, ...]
     colours: tuple[str, ...]
@@ -54,9 +55,18 @@ class Scale(NamedTuple):
         return np.where(np.isnan(numbers), UNASSIGNED, colours)
 
     def entries(self) -> list[tuple[str, str]]:
-        """Return each colour with its range, for a legend."""
+        """Return each colour with its range of shares, for a legend."""
         edges = [round(100 * edge) for edge in (0, *self.breaks, 1)]
         return [(colour, f"{edges[i]}–{edges[i + 1]}%") for i, colour in enumerate(self.colours)]
+
+    def ranges(self) -> list[tuple[str, str]]:
+        """Return each colour with its range of whole numbers, for a legend."""
+        edges = [f"{edge:,.0f}" for edge in self.breaks]
+        if not edges:
+            return [(self.colours[0], "some")]
+        between = [f"{low}–{high}" for low, high in pairwise(edges)]
+        names = [f"under {edges[0]}", *between, f"{edges[-1]} and over"]
+        return list(zip(self.colours, names, strict=True))
 
 
 SHARE = Scale(

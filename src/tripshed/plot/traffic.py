@@ -2,7 +2,6 @@
 
 from dataclasses import replace
 from functools import partial
-from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -118,7 +117,7 @@ def traffic_map(found: Traffic) -> Map:
         for option, title, scale, values in views:
             when = {WHEN: [period.title], COLOUR: [option]}
             layers.append(replace(drawn, colour=scale.of(values), when=when))
-            entries = [*_ranges(scale), (UNASSIGNED, "too few")]
+            entries = [*scale.ranges(), (UNASSIGNED, "too few")]
             legends.append(Legend(title, entries, "line", when))
     return Map(
         title="The fleet on each road",
@@ -230,15 +229,6 @@ def _volume_scale(trips: Floats) -> Scale:
     rough = _VOLUME_SHARES * np.nanmax(trips, initial=1)
     breaks = sorted({float(f"{each:.1g}") for each in rough if each > 2 * FEWEST_VEHICLES})
     return Scale(tuple(breaks), _VOLUME_COLOURS[-len(breaks) - 1 :] if breaks else (BLUE,))
-
-
-def _ranges(scale: Scale) -> list[tuple[str, str]]:
-    edges = [f"{edge:,.0f}" for edge in scale.breaks]
-    if not edges:
-        return [(scale.colours[0], "some")]
-    between = [f"{low}–{high}" for low, high in pairwise(edges)]
-    names = [f"under {edges[0]}", *between, f"{edges[-1]} and over"]
-    return list(zip(scale.colours, names, strict=True))
 
 
 def _street_labels(found: Traffic) -> Layer:

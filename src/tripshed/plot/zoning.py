@@ -224,8 +224,8 @@ def _colours(polygons: Shapes) -> Texts:
 
 def _busiest_names(table: pd.DataFrame, polygons: Shapes, when: When) -> list[Layer]:
     busiest = np.argsort(-table["trips"].fillna(0).to_numpy(), kind="stable")[:_MOST_NAMES]
-    names = [shortened(name, 42) for name in table["name"].iloc[busiest]]
-    return name_labels(maps.inner_points(polygons[busiest]), names, when)
+    names = list(table["name"].iloc[busiest].astype("str"))
+    return name_labels(maps.inner_points(polygons[busiest]), names, when, polygons[busiest])
 
 
 def _bounds(found: ZoningScores) -> Bounds:

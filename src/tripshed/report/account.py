@@ -11,7 +11,7 @@ from tripshed.core.words import counted
 from tripshed.plot.privacy import public_summary
 from tripshed.plot.style import COUNT
 from tripshed.report.blocks import Column, TableBlock
-from tripshed.report.overview import CHAPTERS, selection_in_words
+from tripshed.report.chapters import CHAPTERS, selection_in_words
 
 _NAMES = {"checkins": "check-ins", "exclude": "excluded areas", "crs": "coordinates"}
 _UNITS = {"m": "m", "km": "km", "s": "s", "kmh": "km/h"}

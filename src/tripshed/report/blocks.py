@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
-from typing import NamedTuple, Self, TypeAlias
+from typing import NamedTuple, Self, SupportsInt, TypeAlias
 
 import pandas as pd
 
@@ -35,12 +35,32 @@ class Trust(StrEnum):
         return cls("solid" if score >= solid else "fair")
 
 
+class Where(NamedTuple):
+    """A place on a section's map: some `groups` of a `link`, or none, under some switches."""
+
+    link: str = ""
+    groups: Sequence[int] = ()
+    when: When | None = None
+
+    @classmethod
+    def of(cls, link: str, *groups: SupportsInt, when: When | None = None) -> Self:
+        """Point at groups whose numbers come from a table."""
+        return cls(link, [int(group) for group in groups], when)
+
+
 class Statement(NamedTuple):
-    """A finding in a plain sentence, how far to trust it, and why. A plain count has no trust."""
+    """A finding in plain sentences, how far to trust it, and why. A plain count has no trust.
+
+    Attributes:
+        where: Its place on the map, if it has one.
+        headline: For a finding that may open the report, its gist in place names.
+    """
 
     sentence: str
     trust: Trust | None
     because: str
+    where: Where | None = None
+    headline: str = ""
 
     @property
     def grade(self) -> str:
@@ -53,7 +73,7 @@ class Statement(NamedTuple):
         """Cap the trust at `trust`, and add `why` to the reason if that lowers it."""
         if self.trust is None or trust is None or Trust.weakest([self.trust, trust]) is self.trust:
             return self
-        return Statement(self.sentence, trust, f"{self.because} {why}".strip())
+        return self._replace(trust=trust, because=f"{self.because} {why}".strip())
 
 
 def trips_used(counts: CommunityCounts | PatternCounts, which: str) -> str:

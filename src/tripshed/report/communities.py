@@ -21,6 +21,7 @@ from tripshed.report.blocks import (
     Statement,
     TableBlock,
     Trust,
+    Where,
     trips_used,
 )
 
@@ -77,8 +78,8 @@ def statements(found: Communities) -> list[Statement]:
     """Say how the roads divide, which borders are real, and how firm the map is."""
     counts, scores = found.summary["counts"], found.summary["scores"]
     noun = "zones" if communities.unit(found) == "zone" else "roads"
-    held_back = format_value(scores["unseen_modularity"], "{:.2f}")
-    unseen = f"On trips held back from the search, modularity is {held_back}"
+    held_back = format_value(scores["unseen_modularity"], "{:.0%}")
+    unseen = f"Of the trips held back from the search, {held_back} more than by chance stay inside"
     if not scores["has_structure"]:
         return [Statement(NO_STRUCTURE, Trust.NONE, f"{unseen}, too little to tell from chance.")]
     if counts["communities"] == 1 and found.summary["parameters"].get("beyond_distance"):
@@ -89,13 +90,16 @@ def statements(found: Communities) -> list[Statement]:
     trips = trips_used(counts, f"on these {noun}")
     top = _top_level(found, noun, trips)
     assigned = found.segments.loc[found.segments["community"] > 0, "confidence"]
+    label, busiest = _busiest(found, trips)
     firmness = Statement(
-        f"{_busiest(found, trips)} Of the {noun} in a community, "
+        f"{busiest} Of the {noun} in a community, "
         f"{(assigned >= _SURE).mean():.0%} fall in the same one "
         "in at least four of five independent runs.",
         Trust.of(scores["halves_nmi"], fair=0.5, solid=0.8),
-        f"Two separate halves of the trips give maps that agree at {scores['halves_nmi']:.2f} "
-        "out of 1 (normalised mutual information).",
+        f"Two separate halves of the trips give maps that agree at {scores['halves_nmi']:.2f}, "
+        "where 1 is the same map.",
+        Where.of(communities.link(1), label),
+        busiest,
     ).at_most(top.trust, "It is no firmer than the communities themselves.")
     if found.borders is None:
         return [top, firmness]
@@ -149,27 +153,32 @@ def _top_level(found: Communities, noun: str, trips: str) -> Statement:
         f"{trips} stay within one, against {kept - scores['modularity']:.0%} by chance"
     )
     if found.borders is None:
-        return Statement(f"{formed}.", Trust.WEAK, _UNTESTED)
+        return Statement(f"{formed}.", Trust.WEAK, _UNTESTED, _at_level(1))
     if scores["structure"] != "none" and scores["beyond_distance"] < 1:
         by_distance = max(1 - (1 - kept) / (1 - scores["beyond_distance"]), 0)
         formed += f" and {by_distance:.0%} by distance alone"
     sentence = f"{formed}. {explain(scores, 'communities')}{_tally(found, found.borders, 1)}"
-    return Statement(sentence, Trust(scores["evidence"]), grounds(scores))
+    return Statement(sentence, Trust(scores["evidence"]), grounds(scores), _at_level(1))
+
+
+def _at_level(level: int) -> Where:
+    return Where(when={communities.LEVEL: [str(level)]})
 
 
 def _finer_level(found: Communities, borders: pd.DataFrame, level: int) -> Statement:
     row = found.levels.iloc[level - 1]
     scores = cast(StructureScores, row.to_dict())
-    divided = f"At level {level} they divide into {row['communities']:,}."
+    divided = f"At level {level}, a finer one, they divide into {row['communities']:,}."
     if scores["structure"] == "borders" and _added_barriers(found, level).empty:
         return Statement(
             f"{divided} These are usable zones, but the borders that this level adds could lie "
             "elsewhere: none of them is shown to be a barrier.",
             Trust.WEAK,
             f"{grounds(scores)} That includes the borders of the level above.",
+            _at_level(level),
         )
     sentence = f"{divided} {explain(scores, 'communities')}{_tally(found, borders, level)}"
-    return Statement(sentence, Trust(scores["evidence"]), grounds(scores))
+    return Statement(sentence, Trust(scores["evidence"]), grounds(scores), _at_level(level))
 
 
 def _tally(found: Communities, borders: pd.DataFrame, level: int) -> str:
@@ -198,12 +207,17 @@ def _barrier_statements(found: Communities) -> list[Statement]:
         along = f", along {listed(border['streets'].split(STREET_SEPARATOR))}" * bool(
             border["streets"]
         )
-        said = Statement(
+        sentence = (
             f"A barrier parts {one} from {other}{along}: {border['beyond_distance']:.0%} fewer "
-            "trips pass between them than their lengths would explain.",
+            "trips pass between them than their lengths would explain."
+        )
+        said = Statement(
+            sentence,
             Trust(border["evidence"]),
             f"These are communities {listed(pair)} of level {level}. "
             + grounds(cast(StructureScores, border.to_dict())),
+            Where.of(communities.link(level), *pair),
+            sentence,
         )
         if found.levels["structure"].iloc[level - 1] != "borders":
             said = said.at_most(Trust.FAIR, "The other borders of the two could lie elsewhere.")
@@ -219,7 +233,8 @@ def _of_level(found: Communities, level: int) -> pd.DataFrame:
     return found.communities[found.communities["level"] == level].set_index("community", drop=False)
 
 
-def _busiest(found: Communities, trips: str) -> str:
+def _busiest(found: Communities, trips: str) -> tuple[int, str]:
+    """Return the busiest community, and a sentence on it."""
     top = _of_level(found, 1)
     busiest = top.iloc[top["trips"].fillna(0).argmax()]
     label = int(busiest["community"])
@@ -228,7 +243,8 @@ def _busiest(found: Communities, trips: str) -> str:
         names = found.landmarks.loc[found.landmarks["community"] == label, "name"].dropna()
         around = f", around {listed(names.head(_MOST_NAMED))}," if len(names) else around
     share = busiest["trips"] / found.summary["counts"]["trips_used"]
-    return f"Community {label}{around} is the busiest: {share:.0%} of {trips} start or end there."
+    there = f"{share:.0%} of {trips} start or end there"
+    return label, f"Community {label}{around} is the busiest: {there}."
 
 
 def _communities(found: Communities, level: int) -> TableBlock:

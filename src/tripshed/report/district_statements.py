@@ -11,8 +11,9 @@ from tripshed.districts.grid import SQUARES
 from tripshed.districts.linkage import Rule
 from tripshed.districts.plan import MOSTLY
 from tripshed.evidence.structure import StructureScores, explain, grounds
+from tripshed.plot.districts import COLOUR, DISTRICT, LINK, PLAN
 from tripshed.plot.privacy import FEWEST_TRIPS
-from tripshed.report.blocks import Statement, Trust
+from tripshed.report.blocks import Statement, Trust, Where
 
 _NEEDS = {
     "home": "home",
@@ -22,11 +23,11 @@ _NEEDS = {
     "work": "to work",
 }
 _CLASSES = {
-    "agreeing": "agreeing",
-    "smaller": "found smaller",
-    "larger": "found larger",
-    "deviating": "deviating",
-    "not found": "not found",
+    "agreeing": "about the same as a district",
+    "smaller": "matched by a smaller district",
+    "larger": "matched by a larger district",
+    "deviating": "overlapping a district in part",
+    "not found": "without a matching district",
 }
 _FEWEST_FOR_A_NEED = 30
 # Where less of a plan has trips, its conformance says as much about the data as about the city.
@@ -43,6 +44,8 @@ _ONE_CELL = 0.5, 5
 # An airport can span a block of three by three squares.
 _NINE_SQUARES = 0.75, 25
 _NO_FIRMER = "But it is no firmer than the districts are."
+
+_ON_PLAN = Where(when={COLOUR: [PLAN]})
 
 _Town = Mapping[Any, Any]
 
@@ -95,6 +98,15 @@ def _name(found: Districts, district: int) -> str:
     return f"{district} ({name})" if name else str(district)
 
 
+def _place(found: Districts, district: int) -> str:
+    """Write "Mission", or "district 3" where it has no name."""
+    return found.names()[district - 1] or f"district {district}"
+
+
+def _where(*districts: int) -> Where:
+    return Where.of(LINK, *districts)
+
+
 def _on_separate_towns(towns: list[_Town]) -> Statement:
     names = listed((town["name"] for town in towns), 2 * _MOST_TOWNS)
     sentence = f"The trips lie in {len(towns)} separate towns, each analysed by itself: {names}."
@@ -104,7 +116,8 @@ def _on_separate_towns(towns: list[_Town]) -> Statement:
             which or f"{listed(whole, _MOST_TOWNS)} {'do' if len(whole) > 1 else 'does'} not divide"
         )
         sentence += f" {which} into districts."
-    return Statement(sentence, None, "They lie apart, and few trips run between them.")
+    because = "They lie apart, and few trips run between them."
+    return Statement(sentence, None, because, Where(), sentence)
 
 
 def _on_town(found: Districts, town: _Town, *, alone: bool) -> Statement:
@@ -120,11 +133,11 @@ def _on_town(found: Districts, town: _Town, *, alone: bool) -> Statement:
         sentence += f", and {town['self_containment']:.0%} of the trips among them stay within one"
     if town.get("structure") is None:
         because = "They were not tested against distance alone, on trips held back from the search."
-        return Statement(f"{sentence}.", Trust.WEAK, because)
+        return Statement(f"{sentence}.", Trust.WEAK, because, Where())
     scores, agreement = cast(StructureScores, town), town["halves_adjusted_rand"] or 0
     because = (
         f"{grounds(scores)} Two separate halves of the trips give districts that agree at "
-        f"{agreement:.2f} out of 1 (adjusted Rand index)."
+        f"{agreement:.2f}, where 0 is chance and 1 is the same map."
     )
     unfirm = f"These trips show no firm districts{where}."
     if scores["structure"] == "none":
@@ -133,7 +146,11 @@ def _on_town(found: Districts, town: _Town, *, alone: bool) -> Statement:
         return Statement(f"{unfirm} The map's {drawn} are mostly chance.", Trust.NONE, because)
     sentence += f", against {town['kept_by_distance']:.0%} by distance alone"
     statement = Statement(
-        f"{sentence}. {explain(scores, 'districts')}", Trust(scores["evidence"]), because
+        f"{sentence}. {explain(scores, 'districts')}",
+        Trust(scores["evidence"]),
+        because,
+        Where(when={COLOUR: [DISTRICT]}),
+        f"{sentence}.",
     ).at_most(Trust.of(agreement, fair=0.6, solid=0.8), "That is too little for a higher grade.")
     why = f"But the halves share only {counted(town['halves_cells'], 'cell')}."
     return statement.at_most(Trust.of(town["halves_cells"], fair=40, solid=100), why)
@@ -150,7 +167,8 @@ def _on_barriers(found: Districts, grades: Mapping[int, Trust]) -> Iterator[Stat
         else ()
     ):
         trust = grades[found.districts["town"].iloc[row["district"] - 1]]
-        one, other = (_name(found, row[side]) for side in ("district", "neighbour"))
+        pair = row["district"], row["neighbour"]
+        one, other = (_name(found, side) for side in pair)
         # The sides of squares follow no street exactly.
         near = f" near {listed(row['streets'].split(', '))}" if row["streets"] else ""
         if trust is not Trust.NONE:
@@ -158,8 +176,11 @@ def _on_barriers(found: Districts, grades: Mapping[int, Trust]) -> Iterator[Stat
                 f"Districts {one} and {other} meet{near}, yet exchange "
                 f"{row['beyond_distance']:.0%} fewer trips than distance would explain.",
                 Trust(row["evidence"]),
-                f"On trips held back from the search, the 95% interval is "
-                f"{row['beyond_distance_low']:.0%} to {row['beyond_distance_high']:.0%}.",
+                f"On trips held back from the search, it is likely between "
+                f"{row['beyond_distance_low']:.0%} and {row['beyond_distance_high']:.0%}.",
+                _where(*pair),
+                f"{row['beyond_distance']:.0%} fewer trips than distance would explain pass from "
+                f"{_place(found, pair[0])} to its neighbour {_place(found, pair[1])}, or back.",
             ).at_most(trust, _NO_FIRMER)
 
 
@@ -170,10 +191,8 @@ def _on_flows(found: Districts) -> Iterator[Statement]:
     if len(drawn) < 3 or drawn.max() < FEWEST_TRIPS:
         return
     number = int(drawn.argmax()) + 1
-    sentence = (
-        f"Of the trips that cross from one district to another, {drawn.max() / drawn.sum():.0%} go "
-        f"to district {_name(found, number)}"
-    )
+    share = f"Of the trips that cross from one district to another, {drawn.max() / drawn.sum():.0%}"
+    sentence = f"{share} go to district {_name(found, number)}"
     inbound = flows[(flows["destination"] == number) & (flows["origin"] != number)]
     if inbound["trips"].notna().any():
         origin = inbound["origin"].to_numpy()[inbound["trips"].fillna(0).argmax()]
@@ -185,6 +204,8 @@ def _on_flows(found: Districts) -> Iterator[Statement]:
         f"Resampling the trips leaves {confidence:.0%} of its cells in it."
         if pd.notna(confidence)
         else "Its borders were not tested by resampling the trips.",
+        _where(number),
+        f"{share} go to {_place(found, number)}.",
     )
 
 
@@ -200,17 +221,17 @@ def _on_dominant_cells(found: Districts) -> Iterator[Statement]:
             ("share", _ONE_CELL, f"one square of {cell_m:,g} m"),
             ("near_share", _NINE_SQUARES, f"one square of {3 * cell_m:,g} m"),
         ]
-    told = []
+    told, because = [], "Its figures describe that place more than the ground around it."
     for row in centres.sort_values("trip_ends", ascending=False, kind="stable").to_dict("records"):
         for column, (share, cells), spot in spots:
             if row[column] >= share and row["cells"] >= cells:
-                told.append(
+                sentence = (
                     f"District {row['district']} is mostly one place: {row[column]:.0%} of its "
                     f"pick-ups and drop-offs lie in {spot} ({row['name']})."
                 )
+                told.append(Statement(sentence, None, because, _where(row["district"])))
                 break
-    because = "Its figures describe that place more than the ground around it."
-    yield from (Statement(sentence, None, because) for sentence in told[:_MOST_TOLD])
+    yield from told[:_MOST_TOLD]
 
 
 def _on_pieces(found: Districts) -> Iterator[Statement]:
@@ -226,6 +247,7 @@ def _on_pieces(found: Districts) -> Iterator[Statement]:
             f"{subject} parted by {cause}.",
             None,
             "Small pieces that border on another district were handed to it.",
+            _where(*table["district"]),
         )
 
 
@@ -246,14 +268,14 @@ def _on_finer_plan(found: Districts, trust: Trust) -> Iterator[Statement]:
     if len(split := pieces["name"][pieces.duplicated("planned")].unique()):
         sentence += f" Split between districts: {listed(split, _MOST_NAMED)}."
     because = "Mostly is two thirds of a cluster's cells, and split is a quarter in each of two."
-    yield Statement(sentence, trust, because)
+    yield Statement(sentence, trust, because, _ON_PLAN)
 
 
 def _on_plan(found: Districts, trust: Trust) -> Iterator[Statement]:
     assert found.conformance is not None
     counts, scores = found.summary["counts"], found.summary["scores"]
     if not scores["planned_cells_taking_part"]:
-        sentence = "Too few trips start within the plan to judge it: its conformance is 0%."
+        sentence = "Too few trips start within the plan to judge it."
         yield Statement(sentence, Trust.WEAK, "No planned cell has enough trips to take part.")
         return
     classes = found.conformance["class"].value_counts()
@@ -263,10 +285,10 @@ def _on_plan(found: Districts, trust: Trust) -> Iterator[Statement]:
         because = "Resampling the trips gives {:.1%} to {:.1%}.".format(*interval)
     if counts["districts"] < counts["planned_clusters"]:
         because += (
-            f" A district matches one cluster only, so the ceiling is "
-            f"{scores['conformance_ceiling']:.0%}. With --districts "
-            f"{counts['planned_clusters_with_trips']}, one for each planned cluster with trips, "
-            f"the share is {scores['conformance_at_plan_number']:.0%}."
+            f" A district matches one cluster only, so the share could reach "
+            f"{scores['conformance_ceiling']:.0%} at most. With "
+            f"{counted(counts['planned_clusters_with_trips'], 'district')}, one for each planned "
+            f"cluster with trips, it is {scores['conformance_at_plan_number']:.0%}."
         )
     ratio, seen = scores["conformance_ratio"], scores["planned_cells_taking_part"]
     sentence = f"{ratio:.0%} of the planned area lies in the district that matches it."
@@ -282,6 +304,8 @@ def _on_plan(found: Districts, trust: Trust) -> Iterator[Statement]:
         f"{sentence} Of {counted(counts['planned_clusters'], 'planned cluster')}: {listed(tally)}.",
         trust,
         because,
+        _ON_PLAN,
+        sentence,
     )
 
 
@@ -303,4 +327,5 @@ def _on_needs(found: Districts) -> Iterator[Statement]:
         f"and trips {_NEEDS[met.index[0]]} least ({met.iloc[0]:.0%}).",
         Trust.of(lead, fair=0.05, solid=0.25),
         accuracy_of_purposes(found.summary["purposes"]),
+        Where(),
     )

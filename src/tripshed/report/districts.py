@@ -9,6 +9,7 @@ from tripshed.core.words import listed
 from tripshed.districts.findings import Districts, PurposeSummary
 from tripshed.districts.notes import explain_rule
 from tripshed.plot import districts
+from tripshed.plot.maps import Bounds, Map, with_close_up
 from tripshed.plot.names import numbered
 from tripshed.plot.privacy import FEWEST_TRIPS, HIDDEN_END_M
 from tripshed.plot.public import ELLIPSE_STEP_M
@@ -87,7 +88,7 @@ def section(found: Districts) -> Section:
     caption = "Each is named for where its trips start and end." * any(names)
     colours = districts.district_colours(found)
     main = TableBlock("Districts", table, _DISTRICTS, caption, districts.LINK, "district", colours)
-    blocks: list[Block] = [MapBlock(districts.district_map(found), [main])]
+    blocks: list[Block] = [MapBlock(_main_map(found), [main])]
     if found.towns is not None and districts.has_towns(found):
         blocks += [MapBlock(districts.town_map(found)), TableBlock("Towns", found.towns, _TOWNS)]
     if found.centres is not None and districts.has_flows(found):
@@ -124,6 +125,12 @@ def section(found: Districts) -> Section:
             f"the grey base are withheld where they rest on under {FEWEST_TRIPS} trips."
         ],
     )
+
+
+def _main_map(found: Districts) -> Map:
+    cells = found.cells[found.cells["district"] > 0]
+    core = Bounds.of_core(cells["geometry"].to_numpy(), cells["trips"].to_numpy())
+    return with_close_up(districts.district_map(found), core)
 
 
 def _stopping(found: Districts) -> str:

@@ -38,7 +38,7 @@ class ArrayStore:
                     for title, state in drawn.panes.items()
                 ],
                 "layers": [self.layer(layer) for layer in drawn.layers],
-                "density": drawn.density and _picture(drawn.density),
+                "density": drawn.density and self._stored(drawn.density, _picture),
                 "wantsStreets": drawn.streets is None,
             }
         )
@@ -49,6 +49,7 @@ class ArrayStore:
             "mark": layer.mark,
             "shapes": self._stored(layer.shapes, _packed),
             "onClick": None if layer.on_click is None else self._stored(layer.on_click, _packed),
+            "areas": None if layer.areas is None else self._stored(layer.areas, _packed),
             "styles": {name: self._style(getattr(layer, name)) for name in _STYLES},
             "facts": [(label, self._style(values)) for label, values in layer.facts.items()],
             "keepRight": layer.keep_right,

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from tripshed.core.findings import Findings
-from tripshed.report.overview import overview
+from tripshed.report.chapters import opening
 
 _LINE = 96
 _FRAME_HEIGHT_PX = 820
@@ -41,7 +41,7 @@ def explorer(findings: Findings, parts: Mapping[str, Findings], *, tiles: str | 
 
 def summary_text(findings: Findings, parts: Mapping[str, Findings]) -> str:
     """Return the findings in plain sentences, each with how far to trust it."""
-    glance = overview(findings, parts)
+    glance = opening(findings, parts)
     lines = [_wrapped(f"{glance.title}. {glance.basis}")]
     for topic in glance.topics:
         lines += ["", topic.title] if len(glance.topics) > 1 else [""]
@@ -57,7 +57,7 @@ def summary_html(findings: Findings, parts: Mapping[str, Findings]) -> str:
     """Return the findings as an HTML fragment, in the notebook's own fonts and colours."""
     from tripshed.report.page import render
 
-    return str(render("summary", overview=overview(findings, parts), frames=findings.frames))
+    return str(render("summary", opening=opening(findings, parts), frames=findings.frames))
 
 
 def _wrapped(text: str, lead: str = "") -> str:

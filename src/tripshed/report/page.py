@@ -1,4 +1,4 @@
-"""The HTML page: findings first, a section for each analysis, then the data and settings."""
+"""The HTML page: a map and the main findings, a section for each analysis, then the data."""
 
 from collections.abc import Mapping, Sequence
 from functools import cache
@@ -12,14 +12,15 @@ from tripshed.core.arrays import Floats
 from tripshed.core.findings import Findings
 from tripshed.plot.charts import Bars, Plot
 from tripshed.plot.maps import OFF, ON, applies
+from tripshed.plot.names import with_place_names
 from tripshed.plot.privacy import public_summary
 from tripshed.plot.public import public
 from tripshed.plot.style import format_column, format_value, text_colour
 from tripshed.report import account, assets
 from tripshed.report.assets import tile_server
 from tripshed.report.blocks import Column, MapBlock, TableBlock
+from tripshed.report.chapters import CHAPTERS, analyses, opening, topic_of
 from tripshed.report.map_data import ArrayStore, as_script
-from tripshed.report.overview import CHAPTERS, analyses, overview
 
 MOST_ROWS = 500
 
@@ -48,11 +49,12 @@ class _TableLayout(NamedTuple):
 
 
 class RenderedSection(NamedTuple):
-    """A section's HTML, the arrays of its maps, and its roads as a base for other maps."""
+    """A section's HTML, its maps' arrays, its roads as a base, and its main map at a `glance`."""
 
     html: Markup
     pieces: dict[str, Markup]
     streets: Markup | None
+    glance: Markup | None
 
 
 def render_report(
@@ -75,7 +77,8 @@ def render_report(
     sections = saved or [render_section(found) for found in chapters]
     page = render(
         "page",
-        overview=overview(findings, parts),
+        opening=opening(findings, parts),
+        opening_map=next((each.glance for each in sections if each.glance), None),
         summary=summary,
         names_hidden=summary.get("command") != findings.summary.get("command"),
         sections=[section.html for section in sections],
@@ -93,12 +96,28 @@ def render_report(
 
 def render_section(found: Findings) -> RenderedSection:
     """Draw the chapter of one analysis or comparison."""
+    statements = topic_of(found).statements
     found, words, arrays = public(found), CHAPTERS[found.kind], ArrayStore()
     section = words.section(found)
-    html = render("section", found=found, chapter=words, section=section, arrays=arrays)
-    maps = (block.map for block in section.blocks if isinstance(block, MapBlock))
+    blocks = [
+        block._replace(map=with_place_names(block.map, found.place_names))
+        if isinstance(block, MapBlock)
+        else block
+        for block in section.blocks
+    ]
+    maps = [block.map for block in blocks if isinstance(block, MapBlock)]
+    html = render(
+        "section",
+        found=found,
+        chapter=words,
+        statements=statements,
+        section=section._replace(blocks=blocks),
+        mapped=bool(maps),
+        arrays=arrays,
+    )
     streets = next((as_script(arrays.layer(each.streets)) for each in maps if each.streets), None)
-    return RenderedSection(html, arrays.pieces, streets)
+    glance = render("opening_map", map=maps[0].at_a_glance(), arrays=arrays) if maps else None
+    return RenderedSection(html, arrays.pieces, streets, glance)
 
 
 def render(template: str, **values: Any) -> Markup:

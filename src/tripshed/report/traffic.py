@@ -20,6 +20,7 @@ from tripshed.report.blocks import (
     Statement,
     TableBlock,
     Trust,
+    Where,
 )
 from tripshed.traffic.findings import Traffic
 
@@ -111,7 +112,8 @@ def _on_driving(found: Traffic) -> Statement:
         f"{counts['trips_used']:,.0f} of {counted(counts['trips'], 'trip')} were matched to the "
         f"roads, and the median path along {matched:.0%} of its length."
     )
-    said = Statement(sentence, Trust.of(matched, fair=_FAIR_MATCH, solid=_SOLID_MATCH), because)
+    trust = Trust.of(matched, fair=_FAIR_MATCH, solid=_SOLID_MATCH)
+    said = Statement(sentence, trust, because, Where())
     by_number = Trust.of(counts["trips_used"], fair=_FAIR_TRIPS, solid=_SOLID_TRIPS)
     return said.at_most(by_number, "But they are few.")
 
@@ -134,7 +136,9 @@ def _on_busiest(found: Traffic) -> Statement:
     )
     rest = [f"{each.label} with {volume(each):,.{decimals}f}" for each in others]
     because = f"{counted(busiest.peak_trips, 'trip')} passed there in all."
-    return Statement(sentence + _then(rest), None, because)
+    return Statement(
+        sentence + _then(rest), None, because, Where.of(traffic.LINK, busiest.street_id), sentence
+    )
 
 
 def _on_slowest(found: Traffic) -> Iterator[Statement]:
@@ -153,8 +157,8 @@ def _on_slowest(found: Traffic) -> Iterator[Statement]:
         yield Statement(sentence, Trust.NONE, f"Chance could explain the slowest of {among}.")
         return
     named = slowest, *others = _leaders(slow)
-    sentence = f"The slowest well-used street is {slowest.label}, at {slowest.speed_kmh:.1f} km/h."
-    sentence += _then([f"{each.label} at {each.speed_kmh:.1f}" for each in others])
+    gist = f"The slowest well-used street is {slowest.label}, at {slowest.speed_kmh:.1f} km/h."
+    sentence = gist + _then([f"{each.label} at {each.speed_kmh:.1f}" for each in others])
     whole_trips = (found.summary["scores"]["whole_trip_share"] or 0) > 0.5
     margin = f", and chance could move it by {2 * slowest.speed_error_kmh:.1f} km/h"
     because = (
@@ -163,7 +167,9 @@ def _on_slowest(found: Traffic) -> Iterator[Statement]:
     )
     trust = Trust.of(min(each.strength for each in named), fair=1, solid=_SOLID_MULTIPLE)
     limit = Trust.FAIR if whole_trips else None
-    yield Statement(sentence, trust, because).at_most(limit, "But only whole trips were timed.")
+    where = Where.of(traffic.LINK, slowest.street_id, when={traffic.COLOUR: [traffic.SPEED]})
+    said = Statement(sentence, trust, because, where, gist)
+    yield said.at_most(limit, "But only whole trips were timed.")
 
 
 def _on_hours(found: Traffic) -> Iterator[Statement]:
@@ -186,7 +192,8 @@ def _on_hours(found: Traffic) -> Iterator[Statement]:
     )
     trust = Trust.of(longer, fair=margin, solid=_SOLID_MULTIPLE * margin)
     counts = f"{slow.timed_trips:,.0f} and {fast.timed_trips:,.0f}"
-    yield Statement(sentence, trust, f"Those hours have {counts} timed trips. {because}")
+    because = f"Those hours have {counts} timed trips. {because}"
+    yield Statement(sentence, trust, because, headline=sentence)
 
 
 def _leaders(streets: pd.DataFrame) -> list[Any]:
@@ -205,7 +212,7 @@ def _errors_needed(tests: int) -> float:
 
 def _hour(row: Any) -> str:
     day = {"weekday": "on weekdays ", "weekend": "at weekends "}.get(row.day_type, "")
-    return f"{day}from {row.hour} to {row.hour + 1} h"
+    return f"{day}from {row.hour:02}:00 to {row.hour + 1:02}:00"
 
 
 def _omissions(found: Traffic) -> list[str]:

@@ -17,6 +17,7 @@ from tripshed.core.options import takes
 from tripshed.core.progress import stage
 from tripshed.core.sources import FileName, NetworkSource, TripSource
 from tripshed.core.workers import Workers
+from tripshed.demand.findings import Demand
 from tripshed.districts.findings import Districts
 from tripshed.io.options import ReadOptions
 from tripshed.patterns.findings import Patterns
@@ -133,7 +134,7 @@ class Result(Findings):
             1
         """
         from tripshed.plot.printing import plot
-        from tripshed.report.overview import basis
+        from tripshed.report.chapters import basis
 
         drawn = plot(self, self.parts, figure, basis(self))
         if save is not None:
@@ -186,6 +187,14 @@ class Result(Findings):
         (folder / REPORT).write_text(page, encoding="utf-8")
         files.write_summary(self.summary, contents, folder)
         return sections
+
+
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
+class OverviewResult(Result, Demand):
+    """The overview of demand; `hot_spots` names the places where most trips start and end."""
+
+    def _labels(self, trips: Trips) -> Mapping[str, Ints | Floats]:
+        raise InputError("An overview gives trips no labels.")
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
@@ -273,6 +282,11 @@ class RunResult(Result):
     trips: Trips
 
     @property
+    def overview(self) -> OverviewResult | None:
+        """The overview of demand. A run that version 0.1.0 saved has none."""
+        return cast(OverviewResult | None, self.parts.get("overview"))
+
+    @property
     def communities(self) -> CommunityResult | None:
         """The road communities."""
         return cast(CommunityResult | None, self.parts.get("communities"))
@@ -296,7 +310,7 @@ class RunResult(Result):
         return {
             name: column
             for part in self.parts.values()
-            if part is not self.traffic
+            if part not in (self.overview, self.traffic)
             for name, column in part._labels(trips).items()
         }
 
@@ -355,7 +369,7 @@ def load(folder: FileName) -> Result:
 
 def add_findings(result: Result) -> None:
     """Put the sentences of a result's report into its summary."""
-    from tripshed.report.overview import stated
+    from tripshed.report.chapters import stated
 
     result.summary["findings"] = stated(result, result.parts)
 

@@ -90,8 +90,11 @@ def _account(sources: Mapping[str, Trips], weights: Mapping[str, float]) -> dict
         for name, trips in sources.items()
     )
     options = [each.get("options", {}).items() for each in accounts.values()]
+    logs = [each for each in accounts.values() if "driving" in each]
+    driving = pd.DataFrame([each["driving"] for each in logs if "selections" not in each]).sum()
     return {
         "kind": KIND,
+        **({"driving": driving.round(3).to_dict()} if len(driving) else {}),
         "files": sum(each.get("files", 0) for each in accounts.values()),
         "rows": _added([each["rows"] for each in accounts.values() if "rows" in each]),
         "trips": _added([each["trips"] for each in accounts.values() if "trips" in each]),

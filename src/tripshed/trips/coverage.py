@@ -157,11 +157,21 @@ class Coverage:
             return np.nan
         return float(self.rates(day_type, hours)[slice(None) if rows is None else rows].sum())
 
-    def trips_a_day(self) -> float:
+    def rates_by_hour(self, day_type: str | None = None) -> Floats:
+        """Return the trips an hour at each hour of a normal day. NaN where none is covered."""
+        covered = self._normal_days[:, _numbers(day_type)].any(axis=(0, 1))
+        trips = np.bincount(self._trips[2] // 60, self._parts_of_a_day(day_type), 24)
+        return ratio(trips, covered * _by_hour(self._minutes))
+
+    def trips_a_day(self, day_type: str | None = None) -> float:
         """Return the trips of a normal day, within the selected hours. NaN if none is covered."""
-        source, _, minute, counts = self._trips
-        days = self._normal_days.sum(axis=1)[source, minute // 60]
-        return float(ratio(counts, days, 0.0)[self.normal].sum()) or np.nan
+        return float(self._parts_of_a_day(day_type).sum()) or np.nan
+
+    def _parts_of_a_day(self, day_type: str | None) -> Floats:
+        """Share each trip of a normal hour among the days that cover that hour."""
+        source, kind, minute, counts = self._trips
+        days = self._normal_days[:, _numbers(day_type)].sum(axis=1)[source, minute // 60]
+        return ratio(counts, days, 0.0) * (self.normal & np.isin(kind, _numbers(day_type)))
 
 
 def _source_names(table: pd.DataFrame) -> "pd.Series[str]":

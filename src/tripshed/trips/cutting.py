@@ -1,5 +1,6 @@
 """Cutting sorted fixes into trips, and the limits that a trip must meet."""
 
+import math
 from collections.abc import Mapping
 from typing import NamedTuple
 
@@ -8,7 +9,7 @@ import pandas as pd
 
 from tripshed.core.arrays import Bools, Floats, Ints
 from tripshed.core.kernels import kernel
-from tripshed.trips.cleaning import metres_apart
+from tripshed.trips.cleaning import EQUATOR_M_PER_DEGREE, metres_apart
 from tripshed.trips.fixes import MICROSECONDS, Fixes, same_as_before
 from tripshed.trips.options import CuttingOptions
 from tripshed.trips.paths import Paths, runs
@@ -43,6 +44,8 @@ class Segmentation(NamedTuple):
         dropped_trips: The number of candidate trips dropped, by reason.
         flickers: The number of vacant spells that did not end a trip.
         intervals_s: The median time between a vehicle's fixes, for each vehicle with several.
+        driving: The milliseconds and metres that were logged empty, and then occupied. Whole
+            numbers add up alike in any order. All are 0 without a status.
     """
 
     table: pd.DataFrame
@@ -50,15 +53,19 @@ class Segmentation(NamedTuple):
     dropped_trips: dict[str, int]
     flickers: int
     intervals_s: Floats
+    driving: Ints
 
 
 def segment(fixes: Fixes, options: CuttingOptions, by: str = BY_STATUS) -> Segmentation:
     """Cut the sorted fixes of whole tracks into trips. With `BY_TRIP_ID`, a track is a trace."""
     if by == BY_STATUS:
         first, last, whole, flickers = _occupied_spells(fixes, options.flicker_s)
+        limits = options.max_gap_s * float(MICROSECONDS), *options.speed_limit
+        driving = _driving(*fixes, *limits)
     else:
         first, last = (journeys if by == BY_STOPS else _traces)(fixes, options)
         whole, flickers = np.ones(len(first), bool), 0
+        driving = np.zeros((2, 2), np.int64)
     measures = measure(first, last, fixes.time_us, fixes.lon, fixes.lat, options)
     keep, dropped = first_faults({CUT_OFF: ~whole} | broken_limits(measures, options))
     first, last = first[keep], last[keep]
@@ -77,7 +84,15 @@ def segment(fixes: Fixes, options: CuttingOptions, by: str = BY_STATUS) -> Segme
         {reason: int(mask.sum()) for reason, mask in dropped.items()},
         flickers,
         fixes.median_intervals_s(),
+        driving,
     )
+
+
+def driving_account(driving: Ints) -> dict[str, float]:
+    """Return `Segmentation.driving` in hours and kilometres."""
+    (empty_h, empty_km), (occupied_h, occupied_km) = (driving / (3_600_000, 1000)).round(3).tolist()
+    empty = {"empty_hours": empty_h, "empty_km": empty_km}
+    return empty | {"occupied_hours": occupied_h, "occupied_km": occupied_km}
 
 
 def stops_note(options: CuttingOptions) -> str:
@@ -144,6 +159,36 @@ def _occupied_spells(fixes: Fixes, flicker_s: float) -> tuple[Ints, Ints, Bools,
     first, after = np.delete(first, bridged + 1), np.delete(after, bridged)
     whole = ~opens_track[first] & ~opens_track[after]
     return first, after - opens_track[after], whole, len(bridged)
+
+
+@kernel
+def _driving(
+    vehicle: Ints,
+    time_us: Ints,
+    lon: Floats,
+    lat: Floats,
+    occupied: Bools,
+    max_gap_us: float,
+    max_speed_ms: float,
+    error_m: float,
+) -> Ints:
+    """Add up the steps between fixes by the status that they start in, but no gap and no jump.
+
+    Only shares are taken of these totals, so one cosine for a whole track is exact enough, and
+    saves most of the time.
+    """
+    totals, cosine = np.zeros((2, 2), np.int64), 1.0
+    for i in range(len(vehicle) - 1):
+        if i == 0 or vehicle[i] != vehicle[i - 1]:
+            cosine = math.cos(math.radians(lat[i]))
+        east, north = (lon[i + 1] - lon[i]) * cosine, lat[i + 1] - lat[i]
+        step_m = EQUATOR_M_PER_DEGREE * math.sqrt(east * east + north * north)
+        step_us = time_us[i + 1] - time_us[i]
+        reach_m = step_us * (max_speed_ms / MICROSECONDS) + error_m
+        if vehicle[i + 1] == vehicle[i] and step_us <= max_gap_us and step_m <= reach_m:
+            totals[int(occupied[i]), 0] += step_us // 1000
+            totals[int(occupied[i]), 1] += int(step_m + 0.5)
+    return totals
 
 
 @kernel

@@ -62,6 +62,8 @@ class Trips:
             - `mended`: `{what: count}` of faults that cost no row, such as meter flicker.
             - `vehicles` (a count), `timezone`, and for logs the median `interval_s` and `cut_by`:
               "status", "trip_id" or "stops".
+            - `driving`, for logs with a status: `empty_hours`, `empty_km`, `occupied_hours` and
+              `occupied_km` of the whole log, less its gaps. No selection changes them.
             - `sources`, where several are named: the `kind`, `trips` and `weight` of each.
             - `options`: every reading and cutting option that has a value.
             - `notes`: sentences that a reader of the result must see.

@@ -1,4 +1,4 @@
-// What lies under a map's own layers: the trips and the roads, or online tiles if asked for.
+// What lies under a map's own layers: the trips and the roads, and online tiles if asked for.
 
 const TILE_PX = 256;
 const STREETS_PX = 2600;
@@ -43,13 +43,13 @@ function pictureLayer({ id, image, bounds }) {
   });
 }
 
-function tileLayer(url) {
+function tileLayer(url, onMissing) {
   return new deck.TileLayer({
     id: "tiles",
     data: url,
     tileSize: TILE_PX,
     maxZoom: 19,
-    getTileData: (tile) => loadImage(tile.url).catch(() => null),
+    getTileData: (tile) => loadImage(tile.url).catch(onMissing),
     renderSubLayers: ({ id, data, tile }) =>
       data && new deck.BitmapLayer({ id, image: data, bounds: tile.boundingBox.flat() }),
   });

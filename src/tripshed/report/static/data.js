@@ -41,11 +41,14 @@ function unpackStyle(style) {
 function unpackLayer(layer, index) {
   const parts = readPiece(layer.shapes, unpackShapes);
   const styles = Object.entries(layer.styles).map(([name, style]) => [name, unpackStyle(style)]);
+  const items = layer.mark === "line" ? parts.flatMap(pathsApart) : parts;
   return {
     ...layer,
     ...Object.fromEntries(styles),
     id: `layer-${index}`,
-    items: layer.mark === "line" ? parts.flatMap(pathsApart) : parts,
+    items,
+    otherItems: items,
+    chosenItems: [],
     facts: layer.facts.map(([label, style]) => [label, unpackStyle(style)]),
   };
 }
@@ -65,6 +68,20 @@ function applies(when, state) {
 function boundsOf(points) {
   const most = (pick, axis) => points.reduce((best, at) => pick(best, at[axis]), points[0][axis]);
   return [most(Math.min, 0), most(Math.min, 1), most(Math.max, 0), most(Math.max, 1)];
+}
+
+/** Say whether a polygon holds a point, by counting the edges that a ray to the east crosses. */
+function holds(polygon, [lon, lat]) {
+  const [west, south, east, north] = (polygon.bounds ??= boundsOf(polygon.paths[0]));
+  if (lon < west || lon > east || lat < south || lat > north) return false;
+  let inside = false;
+  for (const ring of polygon.paths) {
+    for (let i = 1; i < ring.length; i++) {
+      const [[x0, y0], [x1, y1]] = [ring[i - 1], ring[i]];
+      if (y0 > lat !== y1 > lat && lon < x0 + ((lat - y0) * (x1 - x0)) / (y1 - y0)) inside = !inside;
+    }
+  }
+  return inside;
 }
 
 function channels(colour) {

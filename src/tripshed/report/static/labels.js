@@ -1,27 +1,37 @@
 // Names, numbers and the scale bar, as HTML over a map. Places are in percent, so they survive print.
+// plot/print_labels.py follows the same rules.
 
 const MOST_LABELS = 150;
-const LABEL_HEIGHT_PX = 18;
+const LINE_PX = 13;
 const SCALE_BAR_PX = 130;
-const RISES_PX = { badge: [0], label: [12, -12, 22, -22], street: [0] };
+// The marks that are text, in order of priority, each with the space that it keeps clear.
+const MARGINS_PX = { badge: 3, label: 2, street: 3, place: 12 };
+// A name may reach this share of its half size past the border of its area.
+const OVERHANG = 0.2;
 
-/** Place badges before labels, and leave out any that would cover an earlier one. */
+/** Write each label on its own point, or beside the badge or dot there, or else not at all. */
 function placeLabels(holder, layers, viewport) {
-  const taken = [];
+  const buttons = { x: viewport.width - 23, y: 52, across: 15, down: 44 };
+  const [taken, written] = [[buttons], new Set()];
+  const markers = layers.filter(({ mark }) => mark === "badge" || mark === "dot");
+  const marked = new Set(markers.flatMap(({ items }) => items.map(({ paths }) => String(paths[0][0]))));
   holder.replaceChildren();
-  for (const mark of Object.keys(RISES_PX)) {
+  for (const [mark, margin] of Object.entries(MARGINS_PX)) {
     for (const layer of layers.filter((each) => each.mark === mark)) {
-      for (const { shape, paths } of layer.items) {
+      for (const { shape, paths } of layer.chosen || layer.chosenOnly ? layer.chosenItems : layer.items) {
         if (holder.childElementCount === MOST_LABELS) return;
-        if (emphasis(layer, shape) < 1) continue;
-        const [x, y] = viewport.project(paths[0][0]);
-        const text = layer.text(shape);
-        const angle = layer.angle_deg(shape);
-        const box = RISES_PX[mark]
-          .map((rise) => ({ x, y: y - rise, half: textWidth(text) / 2 + 7 }))
-          .find((each) => turned(each, angle).every((part) => fits(part, taken, viewport)));
+        const [text, angle, point] = [layer.text(shape), layer.angle_deg(shape), paths[0][0]];
+        if (mark !== "badge" && written.has(text)) continue;
+        const own = textBox(text, viewport.project(point));
+        const beside = mark === "label" && marked.has(String(point));
+        const box = (beside ? besideMarker(own) : [own]).find(
+          (each) =>
+            turned(each, angle).every((part) => fits(part, margin, taken, viewport)) &&
+            !coversNeighbour(each, layer, shape, viewport),
+        );
         if (!box) continue;
         taken.push(...turned(box, angle));
+        written.add(text);
         const { style } = addElement(holder, "span", mark, text);
         style.left = `${(100 * box.x) / viewport.width}%`;
         style.top = `${(100 * box.y) / viewport.height}%`;
@@ -32,26 +42,46 @@ function placeLabels(holder, layers, viewport) {
   }
 }
 
+/** Estimate a text's half width and height. Measuring would lay the page out for each label. */
+function textBox(text, [x, y]) {
+  const lines = text.split("\n");
+  const width = (line) => [...line].reduce((sum, letter) => sum + (letter > "\u2e7f" ? 11.5 : 6.6), 0);
+  const across = Math.max(...lines.map(width), LINE_PX + 4) / 2;
+  return { x, y, across, down: (lines.length * LINE_PX) / 2 + 1 };
+}
+
+/** Return the box below, above, to the right and to the left of a marker at its middle. */
+function besideMarker(box) {
+  const [dx, dy] = [box.across + 14, box.down + 10];
+  const shifts = [[0, dy], [0, -dy], [dx, 0], [-dx, 0]];
+  return shifts.map(([right, down]) => ({ ...box, x: box.x + right, y: box.y + down }));
+}
+
 /** Cover a label by its own box, or by several small ones if it is turned. */
-function turned({ x, y, half }, degrees) {
-  if (!degrees) return [{ x, y, half }];
+function turned(box, degrees) {
+  if (!degrees) return [box];
   const [cos, sin] = [Math.cos, Math.sin].map((of) => of((degrees * Math.PI) / 180));
-  return Array.from({ length: Math.ceil(half / 8) }, (_, step) => {
-    const along = 8 - half + 16 * step;
-    return { x: x + cos * along, y: y - sin * along, half: 8 };
+  return Array.from({ length: Math.ceil(box.across / 6) }, (_, step) => {
+    const along = 6 - box.across + 12 * step;
+    return { x: box.x + cos * along, y: box.y - sin * along, across: 6, down: 6 };
   });
 }
 
-function fits({ x, y, half }, taken, { width, height }) {
-  const inside = x > half && x < width - half && y > 9 && y < height - 9;
+function fits({ x, y, across, down }, margin, taken, { width, height }) {
+  const inside = x > across && x < width - across && y > down && y < height - down;
   const collides = (other) =>
-    Math.abs(other.x - x) < other.half + half && Math.abs(other.y - y) < LABEL_HEIGHT_PX + 2;
+    Math.abs(other.x - x) < other.across + across + margin &&
+    Math.abs(other.y - y) < other.down + down + margin;
   return inside && !taken.some(collides);
 }
 
-/** Estimate without measuring, which would lay the page out for each label. */
-function textWidth(text) {
-  return [...text].reduce((width, letter) => width + (letter > "\u2e7f" ? 11.5 : 6.2), 0);
+/** Say whether a name would lie on the area of another name of its layer. */
+function coversNeighbour({ x, y, across, down }, layer, shape, viewport) {
+  if (!layer.areas) return false;
+  const others = readPiece(layer.areas, unpackShapes).filter((area) => area.shape !== shape);
+  const reach = [OVERHANG - 1, 0, 1 - OVERHANG];
+  const points = reach.flatMap((dx) => reach.map((dy) => viewport.unproject([x + dx * across, y + dy * down])));
+  return others.some((area) => points.some((point) => holds(area, point)));
 }
 
 function placeScaleBar(bar, viewport) {

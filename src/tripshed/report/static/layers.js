@@ -1,31 +1,52 @@
 // Turns the layers that Python described into deck.gl's.
 
-const FADED = 0.16;
+const FADED_OPACITY = 0.16;
+const FADED_DARKNESS = 0.3;
 const HEAD_PX = 64;
 const INK = [28, 37, 48];
 
-/** Return how strongly a shape shows, from 0 to 1, given the group that is chosen. */
-function emphasis(layer, shape) {
-  const chosen = links.chosen.get(layer.link);
-  if (chosen && layer.groups(shape) === chosen) return 1;
-  return layer.chosenOnly ? 0 : chosen ? FADED : 1;
+/** Part a layer's items into those of the chosen groups and the rest, once for all frames. */
+function divide(layer, groups) {
+  const isChosen = ({ shape }) => groups.includes(layer.groups(shape));
+  layer.chosen = groups.length > 0;
+  layer.chosenItems = layer.items.filter(isChosen);
+  layer.otherItems = layer.chosen ? layer.items.filter((item) => !isChosen(item)) : layer.items;
 }
 
-/** Make a deck.gl layer. `growth` widens lines as the reader zooms in. */
-function deckLayer(layer, growth) {
-  const chosen = links.chosen.get(layer.link);
-  const colour = ({ shape }) => [
-    ...channels(layer.colour(shape)),
-    255 * layer.opacity(shape) * emphasis(layer, shape),
+/** Make the deck.gl layers, with the chosen lines above all others. */
+function deckLayers(layers, growth) {
+  const others = layers.filter((layer) => !layer.chosenOnly);
+  const chosen = layers.filter((layer) => layer.chosen);
+  const isArea = (layer) => layer.mark === "area";
+  return [
+    ...others.flatMap((layer) => [
+      deckLayer(layer, growth, false),
+      layer.chosen && isArea(layer) && deckLayer(layer, growth, true),
+    ]),
+    ...chosen.filter((layer) => !isArea(layer)).map((layer) => deckLayer(layer, growth, true)),
   ];
+}
+
+/** Fade an area to a tint. Lines go pale grey, because many faint ones would add up to full colour. */
+function faded(mark, [red, green, blue, alpha]) {
+  if (mark === "area") return [red, green, blue, alpha * FADED_OPACITY];
+  const grey = 255 - FADED_DARKNESS * (255 - (red + green + blue) / 3);
+  return [grey, grey, grey, alpha];
+}
+
+/** Draw a layer's chosen items, or its others. `growth` widens lines as the reader zooms in. */
+function deckLayer(layer, growth, ofChosen) {
+  const colour = ({ shape }) => {
+    const own = [...channels(layer.colour(shape)), 255 * layer.opacity(shape)];
+    return layer.chosen && !ofChosen ? faded(layer.mark, own) : own;
+  };
   const size = ({ shape }) => layer.size(shape);
   const point = ({ paths }) => paths[0][0];
   const shared = {
-    id: layer.id,
-    data: layer.chosenOnly ? chosenItems(layer, chosen) : layer.items,
+    id: `${layer.id}-${ofChosen}`,
+    data: ofChosen ? layer.chosenItems : layer.otherItems,
     source: layer,
-    pickable: layer.facts.length > 0 || (layer.mark === "area" && layer.link !== ""),
-    updateTriggers: { getColor: chosen, getFillColor: chosen },
+    pickable: layer.facts.length > 0,
   };
   switch (layer.mark) {
     case "line":
@@ -75,14 +96,6 @@ let offsetExtension;
 function keepRight() {
   offsetExtension ??= new deck.PathStyleExtension({ offset: true });
   return { extensions: [offsetExtension], getOffset: 0.6 };
-}
-
-/** Keep the same array while the same group is chosen, or deck.gl would upload it every frame. */
-function chosenItems(layer, chosen) {
-  if (!layer.kept || layer.kept.chosen !== chosen) {
-    layer.kept = { chosen, items: layer.items.filter(({ shape }) => emphasis(layer, shape)) };
-  }
-  return layer.kept.items;
 }
 
 const HEAD_ICONS = { head: { x: 0, y: 0, width: HEAD_PX, height: HEAD_PX, mask: true } };

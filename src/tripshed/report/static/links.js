@@ -1,35 +1,47 @@
-// Ties maps, table rows and charts together: pointing at a group or choosing it shows everywhere.
+// Ties findings, table rows and charts to the map that shows their groups.
 
-const links = {
-  chosen: new Map(),
-  listeners: [],
+const NOTHING = { link: null, groups: [] };
 
-  /** Choose a group, or none with 0. Choosing it again lets it go. */
-  choose(link, group, { reveal = false } = {}) {
-    const chosen = this.chosen.get(link) === group ? 0 : group;
-    this.chosen.set(link, chosen);
-    markLinked("chosen", link, chosen);
-    for (const listener of this.listeners) listener(link, reveal);
-  },
-};
+/** Return the rows and charts that match a selector and speak to this map. */
+function linkedTo(atlas, selector) {
+  const elements = [...atlas.figure.closest("section").querySelectorAll(selector)];
+  return elements.filter((element) => Atlas.of(element, element.dataset.link) === atlas);
+}
 
-function markLinked(className, link, group) {
-  const ofLink = `[data-link="${CSS.escape(link)}"]`;
-  for (const element of document.querySelectorAll(`${ofLink}.${className}`)) {
-    element.classList.remove(className);
-  }
-  for (const element of document.querySelectorAll(`${ofLink}[data-group="${group}"]`)) {
-    element.classList.add(className);
+function markLinked(atlas, className, { link, groups }) {
+  for (const element of linkedTo(atlas, `[data-link].${className}`)) element.classList.remove(className);
+  for (const group of groups) {
+    const selector = `[data-link="${CSS.escape(link)}"][data-group="${group}"]`;
+    for (const element of linkedTo(atlas, selector)) element.classList.add(className);
   }
 }
 
 function startLinks() {
   for (const element of document.querySelectorAll("[data-link]")) {
     const choose = () => {
-      links.choose(element.dataset.link, Number(element.dataset.group), { reveal: true });
+      const { link, group } = element.dataset;
+      const atlas = Atlas.of(element, link);
+      atlas?.reveal(atlas.toggled(link, Number(group)));
     };
     element.tabIndex = 0;
     element.addEventListener("click", choose);
     element.addEventListener("keydown", (event) => event.key === "Enter" && choose());
   }
+  for (const anchor of document.querySelectorAll('a[href^="#"]')) {
+    anchor.addEventListener("click", (event) => followAnchor(anchor, event));
+  }
+}
+
+/** Go to a finding's place on its map, or else to the part of the page that a link names. */
+function followAnchor(anchor, event) {
+  const target = document.getElementById(anchor.hash.slice(1));
+  const where = anchor.dataset.where && JSON.parse(anchor.dataset.where);
+  // The opening map has no switches, so a view that needs them is shown in its section.
+  const from = where?.when ? target : anchor;
+  const atlas = where && Atlas.of(from, where.link, target);
+  if (atlas) atlas.reveal(where.link ? where : NOTHING, where.when ?? {});
+  // In a notebook's frame, a plain link to a heading would load the notebook itself.
+  else if (location.protocol === "about:") target.scrollIntoView();
+  else return;
+  event.preventDefault();
 }

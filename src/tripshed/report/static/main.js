@@ -4,24 +4,19 @@ startTables();
 startLinks();
 
 if (document.createElement("canvas").getContext("webgl2")) {
+  for (const placeholder of document.querySelectorAll(".placeholder")) {
+    placeholder.textContent = "The map is being drawn.";
+  }
   document.querySelectorAll(".atlas").forEach(Atlas.start);
 }
 
-// Paper cannot be unfolded.
+// Paper cannot be unfolded, so it gets the settings and the tables that belong to a map.
 let foldedForScreen = [];
 addEventListener("beforeprint", () => {
-  foldedForScreen = [...document.querySelectorAll("details.parameters:not([open])")];
+  const wanted = "details:is(.parameters, .table:has([data-link])):not([open])";
+  foldedForScreen = [...document.querySelectorAll(wanted)];
   for (const details of foldedForScreen) details.open = true;
 });
 addEventListener("afterprint", () => {
   for (const details of foldedForScreen) details.open = false;
 });
-
-// In a notebook's frame, a plain link to a heading would load the notebook itself.
-for (const link of document.querySelectorAll('a[href^="#"]')) {
-  link.addEventListener("click", (event) => {
-    if (location.protocol !== "about:") return;
-    event.preventDefault();
-    document.getElementById(link.hash.slice(1)).scrollIntoView();
-  });
-}

@@ -1,9 +1,8 @@
 // One WebGL map: its canvas, its buttons and what lies over it. An atlas has one or several.
 
-const SCROLL_PAUSE_MS = 500;
-const REACH_PX = 5;
-let lastScrollMs = -Infinity;
-addEventListener("scroll", () => (lastScrollMs = performance.now()), { passive: true });
+const REACH_PX = matchMedia("(pointer: coarse)").matches ? 18 : 10;
+const DRAG_PX = 5;
+const HINT_MS = 1200;
 
 class Pane {
   /** `fixed` holds the options of the switches that this pane does not share with the others. */
@@ -14,18 +13,14 @@ class Pane {
     this.snapshot = addElement(element, "canvas", "snapshot");
     this.labels = addElement(element, "div", "labels");
     this.scaleBar = addElement(element, "div", "scale-bar");
-    this.inset = addElement(element, "div", "inset");
     this.tooltip = Object.assign(addElement(element, "div", "tooltip"), { hidden: true });
-    if (atlas.tiles) addElement(element, "div", "credit", `Tiles: ${atlas.tiles.server}`);
+    this.hint = addElement(element, "div", "hint", "To zoom with the wheel, hold Ctrl or ⌘");
+    if (atlas.tiles) this.credit = addElement(element, "div", "credit", `Tiles: ${atlas.tiles.server}`);
     const buttons = addElement(element, "div", "buttons");
     addButton(buttons, "+", "Zoom in", () => camera.zoomBy(1));
     addButton(buttons, "−", "Zoom out", () => camera.zoomBy(-1));
     addButton(buttons, "⌂", "Show everything", () => camera.goHome());
-    // A reader who is scrolling down the page must not be caught by the map.
-    const letScroll = (event) => {
-      if (performance.now() - lastScrollMs < SCROLL_PAUSE_MS) event.stopPropagation();
-    };
-    element.addEventListener("wheel", letScroll, { capture: true, passive: true });
+    element.addEventListener("wheel", (event) => this.letScroll(event), { capture: true, passive: true });
     element.addEventListener("mouseleave", () => this.point({}));
     // deck.gl takes no press for a click that lasts long, as each does on a slow machine.
     this.canvas.addEventListener("pointerdown", (event) => (this.pressed = event));
@@ -34,6 +29,7 @@ class Pane {
       canvas: this.canvas,
       viewState: camera.view,
       controller: { dragRotate: false, touchRotate: false },
+      // A finger scrolls the page, until the map is zoomed in: see `.map.zoomed`.
       touchAction: "pan-y",
       pickingRadius: REACH_PX,
       // Twice the pixels smooth thin lines, and are what paper needs.
@@ -44,7 +40,6 @@ class Pane {
         isDragging ? "grabbing" : isHovering ? "pointer" : "grab",
       onViewStateChange: ({ viewState }) => camera.moveTo(viewState),
       onHover: (picked) => this.point(picked),
-      
       onLoad: () => element.querySelector(".placeholder").remove(),
       onAfterRender: () => {
         element.classList.toggle("drawn", this.deck.props.layers.every((each) => each.isLoaded));
@@ -57,45 +52,61 @@ class Pane {
     return this.atlas.layers.filter((layer) => applies(layer.when, state));
   }
 
+  get viewport() {
+    const { clientWidth: width, clientHeight: height } = this.element;
+    return new deck.WebMercatorViewport({ ...this.camera.view, width, height });
+  }
+
   draw() {
     const { pictures, tiles, clicked } = this.atlas;
-    const { view, growth } = this.camera;
-    const shapes = this.layers.filter(({ mark }) => !(mark in RISES_PX));
+    const { view, home, growth } = this.camera;
+    const shapes = this.layers.filter(({ mark }) => !(mark in MARGINS_PX));
     const layers = [
-      ...(tiles ? [tileLayer(tiles.url)] : pictures.map(pictureLayer)),
-      ...shapes.map((layer) => deckLayer(layer, growth)),
+      ...pictures.map(pictureLayer),
+      tiles && tileLayer(tiles.url, () => this.atlas.missTiles()),
+      ...deckLayers(shapes, growth),
       clicked && clickedLayer(clicked),
     ];
     this.element.classList.remove("drawn");
+    this.element.classList.toggle("zoomed", view.zoom > home.zoom + 0.05);
     this.deck.setProps({ viewState: view, layers: layers.filter(Boolean) });
-    const viewport = new deck.WebMercatorViewport({ ...view, ...this.size });
-    placeLabels(this.labels, this.layers, viewport);
-    placeScaleBar(this.scaleBar, viewport);
+    placeLabels(this.labels, this.layers, this.viewport);
+    placeScaleBar(this.scaleBar, this.viewport);
   }
 
-  get size() {
-    return { width: this.element.clientWidth, height: this.element.clientHeight };
+  /** Leave the bare wheel to the page. A pinch on a touchpad arrives as the wheel with Ctrl. */
+  letScroll(event) {
+    if (event.ctrlKey || event.metaKey) return;
+    event.stopPropagation();
+    this.hint.animate({ opacity: [1, 1, 0] }, HINT_MS);
   }
 
   click({ offsetX: x, offsetY: y }) {
-    if (Math.hypot(x - this.pressed.offsetX, y - this.pressed.offsetY) > REACH_PX) return;
-    const picked = this.deck.pickObject({ x, y, radius: REACH_PX }) ?? {};
-    this.point(picked);
-    this.atlas.click(picked);
+    if (Math.hypot(x - this.pressed.offsetX, y - this.pressed.offsetY) > DRAG_PX) return;
+    const picked = this.deck.pickObject({ x, y, radius: REACH_PX });
+    this.point(picked ?? {});
+    if (picked) return this.atlas.click(picked.layer.props.source, picked.object);
+    // A tinted area is not picked, or it would be nearer to the pointer than any road on it.
+    const point = this.viewport.unproject([x, y]);
+    const under = (layer) => layer.items.find((item) => holds(item, point));
+    const layer = this.layers.find((each) => each.mark === "area" && each.link && under(each));
+    this.atlas.click(layer, layer && under(layer));
   }
 
   point(picked) {
     showTooltip(this.tooltip, picked);
     const layer = picked.object && picked.layer.props.source;
-    for (const link of this.atlas.links) {
-      markLinked("pointed", link, layer?.link === link ? layer.groups(picked.object.shape) : 0);
-    }
+    const pointed = layer ? { link: layer.link, groups: [layer.groups(picked.object.shape)] } : NOTHING;
+    markLinked(this.atlas, "pointed", pointed);
   }
 
-  /** Copy the picture, because the page is laid out anew for paper and WebGL does not follow. */
+  /** Finish and copy the picture, as the page is laid out anew for paper and WebGL does not follow. */
   freeze() {
+    this.deck.layerManager?.updateLayers();
+    this.deck.redraw("print");
     const { width, height } = this.canvas;
     Object.assign(this.snapshot, { width, height }).getContext("2d").drawImage(this.canvas, 0, 0);
     this.element.style.setProperty("--frozen-aspect", width / height);
+    this.element.style.setProperty("--frozen-width", this.element.clientWidth);
   }
 }

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Collection, Mapping
 from datetime import date
+from operator import itemgetter
 from typing import Any, NamedTuple
 from weakref import WeakKeyDictionary
 
@@ -13,6 +14,7 @@ from tripshed.plot.public import public
 from tripshed.report import (
     change,
     communities,
+    demand,
     district_statements,
     districts,
     patterns,
@@ -20,6 +22,8 @@ from tripshed.report import (
     zoning,
 )
 from tripshed.report.blocks import Section, Statement
+
+_MOST_HEADLINES = 5
 
 
 class Chapter(NamedTuple):
@@ -32,6 +36,12 @@ class Chapter(NamedTuple):
 
 
 CHAPTERS = {
+    "overview": Chapter(
+        "Overview",
+        "Where and when do trips start and end, and how long are they?",
+        demand.statements,
+        demand.section,
+    ),
     "communities": Chapter(
         "Communities",
         "Which connected parts of the road network keep their trips to themselves?",
@@ -85,22 +95,50 @@ class Topic(NamedTuple):
 _TOPICS: WeakKeyDictionary[Findings, Topic] = WeakKeyDictionary()
 
 
-class Overview(NamedTuple):
-    """A title, a line on the trips, the findings, and why any analysis was `skipped`, by title."""
+class Opening(NamedTuple):
+    """What a report opens with.
+
+    Attributes:
+        title: The analyses, in words.
+        city, country: Where the trips lie, or "" if that is not known.
+        trips: A line on their number, dates and selection.
+        basis: The city and that line together.
+        skipped: Why any analysis was skipped, by its title.
+    """
 
     title: str
+    city: str
+    country: str
+    trips: str
     basis: str
     topics: list[Topic]
     skipped: dict[str, str]
 
+    @property
+    def headlines(self) -> list[tuple[Topic, Statement]]:
+        """A few findings, taken from each topic in turn. One with no headline gives its first."""
+        ranked = [
+            (turn, order, topic, said)
+            for order, topic in enumerate(self.topics)
+            for turn, said in enumerate(
+                [each for each in topic.statements if each.headline] or topic.statements[:1]
+            )
+        ]
+        chosen = sorted(ranked, key=itemgetter(0, 1))[:_MOST_HEADLINES]
+        return [(topic, said) for *_, topic, said in sorted(chosen, key=itemgetter(1, 0))]
 
-def overview(findings: Findings, parts: Mapping[str, Findings]) -> Overview:
+
+def opening(findings: Findings, parts: Mapping[str, Findings]) -> Opening:
     """Return the statements and notes of a result and of its parts."""
-    topics = [_topic(found) for found in analyses(findings, parts)]
+    topics = [topic_of(found) for found in analyses(findings, parts)]
     title = listed(topic.title.lower() for topic in topics) or "trips"
     skipped = public_summary(findings.summary).get("skipped", {})
-    return Overview(
+    city, _, country = (findings.summary.get("city") or "").partition(", ")
+    return Opening(
         title.capitalize(),
+        city,
+        country,
+        _trips_in_words(findings),
         basis(findings),
         topics,
         {CHAPTERS[kind].title: reason for kind, reason in skipped.items()},
@@ -111,19 +149,21 @@ def stated(findings: Findings, parts: Mapping[str, Findings]) -> list[Finding]:
     """Return the statements as the `findings` of a summary."""
     return [
         Finding(analysis=topic.kind, text=text, evidence=trust and trust.value, because=because)
-        for topic in map(_topic, analyses(findings, parts))
-        for text, trust, because in topic.statements
+        for topic in map(topic_of, analyses(findings, parts))
+        for text, trust, because, *_ in topic.statements
     ]
 
 
 def basis(findings: Findings) -> str:
     """Say in a line where a result's trips lie, their number, dates and selection."""
+    return ". ".join(filter(None, (findings.summary.get("city"), _trips_in_words(findings))))
+
+
+def _trips_in_words(findings: Findings) -> str:
     summary = public_summary(findings.summary)
     read, dates = summary["inputs"].get("trips", {}), summary.get("dates") or []
     selections = read.get("selections", [])
     text = f"From {counted(summary['counts']['trips'], 'trip')}"
-    if city := summary.get("city"):
-        text = f"{city}. {text}"
     if isinstance(findings, Comparison):
         text += f" in {len(findings.summary['periods'])} periods"
     # The vehicles were counted before any selection.
@@ -148,7 +188,7 @@ def selection_in_words(selection: Mapping[str, object], but: Collection[str] = (
     return ", ".join(f"{name} {selection[name]}" for name in conditions)
 
 
-def _topic(found: Findings) -> Topic:
+def topic_of(found: Findings) -> Topic:
     """Return the statements of one analysis, and those of its notes that repeat none."""
     if found not in _TOPICS:
         chapter, shown = CHAPTERS[found.kind], public(found)

@@ -1,0 +1,1 @@
+"""The overview of demand: where and when trips start and end, from the trips alone."""

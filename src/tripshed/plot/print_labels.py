@@ -1,0 +1,113 @@
+"""Names and numbers on a printed map. `report/static/labels.js` follows the same rules."""
+
+import math
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+import shapely
+from matplotlib import patheffects
+from matplotlib.axes import Axes
+
+from tripshed.core.arrays import Floats
+from tripshed.plot.maps import Bounds, Layer, flatten_shapes
+from tripshed.plot.style import PAPER
+
+# The marks that are text, in order of priority, each with the space that it keeps clear.
+MARGINS_PT = {"badge": 2, "label": 1, "street": 2, "place": 7}
+HALO = [patheffects.withStroke(linewidth=2, foreground=PAPER)]
+
+_MOST_LABELS = 150
+_LINE_PT = 7.8
+# A name may reach a fifth of its half size past the border of its area.
+_PROBES = 0.8 * np.mgrid[-1:2, -1:2].reshape(2, -1).T
+_STYLES: dict[str, dict[str, Any]] = {
+    "label": {"path_effects": HALO},
+    "street": {"path_effects": HALO, "size": 5.5},
+    "place": {"path_effects": HALO, "size": 6, "style": "italic", "color": "#3d4854"},
+}
+
+
+class _Box(NamedTuple):
+    """The middle of a text, with half its width and height, in points."""
+
+    x: float
+    y: float
+    across: float
+    down: float
+
+
+def draw_labels(axes: Axes, layers: Sequence[Layer], bounds: Bounds, width_pt: float) -> None:
+    """Write each label on its own point, or beside the badge or dot there, or else not at all."""
+    size_pt = np.array([width_pt, width_pt / bounds.aspect])
+    corner, point_deg = np.array(bounds[:2]), np.subtract(bounds[2:], bounds[:2]) / size_pt
+    markers = (each.shapes for each in layers if each.mark in ("badge", "dot"))
+    marked = {tuple(point) for shapes in markers for point in shapely.get_coordinates(shapes)}
+    taken, written = np.empty((0, 4)), list[str]()
+    for layer, shape, point, text, colour, angle_deg in _labels(layers):
+        if len(written) == _MOST_LABELS or (layer.mark != "badge" and text in written):
+            continue
+        own = _text_box(text, *(point - corner) / point_deg)
+        beside = layer.mark == "label" and tuple(point) in marked
+        for box in _beside_marker(own) if beside else [own]:
+            parts = _turned(box, angle_deg)
+            probes = corner + (box[:2] + _PROBES * box[2:]) * point_deg
+            free = all(_fits(part, MARGINS_PT[layer.mark], taken, size_pt) for part in parts)
+            if free and not _covers_neighbour(probes, layer, shape):
+                taken = np.vstack([taken, parts])
+                written.append(text)
+                style = _style(layer.mark, colour) | {"rotation": angle_deg}
+                shift = box.x - own.x, box.y - own.y
+                axes.annotate(text, point, shift, textcoords="offset points", **style)
+                break
+
+
+def _labels(layers: Sequence[Layer]) -> Iterator[tuple[Any, ...]]:
+    """Yield the layer, number, point, text, colour and angle of each label, in order."""
+    for layer in [each for mark in MARGINS_PT for each in layers if each.mark == mark]:
+        points, _, _, shapes = flatten_shapes(layer.shapes)
+        styles = (
+            layer.each(style, shapes) for style in (layer.text, layer.colour, layer.angle_deg)
+        )
+        yield from ((layer, *row) for row in zip(shapes, points, *styles, strict=True))
+
+
+def _text_box(text: str, x: float, y: float) -> _Box:
+    lines = text.split("\n")
+    widths = (sum(6.6 if letter > "\u2e7f" else 3.7 for letter in line) for line in lines)
+    return _Box(x, y, max(*widths, _LINE_PT + 3) / 2, len(lines) * _LINE_PT / 2 + 1)
+
+
+def _beside_marker(box: _Box) -> list[_Box]:
+    """Return the box below, above, to the right and to the left of a marker at its middle."""
+    dx, dy = box.across + 8, box.down + 6.5
+    shifts = ((0, -dy), (0, dy), (dx, 0), (-dx, 0))
+    return [box._replace(x=box.x + right, y=box.y + up) for right, up in shifts]
+
+
+def _turned(box: _Box, angle_deg: float) -> list[_Box]:
+    """Cover a label by its own box, or by several small ones if it is turned."""
+    if not angle_deg:
+        return [box]
+    cos, sin = math.cos(math.radians(angle_deg)), math.sin(math.radians(angle_deg))
+    steps = np.arange(4 - box.across, box.across, 8).tolist()
+    return [_Box(box.x + cos * along, box.y + sin * along, 4, 4) for along in steps]
+
+
+def _fits(box: _Box, margin: float, taken: Floats, size_pt: Floats) -> bool:
+    middle, half = np.array(box[:2]), np.array(box[2:])
+    collides = (abs(taken[:, :2] - middle) < taken[:, 2:] + half + margin).all(axis=1)
+    return bool(((half < middle) & (middle < size_pt - half)).all() and not collides.any())
+
+
+def _covers_neighbour(probes: Floats, layer: Layer, shape: int) -> bool:
+    """Tell whether a name would lie on the area of another name of its layer."""
+    if layer.areas is None:
+        return False
+    return bool(shapely.intersects_xy(np.delete(layer.areas, shape)[:, None], *probes.T).any())
+
+
+def _style(mark: str, colour: str) -> dict[str, Any]:
+    box = {"boxstyle": "round,pad=0.3,rounding_size=0.7", "fc": PAPER, "ec": colour, "lw": 1.1}
+    shared = {"ha": "center", "va": "center", "size": 6.5, "in_layout": False}
+    return shared | _STYLES.get(mark, {"weight": "bold", "bbox": box})
