@@ -218,7 +218,7 @@ def _opposites(table: pd.DataFrame, lines: Shapes) -> Ints:
         facing = _shift(direction[:, None] - direction, 360) >= _OPPOSITE_DEG
         facing &= apart_m <= spread_m[:, None] + spread_m + _STREET_M
         nearest = np.where(facing, apart_m, np.inf).argmin(axis=1)
-        mutual = facing.any(axis=1) & facing.any(axis=1)[nearest]
+        mutual = facing[np.arange(len(drawn)), nearest] & facing[nearest, np.arange(len(drawn))]
         mutual &= nearest[nearest] == np.arange(len(drawn))
         opposite[drawn[mutual]] = drawn[nearest[mutual]] + 1
     return opposite

@@ -138,7 +138,7 @@ def connect_cores(search: NeighbourSearch, grid: RadiusGrid) -> list[Ints]:
     needed = float(min(np.nextafter(grid.min_pts_min, np.inf), grid.min_pts_max))
     first_level = search.densities(grid.bands, needed, np.arange(len(search.rows)))[:, 0]
 
-    by_level = []
+    by_level: list[Ints] = []
     groups: Ints = np.full(len(first_level), NONE)
     for level, band in enumerate(grid.bands):
         # What is joined at a tight radius stays joined at a wider one.

@@ -71,7 +71,8 @@ class Members(NamedTuple):
 
     def take(self, chosen: Ints) -> Self:
         """Return those at these positions."""
-        return type(self)(*(each[chosen] for each in self))
+        rows, lines, weights, records = self
+        return type(self)(rows[chosen], lines[chosen], weights[chosen], records[chosen])
 
     @property
     def votes(self) -> Floats:
@@ -213,9 +214,9 @@ def _busiest_stretch(driven: pd.DataFrame, followers: Members) -> Ints:
     best = total - before.groupby(part).cummin()
     if not best.max() > 0:
         return np.zeros(0, int)
-    last = best.idxmax()
-    first = before[part == part[last]].loc[:last].idxmin()
-    return np.asarray(driven["edge"].loc[first:last])
+    last = int(best.argmax())
+    first = int(before.where(part == part.iloc[last]).iloc[: last + 1].argmin())
+    return np.asarray(driven["edge"].iloc[first : last + 1])
 
 
 def _main_streets(edges: pd.DataFrame) -> str | None:
