@@ -14,6 +14,7 @@ BENCHMARKS = (
     "score",
     "communities",
     "evidence",
+    "evidence_patterns",
     "patterns",
     "districts",
     "change",
