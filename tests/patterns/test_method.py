@@ -1,5 +1,5 @@
 import json
-from dataclasses import fields, replace
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -120,7 +120,7 @@ def test_thread_count_changes_nothing():
     trips = wandering(3500, seed=4)
     one, three = (find(trips, threads, time_weight=0.1, space_weight=0.6) for threads in (1, 3))
     assert one.summary == three.summary
-    for table in {each.name for each in fields(one)} - {"summary", "baselines"}:
+    for table in one.frames:
         pd.testing.assert_frame_equal(getattr(one, table), getattr(three, table), check_exact=True)
 
 
