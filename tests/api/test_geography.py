@@ -63,7 +63,7 @@ def test_a_city_on_the_antimeridian(tmp_path):
     result = ts.run(trips, area=(179, 65, -179, 67), **options)
     assert result.summary["counts"]["trips"] > 0.95 * len(trips)
     assert result.parts["communities"].summary["counts"]["trips_unmatched"] == 0
-    assert len(result.parts) == 4
+    assert len(result.parts) == 5
     for part in result.parts.values():
         for name, frame in part.frames.items():
             if isinstance(frame, gpd.GeoDataFrame) and len(frame):

@@ -15,6 +15,7 @@ from tripshed.plot.catalogue import catalogue
 from tripshed.plot.communities import level_colours
 
 FIGURES = {
+    "overview": "map pickups dropoffs balance hours lengths",
     "communities": "map level-2 confidence flows consensus sweep baselines baseline-map",
     "patterns": "map members degrees histograms tuning roses stops baselines",
     "districts": "map confidence ellipses indices demand plan plan-indices plan-demand baselines",
@@ -69,7 +70,7 @@ def test_a_figure_saves_in_each_format(tmp_path, suffix, start):
 
 
 def test_an_unknown_name_lists_the_figures_of_this_result():
-    with pytest.raises(OptionError, match=r"'roses'.*: map, communities, .*patterns-roses"):
+    with pytest.raises(OptionError, match=r"'roses'.*: map, overview, .*patterns-roses"):
         full_run().plot("roses")
 
 

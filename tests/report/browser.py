@@ -9,14 +9,26 @@ PATIENCE_MS = 120_000
 
 
 class Visit:
-    def __init__(self, browser, path, **device):
+    def __init__(self, browser, path, maps=True, **device):
         self.page = browser.new_page(**{"viewport": {"width": 1100, "height": 700}} | device)
         self.page.set_default_timeout(PATIENCE_MS)
         self.requests, self.errors = [], []
         self.page.on("request", lambda request: self.requests.append(request.url))
         self.page.on("pageerror", lambda error: self.errors.append(str(error)))
         self.page.on("console", lambda line: line.type == "error" and self.errors.append(line.text))
+        if not maps:
+            self.page.add_init_script("HTMLCanvasElement.prototype.getContext = () => null")
         self.page.goto(path.as_uri())
+
+
+def visit_of(result, browser, folder, tiles=None, **options):
+    """Open a result's report, and wait for its maps."""
+    path = folder / "report.html"
+    path.write_text(result.explore(tiles=tiles).html, "utf-8")
+    visit = Visit(browser, path, **options)
+    if options.get("maps", True):
+        settle(visit.page)
+    return visit
 
 
 def settle(within):

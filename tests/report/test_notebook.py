@@ -6,7 +6,7 @@ from tripshed.communities.describe import NO_STRUCTURE
 
 def test_the_repr_is_the_findings_in_sentences():
     text = repr(full_run())
-    assert text.startswith("Communities, travel patterns and districts. From 2,500 trips")
+    assert text.startswith("Overview, communities, travel patterns, districts and traffic. Verden")
     assert "- The roads form 4 communities" in text
     assert max(map(len, text.splitlines())) < 100
 

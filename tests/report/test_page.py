@@ -23,9 +23,11 @@ def page():
 
 def test_findings_come_first_each_with_its_trust(page):
     sections = [attributes["id"] for tag, attributes in page.tags if tag == "section"]
-    assert sections[:5] + sections[-1:] == ["findings", *full_run().parts, "reproduce"]
+    assert sections[:6] + sections[-1:] == ["findings", *full_run().parts, "reproduce"]
     classes = [attributes.get("class", "").split(" ")[0] for _, attributes in page.tags]
-    assert classes.count("sentence") == classes.count("trust") >= 6
+    stated = full_run().summary["findings"]
+    assert classes.count("sentence") == len(stated) + 5
+    assert classes.count("trust") > sum(bool(each["evidence"]) for each in stated) >= 6
     assert full_run().summary["command"] in page.text
 
 

@@ -106,7 +106,7 @@ def test_one_person_s_rides_do_not_lead_to_their_home(cabs):
     for result in (found, ts.compare({"one": found, "other": found})):
         page = Page(result)
         assert 200 < metres_from_home(*page.points().T).min() < 800
-    (base,) = (each["density"] for each in Page(found).data if each and each.get("density"))
+    (base,) = (each for each in Page(found).data if each and "source" in each)
     picture = np.array(Image.open(io.BytesIO(base64.b64decode(base["source"].split(",")[1]))))
     west, south, east, north = base["bounds"]
     down, across = (np.argwhere(picture) + 0.5).T / np.array(picture.shape)[:, None]
@@ -138,5 +138,5 @@ def test_a_table_without_a_rule_is_withheld():
 def test_a_share_of_some_trips_names_its_whole():
     found = full_run().communities
     counts = found.summary["counts"] | {"trips": 3000, "trips_used": 2500}
-    text = Page(replace(found, summary=found.summary | {"counts": counts})).text
+    text = " ".join(repr(replace(found, summary=found.summary | {"counts": counts})).split())
     assert text.count("% of the 2,500 trips on these roads") == 2

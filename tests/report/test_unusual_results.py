@@ -42,7 +42,7 @@ def test_trips_without_times():
     assert "Which way." in text
     assert "Main hours" not in text
     assert "Commuting direction, %" not in text
-    assert "Communities Skipped. Communities are found on a road network" in text
+    assert "Communities. Skipped. Communities are found on a road network" in text
 
 
 def test_one_trip_many_times_over():

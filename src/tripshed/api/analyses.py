@@ -194,5 +194,7 @@ def demo(folder: FileName, **given: Any) -> RunResult:
     files = vars(CityFiles.within(raw))
     chosen = {name: given[name] for name in ("seed", *Workers.declarations()) if name in given}
     result = run(files.pop("logs"), **files, **chosen)
+    for each in (result, *result.parts.values()):
+        each.summary["city"] = "A simulated city"
     result.save(folder, **vars(saving), quiet=workers.quiet)
     return result

@@ -145,7 +145,8 @@ def _compared(results: Mapping[str, Result], *, one_input: bool) -> Comparison:
     }
     found.summary["sources"] = sources
     graded = with_evidence(found.periods, results)
-    return replace(found, periods=graded, density=base_density(periods))
+    names = next(each.place_names for parts in periods.values() for each in parts.values())
+    return replace(found, periods=graded, density=base_density(periods), place_names=names)
 
 
 def _labels(results: list[_Period]) -> list[str]:

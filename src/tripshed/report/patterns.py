@@ -20,6 +20,7 @@ from tripshed.report.blocks import (
     Statement,
     TableBlock,
     Trust,
+    Where,
     trips_used,
 )
 
@@ -206,12 +207,12 @@ def _overall(sentence: str, found: Patterns) -> Statement:
         for grade, size in grades["size"].items()
     )
     because = (
-        f"Two separate halves of the trips give versions of them that agree at {agreement:.2f} "
-        f"(adjusted Rand; 1 is the same). By themselves they grade as {each}."
+        f"Two separate halves of the trips give versions of them that agree at {agreement:.2f}, "
+        f"where 0 is chance and 1 is the same. By themselves they grade as {each}."
     )
     trust = Trust.of(agreement, fair=REPEATS["fair"], solid=REPEATS["solid"])
     typical = Trust((2 * grades["sum"].cumsum() >= grades["sum"].sum()).idxmax())
-    return Statement(sentence, Trust.weakest([trust, typical]), because)
+    return Statement(sentence, Trust.weakest([trust, typical]), because, Where())
 
 
 def _on_pattern(found: Patterns, pattern: Any) -> Statement:
@@ -236,12 +237,14 @@ def _on_pattern(found: Patterns, pattern: Any) -> Statement:
             f"last {last:.1f} km."
         )
     sentence += f" Pattern {pattern['opposite']} is the way back." * bool(pattern["opposite"])
+    where = Where.of(patterns.LINK, pattern["pattern"])
     if pd.isna(pattern["evidence"]):
-        return Statement(sentence, Trust.WEAK, _UNCHECKED)
+        return Statement(sentence, Trust.WEAK, _UNCHECKED, where)
     because = f"Its versions in two halves of the trips overlap by {pattern['repeatability']:.0%}."
-    return Statement(
-        sentence, Trust(pattern["evidence"]), because + _on_lift(found, pattern["lift"])
-    )
+    because += _on_lift(found, pattern["lift"])
+    kind = "desire line" if patterns.ends_only(found) else "corridor"
+    headline = f"A {kind} runs {pattern['corridor']}, with {demand}."
+    return Statement(sentence, Trust(pattern["evidence"]), because, where, headline)
 
 
 def _on_lift(found: Patterns, lift: float) -> str:

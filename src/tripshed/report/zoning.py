@@ -15,7 +15,16 @@ from tripshed.evidence.structure import (
 from tripshed.plot import zoning
 from tripshed.plot.privacy import FEWEST_TRIPS
 from tripshed.plot.style import COUNT, PERCENT, SCORE, TENTHS
-from tripshed.report.blocks import Block, Column, MapBlock, Section, Statement, TableBlock, Trust
+from tripshed.report.blocks import (
+    Block,
+    Column,
+    MapBlock,
+    Section,
+    Statement,
+    TableBlock,
+    Trust,
+    Where,
+)
 from tripshed.zoning.findings import ZoningScores
 from tripshed.zoning.measures import ERRORS_IN_INTERVAL
 from tripshed.zoning.zonings import POLYGONS
@@ -45,6 +54,7 @@ _BEYOND = Column(
     _FINE_PERCENT,
     "how much rarer crossings are than distance explains",
 )
+_MODULARITY = "Modularity is the share of trips kept in their zone, less what chance would keep."
 
 
 def statements(found: ZoningScores) -> list[Statement]:
@@ -54,14 +64,17 @@ def statements(found: ZoningScores) -> list[Statement]:
         Statement(f"Too few trips stay in or leave the zones of {name} to tell of them.", None, "")
         for name in found.scores.loc[found.scores["self_containment"].isna(), "zoning"]
     ]
-    return [
+    told = [
         *(_against(found, row, rows[0]) for row in rows[1:]),
         *(said for row in rows for said in (_structure(found, row), *_against_kmeans(row))),
         *(said for row in rows if row["source"] == POLYGONS for said in _changes(found, row)),
         *(said for row in rows for said in _over_periods(found, row)),
-        *withheld,
-        _coverage(found),
     ]
+    for number, said in enumerate(told):
+        if "modularity" in f"{said.sentence} {said.because}".lower():
+            told[number] = said._replace(because=f"{said.because} {_MODULARITY}")
+            break
+    return [*(said._replace(where=Where()) for said in told), *withheld, _coverage(found)]
 
 
 def section(found: ZoningScores) -> Section:
@@ -96,7 +109,7 @@ def _against(found: ZoningScores, row: _Row, first: _Row) -> Statement:
     """Set a zoning against the first, and allow for their numbers and sizes of zones."""
     name, other = row["zoning"], first["zoning"]
     kept, kept_first = _told_apart(row["self_containment"], first["self_containment"])
-    sentence = (
+    headline = sentence = (
         f"The {_zones_of(row)} {_keep(row)} {kept} of {_trips(found)}, where the "
         f"{_zones_of(first)} {_keep(first)} {kept_first}."
     )
@@ -110,7 +123,7 @@ def _against(found: ZoningScores, row: _Row, first: _Row) -> Statement:
             "The number of zones sways modularity too, so this does not say which is better drawn "
             "for its number. For that, see each against k-means."
         )
-        said = Statement(sentence, None, because)
+        said = Statement(sentence, None, because, headline=headline)
     else:
         lead = found.comparisons.set_index(["zoning", "against"]).loc[name].loc[other]
         trust = _lead(lead, "modularity", max(row["modularity"], first["modularity"]))
@@ -121,7 +134,8 @@ def _against(found: ZoningScores, row: _Row, first: _Row) -> Statement:
             f"{_written(row['modularity'], SCORE)} against {_written(first['modularity'], SCORE)}."
         )
         because = f"The difference in modularity is {_interval(lead, 'modularity', _SIGNED_SCORE)}."
-        said = Statement(sentence, trust, because)
+        headline += f" Allowing for the sizes of their zones, {verdict}."
+        said = Statement(sentence, trust, because, headline=headline)
     return _if_fitted(_if_fitted(said, row), first)
 
 
@@ -155,7 +169,9 @@ def _structure(found: ZoningScores, row: _Row) -> Statement:
     if row["structure"] != "none" and row["beyond_distance"] < 1:
         by_distance = 1 - (1 - row["self_containment"]) / (1 - row["beyond_distance"])
         sentence += f" and {max(by_distance, 0):.{kept.count('.')}%} by distance alone"
-    return _if_fitted(Statement(f"{sentence}. {meaning}", Trust(row["evidence"]), because), row)
+    trust = Trust(row["evidence"])
+    said = Statement(f"{sentence}. {meaning}", trust, because, headline=f"{sentence}.")
+    return _if_fitted(said, row)
 
 
 def _against_kmeans(row: _Row) -> list[Statement]:
@@ -209,6 +225,7 @@ def _changes(found: ZoningScores, row: _Row) -> list[Statement]:
             Trust.weakest(grades),
             "Each was chosen on half of the trips, and its gain measured on the other half. Short "
             "trips can give such a gain, so it shows better zones and not a barrier.",
+            headline=f"{these} gain most for {name}: {'; '.join(told)}.",
         )
     ]
 
