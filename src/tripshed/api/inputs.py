@@ -19,6 +19,7 @@ from tripshed.io.roads import read_roads
 from tripshed.places.gazetteer import Gazetteer
 from tripshed.places.sources import named_by
 from tripshed.roads.network import Network
+from tripshed.roads.roads import Roads
 from tripshed.roads.zones import Zones
 
 
@@ -46,6 +47,16 @@ class Inputs(TripInputs):
                 return read_roads(source, oneway=oneway, **self._geography(role))
             return read_zones(source, id_column=self.given.get("zone_id"), **self._geography(role))
 
+    @property
+    def roads(self) -> Roads | None:
+        """The network, if it is of roads."""
+        return self.network if isinstance(self.network, Roads) else None
+
+    @property
+    def zones(self) -> Zones | None:
+        """The network, if it is of zones."""
+        return self.network if isinstance(self.network, Zones) else None
+
     @cached_property
     def landmarks(self) -> gpd.GeoDataFrame | None:
         """The named points to list by community, if given."""
@@ -65,14 +76,14 @@ class Inputs(TripInputs):
             require_same_city(
                 place_of("the places", self.places), Place("the trips", *self.trips.origins)
             )
-        plan = self.evidence.get("plan")
+        plan = self.district_inputs.get("plan")
         plan = None if plan is None else named_by(plan, self.given.get("plan_name"))
-        zones = self.network.segments if isinstance(self.network, Zones) else None
+        zones = None if self.zones is None else self.zones.segments
         layers = (self.places, plan, self.landmarks, zones)
         return Gazetteer(self.trips, [each for each in layers if each is not None], self.network)
 
     @cached_property
-    def evidence(self) -> dict[str, Any]:
+    def district_inputs(self) -> dict[str, Any]:
         """Those of the check-ins, categories, plan and exclusions that are given."""
         readers = {
             "checkins": lambda role: read_checkins(self.given[role], self._table(role)),
@@ -87,7 +98,7 @@ class Inputs(TripInputs):
         """Read every input but the trips, and return the account of each by its option's name."""
         network = {} if self.network is None else {self.network.noun: self.network.account}
         layers: dict[str, Any] = {"landmarks": self.landmarks, "places": self.places}
-        layers |= self.evidence
+        layers |= self.district_inputs
         return {
             role: layer.attrs["account"]
             for role, layer in layers.items()
@@ -97,7 +108,7 @@ class Inputs(TripInputs):
     def _place(self) -> tuple[float, float] | None:
         if self.network is None:
             return None
-        lon, lat = self.network.projection.to_degrees(*self.network.centres)
+        _, lon, lat = self.network.place
         middle = np.argsort(lon)[len(lon) // 2]
         return float(lon[middle]), float(lat[middle])
 

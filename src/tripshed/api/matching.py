@@ -10,7 +10,6 @@ from tripshed.core.sources import TripSource
 from tripshed.matching import method
 from tripshed.matching.matches import Matches
 from tripshed.matching.options import MatchingOptions
-from tripshed.roads.roads import Roads
 
 
 @takes(MatchArguments)
@@ -33,6 +32,6 @@ def match_trips(trips: TripSource, **given: Any) -> Matches:
         True
     """
     options, inputs = MatchingOptions.among(given), Inputs(trips, given)
-    if not isinstance(inputs.network, Roads):
+    if inputs.roads is None:
         raise OptionError("Trips can be matched only to road lines. Give them with --roads.")
-    return method.match_trips(inputs.trips, inputs.network, options, inputs.workers)
+    return method.match_trips(inputs.trips, inputs.roads, options, inputs.workers)

@@ -10,7 +10,7 @@ from tripshed.core.errors import OptionError
 from tripshed.core.options import Options, flag, option
 from tripshed.core.sources import LayerSource, NetworkSource, TableSource
 from tripshed.districts.options import DistrictOptions
-from tripshed.io.options import PER_INPUT
+from tripshed.io.options import PER_INPUT, ReadOptions
 from tripshed.matching.options import MatchingOptions
 from tripshed.patterns.options import PatternOptions
 from tripshed.roads.options import OnewayOptions
@@ -170,6 +170,11 @@ def declared_for(role: str, given: Mapping[str, Any]) -> dict[str, Any]:
     A bare value is about the trips. `trips=gcj02,plan=bd09`, or a mapping, names each input.
     """
     return {name: by_input(name, given.get(name)).get(role) for name in PER_INPUT}
+
+
+def trip_read_options(given: Mapping[str, Any]) -> ReadOptions:
+    """Return the options that the trips themselves are read with."""
+    return ReadOptions.among({**given, **declared_for("trips", given)})
 
 
 def by_input(name: str, value: object) -> dict[str, Any]:

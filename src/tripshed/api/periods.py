@@ -126,7 +126,7 @@ def _by_period(study: Study, trips: Trips) -> ComparisonResult:
             "difference between them, which may come of their dates as well as their travellers."
         )
     found.summary["notes"][:0] = notes
-    return study.result(ComparisonResult, study.kind, found, trips, parts=parts)
+    return study.result(ComparisonResult, found, trips, parts=parts)
 
 
 def _compared(results: Mapping[str, Result], *, one_input: bool) -> Comparison:

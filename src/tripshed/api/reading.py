@@ -12,7 +12,7 @@ from tripshed.api.arguments import (
     ReadFixesArguments,
     ReadTripsArguments,
 )
-from tripshed.api.options import declared_for
+from tripshed.api.options import trip_read_options
 from tripshed.api.trip_inputs import TripInputs
 from tripshed.core.options import takes
 from tripshed.core.sources import FileName, TableSource, TripSource
@@ -20,7 +20,6 @@ from tripshed.core.workers import Workers
 from tripshed.io import fixes as stages
 from tripshed.io.files import files_behind
 from tripshed.io.inspection import Inspection, inspect_file
-from tripshed.io.options import ReadOptions
 from tripshed.results.folder import check_target
 from tripshed.results.trips_file import check_trips_target
 from tripshed.trips.options import CleaningOptions
@@ -66,7 +65,7 @@ def read_fixes(source: TableSource, **given: Any) -> pd.DataFrame:
         >>> list(ts.read_fixes("logs").columns)
         ['vehicle', 'time', 'lon', 'lat', 'occupied']
     """
-    return stages.read_fixes(source, _read_options(given), Workers.among(given))
+    return stages.read_fixes(source, trip_read_options(given), Workers.among(given))
 
 
 @takes(CleanFixesArguments)
@@ -86,7 +85,7 @@ def clean_fixes(fixes: TableSource, **given: Any) -> pd.DataFrame:
         True
     """
     limits = CleaningOptions.among(given)
-    return stages.clean_fixes(fixes, _read_options(given), limits, Workers.among(given))
+    return stages.clean_fixes(fixes, trip_read_options(given), limits, Workers.among(given))
 
 
 @takes(CutTripsArguments)
@@ -111,7 +110,7 @@ def cut_trips(fixes: TableSource, **given: Any) -> Trips:
         >>> ts.cut_trips(fixes).table.equals(ts.read_trips("logs").table)
         True
     """
-    return stages.cut_trips(fixes, _read_options(given), given, Workers.among(given))
+    return stages.cut_trips(fixes, trip_read_options(given), given, Workers.among(given))
 
 
 def check_output(folder: FileName, *inputs: TripSource | None, overwrite: bool = False) -> None:
@@ -162,8 +161,4 @@ def inspect(path: FileName, **given: Any) -> Inspection:
         >>> "GPS log" in str(ts.inspect("logs"))
         True
     """
-    return inspect_file(path, _read_options(given))
-
-
-def _read_options(given: dict[str, Any]) -> ReadOptions:
-    return ReadOptions.among(given | declared_for("trips", given))
+    return inspect_file(path, trip_read_options(given))

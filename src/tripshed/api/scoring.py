@@ -54,10 +54,10 @@ def score(trips: TripSource, zonings: ZoningSource, **given: Any) -> ScoreResult
     """
     ScoreOptions.among(given)
     inputs = _ScoreInputs(trips, given, zonings)
-    # The small inputs are read first, so that a slip shows before the logs.
+    # The small inputs are read first, so that a mistake is reported before the logs are read.
     inputs.accounts()
     return Study("score", inputs, given | {"zoning": inputs.zonings.words}).whole(
-        lambda study, read: study.result(ScoreResult, "score", _scored(inputs), read)
+        lambda study, read: study.result(ScoreResult, _scored(inputs), read)
     )
 
 
@@ -85,8 +85,8 @@ class _ScoreInputs(Inputs):
         """The zones that the trips refer to: `--zones`, or else a zoning that has their ids."""
         if not between_zones(self.trips):
             return None
-        if isinstance(self.network, Zones):
-            return self.network
+        if self.zones is not None:
+            return self.zones
         keys, declared = distinct_zones(self.trips)[1], self.given.get("zone_id")
         for name, layer in self.layers.items():
             with suppress(InputError):

@@ -32,7 +32,6 @@ from tripshed.results.result import (
     TrafficResult,
     add_findings,
 )
-from tripshed.roads.roads import Roads
 from tripshed.roads.zones import Zones
 from tripshed.traffic.method import find_traffic
 from tripshed.trips.coverage import STRAY
@@ -59,13 +58,13 @@ class Study:
 
     @classmethod
     def of(cls, kind: str, source: Any, given: Mapping[str, Any]) -> Self:
-        """Check the options and read the small inputs, so that a slip shows before the logs."""
+        """Check the options and read the small inputs first, so that a mistake shows at once."""
         for group in GROUPS[kind]:
             group.among(given)
         inputs = Inputs(source, given)
         if kind == "communities" and inputs.network is None:
             raise OptionError(NO_NETWORK)
-        if kind == "traffic" and not isinstance(inputs.network, Roads):
+        if kind == "traffic" and inputs.roads is None:
             raise OptionError(NO_ROADS)
         inputs.accounts()
         return cls(kind, inputs, given)
@@ -74,7 +73,7 @@ class Study:
         """Return the study that each of these periods gets. They share their units and grid."""
         given = {name: value for name, value in self.given.items() if name != "by"}
         if DistrictOptions in GROUPS[self.kind] and not DistrictOptions.among(given).cell_m:
-            options, plan = DistrictOptions.among(given), self.inputs.evidence.get("plan")
+            options, plan = DistrictOptions.among(given), self.inputs.district_inputs.get("plan")
             if self._district_zones is None:
                 given["cell_m"] = common_cell_m(periods, self.inputs.trips, options, plan)
         if CommunityOptions not in GROUPS[self.kind] or self.inputs.network is None:
@@ -85,9 +84,8 @@ class Study:
     @property
     def _district_zones(self) -> Zones | None:
         """The zones that districts are made of. In a run, trips with coordinates keep the grid."""
-        zones = self.inputs.network
         on_grid = self.kind == "run" and self.inputs.trips.has_coordinates
-        return zones if isinstance(zones, Zones) and not on_grid else None
+        return None if on_grid else self.inputs.zones
 
     def whole(self, analyse: Callable[[Self, Trips], R]) -> R:
         """Analyse all the trips, and add the rejected rows, which no part of a result repeats."""
@@ -104,9 +102,8 @@ class Study:
     def overview(self, trips: Trips) -> OverviewResult:
         """Describe the demand."""
         inputs = self.inputs
-        zones = inputs.network if isinstance(inputs.network, Zones) else None
-        found = describe_demand(trips, zones, inputs.gazetteer, inputs.workers)
-        return self.result(OverviewResult, "overview", found, trips)
+        found = describe_demand(trips, inputs.zones, inputs.gazetteer, inputs.workers)
+        return self.result(OverviewResult, found, trips)
 
     def communities(self, trips: Trips) -> CommunityResult:
         """Find road communities."""
@@ -114,7 +111,7 @@ class Study:
         if inputs.network is None:
             raise UnsuitableTripsError(NO_NETWORK)
         units = self.units or Units.of(inputs.network, [inputs.trips])
-        held, notes = units.holding(trips, inputs.workers)
+        held, notes = units.place_trips(trips, inputs.workers)
         options = replace(options, trip_weight=options.trip_weight or trips.trip_weight)
         found = find_communities(
             held,
@@ -124,14 +121,13 @@ class Study:
             inputs.landmarks,
             places=inputs.gazetteer,
         )
-        return self.result(CommunityResult, "communities", units.qualified(found, notes), trips)
+        return self.result(CommunityResult, units.with_notes(found, notes), trips)
 
     def patterns(self, trips: Trips) -> PatternResult:
         """Find travel patterns."""
         inputs, options = self.inputs, PatternOptions.among(self.given)
-        roads = inputs.network if isinstance(inputs.network, Roads) else None
-        found = find_patterns(trips, options, inputs.workers, roads, inputs.gazetteer)
-        return self.result(PatternResult, "patterns", found, trips)
+        found = find_patterns(trips, options, inputs.workers, inputs.roads, inputs.gazetteer)
+        return self.result(PatternResult, found, trips)
 
     def districts(self, trips: Trips) -> DistrictResult:
         """Find districts."""
@@ -143,7 +139,7 @@ class Study:
             zones=self._district_zones,
             among=inputs.trips,
             places=inputs.gazetteer,
-            **inputs.evidence,
+            **inputs.district_inputs,
         )
         found = replace(found, density=trip_end_density(trips))
         study = self
@@ -153,17 +149,15 @@ class Study:
                 name: value for name, value in self.given.items() if not name.startswith("zone")
             }
             study = replace(self, given=given)
-        return study.result(DistrictResult, "districts", found, trips)
+        return study.result(DistrictResult, found, trips)
 
     def traffic(self, trips: Trips) -> TrafficResult:
         """Count the trips on each road."""
         inputs, options = self.inputs, MatchingOptions.among(self.given)
-        if not isinstance(inputs.network, Roads):
+        if inputs.roads is None:
             raise UnsuitableTripsError(NO_ROADS)
-        found = find_traffic(
-            trips, inputs.network, options, inputs.workers, places=inputs.gazetteer
-        )
-        return self.result(TrafficResult, "traffic", found, trips)
+        found = find_traffic(trips, inputs.roads, options, inputs.workers, places=inputs.gazetteer)
+        return self.result(TrafficResult, found, trips)
 
     def run(self, trips: Trips) -> RunResult:
         """Run every analysis that the inputs allow."""
@@ -188,10 +182,12 @@ class Study:
             "skipped": skipped,
         }
         found = Findings(summary=summary)
-        return self.result(RunResult, "run", found, trips, parts=parts, trips=trips)
+        return self.result(RunResult, found, trips, parts=parts, trips=trips)
 
-    def result(self, kind: type[R], name: str, found: Findings, used: Trips, /, **more: Any) -> R:
-        """Hand findings to the user, with the command of this name that reproduces them."""
+    def result(self, kind: type[R], found: Findings, used: Trips, /, **more: Any) -> R:
+        """Make findings a result, with the command that reproduces it and what was read."""
+        # A comparison of periods is made by the study's own command, with --by.
+        name = kind.kind if kind.kind in GROUPS else self.kind
         roles = {role for group in GROUPS[name] for role in group.declarations()}
         accounts = {role: told for role, told in self.inputs.accounts().items() if role in roles}
         city = self.inputs.gazetteer.city

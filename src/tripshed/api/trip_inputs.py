@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from tripshed.api.command import reading_words
-from tripshed.api.options import INPUTS, declared_for
+from tripshed.api.options import INPUTS, declared_for, trip_read_options
 from tripshed.api.sources import named_sources, parse_weights
 from tripshed.core.sources import is_path
 from tripshed.core.workers import Workers
@@ -67,7 +67,7 @@ class TripInputs:
         return replace(trips, account=trips.account | {"read_with": words})
 
     def _read(self, source: Any) -> Trips:
-        reading = ReadOptions.among({**self.given, **declared_for("trips", self.given)})
+        reading = trip_read_options(self.given)
         cutting, workers = CuttingOptions.among(self.given), self.workers
         trips = read_trips(
             source, reading, cutting, workers, self.given, self._place, self._stations

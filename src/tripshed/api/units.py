@@ -33,7 +33,7 @@ class Units(NamedTuple):
             return cls(network)
         return cls(nearest_areas(ends, network), ends)
 
-    def holding(self, trips: Trips, workers: Workers) -> tuple[Trips, list[str]]:
+    def place_trips(self, trips: Trips, workers: Workers) -> tuple[Trips, list[str]]:
         """Return the trips to analyse on these units, and what a reader must know of that."""
         if self.ends is None:
             return trips, []
@@ -53,7 +53,7 @@ class Units(NamedTuple):
             notes.append(f"Trips with an end outside those areas are left out: {share:.1%}.")
         return trips.take(inside), notes
 
-    def qualified(self, found: Communities, notes: list[str]) -> Communities:
+    def with_notes(self, found: Communities, notes: list[str]) -> Communities:
         """Put these notes first, and name no street for a border between points."""
         found.summary["notes"][:0] = notes
         if self.ends is None or found.borders is None:

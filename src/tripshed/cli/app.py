@@ -1,16 +1,17 @@
 """The commands. Each one only calls the public API."""
 
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
 import tripshed as ts
-from tripshed.api.options import ANALYSES, GROUPS, PeriodOptions
+from tripshed.api.options import ANALYSES, GROUPS, Groups, PeriodOptions
 from tripshed.cli.flags import NO_VALUE, Command, PlainHelpCommand, PlainHelpGroup, with_flags
 from tripshed.cli.session import prepare_process, session
-from tripshed.core.options import AnalysisOptions, Options
+from tripshed.core.options import AnalysisOptions
 from tripshed.core.workers import Workers
 from tripshed.datasets.options import CityOptions
 from tripshed.io.options import ReadOptions, SourceOptions
@@ -40,7 +41,7 @@ Folder = Annotated[
 ]
 Json = Annotated[bool, typer.Option("--json", metavar=NO_VALUE, help="Print the summary as JSON.")]
 
-Panels = dict[str, tuple[type[Options], ...]]
+Panels = dict[str, Groups]
 FILES: Panels = {"What a file cannot say of itself": (ReadOptions, SourceOptions)}
 CUTTING: Panels = {"From fixes to trips": (CuttingOptions,)}
 MACHINE: Panels = {"Machine": (Workers,)}
@@ -64,6 +65,12 @@ def _analysis_flags(command: str) -> Callable[[Command], Command]:
         **expert,
     }
     return with_flags(panels, hidden=expert if command == "run" else ())
+
+
+def _flags_of_one_result(inputs: Groups, method: Groups = ()) -> Callable[[Command], Command]:
+    """Sort the options of a command that gives no result for each period."""
+    results: Panels = {"Which trips": (Selection,), "Result": (SaveOptions, *method)}
+    return with_flags({"Inputs": inputs, **FILES, **results, **MACHINE, **CUTTING})
 
 
 @_command(example="tripshed demo -o tripshed-demo")
@@ -111,16 +118,7 @@ def trips(
 
 
 @_command(example="tripshed overview trips.parquet --places neighbourhoods.geojson -o overview")
-@with_flags(
-    {
-        "Inputs": GROUPS["overview"],
-        **FILES,
-        "Which trips": (Selection,),
-        "Result": (SaveOptions,),
-        **MACHINE,
-        **CUTTING,
-    }
-)
+@_flags_of_one_result(GROUPS["overview"])
 def overview(inputs: Inputs, output: Folder, json: Json = False, **given: Any) -> None:
     """Say in seconds where and when trips start and end, and how much is driven empty."""
     _analyse("overview", inputs, output, json, given)
@@ -157,25 +155,11 @@ def traffic(inputs: Inputs, output: Folder, json: Json = False, **given: Any) ->
 @_command(
     example="tripshed score trips.parquet --zoning today=zones.shp --zoning districts -o score"
 )
-@with_flags(
-    {
-        "Inputs": GROUPS["score"][:-1],
-        **FILES,
-        "Which trips": (Selection,),
-        "Result": (SaveOptions, *GROUPS["score"][-1:]),
-        **MACHINE,
-        **CUTTING,
-    }
-)
+@_flags_of_one_result(GROUPS["score"][:-1], GROUPS["score"][-1:])
 def score(inputs: Inputs, output: Folder, json: Json = False, **given: Any) -> None:
     """Score zonings side by side: the trips that they keep, and what would improve them."""
-    with session(quiet=given.get("quiet", False)):
-        saving, zonings = SaveOptions.among(given), given.pop("zoning", [])
-        options = {name: value for name, value in given.items() if name not in vars(saving)}
-        ts.check_output(output, *inputs, *zonings, overwrite=saving.overwrite)
-        result = ts.score(inputs, zonings, **options)
-        result.save(output, **vars(saving), quiet=given.get("quiet", False))
-        _announce(result, output, json=json)
+    zonings = given.pop("zoning", [])
+    _compute_and_save(partial(ts.score, inputs, zonings), [*inputs, *zonings], output, json, given)
 
 
 @_command(example="tripshed compare weekday weekend -o change")
@@ -211,14 +195,26 @@ def inspect(
 
 
 def _analyse(kind: str, inputs: list[str], output: Path, json: bool, given: dict[str, Any]) -> None:
+    if "by" in given:
+        compute: Callable[..., ts.Result] = partial(ts.over_time, inputs, analysis=kind)
+    else:
+        compute = partial(getattr(ts, f"find_{kind}" if kind in ANALYSES else kind), inputs)
+    _compute_and_save(compute, inputs, output, json, given)
+
+
+def _compute_and_save(
+    compute: Callable[..., "ts.Result"],
+    inputs: list[str],
+    output: Path,
+    json: bool,
+    given: dict[str, Any],
+) -> None:
+    """Check the output folder, call `compute` with all options but those of saving, and save."""
     with session(quiet=given.get("quiet", False)):
         saving = SaveOptions.among(given)
         options = {name: value for name, value in given.items() if name not in vars(saving)}
         ts.check_output(output, *inputs, overwrite=saving.overwrite)
-        if "by" in options:
-            result: ts.Result = ts.over_time(inputs, analysis=kind, **options)
-        else:
-            result = getattr(ts, f"find_{kind}" if kind in ANALYSES else kind)(inputs, **options)
+        result = compute(**options)
         result.save(output, **vars(saving), quiet=given.get("quiet", False))
         _announce(result, output, json=json)
 

@@ -21,3 +21,14 @@ def ratio(part: Floats | Ints, whole: Floats | Ints, of_nothing: float = np.nan)
     """Divide, giving `of_nothing` where the whole is not above 0."""
     some = whole > 0
     return np.where(some, part / np.where(some, whole, 1), of_nothing)
+
+
+def weighted_quantile(values: Floats | Ints, weights: Floats | Ints, share: float) -> Floats:
+    """Return the least value, along the first axis, that a share of the weight does not exceed."""
+    return np.asarray(np.quantile(values, share, axis=0, weights=weights, method="inverted_cdf"))
+
+
+def whole_if_possible(trips: Floats) -> Floats | Ints:
+    """Return counts as integers, and fractional weights as they are."""
+    is_whole = (trips == np.rint(trips)).all() and trips.max(initial=0) < 2**53
+    return trips.astype(np.int64) if is_whole else trips

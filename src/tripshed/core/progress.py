@@ -46,7 +46,7 @@ def stage(label: str, *, quiet: bool) -> Iterator[None]:
     log.info("%s: %.1f s", label, seconds, extra={"stage": label, "seconds": seconds})
 
 
-def counted(results: Iterable[T], total: int) -> Iterator[T]:
+def tracked(results: Iterable[T], total: int) -> Iterator[T]:
     """Fill the running stage's bar as results arrive."""
     running = _running.get()
     for done, result in enumerate(results, start=1):

@@ -222,7 +222,7 @@ class Workers(ThreadOptions, ProgressOptions):
         executor = self.cluster or ThreadExecutor(self.thread_count)
         with executor.submitter(partial(task, *shared)) as submit:
             results = _in_order(submit, items, TASKS_AHEAD_PER_THREAD * executor.threads)
-            for result in progress.counted(results, len(items)):
+            for result in progress.tracked(results, len(items)):
                 self._hold_to_memory()
                 yield result
 

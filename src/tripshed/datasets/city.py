@@ -80,7 +80,7 @@ class City:
 
 
 def simulate_city(options: CityOptions) -> City:
-    """Lay out streets, plan districts, let them grow, and fill them with a week of life."""
+    """Lay out streets and districts, and draw a week of trips and check-ins."""
     rng = np.random.default_rng(options.seed)
     lattice = Lattice.lay_out(options.segments, rng)
     planned = Quarters.plan(lattice, rng)

@@ -100,9 +100,9 @@ def _everyday(
 ) -> Floats:
     """Most trips stay in their district, a third go to its partner and a few go anywhere."""
     origin = rng.integers(len(quarters), size=count)
-    lot = rng.random(count)
+    draw = rng.random(count)
     destination = np.select(
-        [lot < TO_ANYWHERE_SHARE, (lot > 1 - TO_PARTNER_SHARE) & (origin >= 2 * options.splits)],
+        [draw < TO_ANYWHERE_SHARE, (draw > 1 - TO_PARTNER_SHARE) & (origin >= 2 * options.splits)],
         [rng.integers(len(quarters), size=count), origin ^ 1],
         origin,
     )

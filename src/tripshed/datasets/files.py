@@ -107,7 +107,7 @@ class CityFiles:
 
 
 def write_city(city: City, folder: Path) -> CityFiles:
-    """Write the raw logs, streets, check-ins, plan and landmarks, with no trace of the truth."""
+    """Write the raw logs, streets, check-ins, plan and landmarks, without the true labels."""
     files = CityFiles.within(folder)
     files.logs.mkdir(parents=True)
     for number, log in enumerate(simulate_logs(city), start=1):

@@ -177,8 +177,8 @@ class Quarters:
         weight = (built * (0.05 + np.exp(-0.5 * (from_centre / 0.28) ** 2)))[order]
         # Each district's weights fill one unit of the running total, so one search serves all.
         running = np.cumsum(weight / np.bincount(district[order], weight)[district[order]])
-        lots = districts + rng.uniform(1e-6, 1 - 1e-6, len(districts))
-        block = order[np.searchsorted(running, lots)]
+        targets = districts + rng.uniform(1e-6, 1 - 1e-6, len(districts))
+        block = order[np.searchsorted(running, targets)]
         return Places(column[block] + rng.random(len(block)), row[block].astype(float))
 
     def _apart(self, places: Places) -> Floats:

@@ -23,7 +23,7 @@ CURVES: dict[str, Callable[[Floats], Floats]] = {
     "exponential": lambda length: np.exp(-length),
     "power": lambda length: (1 + length) ** -3,
     "gaussian": lambda length: np.exp(-np.square(length) / 2),
-    # Few take a taxi round the corner.
+    # Very short trips are rare.
     "ring": lambda length: 2 * length * np.exp(1 - 2 * length),
 }
 """The chance that a trip is made, by its length in units of `scale_m`."""

@@ -31,7 +31,7 @@ MAX_CLUSTERS = 1000
 
 # Log odds in favour of a cell's own district, where its trips are evidence too.
 _PULL_OF_OWN = 1.0
-# Just over half of all the pull around: without trips to go by, only specks move.
+# Just over half of all the pull around: where trips are no evidence, only lone cells move.
 _PULL_OF_OWN_ALONE = FULL_PULL / 2 + 0.5
 
 
@@ -98,7 +98,7 @@ def settle_borders(cut: DendrogramCut, totals: CellTotals) -> Ints:
     """Let each cell choose between its district and those of the cells that it touches.
 
     Where districts pass the paper's rule, a cell's own trips show which of them it belongs to.
-    Elsewhere trips say little about that, and a cell moves only if it is a speck.
+    Elsewhere trips say little about that, and a cell moves only if others surround it.
     """
     labels, links = cut.labels, totals.layout.links
     by_trips = cut.rule is Rule.PAPER

@@ -2,7 +2,7 @@
 
 An ellipse is the cells whose centres it holds, or failing that the cell of its own centre. Being
 convex it has one run of cells in each grid row, so two sets meet in the overlaps of their runs.
-No set is ever listed, and the cost does not depend on the grid's extent.
+The sets are never built, so the cost does not depend on the grid's extent.
 """
 
 from typing import NamedTuple

@@ -19,7 +19,7 @@ BY_PURPOSE, BY_MORNING = "home to work", "weekday mornings"
 # A morning flow is clear if its direction is this far from even, or two standard errors.
 _CLEAR_LEAN = 0.05
 # Commutes by purpose must lean at least this share as far as a clear morning flow does.
-_LEAST_ECHO = 0.5
+_LEAST_SHARE_OF_LEAN = 0.5
 
 
 class Division(NamedTuple):
@@ -62,7 +62,7 @@ class Demand(NamedTuple):
         """Count commutes by a `rule`, which is a value of the option `commutes`.
 
         People seldom check in at home, so purposes can miss most commutes and reverse their
-        direction. Under "auto" they count only if the mornings bear them out in all `divisions`.
+        direction. Under "auto" they count only if morning flows confirm them in all `divisions`.
         """
         activity = purposes.after.activity if purposes else None
         hours = trips.hours()
@@ -118,8 +118,8 @@ def _lean_alike(commutes: Floats, mornings: Floats) -> bool:
     lean = ratio(mornings, both_ways, 0.5) - 0.5
     noise = 1 / np.sqrt(np.maximum(both_ways, 1))
     clear = (both_ways >= LEAST_COMMUTES) & (lean >= np.minimum(_CLEAR_LEAN, noise))
-    echo = ratio(commutes, commutes + commutes.T, 0.5) - 0.5
-    return bool((echo >= _LEAST_ECHO * lean)[clear].all())
+    commute_lean = ratio(commutes, commutes + commutes.T, 0.5) - 0.5
+    return bool((commute_lean >= _LEAST_SHARE_OF_LEAN * lean)[clear].all())
 
 
 def _cross_regional(trips: Floats | Ints) -> pd.DataFrame:

@@ -5,7 +5,7 @@ import numpy as np
 import pandas as pd
 import shapely
 
-from tripshed.core.arrays import Floats, Ints, Shapes
+from tripshed.core.arrays import Floats, Ints, Shapes, weighted_quantile
 from tripshed.core.projection import WGS84
 from tripshed.districts.flows import BinnedTrips
 from tripshed.districts.grid import SQUARES, Grid
@@ -94,7 +94,5 @@ def flow_line_layer(cross_regional: pd.DataFrame, centres: gpd.GeoDataFrame) -> 
 
 def _nearest_to_median(points: Floats, weights: Floats) -> int:
     """Return the row of the point nearest to the weighted median of each axis."""
-    order = np.argsort(points, axis=0)
-    halfway = (np.cumsum(weights[order], axis=0) >= weights.sum() / 2).argmax(axis=0)
-    median = points[order[halfway, [0, 1]], [0, 1]]
+    median = weighted_quantile(points, weights, 0.5)
     return int(np.linalg.norm(points - median, axis=1).argmin())

@@ -86,11 +86,11 @@ def _on_cells(found: Districts) -> Iterator[str]:
 def _on_purposes(found: Districts) -> Iterator[str]:
     if (account := found.summary.get("purposes")) is None:
         return
-    blind = account["trips_without_evidence"] / found.summary["counts"]["trips"]
-    if max(blind, account["unmapped_share"]) >= _WORTH_A_NOTE:
+    without = account["trips_without_evidence"] / found.summary["counts"]["trips"]
+    if max(without, account["unmapped_share"]) >= _WORTH_A_NOTE:
         yield (
             f"{account['unmapped_share']:.0%} of the check-ins have no known activity, and "
-            f"{blind:.0%} of the trips have an end in a cell without check-ins."
+            f"{without:.0%} of the trips have an end in a cell without check-ins."
         )
     if far_away := account["far_away"]:
         yield f"Check-ins left out for lying over 1,000 km from the trips: {far_away:,}."

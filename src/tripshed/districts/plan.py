@@ -15,13 +15,14 @@ from tripshed.core.arrays import Bools, Floats, Ints, Shapes, ratio, slices
 from tripshed.core.errors import InputError, OptionError
 from tripshed.core.partitions import best_matching, contingency
 from tripshed.core.places import Place, named, place_of, require_same_city
+from tripshed.core.polygons import locate
 from tripshed.core.projection import METRES_PER_DEGREE
 from tripshed.districts.findings import ConformanceScores
 from tripshed.districts.grid import Grid, Points, positions
 from tripshed.districts.indices import Division
 from tripshed.districts.resampling import Replicates
 from tripshed.districts.zones import ZoneGrid
-from tripshed.places.sources import locate, name_column
+from tripshed.places.sources import name_column
 from tripshed.trips.trips import Trips
 
 MAX_CLUSTERS = 1000

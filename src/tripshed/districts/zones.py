@@ -75,13 +75,13 @@ class ZoneGrid(Grid):
         own = attributes.rename(columns=lambda name: f"zone_{name}")
         if column is not None:
             own.insert(0, "zone", zone_keys(attributes[column]))
-        return cls._of(zones, _middles(zones), ZONES, cell_m, own)
+        return cls._of(zones, zones.middles(), ZONES, cell_m, own)
 
     @classmethod
     def of_stations(cls, stations: CoarseEnds) -> Self:
         """Give each station, or other point that stands for an area, the ground nearest to it."""
         zones = nearest_areas(stations)
-        polygons, (lon, lat) = zones.segments.geometry.to_numpy(), _middles(zones)
+        polygons, (lon, lat) = zones.segments.geometry.to_numpy(), zones.middles()
         zone = zone_at(polygons, zones.projection, stations.lon, stations.lat)
         lon[zone], lat[zone] = stations.lon, stations.lat
         return cls._of(zones, (lon, lat), STATIONS, None, pd.DataFrame(index=range(len(zones))))
@@ -192,15 +192,6 @@ def zone_at(polygons: Shapes, projection: Projection, lon: Floats, lat: Floats) 
     places = Place("the points", distinct.real.copy(), distinct.imag.copy())
     rows = zones_at(places, polygons, projection, MAX_SNAP_M, Workers(quiet=True))
     return np.asarray(np.append(rows, OFF_GRID)[point])
-
-
-def _middles(zones: Zones) -> tuple[Floats, Floats]:
-    """Return each zone's centroid in WGS84, or another point if that lies outside it."""
-    polygons = zones.segments.geometry.to_numpy()
-    centroids = shapely.centroid(polygons)
-    inside = shapely.contains(polygons, centroids)
-    points = np.where(inside, centroids, shapely.point_on_surface(polygons))
-    return shapely.get_x(points), shapely.get_y(points)
 
 
 def _nearest(x: Floats, y: Floats, count: int) -> tuple[Floats, Ints]:

@@ -10,21 +10,21 @@ def modularity_terms(origin: Ints, dest: Ints, trips: Floats | Ints, zones: int 
 
     `origin` and `dest` number the zones from 0. The result has at least `zones` terms.
     """
-    shares = _end_shares(origin, dest, trips, zones)
+    shares = end_shares(origin, dest, trips, zones)
     kept = np.bincount(origin, trips * (origin == dest), len(shares))
     return np.asarray(kept / (trips.sum() or 1) - np.square(shares))
 
 
 def chance_variance(origin: Ints, dest: Ints, trips: Floats | Ints) -> float:
     """Return the variance of modularity if a trip's destination had no tie to its origin."""
-    shares = _end_shares(origin, dest, trips)
+    shares = end_shares(origin, dest, trips)
     expected = np.square(shares).sum()
     spread = expected + expected**2 - 2 * np.power(shares, 3).sum()
     return float(max(spread, 0) / max(trips.sum(), 1))
 
 
-def _end_shares(origin: Ints, dest: Ints, trips: Floats | Ints, zones: int = 0) -> Floats:
-    """Return each zone's share of the trip ends."""
+def end_shares(origin: Ints, dest: Ints, trips: Floats | Ints, zones: int = 0) -> Floats:
+    """Return each zone's share of the trip ends, for at least so many zones."""
     zones = max(zones, origin.max(initial=0) + 1, dest.max(initial=0) + 1)
     ends = np.bincount(origin, trips, zones) + np.bincount(dest, trips, zones)
     return np.asarray(ends / (ends.sum() or 1))

@@ -31,7 +31,8 @@ SOLID_BORDERS = Threshold(0.10, 5.0)
 """The `beyond_distance` from which the evidence for them is solid."""
 
 _NORMAL = NormalDist()
-_ERRORS_IN_INTERVAL = _NORMAL.inv_cdf(0.975)
+ERRORS_IN_INTERVAL = _NORMAL.inv_cdf(0.975)
+"""The standard errors from a value to either end of its 95% interval."""
 
 
 class StructureScores(TypedDict):
@@ -173,8 +174,8 @@ def _measure(crossings: Crossings) -> pd.DataFrame:
             "crossings": crossings.observed,
             "expected": crossings.expected,
             "beyond_distance": beyond,
-            "beyond_distance_low": beyond - _ERRORS_IN_INTERVAL * error,
-            "beyond_distance_high": np.minimum(beyond + _ERRORS_IN_INTERVAL * error, 1),
+            "beyond_distance_low": beyond - ERRORS_IN_INTERVAL * error,
+            "beyond_distance_high": np.minimum(beyond + ERRORS_IN_INTERVAL * error, 1),
             "evidence": np.select(reached, ["solid", "fair"], "none").tolist(),
         }
     )

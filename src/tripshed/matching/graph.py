@@ -1,6 +1,6 @@
 """The directed edges and the turns between them, with what each costs to drive.
 
-A cost is in metres: those of a road that drivers like as well as any.
+Costs are in metres. A metre of a busy road costs 1, and a metre of a quiet road costs more.
 """
 
 from typing import Any, NamedTuple, Self, TypeAlias
@@ -40,7 +40,7 @@ MOTORWAY_KPH = 90
 QUIET_ROAD_COST = 0.08
 # What a turn costs more if e times fewer drivers take it.
 RARE_TURN_COST = 45.0
-# Counts are smoothed with so many trips, so that a few trips teach next to nothing.
+# Counts are smoothed with so many trips, so that a few trips hardly change a cost.
 PRIOR_TRIPS = 5.0
 
 

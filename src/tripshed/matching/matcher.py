@@ -33,7 +33,7 @@ _TOP_SPEED_M_S = 50.0
 _LONGEST_STEP_M = 6000.0
 _LONGEST_SILENCE_S = 300.0
 _SILENT_STEP_M = 500.0
-# The more time between two fixes, the longer a detour that is believed.
+# The more time between two fixes, the longer a detour that is accepted.
 _BREAK_COST = 400.0
 _BREAK_COST_PER_S = 8.0
 _MAX_BREAK_COST = 1600.0
@@ -97,7 +97,7 @@ class Track(NamedTuple):
 
 @dataclass(frozen=True)
 class Matcher:
-    """The roads, indexed and priced, and the parameters of the model.
+    """The roads with their index and their costs, and the parameters of the model.
 
     Attributes:
         corner: The point of `projection` that the graph and the grid measure from.
@@ -151,8 +151,8 @@ class Matcher:
         kept = np.ones(len(x), np.bool_)
         _thin(x, y, clock_s, paths.offsets, _THINNING_NOISES * self.noise_m, kept)
         offsets = np.concatenate([[0], np.cumsum(paths.sizes_with(kept))])
-        columns = trip, x, y, np.cumsum(step_m), paths.times_or_nan(), clock_s
-        return Track(offsets, *(column[kept] for column in columns))
+        columns: list[Floats] = [x, y, np.cumsum(step_m), paths.times_or_nan(), clock_s]
+        return Track(offsets, trip[kept], *(column[kept] for column in columns))
 
     def _fixes(self, track: Track) -> Records:
         """Describe the step to each fix."""

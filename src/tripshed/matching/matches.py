@@ -24,7 +24,7 @@ from tripshed.trips.paths import Paths
 _ROUTES_PER_TASK = 500
 _LINES_AT_ONCE = 20_000
 _SNAP_M = 200.0
-# With no cost too high to pay, the search gives up only where no road leads.
+# Leaving the roads costs so much that a route is missing only where no road leads.
 _EXACT_SEARCH = Search(beam=0.0, cost_ahead=1.0, off_road_cost=1e4, standing_m=0.0)
 
 
@@ -43,6 +43,11 @@ class Matches:
             fixes is shared out by length. Times are NaN where the path has none.
         roads: The roads that were matched to.
         summary: The `parameters` used, `counts`, `scores` and `notes`, as plain JSON values.
+
+    Example:
+        >>> matches = ts.match_trips("trips.parquet", "streets.shp")
+        >>> list(matches.trips)
+        ['trip_id', 'matched_share', 'route_m', 'parts']
     """
 
     trips: pd.DataFrame

@@ -12,7 +12,7 @@ import numpy as np
 
 from tripshed.core.arrays import Floats, Ints
 from tripshed.core.errors import UnsuitableTripsError
-from tripshed.core.places import Place, require_same_city
+from tripshed.core.places import require_same_city
 from tripshed.core.progress import log
 from tripshed.core.workers import Workers
 from tripshed.matching.candidates import Grid
@@ -39,7 +39,7 @@ _RADIUS_PER_NOISE = 5.0
 _SCALE_PER_NOISE = 3.0
 
 # Fixes follow the roads if they lie nearer to them than they do when moved, by this factor and by
-# so many standard errors. Too few fixes get the benefit of the doubt.
+# so many standard errors. Too few fixes to test are taken to follow them.
 _MOVED_M = 60.0
 _NEARER = 0.95
 _SURE = 3.0
@@ -69,7 +69,7 @@ def match_in_batches(
         )
     with workers.stage("Learning how the fleet drives"):
         ends = trip_ends(trips)
-        require_same_city(ends, Place(roads.name, *roads.projection.to_degrees(*roads.centres)))
+        require_same_city(ends, roads.place)
         require_same_datum(ends, roads.edge_tree, roads.projection, roads.name)
         noise_m, follow_roads = _measure_noise(trips.paths, roads)
         notes = []

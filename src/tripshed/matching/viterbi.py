@@ -267,10 +267,10 @@ def distance_m(one: Records, other: Records) -> float:
 @inlined
 def _offer(candidate: Records, score: float, source: int, label: int) -> float:
     """Keep a way to a candidate if it is the best so far, and return the way's score."""
-    score += candidate["emission"]
-    if score < candidate["score"]:
-        candidate["score"], candidate["source"], candidate["label"] = score, source, label
-    return score
+    total: float = score + candidate["emission"]
+    if total < candidate["score"]:
+        candidate["score"], candidate["source"], candidate["label"] = total, source, label
+    return total
 
 
 @inlined

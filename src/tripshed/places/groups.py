@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 from scipy import sparse
 
 from tripshed.core.antimeridian import longitudes_near
-from tripshed.core.arrays import Bools, Floats, Ints, ratio
+from tripshed.core.arrays import Bools, Floats, Ints, ratio, weighted_quantile
 from tripshed.places.cities import City, city_at, distances_km, offsets_km
 from tripshed.places.sources import Found
 
@@ -264,11 +264,9 @@ def with_names(table: Table, column: str, names: pd.DataFrame) -> Table:
 
 def middle_of(lon: Floats, lat: Floats, weights: Floats) -> tuple[float, float]:
     """Return the weighted median longitude and latitude."""
-    east, north = (
-        float(np.quantile(each, 0.5, weights=weights, method="inverted_cdf"))
-        for each in (longitudes_near(lon, lon[0]), lat)
-    )
-    return east, north
+    points = np.column_stack([longitudes_near(lon, lon[0]), lat])
+    east, north = weighted_quantile(points, weights, 0.5)
+    return float(east), float(north)
 
 
 def compass(east: float, north: float, points: int = 8) -> str:

@@ -9,13 +9,13 @@ import pandas as pd
 import shapely
 
 from tripshed.core.antimeridian import longitudes_near, shapes_near
-from tripshed.core.arrays import Bools, Floats, Ints, Shapes, slices
+from tripshed.core.arrays import Bools, Floats, Ints, Shapes
+from tripshed.core.polygons import locate
 from tripshed.core.projection import Projection
 
 # A position this near to a named point is at it. Farther off, it is only in its area.
 AT_POINT_M = 250.0
 _FARTHEST_M = 1_500.0
-_POINTS_AT_ONCE = 1_000_000
 _WORD = re.compile(r"[\w'’]+")
 # A house number before or after a street, a flat, or somebody's home.
 _ADDRESS = re.compile(
@@ -151,7 +151,7 @@ def named_by(layer: gpd.GeoDataFrame, column: str | None) -> gpd.GeoDataFrame:
 
 
 def name_column(table: pd.DataFrame) -> str | None:
-    """Choose text that tells nearly all rows apart, above all if it is headed "name"."""
+    """Choose a text column that differs in nearly all rows, preferring one called "name"."""
     telling = [
         str(column)
         for column, values in table.items()
@@ -185,20 +185,3 @@ def coded(names: "pd.Series[str]") -> tuple[Ints, list[str]]:
     """Return each name's place among the distinct names in order, -1 for a blank, and those."""
     codes, distinct = pd.factorize(names, sort=True)
     return codes, list(distinct)
-
-
-def locate(polygons: Shapes, lon: Floats, lat: Floats) -> Ints:
-    """Return the last polygon that each point lies in, counted from 1, or 0."""
-    found = np.zeros(len(lon), np.int32)
-    parts, owners = shapely.get_parts(polygons, return_index=True)
-    shapely.prepare(parts)
-    for block in slices(len(lon), _POINTS_AT_ONCE):
-        order = block.start + np.argsort(lon[block])
-        x, y = lon[order], lat[order]
-        for part, owner, (west, south, east, north) in zip(
-            parts, owners, shapely.bounds(parts), strict=True
-        ):
-            strip = slice(np.searchsorted(x, west), np.searchsorted(x, east, "right"))
-            near = strip.start + np.flatnonzero((y[strip] >= south) & (y[strip] <= north))
-            found[order[near[shapely.intersects_xy(part, x[near], y[near])]]] = owner + 1
-    return found

@@ -11,7 +11,7 @@ from tripshed.places.cities import offsets_km
 from tripshed.places.sources import AT_POINT_M, Anchor, Found, coded, tidy_names
 from tripshed.roads.network import in_metres
 from tripshed.roads.roads import Roads
-from tripshed.roads.snapping import EdgeTree, index_edges, nearest_lines
+from tripshed.roads.snapping import EdgeTree, index_lines, nearest_lines
 
 # A shorter street has so few houses that its name is all but an address.
 _SHORTEST_STREET_M = 400.0
@@ -91,8 +91,7 @@ class Streets:
     @cached_property
     def _tree(self) -> EdgeTree:
         named = self._roads.segments.geometry.to_numpy()[self._codes >= 0]
-        points, line = shapely.get_coordinates(named, return_index=True)
-        return index_edges(*self._roads.projection.to_metres(*points.T), line)
+        return index_lines(named, self._roads.projection)
 
     @cached_property
     def _junctions(self) -> tuple[Floats, Floats, list[str]]:

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 import shapely
 
-from tripshed.core.arrays import Shapes
+from tripshed.core.arrays import Shapes, weighted_quantile
 from tripshed.core.words import counted
 from tripshed.plot import maps
 from tripshed.plot.charts import Bars, Catalogue, Panels
@@ -245,6 +245,6 @@ def _bounds(found: ZoningScores) -> Bounds:
     if squares["trips"].sum() < _FEWEST_TO_FRAME:
         return frame
     centres, weights = squares[["lon", "lat"]].to_numpy(), squares["trips"].to_numpy()
-    low, high = np.quantile(centres, [0.005, 0.995], 0, weights=weights, method="inverted_cdf")
+    low, high = (weighted_quantile(centres, weights, share) for share in (0.005, 0.995))
     margin = (high - low).max() / 4 + 0.01
     return Bounds(*np.maximum(low - margin, frame[:2]), *np.minimum(high + margin, frame[2:]))

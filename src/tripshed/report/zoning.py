@@ -7,6 +7,7 @@ import pandas as pd
 
 from tripshed.core.words import counted, listed
 from tripshed.evidence.structure import (
+    ERRORS_IN_INTERVAL,
     FAIR_BORDERS,
     SOLID_BORDERS,
     StructureScores,
@@ -26,7 +27,6 @@ from tripshed.report.blocks import (
     Where,
 )
 from tripshed.zoning.findings import ZoningScores
-from tripshed.zoning.measures import ERRORS_IN_INTERVAL
 from tripshed.zoning.zonings import POLYGONS
 
 _Row: TypeAlias = "pd.Series[Any]"

@@ -15,7 +15,7 @@ from tripshed.core.errors import InputError
 from tripshed.core.findings import Findings
 from tripshed.core.options import takes
 from tripshed.core.progress import stage
-from tripshed.core.sources import FileName, NetworkSource, TripSource
+from tripshed.core.sources import FileName, Graph, LayerSource, TripSource
 from tripshed.core.workers import Workers
 from tripshed.demand.findings import Demand
 from tripshed.districts.findings import Districts
@@ -25,6 +25,7 @@ from tripshed.results import folder as files
 from tripshed.results.atomic import whole_folder
 from tripshed.results.exports import export
 from tripshed.results.options import SaveArguments, SaveOptions
+from tripshed.roads.roads import Roads
 from tripshed.traffic.findings import Traffic
 from tripshed.trips.options import CuttingOptions
 from tripshed.trips.store import load_trips, write_trips
@@ -231,7 +232,9 @@ class DistrictResult(Result, Districts):
 class TrafficResult(Result, Traffic):
     """The fleet's traffic; `links` gives each direction of each road its trips and speed."""
 
-    def predict_durations(self, trips: TripSource, roads: NetworkSource) -> pd.DataFrame:
+    def predict_durations(
+        self, trips: TripSource, roads: Roads | LayerSource | Graph
+    ) -> pd.DataFrame:
         """Say how long the routes of other trips usually take at their hour.
 
         Args:
@@ -249,7 +252,6 @@ class TrafficResult(Result, Traffic):
             ['trip_id', 'duration_s', 'predicted_s']
         """
         from tripshed.io.roads import read_roads
-        from tripshed.roads.roads import Roads
         from tripshed.traffic.method import predict_durations
 
         read = _read_trips(trips)

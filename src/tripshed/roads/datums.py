@@ -3,7 +3,7 @@
 GCJ-02 (Amap, Tencent) is an offset from WGS84, and BD-09 (Baidu) a further offset from GCJ-02.
 
 In a dense grid a point moved by 500 m still has some road nearby, so the share of matched ends
-tells nothing. But taxis stop on roads: the ends lie close to them only in the right datum.
+shows nothing. But taxis stop on roads: the ends lie close to them only in the right datum.
 """
 
 from collections.abc import Callable

@@ -35,7 +35,7 @@ def nearest_areas(ends: CoarseEnds, roads: Network | None = None) -> Zones:
     projection = Projection.covering(ends.lon, ends.lat)
     metres = np.column_stack(projection.to_metres(ends.lon, ends.lat))
     if roads is not None:
-        middles = projection.to_metres(*roads.projection.to_degrees(*roads.centres))
+        middles = projection.to_metres(*roads.place[1:])
         metres = metres[KDTree(np.column_stack(middles)).query(metres)[0] <= ends.spacing_m]
     neighbour_m = KDTree(metres).query(metres, [min(_NEIGHBOURS + 1, len(metres))])[0][:, 0]
     reach_m = np.clip(neighbour_m, ends.spacing_m, _MAX_REACH_SPACINGS * ends.spacing_m)

@@ -26,6 +26,7 @@ from tripshed.trips.trips import Trips
 _RESERVED = re.compile(r"segment_id|community(_\d+)?|confidence|trips|geometry|geom|fid", re.I)
 
 
+_NUMERIC = ("boolean", "integer", "floating", "mixed-integer-float")
 MIN_MATCHED_SHARE = 0.5
 _ENDS_PER_TASK = 100_000
 # A straight edge of this length bends by under a metre when it is projected.
@@ -121,11 +122,16 @@ class Network(ABC):
         """What a message calls this input."""
         return f"the {self.noun} in {self.account['source']}"
 
+    @property
+    def place(self) -> Place:
+        """The middles of the segments in WGS84, under that name."""
+        return Place(self.name, *self.projection.to_degrees(*self.centres))
+
     def _require_matched(self, ends: Place, rows: Ints, trips: Trips, max_snap_m: float) -> None:
         share = matched_share(rows, trips)
         if share >= MIN_MATCHED_SHARE:
             return
-        require_same_city(ends, Place(self.name, *self.projection.to_degrees(*self.centres)))
+        require_same_city(ends, self.place)
         # Rounded outwards, the box keeps the ends on the outermost roads, and is never a line.
         bounds = self.segments.total_bounds + np.array([-1e-4, -1e-4, 1e-4, 1e-4])
         box = ",".join(f"{degrees:.4f}" for degrees in bounds)
@@ -240,12 +246,7 @@ def _storable(values: "pd.Series[Any]") -> "pd.Series[Any]":
     if values.dtype.name not in ("object", "geometry"):
         return values
     values = pd.Series(values.to_numpy(object), dtype=object)
-    if pd.api.types.infer_dtype(values) in (
-        "boolean",
-        "integer",
-        "floating",
-        "mixed-integer-float",
-    ):
+    if pd.api.types.infer_dtype(values) in _NUMERIC:
         return pd.Series(pd.array(values.to_numpy()))
     return values.map(_text, na_action="ignore").astype("str")
 

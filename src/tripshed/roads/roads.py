@@ -36,7 +36,7 @@ from tripshed.roads.network import (
     source_of,
     trip_ends,
 )
-from tripshed.roads.snapping import EdgeTree, index_edges, nearest_lines
+from tripshed.roads.snapping import EdgeTree, index_lines, nearest_lines
 from tripshed.trips.trips import Trips
 
 # Beyond this many degrees from the middle, a UTM zone gives no usable metres.
@@ -62,6 +62,11 @@ class Roads(Network):
             whether that is the line `reversed`, `length_m`, and that direction's `road_class`,
             `name`, `ref` and `speed_limit_kph`.
         places: The `name` and point of each suburb and village of an OpenStreetMap extract.
+
+    Example:
+        >>> roads = ts.read_roads("streets.shp")
+        >>> len(roads.links) == len(roads.segments) <= len(roads.edges)
+        True
     """
 
     noun = "roads"
@@ -168,8 +173,7 @@ class Roads(Network):
     @cached_property
     def edge_tree(self) -> EdgeTree:
         """The index that `nearest_lines` searches, built on first use."""
-        points, line = shapely.get_coordinates(self.segments.geometry, return_index=True)
-        return index_edges(*self.projection.to_metres(*points.T), line)
+        return index_lines(self.segments.geometry.to_numpy(), self.projection)
 
 
 def _far_from_the_rest(geometries: Shapes) -> Bools:

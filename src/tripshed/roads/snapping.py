@@ -3,9 +3,11 @@
 from typing import NamedTuple
 
 import numpy as np
+import shapely
 
-from tripshed.core.arrays import Floats, Ints
+from tripshed.core.arrays import Floats, Ints, Shapes
 from tripshed.core.kernels import inlined, kernel
+from tripshed.core.projection import Projection
 
 _MAX_LEAF_EDGES = 8
 _CELL_M = 250
@@ -23,6 +25,12 @@ class EdgeTree(NamedTuple):
     boxes: Floats
     edges: Floats
     lines: Ints
+
+
+def index_lines(lines: Shapes, projection: Projection) -> EdgeTree:
+    """Build the tree from WGS84 lines."""
+    points, line = shapely.get_coordinates(lines, return_index=True)
+    return index_edges(*projection.to_metres(*points.T), line)
 
 
 def index_edges(x: Floats, y: Floats, line: Ints) -> EdgeTree:

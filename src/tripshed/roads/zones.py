@@ -31,7 +31,7 @@ from tripshed.roads.network import (
     source_of,
     trip_ends,
 )
-from tripshed.roads.snapping import EdgeTree, index_edges, nearest_lines
+from tripshed.roads.snapping import EdgeTree, index_lines, nearest_lines
 from tripshed.trips.trips import Trips
 
 _ID_NAMES = re.compile(r"location_?id|zone_?(id|no)|taz(_?(id|no))?|(交通)?小区编号", re.I)
@@ -50,6 +50,11 @@ class Zones(Network):
     Attributes:
         attributes: The input's own columns under their own names, a row for each zone.
         id_column: The one that trips refer to, or None to find it from them.
+
+    Example:
+        >>> zones = ts.read_zones("zones.shp")
+        >>> zones.adjacency.shape == (len(zones), len(zones))
+        True
     """
 
     noun = "zones"
@@ -92,6 +97,14 @@ class Zones(Network):
             self._require_matched(ends, rows, trips, max_snap_m)
         return rows[: len(trips)], rows[len(trips) :]
 
+    def middles(self) -> tuple[Floats, Floats]:
+        """Return each zone's centroid in WGS84, or another point if that lies outside it."""
+        polygons = self.segments.geometry.to_numpy()
+        centroids = shapely.centroid(polygons)
+        inside = shapely.contains(polygons, centroids)
+        points = np.where(inside, centroids, shapely.point_on_surface(polygons))
+        return shapely.get_x(points), shapely.get_y(points)
+
     def _by_number(self, trips: Trips) -> Ints:
         codes, keys = distinct_zones(trips)
         column = self.id_column or column_by_values(self.attributes, keys, self.name)
@@ -111,8 +124,7 @@ def zones_at(
     """Return the smallest WGS84 polygon that holds each end, the nearest in reach, or else -1."""
     parts, zone = shapely.get_parts(polygons, return_index=True)
     rings, part = shapely.get_rings(parts, return_index=True)
-    points, ring = shapely.get_coordinates(rings, return_index=True)
-    tree = index_edges(*projection.to_metres(*points.T), ring)
+    tree = index_lines(rings, projection)
     borders = tree._replace(lines=zone[part][tree.lines].astype(np.int64))
     return match_ends(_by_position, ends, workers, polygons, borders, projection, max_snap_m)
 

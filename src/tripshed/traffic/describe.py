@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 import shapely
 
-from tripshed.core.arrays import Floats, Ints, ratio
+from tripshed.core.arrays import Floats, Ints, ratio, whole_if_possible
 from tripshed.core.projection import WGS84
 from tripshed.places.gazetteer import Gazetteer
 from tripshed.traffic.clock import (
@@ -67,14 +67,10 @@ def describe(
 def _figures(sums: Floats) -> dict[str, Any]:
     """Return the columns of trips and speed for rows of totals."""
     return {
-        "trips": _whole(sums[:, TRIPS]),
-        "timed_trips": _whole(sums[:, TIMED]),
+        "trips": whole_if_possible(sums[:, TRIPS]),
+        "timed_trips": whole_if_possible(sums[:, TIMED]),
         "speed_kmh": (_KMH * ratio(sums[:, METRES], sums[:, SECONDS])).round(2),
     }
-
-
-def _whole(counts: Floats) -> Floats | Ints:
-    return counts if (counts % 1).any() else counts.astype(np.int64)
 
 
 def _number(value: float | Floats) -> float | None:

@@ -14,15 +14,13 @@ import shapely
 
 from tripshed.communities.flows import Flows
 from tripshed.core.arrays import Bools, Floats, Ints, Shapes
-from tripshed.evidence.chance import chance_variance, modularity_terms
-from tripshed.evidence.structure import KEEPS_TRIPS
+from tripshed.evidence.chance import chance_variance, end_shares, modularity_terms
+from tripshed.evidence.structure import ERRORS_IN_INTERVAL, KEEPS_TRIPS
 from tripshed.roads.zones import MAX_GAP_M
 from tripshed.zoning.ends import Sample
 from tripshed.zoning.measures import (
-    ERRORS_IN_INTERVAL,
     Estimate,
     containment_lead,
-    end_shares,
     modularity_lead,
 )
 
@@ -94,7 +92,7 @@ def best_changes(flows: Flows, sample: Sample, polygons: Shapes, most: int) -> l
 
 
 def _holds(gain: Estimate, after: Flows) -> bool:
-    """Require a clear gain, and zones that beat chance: on noise, a merge can mend a deficit."""
+    """Require a clear gain, and zones that beat chance: on noise, a merge can gain up to 0."""
     errors = KEEPS_TRIPS.standard_errors
     error = (gain.high - gain.value) / ERRORS_IN_INTERVAL
     beats_chance = modularity_terms(*after).sum() > errors * np.sqrt(chance_variance(*after))
@@ -103,7 +101,7 @@ def _holds(gain: Estimate, after: Flows) -> bool:
 
 def _cuts(flows: Flows, sample: Sample, polygons: Shapes) -> list[Cut]:
     """Return the cuts of the busiest zones that gain on these trips, the best first."""
-    shares, seen = end_shares(flows, len(polygons)), flows.trips > 0
+    shares, seen = end_shares(*flows, len(polygons)), flows.trips > 0
     origin, dest, trips = flows.where(seen)
     own, other = np.append(origin, dest), np.append(dest, origin)
     points = np.concatenate([sample.origins[seen, :2], sample.destinations[seen, :2]])

@@ -12,12 +12,12 @@ from tripshed.communities.flows import Flows, draw_sample, infer_trip_weight
 from tripshed.core.antimeridian import longitudes_near, shapes_near
 from tripshed.core.arrays import Bools, Floats, Ints, Shapes
 from tripshed.core.places import Place
+from tripshed.core.polygons import polygons_at
 from tripshed.core.projection import Projection
 from tripshed.core.workers import Workers
 from tripshed.roads.network import in_metres, trip_ends
 from tripshed.roads.zones import Zones
 from tripshed.trips.trips import Trips
-from tripshed.zoning.locating import polygons_at
 from tripshed.zoning.options import ScoreOptions
 
 
@@ -43,10 +43,7 @@ class Ends(NamedTuple):
             return cls(trip_ends(trips), trips.projection)
         unit = np.concatenate(zones.locate(trips, workers))
         polygons = zones.segments.geometry.to_numpy()
-        middles = shapely.centroid(polygons)
-        outside = ~shapely.contains(polygons, middles)
-        middles[outside] = shapely.point_on_surface(polygons[outside])
-        lon, lat = np.vstack([shapely.get_coordinates(middles), [np.nan, np.nan]])[unit].T
+        lon, lat = (np.append(axis, np.nan)[unit] for axis in zones.middles())
         units = shapely.make_valid(in_metres(polygons, zones.projection), method="structure")
         return cls(Place("the trips", lon, lat), zones.projection, units, unit)
 
@@ -89,7 +86,7 @@ class Sample:
 
     @classmethod
     def of(cls, trips: Trips, ends: Ends, scored: Bools, options: ScoreOptions) -> Self:
-        """Deal the scored trips into halves."""
+        """Split the scored trips into two random halves."""
         rows = np.flatnonzero(scored)
         counts = trips.counts[rows]
         weight = options.trip_weight or trips.trip_weight or _weight(ends, rows, counts)

@@ -11,9 +11,8 @@ import shapely
 
 from tripshed.communities.flows import Flows
 from tripshed.core.arrays import Floats, Shapes, ratio
-from tripshed.evidence.chance import modularity_terms
-
-ERRORS_IN_INTERVAL = 1.96
+from tripshed.evidence.chance import end_shares, modularity_terms
+from tripshed.evidence.structure import ERRORS_IN_INTERVAL
 
 
 class Estimate(NamedTuple):
@@ -61,7 +60,7 @@ def modularity(flows: Flows) -> Estimate:
 
 def balance(flows: Flows) -> Estimate:
     """Return the largest departure of a zone's trip ends from the mean, as a share of the mean."""
-    shares, total = end_shares(flows), flows.trips.sum()
+    shares, total = end_shares(*flows), flows.trips.sum()
     inside = np.bincount(flows.origin, flows.trips * (flows.origin == flows.dest), len(shares))
     # A trip gives a zone none, half or all of its ends.
     variance = np.maximum(shares / 2 + inside / total / 2 - shares**2, 0)[shares > 0] / total
@@ -88,15 +87,9 @@ def compactness(polygons: Shapes) -> Floats:
     return np.minimum(ratio(shapely.area(polygons), shapely.area(shapely.convex_hull(polygons))), 1)
 
 
-def end_shares(flows: Flows, zones: int = 0) -> Floats:
-    """Return the share of the trip ends in each zone, for at least so many zones."""
-    ends = flows.strength(max(zones, flows.origin.max() + 1, flows.dest.max() + 1))
-    return np.asarray(ends / (ends.sum() or 1))
-
-
 def _influence(flows: Flows) -> Floats:
     """Return what one more trip of each row would do to modularity, up to a constant."""
-    shares = end_shares(flows)
+    shares = end_shares(*flows)
     return np.asarray((flows.origin == flows.dest) - shares[flows.origin] - shares[flows.dest])
 
 

@@ -1,16 +1,32 @@
-"""The polygon at each of very many points, with an exact test only for those near a border."""
+"""Point in polygon, for millions of points at once."""
 
 import numpy as np
 import shapely
-from scipy import ndimage
 
-from tripshed.core.arrays import Floats, Ints, Shapes
-from tripshed.places.sources import locate
+from tripshed.core.arrays import Floats, Ints, Shapes, slices
 
+_POINTS_AT_ONCE = 1_000_000
 _SIDE = 1024
 # Fewer points are tested sooner than the raster is drawn.
 _FEWEST_POINTS = 20_000
 _STRAY_SHARE = 0.002
+
+
+def locate(polygons: Shapes, lon: Floats, lat: Floats) -> Ints:
+    """Return the last polygon that each point lies in, counted from 1, or 0."""
+    found = np.zeros(len(lon), np.int32)
+    parts, owners = shapely.get_parts(polygons, return_index=True)
+    shapely.prepare(parts)
+    for block in slices(len(lon), _POINTS_AT_ONCE):
+        order = block.start + np.argsort(lon[block])
+        x, y = lon[order], lat[order]
+        for part, owner, (west, south, east, north) in zip(
+            parts, owners, shapely.bounds(parts), strict=True
+        ):
+            strip = slice(np.searchsorted(x, west), np.searchsorted(x, east, "right"))
+            near = strip.start + np.flatnonzero((y[strip] >= south) & (y[strip] <= north))
+            found[order[near[shapely.intersects_xy(part, x[near], y[near])]]] = owner + 1
+    return found
 
 
 def polygons_at(polygons: Shapes, lon: Floats, lat: Floats) -> Ints:
@@ -24,17 +40,19 @@ def polygons_at(polygons: Shapes, lon: Floats, lat: Floats) -> Ints:
     if len(lon) < _FEWEST_POINTS:
         return rows[locate(polygons, lon, lat)]
     region = _regions(polygons, lon, lat)
-    delegates = np.zeros(region.max() + 1, np.int64)
-    delegates[region] = np.arange(len(lon))
-    tested = np.append(delegates, near_border := np.flatnonzero(region == 0))
+    samples = np.zeros(region.max() + 1, np.int64)
+    samples[region] = np.arange(len(lon))
+    tested = np.append(samples, near_border := np.flatnonzero(region == 0))
     exact = rows[locate(polygons, lon[tested], lat[tested])]
     found = exact[region]
-    found[near_border] = exact[len(delegates) :]
+    found[near_border] = exact[len(samples) :]
     return np.asarray(found)
 
 
 def _regions(polygons: Shapes, lon: Floats, lat: Floats) -> Ints:
     """Number the regions from 1. A point has 0 if a border crosses its pixel, or it has none."""
+    from scipy import ndimage
+
     step = len(lon) // _FEWEST_POINTS
     low, high = np.nanquantile([lon[::step], lat[::step]], [_STRAY_SHARE, 1 - _STRAY_SHARE], axis=1)
     pixel = np.maximum(high - low, 1e-6) / (_SIDE - 3)
