@@ -26,7 +26,7 @@ from tests.matching import drives
 from tripshed.core.workers import Workers
 from tripshed.datasets.city import simulate_city
 from tripshed.datasets.options import CityOptions
-from tripshed.datasets.streets import Places
+from tripshed.datasets.streets import LatticePoints
 from tripshed.trips.paths import Paths
 
 ROADS = SAN_FRANCISCO / "roads" / "osm.parquet"
@@ -206,7 +206,7 @@ def memory():
     # Each trip drives 1.5 km along a street, with a fix every 500 m.
     column = rng.uniform(0, city.lattice.columns - 11, (count, 1)) + np.linspace(0, 9.4, 4)
     row = np.repeat(rng.integers(city.lattice.rows, size=count), 4).astype(float)
-    lon, lat = city.lattice.to_degrees(Places(column.ravel(), row))
+    lon, lat = city.lattice.to_degrees(LatticePoints(column.ravel(), row))
     lon, lat = (axis + rng.normal(0, 1e-4, len(axis)) for axis in (lon, lat))
     elapsed_s = np.tile(np.arange(4) * 60.0, count)
     trips = drives.trips_along(Paths.of_sizes(np.full(count, 4), lon, lat, elapsed_s))

@@ -6,11 +6,11 @@ from .api.analyses import (
     find_districts,
     find_patterns,
     find_traffic,
+    match_trips,
     overview,
     run,
     trip_distances,
 )
-from .api.matching import match_trips
 from .api.periods import compare, over_time
 from .api.reading import (
     check_output,
@@ -29,7 +29,7 @@ from .io.layers import read_polygons, read_zones
 from .io.roads import read_roads
 from .matching.matches import Matches
 from .patterns.fdbscan import FuzzyDBSCAN
-from .results.folder import as_json
+from .results.files import as_json, save_trips
 from .results.result import (
     CommunityResult,
     ComparisonResult,
@@ -42,7 +42,6 @@ from .results.result import (
     TrafficResult,
     load,
 )
-from .results.trips_file import save_trips
 from .roads.roads import Roads
 from .roads.zones import Zones
 from .trips.trips import Trips

@@ -11,10 +11,9 @@ from sklearn.metrics import adjusted_rand_score
 
 import tripshed as ts
 from tests.districts.cities import CORNER, GRID, blocks, degrees, find, trips_between
+from tripshed.districts.describe import outline_shapes, outline_table
 from tripshed.districts.grid import Points
-from tripshed.districts.layers import outline_shapes, outline_table
-from tripshed.districts.layout import Layout
-from tripshed.districts.pieces import join_pieces, pieces_of
+from tripshed.districts.layout import CellLayout, join_pieces, pieces_of
 
 CITY = np.array(blocks([0, 8, 16], [0, 6, 12], 8000))
 
@@ -24,7 +23,7 @@ def drawn(*rows):
     picture = np.array([list(row) for row in rows])
     row, column = np.nonzero(picture != ".")
     keys = Points(column + CORNER[0] + 0.5, row + CORNER[1] + 0.5).keys()
-    return keys, Layout.of_squares(keys).links, picture[row, column].astype(np.int32)
+    return keys, CellLayout.of_squares(keys).links, picture[row, column].astype(np.int32)
 
 
 def test_two_cities_far_apart_each_get_the_districts_that_they_get_alone():

@@ -8,7 +8,7 @@ from sklearn.metrics import adjusted_rand_score
 
 from tripshed.districts import voting
 from tripshed.districts.describe import tree_table
-from tripshed.districts.flows import Flows
+from tripshed.districts.flows import CellFlows
 from tripshed.districts.linkage import Rule, cut_into, least_cells, link_all, link_sample, stop
 from tripshed.districts.resampling import ABSENT, Replicates
 
@@ -104,7 +104,9 @@ def test_the_stopping_rule_matches_its_literal_statement():
         similarity = similarities(rng, 30)
         trips = similarity ** rng.uniform(0.5, 3) * rng.lognormal(0, 1.5, 30)
         weight = trips * similarity ** rng.uniform(-3, 3)
-        flows = Flows(*np.indices((30, 30), np.int32).reshape(2, -1), trips.ravel(), weight.ravel())
+        flows = CellFlows(
+            *np.indices((30, 30), np.int32).reshape(2, -1), trips.ravel(), weight.ravel()
+        )
         tree = link_all(similarity)
         cut, (large, rule) = (
             stop(tree, flows, 1000, least_cells(30)),
@@ -155,7 +157,7 @@ def test_a_contested_sliver_is_dissolved_but_a_small_place_apart_is_not():
 def test_thinned_flows_keep_each_origins_share():
     rng = np.random.default_rng(0)
     origin, trips = np.repeat(np.arange(10), 500), rng.geometric(0.3, 5000).astype(float)
-    thin = Flows(origin, origin, trips, trips / 2).thinned(1000)
+    thin = CellFlows(origin, origin, trips, trips / 2).thinned(1000)
     assert len(thin.trips) <= 1000
     assert np.bincount(thin.origin, thin.trips) == pytest.approx(
         np.bincount(origin, trips), rel=0.02

@@ -16,8 +16,8 @@ from tests.matching import drives
 from tripshed.datasets.city import simulate_city
 from tripshed.datasets.options import CityOptions
 from tripshed.matching import viterbi
-from tripshed.matching.candidates import Grid, find_candidates
-from tripshed.matching.graph import U_TURN_COST, Graph, Vertices
+from tripshed.matching.candidates import RoadGrid, find_candidates
+from tripshed.matching.graph import U_TURN_COST, TurnGraph, Vertices
 from tripshed.matching.matcher import FIXES_PER_TASK
 from tripshed.roads.network import in_metres
 
@@ -72,7 +72,9 @@ def test_even_noisy_routes_are_unbroken_and_their_times_add_up(roads, interval_s
 def test_candidates_are_all_the_edges_in_reach(roads):
     vertices = Vertices.of(roads)
     x, y = np.random.default_rng(0).uniform(-200, 5000, (2, 500))
-    found, _ = find_candidates(Grid.of(vertices, 70), Graph.of(roads, vertices), x, y, 5.0, 20.0)
+    found, _ = find_candidates(
+        RoadGrid.of(vertices, 70), TurnGraph.of(roads, vertices), x, y, 5.0, 20.0
+    )
     found = np.sort(found[found["edge"] >= 0], order=["fix", "edge"])
     lines = in_metres(roads.segments.geometry.to_numpy(), roads.projection)[roads.edges["segment"]]
     lines = np.where(roads.edges["reversed"], shapely.reverse(lines), lines)
@@ -120,7 +122,7 @@ def test_the_search_agrees_with_literal_viterbi(roads, monkeypatch):
     # Too little room at first, so that the search has to start again with more.
     monkeypatch.setattr(viterbi, "_LABELS_AT_FIRST", 8)
     rng, vertices = np.random.default_rng(0), Vertices.of(roads)
-    graph = Graph.of(roads, vertices)
+    graph = TurnGraph.of(roads, vertices)
     graph.edges["cost_per_m"] = rng.uniform(1, 2, len(graph.edges))
     paths = drives.random_drives(roads, 2, 30, 15)[0].paths
     for trip in range(2):
@@ -130,8 +132,8 @@ def test_the_search_agrees_with_literal_viterbi(roads, monkeypatch):
         )
         fixes = np.zeros(len(x), viterbi.FIX)
         fixes["x"], fixes["y"], fixes["break_cost"], fixes["reach"][1:] = x, y, 1e6, 2
-        candidates, first = find_candidates(Grid.of(vertices, 80), graph, x, y, 15.0, 50.0)
-        search = viterbi.Search(beam=1e5, cost_ahead=1.0, off_road_cost=3.0, standing_m=80.0)
+        candidates, first = find_candidates(RoadGrid.of(vertices, 80), graph, x, y, 15.0, 50.0)
+        search = viterbi.SearchLimits(beam=1e5, cost_ahead=1.0, off_road_cost=3.0, standing_m=80.0)
         viterbi.most_likely_legs(graph, search, fixes, path.offsets, candidates, first)
         expected = literal_scores(graph, candidates, first, 80.0)
         assert candidates["score"][first[-2] + 1 :] == pytest.approx(expected, abs=0.05)

@@ -5,7 +5,7 @@ import pandas as pd
 from hypothesis import example, given
 from hypothesis import strategies as st
 
-from tripshed.results.folder import read_table, write_table
+from tripshed.results.files import read_table, write_table
 
 
 def round_trip(table, path):

@@ -1,4 +1,4 @@
-"""The analyses, and the demo that runs them all on a simulated city."""
+"""The analyses, map matching, and the demo that runs the analyses on a simulated city."""
 
 from dataclasses import asdict
 from pathlib import Path
@@ -9,24 +9,30 @@ from tripshed.api.arguments import (
     DemoArguments,
     DistanceArguments,
     DistrictArguments,
+    MatchArguments,
     OverviewArguments,
     PatternArguments,
     RunArguments,
     TrafficArguments,
 )
+from tripshed.api.inputs import Inputs
 from tripshed.api.study import Study
 from tripshed.api.trip_inputs import TripInputs
 from tripshed.core.arrays import Floats
+from tripshed.core.errors import OptionError
 from tripshed.core.options import takes
 from tripshed.core.sources import FileName, TripSource
 from tripshed.core.workers import Workers
 from tripshed.datasets.city import simulate_city
 from tripshed.datasets.files import CityFiles, write_city
 from tripshed.datasets.options import CityOptions
+from tripshed.matching import method
+from tripshed.matching.matches import Matches
+from tripshed.matching.options import MatchingOptions
 from tripshed.patterns import distance
 from tripshed.patterns.options import DistanceOptions
 from tripshed.results.atomic import whole_folder
-from tripshed.results.folder import FORMAT_VERSION, check_target, write_summary
+from tripshed.results.files import FORMAT_VERSION, check_target, write_summary
 from tripshed.results.options import SaveOptions
 from tripshed.results.result import (
     CommunityResult,
@@ -198,3 +204,28 @@ def demo(folder: FileName, **given: Any) -> RunResult:
         each.summary["city"] = "A simulated city"
     result.save(folder, **vars(saving), quiet=workers.quiet)
     return result
+
+
+@takes(MatchArguments)
+def match_trips(trips: TripSource, **given: Any) -> Matches:
+    """Find the roads that each trip took, with a hidden Markov model.
+
+    One-way streets are obeyed. A stretch that no road explains is left unmatched. Between
+    sparse fixes, the route follows the roads and turns that the other trips use.
+
+    Args:
+        trips: `Trips`, or anything that `read_trips` reads. They need paths, but not times.
+        roads: `Roads`, or anything that `read_roads` reads.
+
+    Returns:
+        Each trip's route and matched share, and a row for each directed edge that it travelled.
+
+    Example:
+        >>> matches = ts.match_trips("trips.parquet", "streets.shp")
+        >>> bool(matches.routes["matched_share"].mean() > 0.95)
+        True
+    """
+    options, inputs = MatchingOptions.among(given), Inputs(trips, given)
+    if inputs.roads is None:
+        raise OptionError("Trips can be matched only to road lines. Give them with --roads.")
+    return method.match_trips(inputs.trips, inputs.roads, options, inputs.workers)

@@ -20,8 +20,7 @@ from tripshed.core.workers import Workers
 from tripshed.io import fixes as stages
 from tripshed.io.files import files_behind
 from tripshed.io.inspection import Inspection, inspect_file
-from tripshed.results.folder import check_target
-from tripshed.results.trips_file import check_trips_target
+from tripshed.results.files import check_target, check_trips_target
 from tripshed.trips.options import CleaningOptions
 from tripshed.trips.trips import Trips
 

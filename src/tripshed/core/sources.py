@@ -20,7 +20,7 @@ class Shape(Protocol):
     def __geo_interface__(self) -> Any: ...
 
 
-class Graph(Protocol):
+class StreetGraph(Protocol):
     """An OSMnx street graph."""
 
     @property
@@ -48,7 +48,7 @@ FileName: TypeAlias = str | os.PathLike[str]
 TableSource: TypeAlias = FileName | DataFrame | Sequence[FileName | DataFrame]
 TripSource: TypeAlias = TableSource | AlreadyRead | Mapping[str, TableSource | AlreadyRead]
 LayerSource: TypeAlias = FileName | Shape | DataFrame
-NetworkSource: TypeAlias = LayerSource | Graph | AlreadyRead
+NetworkSource: TypeAlias = LayerSource | StreetGraph | AlreadyRead
 _Zoning: TypeAlias = LayerSource | AlreadyRead | Analysed
 _ChosenZoning: TypeAlias = _Zoning | tuple[_Zoning, str | int]
 ZoningSource: TypeAlias = _Zoning | Sequence[_ChosenZoning] | Mapping[str, _ChosenZoning]

@@ -13,7 +13,7 @@ from tripshed.core.arrays import Floats, Ints
 from tripshed.core.projection import WGS84
 from tripshed.datasets import demand
 from tripshed.datasets.options import CityOptions
-from tripshed.datasets.streets import PROJECTION, Lattice, Places, Quarters, Routes
+from tripshed.datasets.streets import PROJECTION, Lattice, LatticePoints, Quarters, Routes
 from tripshed.trips.paths import Paths
 from tripshed.trips.trips import Trips
 
@@ -22,7 +22,7 @@ TREES = ("Alder", "Birch", "Cedar", "Elm", "Hazel", "Linden", "Maple", "Rowan")
 
 
 @dataclass(frozen=True, eq=False)
-class City:
+class SimulatedCity:
     """A simulated city. True labels count from 1.
 
     Attributes:
@@ -76,16 +76,16 @@ class City:
         junctions = KDTree(np.column_stack([self.lattice.x.ravel(), self.lattice.y.ravel()]))
         _, nearest = junctions.query(np.column_stack(PROJECTION.to_metres(lon, lat)))
         row, column = np.divmod(nearest, self.lattice.columns)
-        return self.quarters.locate(Places(column, row))[0] + 1
+        return self.quarters.locate(LatticePoints(column, row))[0] + 1
 
 
-def simulate_city(options: CityOptions) -> City:
+def simulate_city(options: CityOptions) -> SimulatedCity:
     """Lay out streets and districts, and draw a week of trips and check-ins."""
     rng = np.random.default_rng(options.seed)
     lattice = Lattice.lay_out(options.segments, rng)
     planned = Quarters.plan(lattice, rng)
     built = planned.grown(options.maturity)
-    return City(
+    return SimulatedCity(
         options=options,
         quarters=built,
         streets=_streets(built, options.splits, rng),
@@ -109,7 +109,7 @@ def drive(lattice: Lattice, routes: Routes) -> tuple[Paths, Ints]:
 
 def _streets(quarters: Quarters, splits: int, rng: np.random.Generator) -> gpd.GeoDataFrame:
     ends = quarters.lattice.segments(rng)
-    district, _ = quarters.locate(Places(*np.mean(ends, axis=0)))
+    district, _ = quarters.locate(LatticePoints(*np.mean(ends, axis=0)))
     community = np.where(district < 2 * splits, district, district // 2 + splits)
     points = np.stack([np.column_stack(quarters.lattice.to_degrees(end)) for end in ends], axis=1)
     truth = {"community": community + 1, "district": district + 1}
@@ -123,9 +123,9 @@ def _streets(quarters: Quarters, splits: int, rng: np.random.Generator) -> gpd.G
 def _plan(quarters: Quarters) -> gpd.GeoDataFrame:
     lattice = quarters.lattice
     row, column = np.indices((lattice.rows - 1, lattice.columns - 1), float).reshape(2, -1)
-    district, built = quarters.locate(Places(column + 0.5, row + 0.5))
+    district, built = quarters.locate(LatticePoints(column + 0.5, row + 0.5))
     corners = [
-        np.column_stack(lattice.to_degrees(Places(column + east, row + north)))
+        np.column_stack(lattice.to_degrees(LatticePoints(column + east, row + north)))
         for east, north in ((0, 0), (1, 0), (1, 1), (0, 1))
     ]
     blocks = gpd.GeoDataFrame(

@@ -7,7 +7,7 @@ import pandas as pd
 
 from tripshed.core.arrays import Floats, Ints
 from tripshed.datasets.options import CityOptions
-from tripshed.datasets.streets import TIMEZONE, Lattice, Places, Quarters, Routes
+from tripshed.datasets.streets import TIMEZONE, Lattice, LatticePoints, Quarters, Routes
 
 MONDAY = pd.Timestamp("2024-05-06", tz=TIMEZONE)
 TO_PARTNER_SHARE = 0.33
@@ -49,7 +49,7 @@ def draw_journeys(quarters: Quarters, options: CityOptions, rng: np.random.Gener
     *ends, turn, hour, corridor = np.hstack(columns)
     start_s = _during_week(hour, rng)
     order = np.argsort(start_s, kind="stable")
-    routes = Routes(Places(*ends[:2]), Places(*ends[2:]), turn)
+    routes = Routes(LatticePoints(*ends[:2]), LatticePoints(*ends[2:]), turn)
     return Journeys(routes.take(order), start_s[order], corridor[order].astype(np.int32))
 
 
@@ -80,23 +80,29 @@ def draw_checkins(quarters: Quarters, count: int, rng: np.random.Generator) -> p
     return pd.DataFrame({"lon": lon, "lat": lat, "category": category, "hour": hour, "date": date})
 
 
-def _place_hubs(quarters: Quarters, rng: np.random.Generator) -> Places:
+def _place_hubs(quarters: Quarters, rng: np.random.Generator) -> LatticePoints:
     """Give district `d` the hubs `2d` and `2d + 1`, on opposite sides of its centre."""
     bearing = np.repeat(rng.uniform(0.2, 1.1, len(quarters)), 2)
     reach = 0.3 * quarters.width * np.tile([-1, 1], len(quarters))
     column, row = np.repeat(quarters.centres, 2, axis=1)
-    return Places(column + reach * np.cos(bearing), np.round(row + reach * np.sin(bearing)))
+    return LatticePoints(column + reach * np.cos(bearing), np.round(row + reach * np.sin(bearing)))
 
 
-def _near(hubs: Places, blocks: float, lattice: Lattice, rng: np.random.Generator) -> Places:
+def _near(
+    hubs: LatticePoints, blocks: float, lattice: Lattice, rng: np.random.Generator
+) -> LatticePoints:
     column, row = rng.normal(hubs, blocks)
     north = hubs.row >= lattice.north_bank
     bank = north * lattice.north_bank, np.where(north, lattice.rows, lattice.north_bank) - 1
-    return Places(np.clip(column, 0, lattice.columns - 1), np.clip(np.round(row), *bank))
+    return LatticePoints(np.clip(column, 0, lattice.columns - 1), np.clip(np.round(row), *bank))
 
 
 def _everyday(
-    quarters: Quarters, hubs: Places, options: CityOptions, count: int, rng: np.random.Generator
+    quarters: Quarters,
+    hubs: LatticePoints,
+    options: CityOptions,
+    count: int,
+    rng: np.random.Generator,
 ) -> Floats:
     """Most trips stay in their district, a third go to its partner and a few go anywhere."""
     origin = rng.integers(len(quarters), size=count)
@@ -115,7 +121,7 @@ def _everyday(
         hub = hubs.take(2 * district + rng.integers(2, size=count))
         near = _near(hub, HUB_SPREAD_BLOCKS, quarters.lattice, rng)
         ends.append(
-            Places(*np.where(at_hub & (hub_end == end), near, quarters.draw(district, rng)))
+            LatticePoints(*np.where(at_hub & (hub_end == end), near, quarters.draw(district, rng)))
         )
     hour = np.where(rng.random(count) < 0.6, rng.uniform(0, 24, count), rng.normal(14, 4.5, count))
     turn = quarters.lattice.routes(*ends).turn
@@ -123,7 +129,7 @@ def _everyday(
 
 
 def _along_corridors(
-    quarters: Quarters, hubs: Places, count: int, rng: np.random.Generator
+    quarters: Quarters, hubs: LatticePoints, count: int, rng: np.random.Generator
 ) -> Floats:
     """Corridors cross a district from one of its hubs to the other."""
     kinds = [(d, *kind) for d in range(len(quarters)) for kind in CORRIDORS[d % 2]]

@@ -13,7 +13,7 @@ import pyarrow.csv
 from tripshed.core.arrays import Ints
 from tripshed.core.projection import METRES_PER_DEGREE
 from tripshed.datasets import demand
-from tripshed.datasets.city import City, drive
+from tripshed.datasets.city import SimulatedCity, drive
 from tripshed.datasets.streets import BLOCK_M, BRIDGE_EVERY
 
 TRIPS_PER_LOG = 50_000
@@ -27,7 +27,7 @@ OUTAGE_SHARE = 0.004
 OUTAGE_S = 660
 
 
-def simulate_logs(city: City) -> Iterator[pd.DataFrame]:
+def simulate_logs(city: SimulatedCity) -> Iterator[pd.DataFrame]:
     """Yield logs of `vehicle`, `time` (Unix), `lon`, `lat` and `status`, each for some cabs."""
     fleet = _fleet_size(city)
     cab = np.arange(city.options.trips) % fleet
@@ -39,7 +39,7 @@ def simulate_logs(city: City) -> Iterator[pd.DataFrame]:
         yield fixes.sort_values("time", kind="stable", ignore_index=True)
 
 
-def _fleet_size(city: City) -> int:
+def _fleet_size(city: SimulatedCity) -> int:
     """Count the cabs needed to take fares in turn, with time to cross the city between two."""
     across_m = BLOCK_M * (city.lattice.rows + city.lattice.columns + 2 * BRIDGE_EVERY)
     turn_s = 2 * demand.driving_s(np.array(across_m)) + 2 * BOARDING_S
@@ -47,7 +47,7 @@ def _fleet_size(city: City) -> int:
     return int(np.max(np.searchsorted(start_s, start_s + turn_s) - np.arange(len(start_s))))
 
 
-def _fixes(city: City, trips: Ints, fleet: int) -> pd.DataFrame:
+def _fixes(city: SimulatedCity, trips: Ints, fleet: int) -> pd.DataFrame:
     """Log each fare, and before it the empty drive from the same cab's last drop-off."""
     routes, start_s, _ = city.journeys
     last_drop_off = routes.destinations.take(np.where(trips >= fleet, trips - fleet, trips))
@@ -106,7 +106,7 @@ class CityFiles:
         return cls(*(folder / name for name in names))
 
 
-def write_city(city: City, folder: Path) -> CityFiles:
+def write_city(city: SimulatedCity, folder: Path) -> CityFiles:
     """Write the raw logs, streets, check-ins, plan and landmarks, without the true labels."""
     files = CityFiles.within(folder)
     files.logs.mkdir(parents=True)

@@ -25,15 +25,15 @@ TIMEZONE = "Europe/Berlin"
 CORNER_M = (510_000.0, 5_860_000.0)
 
 
-class Places(NamedTuple):
+class LatticePoints(NamedTuple):
     """Points in lattice coordinates."""
 
     column: Floats
     row: Floats
 
-    def take(self, index: Ints | slice) -> "Places":
+    def take(self, index: Ints | slice) -> "LatticePoints":
         """Return some of the places."""
-        return Places(self.column[index], self.row[index])
+        return LatticePoints(self.column[index], self.row[index])
 
 
 @dataclass(frozen=True)
@@ -70,7 +70,7 @@ class Lattice:
         """The first row north of the river."""
         return self.rows // 2
 
-    def to_degrees(self, places: Places) -> tuple[Floats, Floats]:
+    def to_degrees(self, places: LatticePoints) -> tuple[Floats, Floats]:
         """Return the longitude and latitude of places."""
         x, y = (
             map_coordinates(axis, [places.row, places.column], order=1, mode="nearest")
@@ -78,18 +78,18 @@ class Lattice:
         )
         return PROJECTION.to_degrees(x, y)
 
-    def segments(self, rng: np.random.Generator) -> tuple[Places, Places]:
+    def segments(self, rng: np.random.Generator) -> tuple[LatticePoints, LatticePoints]:
         """Return the two ends of each street segment."""
         row, column = (axis.ravel() for axis in np.indices(self.x.shape, float))
         kept = (column % AVENUE_EVERY == 0) | (rng.random(len(row)) > MISSING_SIDE_STREETS)
         kept = np.where(row == self.north_bank - 1, column % BRIDGE_EVERY == 0, kept)
         east, north = column < self.columns - 1, kept & (row < self.rows - 1)
         return (
-            Places(np.r_[column[east], column[north]], np.r_[row[east], row[north]]),
-            Places(np.r_[column[east] + 1, column[north]], np.r_[row[east], row[north] + 1]),
+            LatticePoints(np.r_[column[east], column[north]], np.r_[row[east], row[north]]),
+            LatticePoints(np.r_[column[east] + 1, column[north]], np.r_[row[east], row[north] + 1]),
         )
 
-    def routes(self, origins: Places, destinations: Places) -> "Routes":
+    def routes(self, origins: LatticePoints, destinations: LatticePoints) -> "Routes":
         """Route along the origin's street, up an avenue or over a bridge, then along again."""
         crosses = (origins.row >= self.north_bank) != (destinations.row >= self.north_bank)
         spacing = np.where(crosses, BRIDGE_EVERY, AVENUE_EVERY)
@@ -102,8 +102,8 @@ class Lattice:
 class Routes(NamedTuple):
     """Ways through the lattice that leave one row for another at the column `turn`."""
 
-    origins: Places
-    destinations: Places
+    origins: LatticePoints
+    destinations: LatticePoints
     turn: Floats
 
     def take(self, index: Ints | slice) -> "Routes":
@@ -121,13 +121,13 @@ class Routes(NamedTuple):
         """The length of each route, had the lattice not been bent."""
         return np.asarray(BLOCK_M * np.abs(self.legs).sum(axis=0))
 
-    def at(self, fraction: Floats) -> Places:
+    def at(self, fraction: Floats) -> LatticePoints:
         """Return the place that lies this far along each route."""
         legs = self.legs
         lengths = np.abs(legs)
         ends = lengths.cumsum(axis=0)
         moved = np.sign(legs) * np.clip(fraction * ends[-1] - (ends - lengths), 0, lengths)
-        return Places(self.origins.column + moved[0] + moved[2], self.origins.row + moved[1])
+        return LatticePoints(self.origins.column + moved[0] + moved[2], self.origins.row + moved[1])
 
 
 DISTRICT_BLOCKS = 20
@@ -139,7 +139,7 @@ class Quarters:
     """Each district is the land nearest its centre. Districts `2k` and `2k + 1` are a community."""
 
     lattice: Lattice
-    centres: Places
+    centres: LatticePoints
     width: float
 
     @classmethod
@@ -151,26 +151,26 @@ class Quarters:
             0.42, 0.58, (2, up * across)
         )
         width = (lattice.columns - 1) / across
-        return cls(lattice, Places(column * width, row * (lattice.rows - 1) / up), width)
+        return cls(lattice, LatticePoints(column * width, row * (lattice.rows - 1) / up), width)
 
     def grown(self, maturity: float) -> Self:
         """Return the districts as built: the less mature, the further along the bank they lie."""
         drift = np.where(self.centres.row >= self.lattice.north_bank, 1, -1) * 0.45 * self.width
         column = self.centres.column + (1 - maturity) * drift
-        return type(self)(self.lattice, Places(column, self.centres.row), self.width)
+        return type(self)(self.lattice, LatticePoints(column, self.centres.row), self.width)
 
     def __len__(self) -> int:
         return len(self.centres.row)
 
-    def locate(self, places: Places) -> tuple[Ints, Bools]:
+    def locate(self, places: LatticePoints) -> tuple[Ints, Bools]:
         """Return each place's district, from 0, and whether it is built up, not green belt."""
         distance, nearest = KDTree(self._apart(self.centres)).query(self._apart(places), k=2)
         return nearest[:, 0], distance[:, 1] - distance[:, 0] > GREEN_BELT_BLOCKS
 
-    def draw(self, districts: Ints, rng: np.random.Generator) -> Places:
+    def draw(self, districts: Ints, rng: np.random.Generator) -> LatticePoints:
         """Draw a kerbside place in each of these districts, most often near its centre."""
         row, column = np.indices((self.lattice.rows, self.lattice.columns - 1)).reshape(2, -1)
-        district, built = self.locate(Places(column + 0.5, row.astype(float)))
+        district, built = self.locate(LatticePoints(column + 0.5, row.astype(float)))
         centre = self.centres.take(district)
         from_centre = np.hypot(column + 0.5 - centre.column, row - centre.row) / self.width
         order = np.argsort(district, kind="stable")
@@ -179,9 +179,9 @@ class Quarters:
         running = np.cumsum(weight / np.bincount(district[order], weight)[district[order]])
         targets = districts + rng.uniform(1e-6, 1 - 1e-6, len(districts))
         block = order[np.searchsorted(running, targets)]
-        return Places(column[block] + rng.random(len(block)), row[block].astype(float))
+        return LatticePoints(column[block] + rng.random(len(block)), row[block].astype(float))
 
-    def _apart(self, places: Places) -> Floats:
+    def _apart(self, places: LatticePoints) -> Floats:
         """Pull the banks apart, so that no district spans the river."""
         bank = places.row >= self.lattice.north_bank - 0.5
         return np.column_stack([places.column, places.row, bank * 1e4])

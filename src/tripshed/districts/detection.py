@@ -9,8 +9,8 @@ from tripshed.core.arrays import Floats, Ints
 from tripshed.core.partitions import rank_by_size
 from tripshed.core.workers import Workers
 from tripshed.districts.ellipses import Ellipses, default_borrowed_trips, fit_ellipses, jaccard
-from tripshed.districts.flows import CellTotals, Flows
-from tripshed.districts.layout import FULL_PULL
+from tripshed.districts.flows import CellFlows, CellTotals
+from tripshed.districts.layout import FULL_PULL, join_pieces
 from tripshed.districts.linkage import (
     SMALL_DISTRICT_FACTOR,
     Dendrogram,
@@ -23,7 +23,6 @@ from tripshed.districts.linkage import (
     link_towns,
 )
 from tripshed.districts.options import DEUCOptions
-from tripshed.districts.pieces import join_pieces
 from tripshed.districts.voting import Seed, unless_emptied, vote
 
 # The stopping rule looks no deeper into a tree than this.
@@ -110,7 +109,7 @@ def settle_borders(cut: DendrogramCut, totals: CellTotals) -> Ints:
     return np.asarray(np.where(pull > 0, score, -np.inf).argmax(axis=1), np.int32)
 
 
-def _log_likelihood(labels: Ints, flows: Flows) -> Floats:
+def _log_likelihood(labels: Ints, flows: CellFlows) -> Floats:
     """Return how well each district's mix of destinations and origins explains each cell's."""
     table = flow_table(labels, flows, flows.trips) + 1
     shape = len(labels), len(table)

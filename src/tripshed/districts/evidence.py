@@ -10,10 +10,9 @@ import pandas as pd
 from tripshed.core.arrays import Bools, Floats, Ints
 from tripshed.core.projection import WGS84
 from tripshed.core.workers import Workers
-from tripshed.districts.describe import DistrictFit
+from tripshed.districts.describe import DistrictFit, shared_borders
 from tripshed.districts.findings import Districts, DistrictScores
 from tripshed.districts.grid import SQUARES, STATIONS, ZONES, project
-from tripshed.districts.layers import shared_borders
 from tripshed.districts.resampling import ABSENT, counterparts, halves_of
 from tripshed.districts.zones import ZoneGrid
 from tripshed.evidence.crossings import all_crossings

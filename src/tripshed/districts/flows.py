@@ -11,9 +11,8 @@ import numpy as np
 from tripshed.core.arrays import Bools, Floats, Ints
 from tripshed.core.kernels import kernel
 from tripshed.districts.grid import Cells, Points, choose_cell_m
-from tripshed.districts.layout import Layout
+from tripshed.districts.layout import CellLayout, find_towns
 from tripshed.districts.options import DEUCOptions
-from tripshed.districts.towns import find_towns
 
 # Without a floor, a trip that ends where it began would have infinite weight.
 _SHORTEST_TRIP_M = 1.0
@@ -63,7 +62,7 @@ class TripWeights(NamedTuple):
         return total
 
 
-class Flows(NamedTuple):
+class CellFlows(NamedTuple):
     """The trips between pairs of cells, counted plainly and weighted by 1 / distance."""
 
     origin: Ints
@@ -71,7 +70,7 @@ class Flows(NamedTuple):
     trips: Floats
     weight: Floats
 
-    def thinned(self, pairs: int) -> "Flows":
+    def thinned(self, pairs: int) -> "CellFlows":
         """Return at most so many pairs, keeping every nth trip and counting it n times."""
         if len(self.trips) <= pairs:
             return self
@@ -79,7 +78,7 @@ class Flows(NamedTuple):
         trips = step * np.diff(np.floor(np.cumsum(self.trips) / step), prepend=0)
         kept = np.flatnonzero(trips)
         weight = self.weight[kept] * trips[kept] / self.trips[kept]
-        return Flows(self.origin[kept], self.destination[kept], trips[kept], weight)
+        return CellFlows(self.origin[kept], self.destination[kept], trips[kept], weight)
 
 
 class CellTotals(NamedTuple):
@@ -95,8 +94,8 @@ class CellTotals(NamedTuple):
     keys: Ints
     trips: Floats
     moments: Floats
-    flows: Flows
-    layout: Layout
+    flows: CellFlows
+    layout: CellLayout
 
     def take(self, kept: Bools) -> "CellTotals":
         """Return some of the cells, and the flows among them."""
@@ -104,7 +103,9 @@ class CellTotals(NamedTuple):
         place = np.append(np.where(kept, np.cumsum(kept) - 1, -1), -1).astype(np.int32)
         origin, destination = place[flows.origin], place[flows.destination]
         pairs = np.flatnonzero((origin >= 0) & (destination >= 0) & (flows.trips > 0))
-        among = Flows(origin[pairs], destination[pairs], flows.trips[pairs], flows.weight[pairs])
+        among = CellFlows(
+            origin[pairs], destination[pairs], flows.trips[pairs], flows.weight[pairs]
+        )
         layout = self.layout.take(kept)
         return CellTotals(self.keys[kept], self.trips[kept], self.moments[kept], among, layout)
 
@@ -131,13 +132,13 @@ class DropOffs(NamedTuple):
     weight: Floats
     counts: Ints | Floats
     rows: Ints
-    layout: Layout
+    layout: CellLayout
 
     @classmethod
     def of(
         cls,
         cells: Cells,
-        layout: Layout,
+        layout: CellLayout,
         ends: tuple[Points, Points],
         counts: Ints | Floats,
         floor: float,
@@ -177,7 +178,7 @@ class DropOffs(NamedTuple):
             # A drop-off that is known only by its zone may lie anywhere in it.
             spread = pair_weight * np.append(self.layout.variance, 0)[self.destination]
             moments[:, [3, 5]] += np.bincount(self.origin, spread, len(trips))[:, None]
-        flows = Flows(self.origin, self.destination, pair_trips, pair_weight)
+        flows = CellFlows(self.origin, self.destination, pair_trips, pair_weight)
         return CellTotals(self.keys, trips, moments, flows, self.layout).take(trips >= min_trips)
 
 
@@ -206,14 +207,14 @@ class BinnedTrips(NamedTuple):
         cell_m = options.cell_m or choose_cell_m(origins_m, counts, min_trips, widest_m)
         starts, ends = Points.of(origins_m, cell_m), Points.of(destinations_m, cell_m)
         cells = Cells.taking_part((starts.keys(), ends.keys()), counts, cell_m, min_trips)
-        layout = Layout.of_squares(cells.keys)
+        layout = CellLayout.of_squares(cells.keys)
         return cls.in_cells(cells, layout, (starts, ends), weights, cell_m, options)
 
     @classmethod
     def in_cells(
         cls,
         cells: Cells,
-        layout: Layout,
+        layout: CellLayout,
         ends: tuple[Points, Points],
         weights: TripWeights,
         cell_m: float,

@@ -36,7 +36,7 @@ class Division(NamedTuple):
         return np.asarray(sums, np.float64).reshape(size, -1)[1:, 1:]
 
 
-class Demand(NamedTuple):
+class TripAmounts(NamedTuple):
     """What each row adds to the indices: its trips, its commutes and its activity.
 
     Attributes:
@@ -95,7 +95,7 @@ class Indices(NamedTuple):
         return table["share"][table["origin"] == table["destination"]].to_numpy()
 
 
-def measure_indices(demand: Demand, division: Division) -> Indices:
+def measure_indices(demand: TripAmounts, division: Division) -> Indices:
     """Count the trips between the areas of a division."""
     between = division.between
     counts, as_given = demand.weights.counts, demand.weights.as_given

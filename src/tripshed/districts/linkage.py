@@ -9,7 +9,7 @@ import numpy as np
 from tripshed.core.arrays import Bools, Floats, Ints
 from tripshed.core.components import root
 from tripshed.core.kernels import kernel
-from tripshed.districts.flows import Flows
+from tripshed.districts.flows import CellFlows
 from tripshed.districts.options import DEUCOptions
 
 # Districts with this share of the cells may fail the weighted rule. An airport always sends more
@@ -113,7 +113,7 @@ def without_outliers(clusters: Ints, min_cells: int) -> Ints:
 
 
 def cut_tree(
-    tree: Dendrogram, flows: Flows, options: DEUCOptions, max_clusters: int
+    tree: Dendrogram, flows: CellFlows, options: DEUCOptions, max_clusters: int
 ) -> DendrogramCut:
     """Cut into the districts wanted, or by the rule at a level of at most `max_clusters`."""
     min_cells = least_cells(tree.cells, options.min_district_cells)
@@ -123,7 +123,7 @@ def cut_tree(
 
 
 def stop(
-    tree: Dendrogram, flows: Flows, max_clusters: int, min_cells: int, rule: str = "auto"
+    tree: Dendrogram, flows: CellFlows, max_clusters: int, min_cells: int, rule: str = "auto"
 ) -> DendrogramCut:
     """Cut at the finest level where each district keeps more trips than it sends to any other.
 
@@ -173,7 +173,7 @@ def cut_into(tree: Dendrogram, wanted: int, min_cells: int) -> DendrogramCut:
         min_cells //= 2
 
 
-def flow_table(labels: Ints, flows: Flows, amounts: Floats) -> Floats:
+def flow_table(labels: Ints, flows: CellFlows, amounts: Floats) -> Floats:
     """Sum `flows.trips` or `flows.weight` from each label to each label."""
     return _flow_table(labels, int(labels.max()) + 1, flows.origin, flows.destination, amounts)
 

@@ -11,14 +11,19 @@ from tripshed.core.arrays import Ints
 from tripshed.core.errors import UnsuitableTripsError
 from tripshed.core.projection import Projection
 from tripshed.core.workers import Workers
-from tripshed.districts.describe import DistrictFit, describe, with_plan, with_purposes
+from tripshed.districts.describe import (
+    DistrictFit,
+    describe,
+    name_districts,
+    with_plan,
+    with_purposes,
+)
 from tripshed.districts.estimator import DEUC
 from tripshed.districts.evidence import with_evidence
 from tripshed.districts.findings import Districts
 from tripshed.districts.flows import BinnedTrips, TripWeights
 from tripshed.districts.grid import SQUARES, Grid, Points, choose_cell_m, positions, project
-from tripshed.districts.indices import Demand
-from tripshed.districts.names import name_districts
+from tripshed.districts.indices import TripAmounts
 from tripshed.districts.notes import with_notes
 from tripshed.districts.options import DistrictOptions
 from tripshed.districts.plan import Overlay, Plan, widest_cell_m
@@ -93,7 +98,7 @@ def find_districts(
         purposes = infer_purposes(labelled, trips, end_keys, options) if labelled else None
         # 3.2.2: the three indices of land use.
         divisions = [fit.division(), *([planned.divide(trips)] if planned else [])]
-        demand = Demand.of(trips, binned.weights, purposes, options.commutes, divisions)
+        demand = TripAmounts.of(trips, binned.weights, purposes, options.commutes, divisions)
         found = describe(fit, demand, divisions[0])
         found = name_districts(found, trips, divisions[0], places)
         found = with_evidence(found, fit, trips, places, workers)

@@ -14,7 +14,7 @@ from tripshed.core.arrays import Floats, Ints, slices
 from tripshed.core.kernels import inlined, kernel
 from tripshed.core.workers import Workers
 from tripshed.districts.ellipses import Ellipses, jaccard
-from tripshed.districts.flows import Flows
+from tripshed.districts.flows import CellFlows
 from tripshed.districts.linkage import (
     SMALL_DISTRICT_FACTOR,
     Dendrogram,
@@ -49,7 +49,7 @@ Seed = tuple[int, ...]
 
 
 def vote(
-    ellipses: Ellipses, flows: Flows, options: DEUCOptions, seed: Seed, workers: Workers
+    ellipses: Ellipses, flows: CellFlows, options: DEUCOptions, seed: Seed, workers: Workers
 ) -> tuple[Dendrogram, DendrogramCut]:
     """Return the tree of the voters' agreement, and the districts that most of them see."""
     cells = len(ellipses.x)
@@ -80,7 +80,7 @@ class _Ensemble(NamedTuple):
     similarity: Floats
     spans: Ints
     pool: Ints
-    flows: Flows
+    flows: CellFlows
     options: DEUCOptions
 
     def cast(self, size: int, voters: list[Seed]) -> list[DendrogramCut]:

@@ -26,11 +26,17 @@ from tripshed.districts.grid import (
     Points,
     project,
 )
-from tripshed.districts.layout import FULL_PULL, Layout, Links
+from tripshed.districts.layout import FULL_PULL, CellLayout, Links
 from tripshed.districts.options import DEUCOptions
-from tripshed.roads.nearest_areas import nearest_areas
 from tripshed.roads.network import between_zones, in_metres
-from tripshed.roads.zones import Zones, column_by_values, distinct_zones, zone_keys, zones_at
+from tripshed.roads.zones import (
+    Zones,
+    column_by_values,
+    distinct_zones,
+    nearest_areas,
+    zone_keys,
+    zones_at,
+)
 from tripshed.trips.precision import CoarseEnds
 from tripshed.trips.trips import Trips
 
@@ -165,7 +171,7 @@ class ZoneGrid(Grid):
         layout = self._layout(cells.keys)
         return BinnedTrips.in_cells(cells, layout, (start, end), counted, self.cell_m, options)
 
-    def _layout(self, keys: Ints) -> Layout:
+    def _layout(self, keys: Ints) -> CellLayout:
         points = Points(self.points.x[keys], self.points.y[keys])
         one, other = self.adjacency[keys][:, keys].nonzero()
         # An island, or a zone among empty ones, is a neighbour of the zones nearest to it.
@@ -177,7 +183,7 @@ class ZoneGrid(Grid):
             (nearest[near, rank], near, 0.0, True),
         )
         variance = self.area_m2[keys] / self.cell_m**2 / (4 * np.pi)
-        return Layout(points.keys(), variance, np.zeros(len(keys), np.int64), links)
+        return CellLayout(points.keys(), variance, np.zeros(len(keys), np.int64), links)
 
 
 def at_stations(trips: Trips) -> CoarseEnds | None:

@@ -18,7 +18,7 @@ import shapely
 
 from tripshed.core.errors import InputError
 from tripshed.core.progress import log
-from tripshed.core.sources import Graph, LayerSource, is_path
+from tripshed.core.sources import LayerSource, StreetGraph, is_path
 from tripshed.io.coordinates import CrsSource, parse_crs
 from tripshed.io.files import OSM_SUFFIXES, files_behind, gis_damage_reported, local_path
 from tripshed.io.gis_files import Wanted
@@ -42,7 +42,7 @@ _REASONS = {
 
 
 def read_roads(
-    source: LayerSource | Graph,
+    source: LayerSource | StreetGraph,
     *,
     crs: CrsSource | None = None,
     datum: str | None = None,

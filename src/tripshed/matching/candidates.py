@@ -6,7 +6,7 @@ import numpy as np
 
 from tripshed.core.arrays import Floats, Ints
 from tripshed.core.kernels import kernel
-from tripshed.matching.graph import Graph, Records, Vertices
+from tripshed.matching.graph import Records, TurnGraph, Vertices
 from tripshed.trips.paths import runs
 
 # A straight piece of a segment: its start, its direction as a unit vector, and where it lies.
@@ -35,7 +35,7 @@ _MIN_CELL_M = 50.0
 _MAX_CELLS_ACROSS = 2048
 
 
-class Grid(NamedTuple):
+class RoadGrid(NamedTuple):
     """Square cells, each with the pieces of road within `radius_m` of it, in order of segment.
 
     The grid wraps around after `across` cells, so a far-flung network takes no more memory.
@@ -50,7 +50,7 @@ class Grid(NamedTuple):
     pieces: Records
 
     @classmethod
-    def of(cls, vertices: Vertices, radius_m: float) -> "Grid":
+    def of(cls, vertices: Vertices, radius_m: float) -> "RoadGrid":
         """Index the roads for searches of this radius."""
         cell_m = max(radius_m, _MIN_CELL_M)
         pieces = _straight_pieces(vertices, 2 * cell_m)
@@ -99,7 +99,7 @@ def emission_cost(distance_m: Floats, noise_m: float, scale_m: float) -> Floats:
 
 
 def find_candidates(
-    grid: Grid, graph: Graph, x: Floats, y: Floats, noise_m: float, scale_m: float
+    grid: RoadGrid, graph: TurnGraph, x: Floats, y: Floats, noise_m: float, scale_m: float
 ) -> tuple[Records, Ints]:
     """Return the `CANDIDATE`s of all fixes, and where those of each fix begin."""
     column, row = (np.floor(axis / grid.cell_m).astype(np.int64) % grid.across for axis in (x, y))

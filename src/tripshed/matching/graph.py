@@ -74,7 +74,7 @@ class Vertices(NamedTuple):
         return cls(first, lon, lat, x - corner[0], y - corner[1], along_m, corner)
 
 
-class Graph(NamedTuple):
+class TurnGraph(NamedTuple):
     """The network as the search sees it.
 
     Attributes:
@@ -88,7 +88,7 @@ class Graph(NamedTuple):
     directions: Ints
 
     @classmethod
-    def of(cls, roads: Roads, vertices: Vertices) -> "Graph":
+    def of(cls, roads: Roads, vertices: Vertices) -> "TurnGraph":
         """Build the graph in which every metre costs the same, and a turn costs by its angle."""
         table = roads.edges
         segment, backward = table["segment"].to_numpy(), table["reversed"].to_numpy(np.int64)

@@ -9,9 +9,9 @@ from tripshed.core.arrays import Bools, Floats, Ints, ratio
 from tripshed.core.kernels import kernel
 from tripshed.core.projection import Projection
 from tripshed.core.workers import Workers
-from tripshed.matching.candidates import Grid, find_candidates
-from tripshed.matching.graph import Graph, Records
-from tripshed.matching.viterbi import FIX, Search, distance_m, most_likely_legs
+from tripshed.matching.candidates import RoadGrid, find_candidates
+from tripshed.matching.graph import Records, TurnGraph
+from tripshed.matching.viterbi import FIX, SearchLimits, distance_m, most_likely_legs
 from tripshed.trips.paths import Paths
 
 TRAVERSAL = np.dtype(
@@ -106,9 +106,9 @@ class Matcher:
 
     projection: Projection
     corner: tuple[float, float]
-    graph: Graph
-    grid: Grid
-    search: Search
+    graph: TurnGraph
+    grid: RoadGrid
+    search: SearchLimits
     noise_m: float
     scale_m: float
     any_step: bool = False

@@ -14,10 +14,10 @@ from tripshed.core.errors import InputError
 from tripshed.core.kernels import kernel
 from tripshed.core.projection import WGS84
 from tripshed.core.workers import Workers
-from tripshed.matching.candidates import Grid
+from tripshed.matching.candidates import RoadGrid
 from tripshed.matching.graph import Vertices
 from tripshed.matching.matcher import TRAVERSAL, Matched, Matcher, batches
-from tripshed.matching.viterbi import Search
+from tripshed.matching.viterbi import SearchLimits
 from tripshed.roads.roads import Roads
 from tripshed.trips.paths import Paths
 
@@ -25,7 +25,7 @@ _ROUTES_PER_TASK = 500
 _LINES_AT_ONCE = 20_000
 _SNAP_M = 200.0
 # Leaving the roads costs so much that a route is missing only where no road leads.
-_EXACT_SEARCH = Search(beam=0.0, cost_ahead=1.0, off_road_cost=1e4, standing_m=0.0)
+_EXACT_SEARCH = SearchLimits(beam=0.0, cost_ahead=1.0, off_road_cost=1e4, standing_m=0.0)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -148,7 +148,7 @@ class Matches:
         count = len(axes[0])
         lon, lat = np.column_stack(axes[0::2]).ravel(), np.column_stack(axes[1::2]).ravel()
         paths = Paths.of_sizes(np.full(count, 2), lon, lat)
-        grid = Grid.of(self._vertices, _SNAP_M)
+        grid = RoadGrid.of(self._vertices, _SNAP_M)
         router = replace(self._matcher, grid=grid, search=_EXACT_SEARCH, any_step=True)
         pairs = batches(paths, np.full(count, np.nan), 2 * _ROUTES_PER_TASK)
         found = router.match_all(pairs, Workers(quiet=True))

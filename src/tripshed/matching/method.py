@@ -15,12 +15,12 @@ from tripshed.core.errors import UnsuitableTripsError
 from tripshed.core.places import require_same_city
 from tripshed.core.progress import log
 from tripshed.core.workers import Workers
-from tripshed.matching.candidates import Grid
-from tripshed.matching.graph import Graph, Vertices
+from tripshed.matching.candidates import RoadGrid
+from tripshed.matching.graph import TurnGraph, Vertices
 from tripshed.matching.matcher import Batch, Matcher, batches
 from tripshed.matching.matches import Matches
 from tripshed.matching.options import MatchingOptions
-from tripshed.matching.viterbi import Search
+from tripshed.matching.viterbi import SearchLimits
 from tripshed.roads.datums import require_same_datum
 from tripshed.roads.network import trip_ends
 from tripshed.roads.roads import Roads
@@ -128,9 +128,9 @@ def _first_matcher(
     return Matcher(
         roads.projection,
         vertices.corner,
-        Graph.of(roads, vertices),
-        Grid.of(vertices, radius_m),
-        Search(_BEAM, _COST_AHEAD, _OFF_ROAD_COST, standing_m=float(radius_m)),
+        TurnGraph.of(roads, vertices),
+        RoadGrid.of(vertices, radius_m),
+        SearchLimits(_BEAM, _COST_AHEAD, _OFF_ROAD_COST, standing_m=float(radius_m)),
         noise_m,
         options.detour_scale_m or _SCALE_PER_NOISE * noise_m,
     )

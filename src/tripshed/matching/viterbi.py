@@ -11,7 +11,7 @@ import numpy as np
 
 from tripshed.core.arrays import Ints
 from tripshed.core.kernels import inlined, kernel
-from tripshed.matching.graph import U_TURN_COST, Graph, Records
+from tripshed.matching.graph import U_TURN_COST, Records, TurnGraph
 
 # `break_cost` is that of leaving the roads before this fix and coming back. Bit `n` of `reach`
 # is set if a route to the fix may start `n` fixes earlier, passing over those in between.
@@ -38,7 +38,7 @@ _BUCKETS = 2**16
 _LABELS_AT_FIRST = 2**20
 
 
-class Search(NamedTuple):
+class SearchLimits(NamedTuple):
     """How far the search for each fix goes.
 
     Attributes:
@@ -55,7 +55,12 @@ class Search(NamedTuple):
 
 
 def most_likely_legs(
-    graph: Graph, search: Search, fixes: Records, offsets: Ints, candidates: Records, first: Ints
+    graph: TurnGraph,
+    search: SearchLimits,
+    fixes: Records,
+    offsets: Ints,
+    candidates: Records,
+    first: Ints,
 ) -> Records:
     """Return the `LEG`s of all trips in driving order, and fill in the candidates' scores.
 
@@ -95,7 +100,7 @@ def most_likely_legs(
 def _decode(
     edges: Records,
     turns: Records,
-    search: Search,
+    search: SearchLimits,
     fixes: Records,
     offsets: Ints,
     candidates: Records,
@@ -136,7 +141,7 @@ def _decode(
 
 @inlined
 def _arrive_off_road(
-    search: Search,
+    search: SearchLimits,
     fixes: Records,
     candidates: Records,
     first: Ints,
@@ -165,7 +170,7 @@ def _arrive_off_road(
 def _arrive_by_road(
     edges: Records,
     turns: Records,
-    search: Search,
+    search: SearchLimits,
     fixes: Records,
     candidates: Records,
     first: Ints,

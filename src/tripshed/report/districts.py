@@ -14,14 +14,7 @@ from tripshed.plot.names import numbered
 from tripshed.plot.privacy import FEWEST_TRIPS, HIDDEN_END_M
 from tripshed.plot.public import ELLIPSE_STEP_M
 from tripshed.plot.style import COUNT, PERCENT, TENTHS, Texts
-from tripshed.report.blocks import (
-    Block,
-    Column,
-    Folded,
-    MapBlock,
-    Section,
-    TableBlock,
-)
+from tripshed.report.blocks import Block, Column, Folded, MapBlock, Section, TableBlock
 from tripshed.report.district_statements import accuracy_of_purposes
 
 _DISTRICTS = (

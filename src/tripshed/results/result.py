@@ -15,13 +15,13 @@ from tripshed.core.errors import InputError
 from tripshed.core.findings import Findings
 from tripshed.core.options import takes
 from tripshed.core.progress import stage
-from tripshed.core.sources import FileName, Graph, LayerSource, TripSource
+from tripshed.core.sources import FileName, LayerSource, StreetGraph, TripSource
 from tripshed.core.workers import Workers
 from tripshed.demand.findings import Demand
 from tripshed.districts.findings import Districts
 from tripshed.io.options import ReadOptions
 from tripshed.patterns.findings import Patterns
-from tripshed.results import folder as files
+from tripshed.results import files
 from tripshed.results.atomic import whole_folder
 from tripshed.results.exports import export
 from tripshed.results.options import SaveArguments, SaveOptions
@@ -233,7 +233,7 @@ class TrafficResult(Result, Traffic):
     """The fleet's traffic; `links` gives each direction of each road its trips and speed."""
 
     def predict_durations(
-        self, trips: TripSource, roads: Roads | LayerSource | Graph
+        self, trips: TripSource, roads: Roads | LayerSource | StreetGraph
     ) -> pd.DataFrame:
         """Say how long the routes of other trips usually take at their hour.
 

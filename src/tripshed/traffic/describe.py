@@ -11,17 +11,10 @@ import shapely
 from tripshed.core.arrays import Floats, Ints, ratio, whole_if_possible
 from tripshed.core.projection import WGS84
 from tripshed.places.gazetteer import Gazetteer
-from tripshed.traffic.clock import (
-    NO_TIME,
-    PERIODS,
-    SLOTS,
-    hours_observed,
-    slot_columns,
-)
-from tripshed.traffic.counting import Counter
+from tripshed.traffic.clock import NO_TIME, PERIODS, SLOTS, hours_observed, slot_columns
+from tripshed.traffic.counting import METRES, SECONDS, TIMED, TRIPS, TrafficCounter
 from tripshed.traffic.findings import VEHICLES, Traffic, TrafficCounts, TrafficScores
 from tripshed.traffic.streets import cross_streets
-from tripshed.traffic.totals import METRES, SECONDS, TIMED, TRIPS
 from tripshed.trips.trips import Trips
 
 _KMH = 3.6
@@ -30,7 +23,7 @@ _MOSTLY_MATCHED = 0.95
 
 
 def describe(
-    trips: Trips, counter: Counter, places: Gazetteer, parameters: dict[str, Any]
+    trips: Trips, counter: TrafficCounter, places: Gazetteer, parameters: dict[str, Any]
 ) -> Traffic:
     """Return the findings, without the routes and the fit of durations."""
     slot = counter.starts.slots()
@@ -77,7 +70,7 @@ def _number(value: float | Floats) -> float | None:
     return float(value) if np.isfinite(value) else None
 
 
-def _links(counter: Counter, days: float, *, dated: bool) -> gpd.GeoDataFrame:
+def _links(counter: TrafficCounter, days: float, *, dated: bool) -> gpd.GeoDataFrame:
     edges, totals = counter.roads.edges, counter.totals
     street = counter.streets.table.iloc[counter.streets.of_edge].reset_index(drop=True)
     columns: dict[str, Any] = {
@@ -100,7 +93,7 @@ def _links(counter: Counter, days: float, *, dated: bool) -> gpd.GeoDataFrame:
     return links
 
 
-def _hours(counter: Counter, observed: Floats, *, dated: bool) -> pd.DataFrame:
+def _hours(counter: TrafficCounter, observed: Floats, *, dated: bool) -> pd.DataFrame:
     edge, slot = np.nonzero(counter.totals.hours[:, :NO_TIME, TRIPS])
     figures = _figures(counter.totals.hours[edge, slot])
     columns = {
@@ -113,7 +106,7 @@ def _hours(counter: Counter, observed: Floats, *, dated: bool) -> pd.DataFrame:
     return pd.DataFrame(columns | figures, copy=False)
 
 
-def _profile(counter: Counter, slot: Ints, observed: Floats, *, dated: bool) -> pd.DataFrame:
+def _profile(counter: TrafficCounter, slot: Ints, observed: Floats, *, dated: bool) -> pd.DataFrame:
     hours = counter.totals.hours
     metres, seconds = hours[..., METRES], hours[..., SECONDS]
     usual_s = ratio(seconds.sum(axis=1), metres.sum(axis=1), of_nothing=0) @ metres
@@ -129,7 +122,9 @@ def _profile(counter: Counter, slot: Ints, observed: Floats, *, dated: bool) -> 
     return pd.DataFrame(slot_columns(held, dated=dated) | columns)
 
 
-def _streets(counter: Counter, links: gpd.GeoDataFrame, places: Gazetteer) -> gpd.GeoDataFrame:
+def _streets(
+    counter: TrafficCounter, links: gpd.GeoDataFrame, places: Gazetteer
+) -> gpd.GeoDataFrame:
     street = counter.streets.of_edge
     peak = links["trips"].groupby(street).idxmax().to_numpy()
     busiest = links.iloc[peak].reset_index(drop=True)
@@ -150,7 +145,7 @@ def _streets(counter: Counter, links: gpd.GeoDataFrame, places: Gazetteer) -> gp
     return gpd.GeoDataFrame(table.reset_index(drop=True), crs=WGS84)
 
 
-def _share_and_errors(counter: Counter) -> dict[str, Floats]:
+def _share_and_errors(counter: TrafficCounter) -> dict[str, Floats]:
     """Return each street's share of the trips, and the standard errors of its share and speed.
 
     An error is the greater of that from trip to trip and that from day to day.
@@ -186,7 +181,7 @@ def _labels(streets: pd.DataFrame, peaks: gpd.GeoSeries, places: Gazetteer) -> "
     return labels
 
 
-def _scores(trips: Trips, counter: Counter) -> TrafficScores:
+def _scores(trips: Trips, counter: TrafficCounter) -> TrafficScores:
     has_path, driven_m = trips.paths.sizes > 0, counter.totals.driven_m
     path_m = (np.nan_to_num(trips.table["distance_m"].to_numpy(float)) * counter.weight)[has_path]
     length_m = counter.roads.edges["length_m"].to_numpy()
@@ -207,7 +202,7 @@ def _scores(trips: Trips, counter: Counter) -> TrafficScores:
     )
 
 
-def _city_error(counter: Counter) -> float:
+def _city_error(counter: TrafficCounter) -> float:
     """Return the relative standard error of all the speeds together, by trips or else by days."""
     days = counter.totals.days
     by_trips = counter.trip_spread / np.sqrt(np.count_nonzero(counter.timed_s) or 1)
@@ -219,7 +214,7 @@ def _city_error(counter: Counter) -> float:
     return float(max(by_trips, by_days))
 
 
-def _notes(counter: Counter, scores: TrafficScores) -> Iterator[str]:
+def _notes(counter: TrafficCounter, scores: TrafficScores) -> Iterator[str]:
     if scores["matched_share"] < _MOSTLY_MATCHED:
         yield (
             f"{1 - scores['matched_share']:.0%} of the paths' length lies outside these roads or "

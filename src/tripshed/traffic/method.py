@@ -16,7 +16,7 @@ from tripshed.matching.method import match_in_batches
 from tripshed.matching.options import MatchingOptions
 from tripshed.places.gazetteer import Gazetteer
 from tripshed.roads.roads import Roads
-from tripshed.traffic.counting import Counter
+from tripshed.traffic.counting import TrafficCounter
 from tripshed.traffic.describe import describe
 from tripshed.traffic.durations import RoadTimes, calibrate
 from tripshed.traffic.findings import Traffic
@@ -40,7 +40,7 @@ def find_traffic(
         UnsuitableTripsError: The trips have no paths, or none lies on the roads.
     """
     batches = match_in_batches(trips, roads, options, workers, TRIPS_PER_BATCH)
-    counter = Counter(trips, roads)
+    counter = TrafficCounter(trips, roads)
     latest: list[tuple[Trips, Matches]] = []
 
     def counted_routes() -> Iterator[gpd.GeoDataFrame]:

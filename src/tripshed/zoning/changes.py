@@ -17,12 +17,8 @@ from tripshed.core.arrays import Bools, Floats, Ints, Shapes
 from tripshed.evidence.chance import chance_variance, end_shares, modularity_terms
 from tripshed.evidence.structure import ERRORS_IN_INTERVAL, KEEPS_TRIPS
 from tripshed.roads.zones import MAX_GAP_M
-from tripshed.zoning.ends import Sample
-from tripshed.zoning.measures import (
-    Estimate,
-    containment_lead,
-    modularity_lead,
-)
+from tripshed.zoning.ends import ScoredTrips
+from tripshed.zoning.measures import Estimate, containment_lead, modularity_lead
 
 LEAST_GAIN = 0.001
 NEW_ZONE = -1
@@ -38,7 +34,7 @@ _MOST_TRIED = 300
 _LEAST_CONTACT = 0.1
 
 
-class Cut(NamedTuple):
+class ZoneCut(NamedTuple):
     """The part of `zone` beyond `offset_m` in a direction goes to `to_zone`, for some `gain`."""
 
     gain: float
@@ -64,7 +60,7 @@ class Cut(NamedTuple):
 class Change(NamedTuple):
     """A cut that held on unseen trips, its part in metres, and the ends that lie in that part."""
 
-    cut: Cut
+    cut: ZoneCut
     part: shapely.Geometry
     origins: Bools
     destinations: Bools
@@ -72,7 +68,7 @@ class Change(NamedTuple):
     containment_gain: float
 
 
-def best_changes(flows: Flows, sample: Sample, polygons: Shapes, most: int) -> list[Change]:
+def best_changes(flows: Flows, sample: ScoredTrips, polygons: Shapes, most: int) -> list[Change]:
     """Return up to `most` changes to different zones, by falling gain. Polygons are in metres."""
     if not (most and sample.first_half.any() and sample.second_half.any()):
         return []
@@ -99,14 +95,14 @@ def _holds(gain: Estimate, after: Flows) -> bool:
     return bool(beats_chance and gain.value >= max(LEAST_GAIN, errors * error))
 
 
-def _cuts(flows: Flows, sample: Sample, polygons: Shapes) -> list[Cut]:
+def _cuts(flows: Flows, sample: ScoredTrips, polygons: Shapes) -> list[ZoneCut]:
     """Return the cuts of the busiest zones that gain on these trips, the best first."""
     shares, seen = end_shares(*flows, len(polygons)), flows.trips > 0
     origin, dest, trips = flows.where(seen)
     own, other = np.append(origin, dest), np.append(dest, origin)
     points = np.concatenate([sample.origins[seen, :2], sample.destinations[seen, :2]])
     weights, tree = np.tile(trips / trips.sum(), 2), shapely.STRtree(polygons)
-    cuts: list[Cut] = []
+    cuts: list[ZoneCut] = []
     for zone in np.argsort(-shares, kind="stable")[: min(_MOST_ZONES, np.count_nonzero(shares))]:
         ends = np.flatnonzero(own == zone)
         ends = ends[:: -(-len(ends) // _MOST_ENDS)]
@@ -126,7 +122,7 @@ def _cuts_of(
     partners: Floats,
     partner_zones: Ints,
     weights: Floats,
-) -> Iterator[Cut]:
+) -> Iterator[ZoneCut]:
     """Yield the cuts of one zone that gain, given its trip ends and the other ends of those trips.
 
     A part with the share s of all ends leaves a zone with the share a for one with the share b.
@@ -163,10 +159,12 @@ def _cuts_of(
         sound[1:] &= part[1:] <= 0.55 * shares[zone]
         offsets_m = np.append(-np.inf, lines)
         for row, column in np.argwhere(sound & (gains >= LEAST_GAIN)):
-            yield Cut(gains[row, column], zone, int(targets[column]), direction, offsets_m[row])
+            yield ZoneCut(gains[row, column], zone, int(targets[column]), direction, offsets_m[row])
 
 
-def _chosen(cuts: list[Cut], polygons: Shapes, most: int) -> Iterator[tuple[Cut, shapely.Geometry]]:
+def _chosen(
+    cuts: list[ZoneCut], polygons: Shapes, most: int
+) -> Iterator[tuple[ZoneCut, shapely.Geometry]]:
     """Yield the best cuts that can be drawn and that share no zone, each with its part."""
     used: set[int] = set()
     kinds: Counter[str] = Counter()
@@ -185,7 +183,7 @@ def _chosen(cuts: list[Cut], polygons: Shapes, most: int) -> Iterator[tuple[Cut,
             yield cut, part
 
 
-def _part(polygon: shapely.Geometry, cut: Cut) -> shapely.Geometry:
+def _part(polygon: shapely.Geometry, cut: ZoneCut) -> shapely.Geometry:
     if cut.kind == "merge":
         return polygon
     middle, reach_m = shapely.get_coordinates(polygon.centroid)[0], 2 * polygon.envelope.length

@@ -16,14 +16,8 @@ from tripshed.places.gazetteer import Gazetteer
 from tripshed.places.groups import compass
 from tripshed.trips.trips import Trips
 from tripshed.zoning.changes import Change
-from tripshed.zoning.ends import Ends, Sample
-from tripshed.zoning.measures import (
-    compactness,
-    containment_lead,
-    measure,
-    modularity_lead,
-    summed,
-)
+from tripshed.zoning.ends import Ends, ScoredTrips
+from tripshed.zoning.measures import compactness, containment_lead, measure, modularity_lead, summed
 from tripshed.zoning.zonings import Zoning
 
 _LEAD_COLUMNS = [
@@ -93,7 +87,7 @@ def trip_table(trips: Trips, zonings: Mapping[str, Zoning], scored: Bools) -> pd
     return own.assign(**columns, scored=scored)
 
 
-def comparison_table(zonings: Mapping[str, Zoning], sample: Sample) -> pd.DataFrame:
+def comparison_table(zonings: Mapping[str, Zoning], sample: ScoredTrips) -> pd.DataFrame:
     """Return `ZoningScores.comparisons`."""
     rows = []
     for against, name in combinations(zonings, 2):
@@ -104,7 +98,7 @@ def comparison_table(zonings: Mapping[str, Zoning], sample: Sample) -> pd.DataFr
 
 
 def period_table(
-    periods: Mapping[str, Trips], trips: Trips, zonings: Mapping[str, Zoning], sample: Sample
+    periods: Mapping[str, Trips], trips: Trips, zonings: Mapping[str, Zoning], sample: ScoredTrips
 ) -> pd.DataFrame | None:
     """Return `ZoningScores.periods`, without the periods that have no scored trip."""
     ids, rows = trips.table["trip_id"].iloc[sample.rows], []
@@ -124,7 +118,7 @@ def change_layer(
     names: Sequence[str],
     counts: Floats | Ints,
     ends: Ends,
-    sample: Sample,
+    sample: ScoredTrips,
     places: Gazetteer,
 ) -> gpd.GeoDataFrame:
     """Return the rows of `ZoningScores.changes` for one zoning. `counts` are the scored rows'."""

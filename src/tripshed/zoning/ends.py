@@ -67,7 +67,7 @@ class Ends(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Sample:
+class ScoredTrips:
     """The rows that are scored, as observed trips in two random halves.
 
     Attributes:

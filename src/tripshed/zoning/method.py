@@ -23,7 +23,7 @@ from tripshed.roads.network import in_metres
 from tripshed.trips.trips import Trips
 from tripshed.zoning import describe
 from tripshed.zoning.changes import best_changes
-from tripshed.zoning.ends import Ends, Sample
+from tripshed.zoning.ends import Ends, ScoredTrips
 from tripshed.zoning.findings import ZoningScores, ZoningSummary
 from tripshed.zoning.kmeans import fit_kmeans, kmeans_outlines, nearest_centres
 from tripshed.zoning.measures import Estimate, compactness, measure, modularity_lead, summed
@@ -57,7 +57,7 @@ def score_zonings(
             f"No trip lies within all of {listed(zonings)}, so they cannot be compared. Score each "
             "by itself."
         )
-    sample = Sample.of(trips, ends, scored, options)
+    sample = ScoredTrips.of(trips, ends, scored, options)
     null = None
     if not options.quick:
         with workers.stage("Pairing the trip ends again by distance"):
@@ -112,7 +112,7 @@ class _Scorer:
 
     counts: Floats | Ints
     ends: Ends
-    sample: Sample
+    sample: ScoredTrips
     null: GravityModel | None
     options: ScoreOptions
     places: Gazetteer
