@@ -1,11 +1,12 @@
 """Where trips start and end: their counts in cells, and the hot spots among them."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 import geopandas as gpd
 import numpy as np
 import pandas as pd
 import shapely
+from numpy.typing import NDArray
 from scipy.spatial import KDTree
 
 from tripshed.core.arrays import Floats, Ints, Shapes
@@ -29,6 +30,9 @@ _CELL_SIZES_M = (300, 400, 600, 800, 1200, 1600, 2400, 4000)
 _WELL_FILLED_SHARE, _WELL_FILLED_ENDS, _MOST_FILLED = 0.85, 10, 5000
 _ROW_HEIGHT = np.sqrt(3) / 2
 _CORNERS = np.exp(1j * np.radians(np.arange(30, 390, 60))) / np.sqrt(3)
+
+# Metres east and north, as the parts of complex numbers.
+_Positions: TypeAlias = NDArray[Any]
 
 
 class CountedEnds(NamedTuple):
@@ -78,10 +82,10 @@ def _in_zones(
     return CountedEnds(cells, _busiest(cells, rows), ZONES, None, [])
 
 
-def _hexagons(ends: Floats) -> tuple[float, Ints, Floats]:
+def _hexagons(ends: _Positions) -> tuple[float, Ints, _Positions]:
     """Return the width of the hexagons, the hexagon of each end, and their middles.
 
-    Positions are complex numbers of metres. The middles lie on two interlaced lattices.
+    The middles lie on two interlaced lattices.
     """
     for cell_m in _CELL_SIZES_M:
         steps = cell_m, 2 * _ROW_HEIGHT * cell_m
@@ -96,7 +100,7 @@ def _hexagons(ends: Floats) -> tuple[float, Ints, Floats]:
 
 
 def _peaks(
-    ends: Floats, rows: Tally, projection: Projection, places: Gazetteer
+    ends: _Positions, rows: Tally, projection: Projection, places: Gazetteer
 ) -> gpd.GeoDataFrame:
     """Find the circles that hold far more ends than a typical one, and than their surroundings."""
     square, middles = _distinct(_rounded(ends, _BIN_M, _BIN_M))
@@ -162,15 +166,15 @@ def _layer(rows: Tally, unit: Ints, shapes: Shapes) -> gpd.GeoDataFrame:
     return gpd.GeoDataFrame(counts, geometry=gpd.GeoSeries(shapes), crs=WGS84)
 
 
-def _rounded(positions: Floats, across_m: float, up_m: float) -> Floats:
+def _rounded(positions: _Positions, across_m: float, up_m: float) -> _Positions:
     east, north = (positions.real / across_m).round(), (positions.imag / up_m).round()
     return np.asarray(east * across_m + 1j * north * up_m)
 
 
-def _distinct(positions: Floats) -> tuple[Ints, Floats]:
+def _distinct(positions: _Positions) -> tuple[Ints, _Positions]:
     """Return the place of each position among the distinct ones, or -1 for none, and those."""
     return pd.factorize(np.where(np.isfinite(positions), positions, np.nan), sort=True)
 
 
-def _as_rows(positions: Floats) -> Floats:
+def _as_rows(positions: _Positions) -> Floats:
     return np.column_stack([positions.real, positions.imag])

@@ -37,11 +37,12 @@ class Tally(NamedTuple):
 
     def by(self, group: Ints, groups: int) -> Self:
         """Add up the rows of each group. A row of group -1 is in none."""
-        return type(self)(*(np.bincount(group + 1, each, groups + 1)[1:] for each in self))
+        totals = (np.bincount(group + 1, each, groups + 1)[1:].astype(float) for each in self)
+        return type(self)(*totals)
 
 
 def grade_excess(records: Floats, excess: Floats, tests: int) -> Ints:
     """Grade Poisson counts that are `excess` times their limit, as positions in `GRADES`."""
     expected = ratio(records, excess, 1.0)
     chance = np.where(excess > 1, gammainc(records, expected) * tests, 1)
-    return (chance < _FAIR_CHANCE).astype(int) + (chance < _SOLID_CHANCE)
+    return np.asarray((chance < _FAIR_CHANCE).astype(int) + (chance < _SOLID_CHANCE))

@@ -162,6 +162,7 @@ def _hot_spots(spots: pd.DataFrame) -> list[Layer]:
     # A junction's area, after the comma, would double the length of its label.
     names = [name.partition(", ")[0] for name in spots["name"]]
     (labels,) = name_labels(points, names, {})
+    none = np.full(len(points), None)
     texts = [
         (badges(points, numbers, np.full(numbers.max() + 1, INK), LINK, {}), _MOST_NUMBERED),
         (replace(labels, link=LINK, groups=numbers), _MOST_NAMED),
@@ -173,7 +174,7 @@ def _hot_spots(spots: pd.DataFrame) -> list[Layer]:
     facts |= {DROPOFFS: format_column(spots["dropoffs"], COUNT)}
     return [
         Layer(mark="dot", shapes=points, size=7, link=LINK, groups=numbers, facts=facts),
-        *(replace(layer, shapes=np.where(numbers <= most, points, None)) for layer, most in texts),
+        *(replace(layer, shapes=np.where(numbers <= most, points, none)) for layer, most in texts),
         *(replace(layer, chosen_only=True) for layer, _ in texts),
     ]
 
@@ -181,7 +182,7 @@ def _hot_spots(spots: pd.DataFrame) -> list[Layer]:
 def _classes(counts: Floats, colours: tuple[str, ...]) -> Scale:
     """Class counts at round numbers, with the busiest few in a class of their own."""
     known = counts[np.isfinite(counts)]
-    rough = np.quantile(known, _CLASS_QUANTILES[-len(colours) + 1 :]) if len(known) else []
+    rough = np.quantile(known if len(known) else [0], _CLASS_QUANTILES[-len(colours) + 1 :])
     # Counts that differ by chance alone must not spread over the whole ramp.
     breaks: list[float] = []
     for edge in (float(f"{each:.1g}") for each in rough):

@@ -54,7 +54,7 @@ _BEYOND = Column(
     _FINE_PERCENT,
     "how much rarer crossings are than distance explains",
 )
-_MODULARITY = "Modularity is the share of trips kept in their zone, less what chance would keep."
+_ON_MODULARITY = "Modularity is the share of trips kept in their zone, less what chance would keep."
 
 
 def statements(found: ZoningScores) -> list[Statement]:
@@ -72,7 +72,7 @@ def statements(found: ZoningScores) -> list[Statement]:
     ]
     for number, said in enumerate(told):
         if "modularity" in f"{said.sentence} {said.because}".lower():
-            told[number] = said._replace(because=f"{said.because} {_MODULARITY}")
+            told[number] = said._replace(because=f"{said.because} {_ON_MODULARITY}")
             break
     return [*(said._replace(where=Where()) for said in told), *withheld, _coverage(found)]
 
