@@ -44,7 +44,8 @@ def test_one_far_route_brings_a_close_up_of_the_others():
     routes = found.routes.copy()
     start = shapely.get_coordinates(routes.geometry[0])[0]
     routes.loc[0, "geometry"] = shapely.LineString([start, start + 0.5])
-    drawn = pattern_map(public(replace(found, routes=routes)))
+    shown = public(replace(found, routes=routes))
+    drawn = pattern_map(shown)
     (close_up,) = drawn.close_ups.values()
-    assert shapely.box(*close_up).contains(routes.geometry[1:].union_all())
+    assert shapely.box(*close_up).contains(shapely.union_all(shown.routes["geometry"][1:]))
     assert close_up.span_deg < drawn.bounds.span_deg / 4

@@ -316,7 +316,7 @@ def _frames(shown: pd.DataFrame, density: pd.DataFrame) -> dict[str, Bounds]:
     whole, points = Bounds.around(routes), shapely.get_coordinates(spaced)
     middle = shapely.Point(np.median(points, axis=0))
     reach = shapely.hausdorff_distance(routes, middle)
-    crowded = reach <= 2.5 * np.median(reach)
+    crowded = reach <= 2 * np.median(reach)
     centre = Bounds.around(routes[crowded])
     if crowded.sum() < _FEWEST_CROWDED or centre.span_deg > whole.span_deg / 2:
         return {"": whole}
