@@ -13,11 +13,18 @@ from numpy.typing import ArrayLike
 from tripshed.core.antimeridian import longitudes_near
 from tripshed.core.arrays import Floats, Ints, Shapes
 from tripshed.core.projection import WGS84, Projection
-from tripshed.places.airports import Airports
 from tripshed.places.cities import City, city_at, towns_among
 from tripshed.places.groups import LocatedEnds, Squares, bearing_from, middle_of
-from tripshed.places.sources import Anchor, Found, NamedPoints, NamedPolygons, Source, sources_in
-from tripshed.places.streets import Streets
+from tripshed.places.sources import (
+    Airports,
+    Anchor,
+    FoundNames,
+    NamedPoints,
+    NamedPolygons,
+    NamedStreets,
+    Source,
+    sources_in,
+)
 from tripshed.roads.network import Network, trip_ends
 from tripshed.roads.roads import Roads
 from tripshed.trips.trips import Trips
@@ -130,13 +137,13 @@ class Gazetteer:
             labels.append((names[code], *source.anchor(code, *middle)))
         return labels
 
-    def _look_ups(self, lon: Floats, lat: Floats) -> list[Callable[[], Found]]:
+    def _look_ups(self, lon: Floats, lat: Floats) -> list[Callable[[], FoundNames]]:
         """Return a function for each source, which looks the positions up when first called."""
         if not len(lon):
             return []
         airports = self._airports.find(lon, lat)
 
-        def find(source: Source) -> Found:
+        def find(source: Source) -> FoundNames:
             return source.find(lon, lat).under(airports)
 
         sources = [*self._places, *filter(None, [self._streets])]
@@ -188,6 +195,6 @@ class Gazetteer:
         return [source for layer in layers for source in sources_in(layer, projection)]
 
     @cached_property
-    def _streets(self) -> Streets | None:
-        streets = Streets(self.network) if isinstance(self.network, Roads) else None
+    def _streets(self) -> NamedStreets | None:
+        streets = NamedStreets(self.network) if isinstance(self.network, Roads) else None
         return streets if streets and streets.names else None

@@ -13,7 +13,7 @@ from scipy import sparse
 from tripshed.core.antimeridian import longitudes_near
 from tripshed.core.arrays import Bools, Floats, Ints, ratio, weighted_quantile
 from tripshed.places.cities import City, city_at, distances_km, offsets_km
-from tripshed.places.sources import Found
+from tripshed.places.sources import FoundNames
 
 Table = TypeVar("Table", bound=pd.DataFrame)
 
@@ -100,7 +100,7 @@ class LocatedEnds:
     """
 
     squares: Squares
-    look_ups: list[Callable[[], Found]]
+    look_ups: list[Callable[[], FoundNames]]
     bearing: Callable[[float, float], str]
 
     def name_groups(self, labels: Ints, *, distinct: bool = True) -> pd.DataFrame:
@@ -190,7 +190,7 @@ class LocatedEnds:
         return [side if sides.count(side) == 1 else f"{side} {n:.0f}" for side, n in numbered]
 
 
-def _name_from(found: Found, group: _Group, totals: Floats) -> _Name:
+def _name_from(found: FoundNames, group: _Group, totals: Floats) -> _Name:
     """Name a group after one place of a source, or two if one does not hold most of its ends."""
     shares = _by_place(found, group.squares, group.shares)
     if not shares.any():
@@ -226,11 +226,11 @@ def _joined(names: list[str]) -> str:
     return " & ".join(names)
 
 
-def _by_place(found: Found, squares: Ints, weights: Floats) -> Floats:
+def _by_place(found: FoundNames, squares: Ints, weights: Floats) -> Floats:
     return np.asarray(np.bincount(found.codes[squares] + 1, weights, len(found.names) + 1)[1:])
 
 
-def _busiest_but(name: str, found: Found, group: _Group) -> str:
+def _busiest_but(name: str, found: FoundNames, group: _Group) -> str:
     """Return the place with most of a group's ends that is not yet in its name, or nothing."""
     shares = _by_place(found, group.squares, group.shares)
     codes = np.argsort(-shares, kind="stable")[:3]

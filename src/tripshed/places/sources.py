@@ -1,6 +1,8 @@
-"""Named polygons and points, and which of them lies at a position."""
+"""The sources of names: named polygons and points, streets and airports."""
 
 import re
+from collections.abc import Sequence
+from functools import cache, cached_property
 from typing import Any, NamedTuple, Protocol, Self
 
 import geopandas as gpd
@@ -12,6 +14,10 @@ from tripshed.core.antimeridian import longitudes_near, shapes_near
 from tripshed.core.arrays import Bools, Floats, Ints, Shapes
 from tripshed.core.polygons import locate
 from tripshed.core.projection import Projection
+from tripshed.places.cities import distances_km, offsets_km
+from tripshed.roads.network import in_metres
+from tripshed.roads.roads import Roads
+from tripshed.roads.snapping import EdgeTree, index_lines, nearest_lines
 
 # A position this near to a named point is at it. Farther off, it is only in its area.
 AT_POINT_M = 250.0
@@ -27,7 +33,7 @@ _ADDRESS = re.compile(
 )
 
 
-class Found(NamedTuple):
+class FoundNames(NamedTuple):
     """What one source calls each of some positions.
 
     Attributes:
@@ -42,13 +48,13 @@ class Found(NamedTuple):
     exact: Bools
     streets: bool = False
 
-    def under(self, other: Self) -> "Found":
+    def under(self, other: Self) -> "FoundNames":
         """Return the other source's names where it has any, and these elsewhere."""
         names = list(dict.fromkeys([*self.names, *other.names]))
         theirs = np.array([*map(names.index, other.names), -1])[other.codes]
         covered = theirs >= 0
         codes = np.where(covered, theirs, self.codes)
-        return Found(names, codes, np.where(covered, other.exact, self.exact), self.streets)
+        return FoundNames(names, codes, np.where(covered, other.exact, self.exact), self.streets)
 
     def exact_names(self) -> list[str | None]:
         """Return the name of the place that each position is in or at."""
@@ -67,7 +73,7 @@ class Anchor(NamedTuple):
 class Source(Protocol):
     """Anything that has names for WGS84 positions."""
 
-    def find(self, lon: Floats, lat: Floats) -> Found:
+    def find(self, lon: Floats, lat: Floats) -> FoundNames:
         """Return the place at each position."""
 
     def anchor(self, code: int, lon: float, lat: float) -> Anchor:
@@ -83,10 +89,10 @@ class NamedPolygons:
         self._meridian = projection.meridian
         self._polygons = shapes_near(polygons[order], self._meridian)
 
-    def find(self, lon: Floats, lat: Floats) -> Found:
+    def find(self, lon: Floats, lat: Floats) -> FoundNames:
         """Return the area that holds each position."""
         rows = locate(self._polygons, longitudes_near(lon, self._meridian), lat)
-        return Found(self._names, np.append(-1, self._codes)[rows], rows > 0)
+        return FoundNames(self._names, np.append(-1, self._codes)[rows], rows > 0)
 
     def anchor(self, code: int, lon: float, lat: float) -> Anchor:
         """Return the point that lies deepest in the nearest part of a named area."""
@@ -109,12 +115,12 @@ class NamedPoints:
         spacing_m = np.median(self._tree.query(metres[usable], [2])[0]) if usable.any() else 0
         self._reach_m = np.clip(spacing_m, AT_POINT_M, _FARTHEST_M)
 
-    def find(self, lon: Floats, lat: Floats) -> Found:
+    def find(self, lon: Floats, lat: Floats) -> FoundNames:
         """Return the nearest point in reach of each position."""
         metres = np.column_stack(self._projection.to_metres(lon, lat))
         metres[~np.isfinite(metres)] = 0
         distances_m, rows = self._tree.query(metres, distance_upper_bound=self._reach_m)
-        return Found(self._names, np.append(self._codes, -1)[rows], distances_m <= AT_POINT_M)
+        return FoundNames(self._names, np.append(self._codes, -1)[rows], distances_m <= AT_POINT_M)
 
     def anchor(self, code: int, lon: float, lat: float) -> Anchor:
         """Return the nearest of the points that have a name."""
@@ -185,3 +191,171 @@ def coded(names: "pd.Series[str]") -> tuple[Ints, list[str]]:
     """Return each name's place among the distinct names in order, -1 for a blank, and those."""
     codes, distinct = pd.factorize(names, sort=True)
     return codes, list(distinct)
+
+
+# A shorter street has so few houses that its name is all but an address.
+_SHORTEST_STREET_M = 400.0
+_ON_STREET_M = 100.0
+_ALONG_M = 20.0
+_STEP_M = 10.0
+# A line that only crosses a street is nearest to it for less than this.
+_SHORTEST_RUN_M = 60.0
+
+
+class NamedStreets:
+    """The roads that have a name, or else a route number, and are no private lane."""
+
+    def __init__(self, roads: Roads) -> None:
+        links = roads.links
+        names = tidy_names(links["name"]).fillna(links["ref"].reset_index(drop=True))
+        length_m = pd.Series(links["length_m"].to_numpy()).groupby(names).transform("sum")
+        self._codes, self.names = coded(names.where(length_m >= _SHORTEST_STREET_M))
+        self._roads = roads
+
+    def find(self, lon: Floats, lat: Floats) -> FoundNames:
+        """Return the street that each position is on."""
+        codes = self._nearest(*self._roads.projection.to_metres(lon, lat), _ON_STREET_M)
+        return FoundNames(self.names, codes, codes >= 0, streets=True)
+
+    def anchor(self, code: int, lon: float, lat: float) -> Anchor:
+        """Return the middle of the nearest segment of a street, and the way that it runs."""
+        lines = self._roads.segments.geometry.to_numpy()[self._codes == code]
+        line = lines[shapely.distance(lines, shapely.Point(lon, lat)).argmin()]
+        spots = shapely.line_interpolate_point(line, [0, 0.5, 1], normalized=True)
+        start, middle, end = shapely.get_coordinates(spots)
+        east, north = offsets_km(*start, *end)
+        return Anchor(middle[0], middle[1], (np.degrees(np.arctan2(north, east)) + 90) % 180 - 90)
+
+    def junctions(self, lon: Floats, lat: Floats) -> list[str | None]:
+        """Name the nearest meeting of two streets, as in "Market St at 4th St", if one is near."""
+        x, y, pairs = self._junctions
+        names: list[str | None] = []
+        for east, north in zip(*self._roads.projection.to_metres(lon, lat), strict=True):
+            distances_m = np.hypot(x - east, y - north)
+            near = distances_m.min(initial=np.inf) <= AT_POINT_M
+            names.append(pairs[distances_m.argmin()] if near else None)
+        return names
+
+    def along(self, lines: Shapes, most: int) -> list[list[str]]:
+        """Return the streets that each WGS84 line runs along, the longest run first."""
+        flat = shapely.segmentize(in_metres(lines, self._roads.projection), _STEP_M)
+        parts, line = shapely.get_parts(flat, return_index=True)
+        points, part = shapely.get_coordinates(parts, return_index=True)
+        starts = np.flatnonzero(part[1:] == part[:-1])
+        first, second = points[starts], points[starts + 1]
+        x, y = (first + second).T / 2
+        steps = pd.DataFrame(
+            {
+                "line": line[part[starts]],
+                "street": self._nearest(x, y, _ALONG_M),
+                "length_m": np.hypot(*(second - first).T),
+            }
+        )
+        steps = steps[steps["street"] >= 0]
+        # Each stretch counts alone, so that crossing a street several times is no run along it.
+        stretch = steps[["line", "street"]].diff().any(axis=1).cumsum()
+        steps = steps[steps.groupby(stretch)["length_m"].transform("sum") >= _SHORTEST_RUN_M]
+        runs = steps.groupby(["line", "street"], as_index=False).sum()
+        runs = (
+            runs.sort_values("length_m", ascending=False, kind="stable").groupby("line").head(most)
+        )
+        streets: list[list[str]] = [[] for _ in lines]
+        for row, street in zip(runs["line"], runs["street"], strict=True):
+            streets[row].append(self.names[street])
+        return streets
+
+    def _nearest(self, x: Floats, y: Floats, reach_m: float) -> Ints:
+        rows = nearest_lines(self._tree, x, y, reach_m)[0]
+        return np.append(self._codes[self._codes >= 0], -1)[rows]
+
+    @cached_property
+    def _tree(self) -> EdgeTree:
+        named = self._roads.segments.geometry.to_numpy()[self._codes >= 0]
+        return index_lines(named, self._roads.projection)
+
+    @cached_property
+    def _junctions(self) -> tuple[Floats, Floats, list[str]]:
+        """The x and y of each node where streets meet, and the names of its two longest."""
+        links = self._roads.links.assign(street=self._codes)[self._codes >= 0]
+        links["street_m"] = links.groupby("street")["length_m"].transform("sum")
+        ends = links.melt(["street", "street_m"], ["from_node", "to_node"], value_name="node")
+        ends = ends.drop_duplicates(["node", "street"])
+        ends = ends.sort_values(["street_m", "street"], ascending=False)
+        rank = ends.groupby("node").cumcount()
+        pairs = ends[rank == 0].merge(ends[rank == 1], on="node")
+        lon, lat = self._roads.nodes.to_numpy()[pairs["node"]].T
+        streets = zip(pairs["street_x"], pairs["street_y"], strict=True)
+        names = [f"{self.names[one]} at {self.names[other]}" for one, other in streets]
+        return *self._roads.projection.to_metres(lon, lat), names
+
+
+# The list has one point for each airport, between its runways. Terminals lie up to 2 km from it.
+_REACHES_KM = (2.0, 1.0)
+_NOT_FOR_AIRLINES = r"Heli|Seaplane|Air (?:Force )?Base|Air Station|AFB|Railway"
+_AIRPORT = re.compile(r"airport|a[eé]rop(?:ue|o)rt|flughafen|机场|機場|空港|공항", re.IGNORECASE)
+_LONGEST_NAME = 28
+
+
+class Airports:
+    """The airports at which these weighted trip ends gather, each with its reach.
+
+    The list has no outlines, and some airports lie among busy streets. So an airport reaches only
+    as far as it holds more ends than the ring out to twice that distance. An airport that is among
+    the user's `own` places keeps the name that it has there.
+    """
+
+    def __init__(self, lon: Floats, lat: Floats, weights: Floats, own: Sequence[Source]) -> None:
+        self._served: list[tuple[str, float, float, float]] = []
+        for airport in _near(lon, lat).to_dict("records"):
+            distance = distances_km(airport["lon"], airport["lat"], lon, lat)
+            for reach in _REACHES_KM:
+                if weights[distance <= reach].sum() > weights[distance <= 2 * reach].sum() / 2:
+                    name = _own_name(own, airport["lon"], airport["lat"])
+                    name = name or _short_name(airport["name"], airport["city"])
+                    self._served.append((name, airport["lon"], airport["lat"], reach))
+                    break
+
+    def find(self, lon: Floats, lat: Floats) -> FoundNames:
+        """Return the airport at each point."""
+        codes = np.full(len(lon), -1)
+        for code, (_, own_lon, own_lat, reach) in enumerate(self._served):
+            codes[distances_km(own_lon, own_lat, lon, lat) <= reach] = code
+        return FoundNames([airport[0] for airport in self._served], codes, codes >= 0)
+
+    def anchor(self, code: int, lon: float, lat: float) -> Anchor:
+        """Return the one point that the list has for an airport."""
+        return Anchor(*self._served[code][1:3])
+
+
+def _near(lon: Floats, lat: Floats) -> pd.DataFrame:
+    """Return the airports that have a point in their own tenth of a degree or one beside it."""
+    airports = _airports()
+    steps = np.add.outer([-10_000, 0, 10_000], [-1, 0, 1]).ravel()
+    around = np.add.outer(pd.unique(_squares(lon, lat)), steps)
+    near = airports[np.isin(_squares(*airports[["lon", "lat"]].to_numpy().T), around)]
+    return near[~near["name"].str.contains(_NOT_FOR_AIRLINES)]
+
+
+def _squares(lon: Floats, lat: Floats) -> Floats:
+    return np.asarray(np.floor(lon % 360 * 10) * 10_000 + np.floor(lat * 10))
+
+
+def _own_name(sources: Sequence[Source], lon: float, lat: float) -> str | None:
+    for source in sources:
+        names, codes, *_ = source.find(np.array([lon]), np.array([lat]))
+        if codes[0] >= 0 and _AIRPORT.search(names[codes[0]]):
+            return str(names[codes[0]])
+    return None
+
+
+def _short_name(name: str, city: str) -> str:
+    name = re.sub(r" (International|Intercontinental)(?= Airport)", "", name)
+    return f"{city} Airport" if len(name) > _LONGEST_NAME and city else name
+
+
+@cache
+def _airports() -> pd.DataFrame:
+    import airportsdata
+
+    airports = list(airportsdata.load("IATA").values())
+    return pd.DataFrame(airports, columns=["name", "city", "lon", "lat"])
