@@ -60,7 +60,7 @@ def test_run_says_what_it_skipped(tripshed, town_result):
     town_result.trips.table.filter(regex="_l(on|at)$").to_csv("ends.csv", index=False)
     outcome = tripshed("run", "ends.csv", "-o", "out")
     assert "Skipped communities" in outcome.stderr
-    assert list(ts.load("out").summary["skipped"]) == ["communities"]
+    assert list(ts.load("out").summary["skipped"]) == ["communities", "traffic"]
     assert ts.load("out").patterns.summary["parameters"]["ends_only"]
 
 
