@@ -23,6 +23,14 @@ def find(trips, network, **options):
     return find_communities(trips, network, CommunityOptions.of(**options), WORKERS)
 
 
+def joined(found, trips, level=1):
+    """The outline at all origins, then all destinations, by a spatial join; 0 for none."""
+    lon, lat = np.concatenate([trips.origins, trips.destinations], axis=1)
+    ends = gpd.GeoDataFrame(geometry=shapely.points(lon, lat), crs=4326)
+    outlines = found.outlines[found.outlines["level"] == level]
+    return ends.sjoin(outlines, how="left")["community"].fillna(0).to_numpy(int)
+
+
 def square_zones(corners):
     """Zones of about a kilometre, numbered from 0, at these (column, row)."""
     x, y = np.array(corners).T / 100

@@ -15,6 +15,7 @@ from tests.communities.cases import (
     WORKERS,
     all_connected,
     find,
+    joined,
     square_zones,
     trips_of,
     zone_trips,
@@ -60,22 +61,24 @@ def test_the_planted_communities_and_their_districts_are_recovered(found, roads)
 
 def test_the_tables_agree_with_a_count_of_the_trips(found, city, roads):
     origin, dest = roads.locate(city.trip_ends, WORKERS)
-    graph = igraph.Graph(len(roads), np.column_stack([origin, dest]).tolist())
     touching = np.append(origin, dest[dest != origin])
     assert (found.segments["trips"] == np.bincount(touching, minlength=len(roads))).all()
     for level, flows in found.flows.groupby("level"):
-        labels = found.segments[level_column(level)].to_numpy()
-        expected = pd.DataFrame({"from": labels[origin], "to": labels[dest]}).value_counts()
+        labels = joined(found, city.trip_ends, level)
+        expected = pd.DataFrame(labels.reshape(2, -1).T).value_counts()
         assert flows.set_index(["origin", "destination"])["trips"].to_dict() == expected.to_dict()
-        assert found.levels["modularity"][level - 1] == pytest.approx(graph.modularity(labels))
+        graph = igraph.Graph(labels.max() + 1, labels.reshape(2, -1).T.tolist())
+        modularity = graph.modularity(range(graph.vcount()))
+        assert found.levels["modularity"][level - 1] == pytest.approx(modularity)
 
 
 def test_outlines_cover_their_segments_and_do_not_overlap(found, roads):
     middles = shapely.points(*roads.projection.to_degrees(*roads.centres))
     for level, outlines in found.outlines.groupby("level"):
         polygons = outlines.geometry.to_numpy()
+        # A street on a border lies on the outline, to within half a metre.
         own = polygons[found.segments[level_column(level)] - 1]
-        assert shapely.intersects(own, middles).mean() > 0.99
+        assert shapely.dwithin(own, middles, 5e-6).mean() > 0.99
         assert shapely.union_all(polygons).area == pytest.approx(shapely.area(polygons).sum())
 
 
@@ -216,7 +219,8 @@ def test_trips_that_all_leave_the_network_are_refused():
 
 
 def test_the_sweep_passes_through_the_result(city, roads):
-    found = find(city.trip_ends, roads, sweep=True, runs=2, levels=1, settling_rounds=0)
+    quick = {"runs": 2, "levels": 1, "settling_rounds": 0}
+    found = find(city.trip_ends, roads, sweep=True, whole_blocks=False, **quick)
     curves = found.sweep.set_index(["parameter", "value"])
     assert set(curves.index.levels[0]) == {
         "perturbations",

@@ -35,10 +35,10 @@ def test_each_moves_gain_is_the_recomputed_change(network, resolution):
 def test_a_vertex_can_leave_exactly_when_the_rest_stays_connected(network):
     flows, adjacency, labels, _ = network
     near, size = graph_of(flows, adjacency).adjacent, len(labels)
-    search = moving._Scratch(np.full(size, -1, np.int32), *np.empty((3, size), np.int32))
+    search = moving.Scratch.of(size)
     for vertex in range(size):
         expected = all_connected(adjacency, moved(labels, vertex, -1))
-        assert moving._can_leave(near, labels, search, vertex) == expected
+        assert moving.can_leave(near, labels, search, vertex) == expected
 
 
 @given(networks(), st.integers(0, 5))

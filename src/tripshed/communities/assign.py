@@ -7,11 +7,13 @@ import pandas as pd
 import shapely
 
 from tripshed.communities.findings import Communities, MatchingSummary, level_column
-from tripshed.core.arrays import Ints
+from tripshed.core.arrays import Bools, Ints
 from tripshed.core.errors import InputError
+from tripshed.core.places import Place
 from tripshed.core.progress import log
 from tripshed.core.projection import Projection
 from tripshed.core.workers import Workers
+from tripshed.places.sources import locate
 from tripshed.roads.network import (
     MIN_MATCHED_SHARE,
     Network,
@@ -38,7 +40,8 @@ _DECLARED_ZONE_ID = re.compile(r"""--zone-id[ =](?:'([^']*)'|"([^"]*)"|(\S+))"""
 def label_trips(found: Communities, trips: Trips) -> dict[str, Ints]:
     """Return the community at each trip's origin and destination, at each level; 0 means none.
 
-    Ends are matched to segments or zones as they were for the fit.
+    Ends are matched as they were for the fit: to the outlines if those are made of blocks, and
+    otherwise to segments or zones.
 
     Raises:
         InputError: The trips have only zone numbers, which the result cannot look up.
@@ -48,13 +51,15 @@ def label_trips(found: Communities, trips: Trips) -> dict[str, Ints]:
         noun = found.summary["parameters"]["network"]
         log.warning("Only %.1f%% of the trip ends are on the %s of this result.", 100 * share, noun)
     columns = {}
-    for column in map(level_column, found.levels["level"]):
-        labels = np.append(found.segments[column], 0)[rows]
+    in_blocks = found.summary.get("matching", {}).get("blocks")
+    levels = _by_outline(found, trips, rows >= 0) if in_blocks else _by_segment(found, rows)
+    for level, labels in enumerate(levels, start=1):
+        column = level_column(level)
         columns[f"origin_{column}"], columns[f"dest_{column}"] = np.split(labels, 2)
     return columns
 
 
-def record_matching(trips: Trips, network: Network) -> MatchingSummary:
+def record_matching(trips: Trips, network: Network, *, blocks: bool) -> MatchingSummary:
     """Return what `label_trips` needs to know besides the segments."""
     zone_id = None
     if isinstance(network, Zones):
@@ -66,7 +71,28 @@ def record_matching(trips: Trips, network: Network) -> MatchingSummary:
         "epsg": projection.epsg,
         "equal_area_lat": projection.equal_area_lat,
         "zone_id": zone_id,
+        "blocks": blocks,
     }
+
+
+def _by_segment(found: Communities, rows: Ints) -> list[Ints]:
+    columns = map(level_column, found.levels["level"])
+    return [np.append(found.segments[column], 0)[rows] for column in columns]
+
+
+def _by_outline(found: Communities, trips: Trips, on_roads: Bools) -> list[Ints]:
+    """Label the ends that are on the roads by the outline that holds them, or else the nearest."""
+    finest = found.outlines[found.outlines["level"] == len(found.levels)].sort_values("community")
+    polygons, (name, lon, lat) = finest.geometry.to_numpy(), trip_ends(trips)
+    labels = np.where(on_roads, locate(polygons, lon, lat), 0)
+    outside, reach_m = on_roads & (labels == 0), found.summary["parameters"]["max_snap_m"]
+    ends = Place(name, lon[outside], lat[outside])
+    labels[outside] = zones_at(ends, polygons, _projection(found), reach_m, Workers(quiet=True)) + 1
+    levels = [labels]
+    for level in found.levels["level"].iloc[:0:-1]:
+        table = found.communities[found.communities["level"] == level].sort_values("community")
+        levels.insert(0, np.append(0, table["parent"])[levels[0]])
+    return levels
 
 
 def _rows_by_position(found: Communities, trips: Trips) -> Ints:

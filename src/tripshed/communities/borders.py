@@ -1,48 +1,36 @@
 """The border between each pair of neighbouring communities, and whether it is a barrier."""
 
-from collections.abc import Sequence
-
 import geopandas as gpd
 import numpy as np
 import pandas as pd
 import shapely
 
+from tripshed.communities.drawing import Drawing
 from tripshed.communities.findings import STREET_SEPARATOR
 from tripshed.communities.flows import whole_if_possible
 from tripshed.communities.hierarchy import Level, counterparts
 from tripshed.communities.network import FlowNetwork
 from tripshed.core.arrays import Ints, Shapes
-from tripshed.core.projection import WGS84
+from tripshed.core.projection import WGS84, Projection
 from tripshed.evidence.structure import judge_drawn_borders
 from tripshed.places.gazetteer import Gazetteer
-from tripshed.roads.network import Network, in_metres
-from tripshed.roads.roads import Roads
 from tripshed.roads.zones import MAX_GAP_M
 
 # Outlines that meet only at a corner are near each other for about twice the gap.
 _SHORTEST_M = 4 * MAX_GAP_M
 
 
-def border_layer(
-    network: Network,
-    used: FlowNetwork,
-    levels: Sequence[Level],
-    outlines: gpd.GeoDataFrame,
-    places: Gazetteer,
-) -> gpd.GeoDataFrame:
+def border_layer(drawing: Drawing, projection: Projection, places: Gazetteer) -> gpd.GeoDataFrame:
     """Return a line for each pair of neighbours at each level, as `Communities.borders` has it."""
-    tables, projection = [], network.projection
-    for depth, level in enumerate(levels, start=1):
-        polygons = outlines.geometry[outlines["level"] == depth].to_numpy()
-        pairs, lines = _shared_lines(in_metres(polygons, projection))
+    tables = []
+    for depth, level in enumerate(drawing.levels, start=1):
+        pairs, lines = _shared_lines(drawing.outlines[depth - 1])
         table = pd.DataFrame(pairs + 1, columns=["community", "neighbour"])
         table.insert(0, "level", depth)
-        lines = along = shapely.transform(lines, projection.to_degrees, interleaved=False)
-        if isinstance(network, Roads):
-            along = _roads_between(network, used.rows, level.labels, pairs)
-        streets = [STREET_SEPARATOR.join(names) for names in places.streets_along(along)]
+        lines = shapely.transform(lines, projection.to_degrees, interleaved=False)
+        streets = [STREET_SEPARATOR.join(names) for names in places.streets_along(lines)]
         table["streets"] = pd.Series(streets, dtype="str")
-        table = table.join(_crossings(used, level, pairs)).assign(geometry=lines)
+        table = table.join(_crossings(drawing.units, level, pairs)).assign(geometry=lines)
         tables.append(table)
     layer = gpd.GeoDataFrame(pd.concat(tables, ignore_index=True), geometry="geometry", crs=WGS84)
     return layer.assign(crossings=whole_if_possible(layer["crossings"].to_numpy()))
@@ -56,23 +44,6 @@ def _shared_lines(polygons: Shapes) -> tuple[Ints, Shapes]:
     lines = shapely.intersection(shapely.boundary(polygons)[pairs[:, 0]], widened[pairs[:, 1]])
     shared = shapely.length(lines) > _SHORTEST_M
     return pairs[shared], np.asarray(shapely.line_merge(lines[shared]))
-
-
-def _roads_between(roads: Roads, rows: Ints, labels: Ints, pairs: Ints) -> Shapes:
-    """Return for each pair the segments that have both communities at both of their junctions.
-
-    These are the streets of the border. Outlines pass between streets, and would name none.
-    """
-    segments = roads.links.iloc[rows][["from_node", "to_node"]].assign(row=rows, own=labels)
-    meets = segments.melt("own", ["from_node", "to_node"], value_name="node")
-    meets = meets[["node", "own"]].drop_duplicates().rename(columns={"own": "other"})
-    for end in ("from_node", "to_node"):
-        segments = segments.merge(meets.rename(columns={"node": end}))
-    sides = np.sort(segments[["own", "other"]].to_numpy(), axis=1)
-    lines = roads.segments.geometry.to_numpy()[segments["row"]]
-    members = segments.groupby(list(sides.T)).indices
-    along = [shapely.get_parts(lines[members.get(tuple(pair), [])]) for pair in pairs]
-    return np.array([shapely.MultiLineString(list(parts)) for parts in along], object)
 
 
 def _crossings(used: FlowNetwork, level: Level, pairs: Ints) -> pd.DataFrame:

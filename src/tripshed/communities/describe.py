@@ -10,6 +10,8 @@ import shapely
 
 from tripshed.communities.assign import record_matching
 from tripshed.communities.borders import border_layer
+from tripshed.communities.drawing import Drawing
+from tripshed.communities.exact import imbalance
 from tripshed.communities.findings import (
     Communities,
     CommunityCounts,
@@ -19,10 +21,10 @@ from tripshed.communities.findings import (
 )
 from tripshed.communities.flows import Flows, modularity, whole_if_possible
 from tripshed.communities.graph import carry
-from tripshed.communities.hierarchy import Hierarchy, Level, TopLevel
+from tripshed.communities.hierarchy import Level, TopLevel
 from tripshed.communities.network import FlowNetwork
 from tripshed.communities.options import CommunityOptions
-from tripshed.communities.outlines import draw_outlines
+from tripshed.communities.outlines import outline_layer
 from tripshed.core.antimeridian import shapes_near
 from tripshed.core.arrays import Floats, Ints, ratio
 from tripshed.core.partitions import mean_nmi, rank_by_size
@@ -33,6 +35,8 @@ from tripshed.trips.trips import Trips
 
 _LANDMARK_REACH_M = 1000.0
 _ROUNDING_SHARE = 1e-12
+_USEFUL_COUNTS = 5, 15
+_COUNTED_ON_OUTLINES = ["trips", "internal_trips", "self_containment"]
 
 # The notes and the report share these conclusions.
 NO_STRUCTURE = (
@@ -47,33 +51,34 @@ def describe(
     trips: Trips,
     network: Network,
     matched: FlowNetwork,
-    hierarchy: Hierarchy,
+    drawing: Drawing,
     landmarks: gpd.GeoDataFrame | None,
     places: Gazetteer,
     options: CommunityOptions,
 ) -> Communities:
-    """Turn the hierarchy that was found in the `matched` trips into layers and tables."""
+    """Turn the communities that were found in the `matched` trips into layers and tables."""
+    hierarchy, units = drawing.hierarchy, drawing.units
     used, top = hierarchy.network, hierarchy.top
     labels = [level.labels for level in hierarchy.levels]
     confidence = top.partition.confidence
-    outlines = draw_outlines(network, used.rows, labels)
-    communities = _community_table(used, hierarchy.levels, confidence, outlines)
-    judged = [_structure(used, level, top, options) for level in hierarchy.levels]
-    levels = _level_table(used, labels, communities).join(pd.DataFrame(judged))
+    outlines = outline_layer(drawing.outlines, network.projection)
+    communities = _community_table(drawing, outlines)
+    judged = [_structure(units, level, top, options) for level in drawing.levels]
+    levels = _level_table(drawing, communities).join(pd.DataFrame(judged))
     named = label_table(network, used, label_columns(labels))
     halves = dict(zip(("half_1", "half_2"), top.validation.halves, strict=True))
     segments = _segment_layer(network, named, used, confidence, matched.weighted_flows)
     return Communities(
-        summary=_summarise(trips, network, matched, used, top, levels, judged[0], options),
+        summary=_summarise(trips, network, matched, drawing, levels, judged[0], options),
         segments=segments,
         outlines=gpd.GeoDataFrame(communities, geometry=outlines.geometry, copy=True),
         communities=communities,
         levels=levels,
-        flows=_flow_table(used, labels),
+        flows=_flow_table(units, [level.labels for level in drawing.levels]),
         rounds=pd.DataFrame({"nmi": top.partition.nmi_by_round}).reset_index(names="round"),
         halves=label_table(network, used, halves),
-        borders=border_layer(network, used, hierarchy.levels, outlines, places),
-        landmarks=None if landmarks is None else _landmark_layer(landmarks, network, segments),
+        borders=border_layer(drawing, network.projection, places),
+        landmarks=None if landmarks is None else _landmark_layer(landmarks, network, drawing),
     )
 
 
@@ -141,13 +146,15 @@ def _segment_layer(
     return gpd.GeoDataFrame(pd.concat([ours, theirs], axis=1), crs=network.segments.crs)
 
 
-def _community_table(
-    used: FlowNetwork, levels: Sequence[Level], confidence: Floats, outlines: gpd.GeoDataFrame
-) -> pd.DataFrame:
+def _community_table(drawing: Drawing, outlines: gpd.GeoDataFrame) -> pd.DataFrame:
     """Return a row for each community of each level."""
+    used, confidence = drawing.hierarchy.network, drawing.hierarchy.top.partition.confidence
     tables, above = [], np.full(len(used), -1)
-    for depth, level in enumerate(levels, start=1):
+    for depth, level in enumerate(drawing.hierarchy.levels, start=1):
         table = community_scores(used.weighted_flows, level.labels)
+        if drawing.in_blocks:
+            drawn = community_scores(drawing.units.weighted_flows, drawing.levels[depth - 1].labels)
+            table[_COUNTED_ON_OUTLINES] = drawn[_COUNTED_ON_OUTLINES]
         table.insert(0, "level", depth)
         table.insert(1, "community", table.index + 1)
         table.insert(2, "parent", carry(above, level.labels) + 1)
@@ -159,14 +166,25 @@ def _community_table(
     return pd.concat(tables, ignore_index=True)
 
 
-def _level_table(
-    used: FlowNetwork, levels: Sequence[Ints], communities: pd.DataFrame
-) -> pd.DataFrame:
+def _level_table(drawing: Drawing, communities: pd.DataFrame) -> pd.DataFrame:
     """Return a row for each level."""
-    table = pd.DataFrame(level_scores(used, labels) for labels in levels)
+    hierarchy, units = drawing.hierarchy, drawing.units
+    table = pd.DataFrame(level_scores(hierarchy.network, each.labels) for each in hierarchy.levels)
+    kept = communities.groupby("level")["internal_trips"].sum().to_numpy()
+    table["modularity"] = [units.modularity(level.labels) for level in drawing.levels]
+    table["self_containment"] = kept / units.weighted_flows.trips.sum()
     table.insert(0, "level", table.index + 1)
     table["compactness"] = communities.groupby("level")["compactness"].mean().to_numpy()
+    table["balance"] = [imbalance(units, level.labels) for level in drawing.levels]
     return table
+
+
+def lead_level(levels: pd.DataFrame) -> int:
+    """Choose the level nearest to a useful number, of those that hold on unseen trips."""
+    count, (fewest, most) = levels["communities"].to_numpy(), _USEFUL_COUNTS
+    apart = np.maximum(np.maximum(fewest / count, count / most), 1)
+    holds = np.logical_and.accumulate(levels["structure"].to_numpy() != "none")
+    return int(np.where(holds, apart, np.inf).argmin()) + 1
 
 
 def _structure(
@@ -193,18 +211,16 @@ def _flow_table(used: FlowNetwork, levels: Sequence[Ints]) -> pd.DataFrame:
 
 
 def _landmark_layer(
-    landmarks: gpd.GeoDataFrame, network: Network, segments: gpd.GeoDataFrame
+    landmarks: gpd.GeoDataFrame, network: Network, drawing: Drawing
 ) -> gpd.GeoDataFrame:
-    """Give each landmark the labels of the nearest segment that has any, or 0 if none is near."""
-    labels = segments.filter(regex=r"^community(_\d+)?$")
-    labelled = np.flatnonzero(labels["community"])
-    shapes = in_metres(network.segments.geometry.to_numpy()[labelled], network.projection)
+    """Give each landmark the labels of the nearest unit, or 0 if none is near."""
+    labels = pd.DataFrame(label_columns([level.labels + 1 for level in drawing.levels]))
     places = shapes_near(landmarks.geometry.to_numpy(), network.projection.meridian)
     points = in_metres(places, network.projection)
-    landmark, nearest = shapely.STRtree(shapes).query_nearest(
+    landmark, nearest = shapely.STRtree(drawing.shapes).query_nearest(
         points, max_distance=_LANDMARK_REACH_M, all_matches=False
     )
-    found = labels.iloc[labelled[nearest]].set_axis(landmark)
+    found = labels.iloc[nearest].set_axis(landmark)
     found = found.reindex(range(len(landmarks)), fill_value=0)
     found.insert(0, "name", landmarks["name"].to_numpy())
     layer = gpd.GeoDataFrame(found, geometry=places, crs=landmarks.crs)
@@ -215,14 +231,14 @@ def _summarise(
     trips: Trips,
     network: Network,
     matched: FlowNetwork,
-    used: FlowNetwork,
-    top: TopLevel,
+    drawing: Drawing,
     levels: pd.DataFrame,
     structure: StructureScores,
     options: CommunityOptions,
 ) -> CommunitySummary:
-    given, trips_used, unmatched, on_fragments = _trip_totals(trips, matched, used)
-    top_row = levels.iloc[0]
+    given, trips_used, unmatched, on_fragments = _trip_totals(trips, matched, drawing.units)
+    used, top, lead = drawing.hierarchy.network, drawing.hierarchy.top, lead_level(levels)
+    top_row, lead_row = levels.iloc[0], levels.iloc[lead - 1]
     counts: CommunityCounts = {
         "trips": given,
         "trips_used": trips_used,
@@ -248,10 +264,17 @@ def _summarise(
         "halves_nmi": mean_nmi(np.array(top.validation.halves), np.ones(len(used))),
         "confidence": float(top.partition.confidence.mean()),
         "has_structure": top.has_structure,
+        "balance": float(top_row["balance"]),
+        "lead_communities": int(lead_row["communities"]),
+        "lead_modularity": float(lead_row["modularity"]),
+        "lead_self_containment": float(lead_row["self_containment"]),
+        "lead_structure": lead_row["structure"],
+        "lead_beyond_distance": float(lead_row["beyond_distance"]),
     }
     return {
         "parameters": asdict(options) | {"network": network.noun},
-        "matching": record_matching(trips, network),
+        "matching": record_matching(trips, network, blocks=drawing.in_blocks),
+        "lead_level": lead,
         "counts": counts,
         "scores": scores,
         "notes": _structure_notes(top, network.noun, options)

@@ -8,7 +8,7 @@ import pandas as pd
 from typing_extensions import TypedDict
 
 from tripshed.core.findings import Counts, Findings, Summary
-from tripshed.evidence.structure import StructureScores
+from tripshed.evidence.structure import Structure, StructureScores
 
 STREET_SEPARATOR = "; "
 
@@ -38,9 +38,11 @@ class CommunityCounts(Counts):
 class CommunityScores(StructureScores):
     """The scores of the top level: its row of `levels`, and how well it holds.
 
-    Results that version 0.1.0 stored lack the keys of `StructureScores`.
+    Results that version 0.1.0 stored lack the keys of `StructureScores`, `balance` and those that
+    begin with `lead_`, which are of the level that the findings lead with.
 
     Attributes:
+        balance: The most by which a community's trip ends differ from the mean, as a share of it.
         unseen_modularity: The mean of a fit to each half of the trips, scored on the other half.
         unseen_standard_error: Its standard error if the trips had no structure.
         halves_nmi: The normalised mutual information between those two fits.
@@ -60,6 +62,12 @@ class CommunityScores(StructureScores):
     halves_nmi: float
     confidence: float
     has_structure: bool
+    balance: float
+    lead_communities: int
+    lead_modularity: float
+    lead_self_containment: float
+    lead_structure: Structure
+    lead_beyond_distance: float
 
 
 class MatchingSummary(TypedDict):
@@ -68,11 +76,13 @@ class MatchingSummary(TypedDict):
     Attributes:
         epsg: With `equal_area_lat`, the projection in which distances were measured.
         zone_id: The zones' column that trips refer to, or None if there is none.
+        blocks: The outlines are made of city blocks, and it is they that label trip ends.
     """
 
     epsg: int
     equal_area_lat: float | None
     zone_id: str | None
+    blocks: NotRequired[bool]
 
 
 class CommunitySummary(Summary):
@@ -81,8 +91,10 @@ class CommunitySummary(Summary):
     Attributes:
         parameters: Every option as used, and `network`: "roads" or "zones".
         matching: Absent from results that version 0.1.0 stored.
+        lead_level: The level that the findings and the first map lead with. Likewise absent.
     """
 
+    lead_level: NotRequired[int]
     matching: NotRequired[MatchingSummary]
     counts: CommunityCounts
     scores: CommunityScores
@@ -110,8 +122,8 @@ class Communities(Findings):
             share of its convex hull), mean `confidence`, and `split_modularity`, the score on its
             own trips that decided whether it splits (NaN if no split was tried).
         levels: A row for each `level`: `communities`, fitted `modularity`, `self_containment`,
-            `cut_share` (of adjacencies), `af_max`, `af_min`, `af_mean` and mean `compactness`;
-            and on unseen trips, the keys of `StructureScores`.
+            `cut_share` (of adjacencies), `af_max`, `af_min`, `af_mean` mean `compactness` and
+            `balance`; and on unseen trips, the keys of `StructureScores`.
         borders: A line for each pair of neighbours in each `level`: `community` and `neighbour`,
             the `streets` that it runs along, the `crossings` from either to the other, those
             `expected` from distance alone, and on unseen trips `beyond_distance` with its `_low`
@@ -129,6 +141,9 @@ class Communities(Findings):
         sweep: `parameter` (perturbations, consensus_threshold, consensus_rounds), its `value`,
             and the top level's `communities`, `modularity`, `unseen_modularity` and the `nmi`
             between runs when consensus stopped.
+        curve: For each number of `communities` that was tried, their `unseen_modularity` and
+            `unseen_self_containment` under the same balance, and the `balance` that was reached.
+            Only with `communities` or `sweep`.
         landmarks: `name`, `community`, `community_2`... and a point.
         summary: The `parameters`, `counts`, `scores` and `notes`. See `CommunitySummary`.
     """
@@ -147,7 +162,13 @@ class Communities(Findings):
     baselines: pd.DataFrame | None = None
     baseline_segments: pd.DataFrame | None = None
     sweep: pd.DataFrame | None = None
+    curve: pd.DataFrame | None = None
     landmarks: gpd.GeoDataFrame | None = None
+
+    @property
+    def lead_level(self) -> int:
+        """The level that the findings and the first map lead with."""
+        return self.summary.get("lead_level", 1)
 
 
 def level_column(level: int) -> str:

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 from scipy import sparse
 
-from tripshed.core.arrays import Floats, Ints
+from tripshed.core.arrays import Bools, Floats, Ints
 from tripshed.core.kernels import kernel
 
 Matrix: TypeAlias = Any
@@ -113,9 +113,14 @@ def components(adjacent: Edges, labels: Ints) -> Ints:
 
 def reconnect(adjacent: Edges, labels: Ints, mass: Floats) -> Ints:
     """Leave each community its heaviest component, and give the others to their neighbours."""
+    return grow(adjacent, np.where(main_parts(adjacent, labels, mass), labels, -1))
+
+
+def main_parts(adjacent: Edges, labels: Ints, mass: Floats) -> Bools:
+    """Mark the vertices in the heaviest component of their community."""
     component = components(adjacent, labels)
     main = heaviest(renumber(carry(labels, component)), sum_by(component, mass))
-    return grow(adjacent, np.where(np.isin(component, main), labels, -1))
+    return np.isin(component, main)
 
 
 def scatter_patches(adjacent: Edges, weights: Floats, count: int, rng: np.random.Generator) -> Ints:
@@ -131,9 +136,15 @@ def grow(adjacent: Edges, labels: Ints) -> Ints:
 
     A component of the graph that no label reaches becomes a community of its own.
     """
-    grown = labels.astype(np.int32)
-    _spread(adjacent, grown)
+    grown = spread(adjacent, labels)
     return grown if grown.min() >= 0 and np.bincount(grown).all() else components(adjacent, grown)
+
+
+def spread(adjacent: Edges, labels: Ints) -> Ints:
+    """Give each vertex labelled -1 the label that is fewest steps away, if any reaches it."""
+    reached = labels.astype(np.int32)
+    _spread(adjacent, reached)
+    return reached
 
 
 def contract(edges: Edges, groups: Ints) -> Edges:

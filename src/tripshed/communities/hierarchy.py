@@ -13,12 +13,13 @@ import numpy as np
 import pandas as pd
 
 from tripshed.communities.consensus import confidence, consensus_clustering
+from tripshed.communities.exact import ExactSearch
 from tripshed.communities.graph import Edges, carry, grow, inside, plurality, reconnect, singletons
 from tripshed.communities.network import FlowNetwork
-from tripshed.communities.options import MAX_BOUNDARY_COST, SCMinerOptions
+from tripshed.communities.options import SCMinerOptions
 from tripshed.communities.search import Search, absorb, absorb_small, quality, redraw, run
 from tripshed.core.arrays import Bools, Floats, Ints
-from tripshed.core.partitions import rank_by_size
+from tripshed.core.partitions import mean_nmi, rank_by_size
 from tripshed.core.workers import Workers
 from tripshed.evidence.chance import chance_variance, modularity_terms
 from tripshed.evidence.crossings import all_crossings
@@ -58,11 +59,15 @@ class Subdivision(NamedTuple):
 
 @dataclass(frozen=True)
 class Partition:
-    """Connected communities numbered from 0, and how well the runs behind them agreed."""
+    """Connected communities numbered from 0, and how well the runs behind them agreed.
+
+    For a given number of communities, `runs` has the labels of every run, the best first.
+    """
 
     labels: Ints
     confidence: Floats
     nmi_by_round: list[float]
+    runs: Sequence[Ints] = ()
 
 
 @dataclass(frozen=True)
@@ -136,8 +141,14 @@ class Hierarchy:
 def find_partition(network: FlowNetwork, options: SCMinerOptions, workers: Workers) -> Partition:
     """Run the search many times, take the consensus of the best runs and settle its borders."""
     rng = np.random.default_rng([options.seed, len(network), round(network.trips)])
-    search = _prepare_search(network, options)
-    runs = workers.map(run, rng.integers(2**63, size=options.runs).tolist(), search)
+    search = prepare_search(network, options)
+    seeds = rng.integers(2**63, size=options.runs).tolist()
+    if options.communities:
+        exact = ExactSearch.of(search, network, int(options.communities))
+        runs = sorted(workers.map(ExactSearch.run, seeds, exact), key=exact.rank)
+        agreement = mean_nmi(np.array(runs), search.mass)
+        return Partition(runs[0], confidence(runs, runs[0], search.mass), [agreement], runs)
+    runs = workers.map(run, seeds, search)
     runs.sort(key=lambda labels: -quality(search.graph, labels))
     best = runs[: math.ceil(options.consensus_share * len(runs))]
     labels, nmi = consensus_clustering(search.graph, search.mass, best, options, workers, rng)
@@ -192,7 +203,7 @@ def find_top_level(
         has_structure |= holds
     else:
         holds = has_structure and validation.exceeds(network.modularity(undivided), 0.0, errors)
-    divided = holds or not options.unseen_test
+    divided = holds or not options.unseen_test or options.communities is not None
     if not divided:
         partition = replace(partition, labels=undivided, confidence=np.ones(len(network)))
     return TopLevel(partition, validation, divided, has_structure)
@@ -202,12 +213,10 @@ def split_recursively(
     network: FlowNetwork, top: TopLevel, options: SCMinerOptions, workers: Workers
 ) -> list[Level]:
     """Split each community by its own trips, level by level, for as long as a split holds."""
-    # Structure within a community is weaker, so its borders wander unless they cost more.
-    cost = min(options.split_cost_factor * options.boundary_cost, MAX_BOUNDARY_COST)
-    split = partial(_split, replace(options, resolution=1.0, boundary_cost=cost), workers)
+    split = partial(_split, options.for_splits(), workers)
     levels: list[Level] = []
     labels = top.partition.labels
-    depth = options.levels if top.has_structure or top.divided else 1
+    depth = options.levels if (top.has_structure or top.divided) and not options.communities else 1
     halves: Sequence[Ints] = top.validation.halves if top.divided else (labels, labels)
     unsplit = np.zeros(len(network), bool)
     while len(levels) + 1 < depth:
@@ -279,7 +288,8 @@ def sweep(network: FlowNetwork, options: SCMinerOptions, workers: Workers) -> pd
     return pd.DataFrame(rows)
 
 
-def _prepare_search(network: FlowNetwork, options: SCMinerOptions) -> Search:
+def prepare_search(network: FlowNetwork, options: SCMinerOptions) -> Search:
+    """Return the objective and the weights that all runs on this network share."""
     strength = network.flows.strength(len(network))
     traffic = strength / (strength.mean() or 1.0)
     # The larger the network, the less modularity gains by keeping two neighbours apart, until the

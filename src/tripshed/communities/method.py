@@ -7,9 +7,12 @@ import numpy as np
 import shapely
 
 from tripshed.communities.baselines import compare_with_baselines, require_igraph
+from tripshed.communities.blocks import Blocks
+from tripshed.communities.curve import curve
 from tripshed.communities.describe import describe
+from tripshed.communities.drawing import BlockMap, Drawing
 from tripshed.communities.findings import Communities
-from tripshed.communities.flows import Flows
+from tripshed.communities.flows import Flows, infer_trip_weight
 from tripshed.communities.hierarchy import sweep
 from tripshed.communities.names import name_communities
 from tripshed.communities.network import FlowNetwork
@@ -20,7 +23,8 @@ from tripshed.core.errors import UnsuitableTripsError
 from tripshed.core.places import Place, place_of, require_same_city
 from tripshed.core.workers import Workers
 from tripshed.places.gazetteer import Gazetteer
-from tripshed.roads.network import Network, between_zones, in_metres
+from tripshed.roads.network import Network, between_zones, in_metres, trip_ends
+from tripshed.roads.roads import Roads
 from tripshed.roads.zones import Zones
 from tripshed.trips.trips import Trips
 
@@ -39,7 +43,8 @@ def find_communities(
     The sections are those of Liu, Hou and Yang, Remote Sensing 14(17):4144, 2022.
 
     Raises:
-        UnsuitableTripsError: No trip has both ends on the network.
+        UnsuitableTripsError: No trip has both ends on the network, or the number of communities
+            or their balance cannot be met.
         InputError: The trips or the landmarks do not fit the network.
         OptionError: The baselines are asked for, and igraph is not installed.
     """
@@ -50,12 +55,29 @@ def find_communities(
     flows = Flows(*network.locate(trips, workers, options.max_snap_m), trips.counts)
     matched = _embed_trips(trips, flows, network, options)
     # 4.2 to 4.4, and 5.1: multi-level merging, consensus clustering and recursive splitting.
-    hierarchy = SCMiner.from_options(options, workers).find_hierarchy(matched)
+    miner = SCMiner.from_options(options, workers)
+    if isinstance(network, Roads) and options.draws_blocks:
+        city = _map_blocks(trips, network, flows, matched.to_divide(options), options, workers)
+        if options.communities:
+            # The fragments are out already.
+            miner = SCMiner.from_options(replace(options, keep_fragments=True), workers)
+        hierarchy = miner.find_hierarchy(city.units if options.communities else matched, "block")
+        with workers.stage("Drawing borders along streets"):
+            if options.communities:
+                drawing = city.draw_blocks(hierarchy, options, workers)
+            else:
+                drawing = city.draw_segments(hierarchy, options)
+    else:
+        hierarchy = miner.find_hierarchy(matched, network.noun.removesuffix("s"))
+        drawing = Drawing.as_found(network, hierarchy, flows)
     # 5.2 and 6: the scores of each community, and the places in it.
     with workers.stage("Describing communities"):
         places = places or Gazetteer(trips, (), network)
-        found = describe(trips, network, matched, hierarchy, landmarks, places, options)
-        found = name_communities(found, trips, flows, places)
+        found = describe(trips, network, matched, drawing, landmarks, places, options)
+        found = name_communities(found, trips, drawing, places)
+    if options.communities or options.sweep:
+        with workers.stage("Trying other numbers of communities"):
+            found = replace(found, curve=curve(drawing.units, options, workers))
     # 5.1: the effect of each parameter.
     if options.sweep:
         with workers.stage("Sweeping parameters"):
@@ -92,6 +114,32 @@ def _embed_trips(
             f"No trip has both ends on {network.name}. Select more trips, or raise --max-snap-m."
         )
     return matched
+
+
+def _map_blocks(
+    trips: Trips,
+    roads: Roads,
+    flows: Flows,
+    used: FlowNetwork,
+    options: CommunityOptions,
+    workers: Workers,
+) -> BlockMap:
+    """Cut the land along the `used` roads, and find the block of each end that is on a road."""
+    with workers.stage("Cutting city blocks"):
+        blocks = Blocks.between(roads, used.rows)
+        rows = np.append(flows.origin, flows.dest)
+        ends = blocks.locate(trip_ends(trips), used.vertices_of(rows), options.max_snap_m, workers)
+        ends[rows < 0] = -1
+        units = FlowNetwork.embed(
+            Flows(ends[: len(trips)], ends[len(trips) :], trips.counts),
+            blocks.border > 0,
+            replace(
+                options, trip_weight=options.trip_weight or infer_trip_weight(flows, len(roads))
+            ),
+            draws=trips.random_keys(options.seed),
+            ends=used.ends,
+        )
+        return BlockMap.of(used, blocks, replace(units, border=blocks.border), ends)
 
 
 def _ends(trips: Trips, network: Network, flows: Flows) -> tuple[Floats, Floats]:

@@ -39,6 +39,7 @@ class FlowNetwork:
         border: The length of border between each pair of neighbours, in adjacencies.
         flows: The trips between vertices, in numbers of observed trips.
         first_half: The part of each flow that fell in the first of two random halves.
+        all_ends: The trip ends at each vertex, with those of trips that leave the network.
         trip_weight: The input's weight for one observed trip.
         ends: The origin and destination of each row of the input, as `GravityModel` takes them,
             or None if they are unknown.
@@ -52,6 +53,7 @@ class FlowNetwork:
     border: Matrix
     flows: Flows
     first_half: Floats
+    all_ends: Floats
     trip_weight: float
     ends: tuple[Floats, Floats] | None
     flow_rows: Ints
@@ -80,6 +82,7 @@ class FlowNetwork:
         size = adjacency.shape[0]
         trip_weight = options.trip_weight or infer_trip_weight(flows, size)
         trips, first_half, trip_weight = draw_sample(flows, trip_weight, options.seed, draws)
+        all_ends = Flows(flows.origin + 1, flows.dest + 1, trips).strength(size + 1)[1:]
         matched = (flows.origin >= 0) & (flows.dest >= 0) & (trips > 0)
         flows = Flows(flows.origin.astype(np.int32), flows.dest.astype(np.int32), trips)
         flows = flows.where(matched)
@@ -103,6 +106,7 @@ class FlowNetwork:
             border=border,
             flows=flows,
             first_half=first_half[matched],
+            all_ends=all_ends,
             trip_weight=trip_weight,
             ends=ends,
             flow_rows=np.flatnonzero(matched),
@@ -155,6 +159,12 @@ class FlowNetwork:
         """Label each half of the trips by the communities that were fitted to the other half."""
         return [half.zoning(labels) for half, labels in zip(self.halves, fits[::-1], strict=True)]
 
+    def vertices_of(self, rows: Ints) -> Ints:
+        """Return the vertex that stands for each row of the input, or -1."""
+        vertex = np.full(max(rows.max(), self.rows.max()) + 2, -1)
+        vertex[self.rows] = np.arange(len(self))
+        return vertex[rows]
+
     def components(self) -> Ints:
         """Number the connected components from 0."""
         return components(Edges.of(self.contiguity), np.zeros(len(self), np.int32))
@@ -162,6 +172,14 @@ class FlowNetwork:
     def with_any_contiguity(self) -> Self:
         """Return the same network with every adjacency able to hold a community together."""
         return replace(self, contiguity=self.adjacency)
+
+    def to_divide(self, options: SCMinerOptions) -> Self:
+        """Leave out the fragments, unless the options keep them."""
+        if options.keep_fragments:
+            return self
+        # A quiet island would use up one of a given number of communities, whatever its size.
+        least = len(self) if options.communities else options.min_segments_among(len(self))
+        return self.without_fragments(least)
 
     def without_fragments(self, min_segments: int) -> Self:
         """Leave out each component that is too small for a community or has no internal trip.
@@ -204,6 +222,7 @@ class FlowNetwork:
                 border=self.border[vertices][:, vertices],
                 flows=Flows(origin[pairs], dest[pairs], trips[pairs]),
                 first_half=self.first_half[pairs],
+                all_ends=self.all_ends[vertices],
                 flow_rows=self.flow_rows[pairs],
             )
             for vertices, pairs in zip(members, internal, strict=True)

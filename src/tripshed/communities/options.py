@@ -1,17 +1,32 @@
 """The parameters of SCMiner, and the further options of `find_communities`."""
 
-from dataclasses import dataclass
-from typing import Literal
+from dataclasses import dataclass, replace
+from typing import Literal, Self
 
+from tripshed.core.errors import OptionError
 from tripshed.core.options import AnalysisOptions, MethodOptions, option
 
 MAX_BOUNDARY_COST = 1000.0
+MAX_COMMUNITIES = 1000
 
 
 @dataclass(frozen=True, kw_only=True)
 class SCMinerOptions(MethodOptions):
     """The size of communities, the parameters of SCMiner, and where tripshed departs from it."""
 
+    communities: int | None = option(
+        None,
+        "Find exactly this many connected communities, as one level.",
+        at_least=1,
+        at_most=MAX_COMMUNITIES,
+        metavar="N",
+    )
+    balance: float | None = option(
+        None,
+        "With --communities, keep each one's trip ends within this share of the mean, as in 0.25.",
+        above=0,
+        at_most=1,
+    )
     resolution: float = option(
         1.0, "Above 1, more and smaller top-level communities; below, fewer.", above=0, at_most=1000
     )
@@ -120,6 +135,18 @@ class SCMinerOptions(MethodOptions):
         3.0, "Standard errors by which modularity on unseen trips must beat chance.", at_least=0
     )
 
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.balance is not None and self.communities is None:
+            raise OptionError("--balance needs a number of communities, as in `--communities 8`.")
+        if self.communities is not None and self.communities % 1:
+            raise OptionError(f"--communities must be a whole number, not {self.communities}.")
+
+    def for_splits(self) -> Self:
+        """Return the options below the top level, where borders wander unless they cost more."""
+        cost = min(self.split_cost_factor * self.boundary_cost, MAX_BOUNDARY_COST)
+        return replace(self, resolution=1.0, boundary_cost=cost)
+
     def min_segments_among(self, segments: int) -> int:
         """Return `min_segments`, or its default for a network of this size."""
         return self.min_segments or min(max(segments // 200, 1), 100)
@@ -132,4 +159,14 @@ class CommunityOptions(SCMinerOptions, AnalysisOptions):
     max_snap_m: float = option(
         200.0, "Leave out trips with an end farther than this from a road or zone.", above=0
     )
+    whole_blocks: bool = option(
+        True,
+        "Make communities of roads out of whole city blocks, so that borders run along streets.",
+        published=False,
+    )
     sweep: bool = option(False, "Also tabulate how the result varies with the main parameters.")
+
+    @property
+    def draws_blocks(self) -> bool:
+        """Whether roads give blocks. Fragments and single segments cannot be drawn in them."""
+        return self.whole_blocks and not self.keep_fragments and self.contiguity != "trips"

@@ -1,4 +1,4 @@
-"""Polygons around communities: the land nearest to their roads, or their zones united."""
+"""Polygons around communities: their blocks or zones united, or the land nearest their roads."""
 
 from collections.abc import Sequence
 
@@ -9,35 +9,49 @@ from scipy.spatial import KDTree
 
 from tripshed.communities.graph import carry
 from tripshed.core.arrays import Floats, Ints, Shapes, ratio
-from tripshed.core.projection import WGS84
-from tripshed.roads.network import Network, in_metres
+from tripshed.core.projection import WGS84, Projection
+from tripshed.roads.network import Network
 from tripshed.roads.zones import MAX_GAP_M, Zones
 
 _CELL_M = 100.0
 _CELLS_PER_SEGMENT = 20
+# A park or a lake among streets is served land. A bay between two bridges is larger.
+_LARGEST_PARK_M2 = 4e6
 _STRAY_NEIGHBOURS = 12
 _MIN_OWN_NEIGHBOUR_SHARE = 0.4
 
 
-def draw_outlines(network: Network, rows: Ints, levels: Sequence[Ints]) -> gpd.GeoDataFrame:
-    """Return `level`, `community`, `compactness` and a polygon for nested labels from 0."""
-    shapes = in_metres(network.segments.geometry.to_numpy()[rows], network.projection)
+def unite_blocks(blocks: Shapes, levels: Sequence[Ints]) -> list[Shapes]:
+    """Return the polygons of each level, for nested labels from 0."""
+    smallest = _unite(blocks, levels[-1], "coverage")
+    united = (_unite(smallest, carry(labels, levels[-1]), "coverage") for labels in levels)
+    return [_valid_polygons(polygons) for polygons in united]
+
+
+def outlines_without_blocks(
+    network: Network, rows: Ints, shapes: Shapes, levels: Sequence[Ints]
+) -> list[Shapes]:
+    """Return the polygons of each level, for these rows of the network and their shapes."""
     finest = levels[-1]
     if isinstance(network, Zones):
         smallest = _unite(shapely.make_valid(shapes, method="structure"), finest)
     else:
-        smallest = _nearest_land(
-            np.column_stack(network.centres)[rows], finest, _served_land(shapes)
-        )
-    by_level = [_unite(smallest, carry(labels, finest)) for labels in levels]
-    polygons = np.array([_without_slivers(outline) for outline in np.concatenate(by_level)])
+        centres = np.column_stack(network.centres)[rows]
+        smallest = _nearest_land(centres, finest, served_land(shapes)[0])
+    by_level = (_unite(smallest, carry(labels, finest)) for labels in levels)
+    return [np.array([_without_slivers(outline) for outline in level]) for level in by_level]
+
+
+def outline_layer(by_level: Sequence[Shapes], projection: Projection) -> gpd.GeoDataFrame:
+    """Return `level`, `community`, `compactness` and the polygon in WGS84."""
+    polygons = np.concatenate(by_level)
     hull_m2 = shapely.area(shapely.convex_hull(polygons))
     columns = {
-        "level": np.repeat(np.arange(len(levels)) + 1, [len(level) for level in by_level]),
+        "level": np.repeat(np.arange(len(by_level)) + 1, [len(level) for level in by_level]),
         "community": np.concatenate([np.arange(len(level)) + 1 for level in by_level]),
         "compactness": np.minimum(ratio(shapely.area(polygons), hull_m2), 1),
     }
-    in_degrees = shapely.transform(polygons, network.projection.to_degrees, interleaved=False)
+    in_degrees = shapely.transform(polygons, projection.to_degrees, interleaved=False)
     return gpd.GeoDataFrame(columns, geometry=_valid_polygons(in_degrees), crs=WGS84)
 
 
@@ -46,8 +60,8 @@ def _unite(shapes: Shapes, labels: Ints, method: str = "unary") -> Shapes:
     return np.asarray(layer.dissolve(labels, method=method).geometry)
 
 
-def _served_land(lines: Shapes) -> shapely.Geometry:
-    """Return the ground that roads serve: their blocks, but not bays or wide open land."""
+def served_land(lines: Shapes) -> tuple[shapely.Geometry, float]:
+    """Return the ground that roads serve, without bays or wide open land, and its grain in m."""
     # Long roads are outlined more coarsely, which bounds the work by their number.
     cell_m = max(_CELL_M, shapely.length(lines).mean() / _CELLS_PER_SEGMENT)
     points = shapely.get_coordinates(shapely.segmentize(lines, cell_m / 2))
@@ -59,7 +73,9 @@ def _served_land(lines: Shapes) -> shapely.Geometry:
     south, west = first // width + row.min(), first % width + column.min()
     strips = shapely.box(*np.array([west, south, west + last - first + 1, south + 1]) * cell_m)
     blocks = shapely.union_all(strips).buffer(3 * cell_m, quad_segs=2)
-    return blocks.buffer(-2.5 * cell_m, quad_segs=2).simplify(cell_m / 2)
+    land = blocks.buffer(-2.25 * cell_m, quad_segs=2).simplify(cell_m / 4)
+    holes = _holes(land)
+    return shapely.union_all([land, *holes[shapely.area(holes) < _LARGEST_PARK_M2]]), cell_m
 
 
 def _nearest_land(centres: Floats, labels: Ints, land: shapely.Geometry) -> Shapes:
@@ -84,10 +100,14 @@ def _without_strays(centres: Floats, labels: Ints) -> Ints:
 
 def _without_slivers(outline: shapely.Geometry) -> shapely.Geometry:
     """Fill the cracks that are left where neighbouring zones were drawn not quite to meet."""
-    rings = [ring for part in shapely.get_parts(outline) for ring in part.interiors]
-    holes = shapely.polygons(rings) if rings else np.empty(0, object)
+    holes = _holes(outline)
     cracks = holes[2 * shapely.area(holes) < MAX_GAP_M * shapely.length(holes)]
     return shapely.union_all([outline, *cracks])
+
+
+def _holes(outline: shapely.Geometry) -> Shapes:
+    rings = [ring for part in shapely.get_parts(outline) for ring in part.interiors]
+    return shapely.polygons(rings) if rings else np.empty(0, object)
 
 
 def _valid_polygons(shapes: Shapes) -> Shapes:

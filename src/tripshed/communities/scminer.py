@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import sparse
 
+from tripshed.communities.exact import require_balanced, require_possible
 from tripshed.communities.flows import Flows
 from tripshed.communities.graph import Matrix
 from tripshed.communities.hierarchy import Hierarchy, find_top_level, split_recursively
@@ -31,6 +32,7 @@ class SCMiner(Estimator[SCMinerOptions]):
     The method is that of Liu, Hou and Yang, Remote Sensing 14(17):4144, 2022. By default a
     division is kept only if it holds on flows that it was not fitted to, so noise, or a handful of
     trips, leaves each connected component whole. `unseen_test=False` keeps the best fit regardless.
+    `communities=8` gives exactly eight, and `balance=0.25` keeps their strengths near the mean.
 
     Attributes:
         labels_: The top-level community of each vertex, from 0 by falling size. A fragment has -1:
@@ -83,6 +85,7 @@ class SCMiner(Estimator[SCMinerOptions]):
 
         Raises:
             InputError: A shape is wrong, a value is negative or not finite, or there is no flow.
+                Also if `communities` or `balance` cannot be met.
         """
         weights, touching = _square_matrix(flows, "flows"), _square_matrix(adjacency, "adjacency")
         size = weights.shape[0]
@@ -121,13 +124,16 @@ class SCMiner(Estimator[SCMinerOptions]):
         """Fit as `fit` does, and return `labels_`."""
         return self.fit(flows, adjacency, centres=centres).labels_
 
-    def find_hierarchy(self, network: FlowNetwork) -> Hierarchy:
-        """Run the method on an embedded network. `fit` and `find_communities` both call this."""
+    def find_hierarchy(self, network: FlowNetwork, unit: str = "node") -> Hierarchy:
+        """Run the method on an embedded network, whose vertices a message calls `unit`."""
         min_segments = self.options.min_segments_among(len(network))
         options, workers = replace(self.options, min_segments=min_segments), self.workers
         with workers.stage("Finding communities"):
-            used = network if options.keep_fragments else network.without_fragments(min_segments)
+            used = network.to_divide(options)
+            if options.communities:
+                require_possible(used, options, unit)
             top = find_top_level(used, network, options, workers)
+            require_balanced(used, top.partition.labels, options)
         with workers.stage("Splitting communities"):
             levels = split_recursively(used, top, options, workers)
         return Hierarchy(used, top, [level.ranked() for level in levels])

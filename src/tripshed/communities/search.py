@@ -48,7 +48,7 @@ class Search:
     options: SCMinerOptions
 
 
-class _Scratch(NamedTuple):
+class Scratch(NamedTuple):
     """Scratch space of the connectivity check. `front` is -1 everywhere between checks."""
 
     front: Ints
@@ -56,11 +56,16 @@ class _Scratch(NamedTuple):
     joined: Ints
     waiting: Ints
 
+    @classmethod
+    def of(cls, vertices: int) -> "Scratch":
+        """Make room for a graph of this size."""
+        return cls(np.full(vertices, -1, np.int32), *np.empty((3, vertices), np.int32))
+
 
 def run(search: Search, seed: int) -> Ints:
     """Find communities among random patches, then refine their borders down to single vertices."""
     rng = np.random.default_rng(seed)
-    steps, coarse = _pool(search, search.patches, rng)
+    steps, coarse = pool(search, search.patches, rng)
     labels = merge_levels(coarse, singletons(len(coarse.degree)), search.options, rng)
     if steps:
         labels = merge_levels(coarse, labels, search.options, rng)
@@ -71,7 +76,7 @@ def redraw(search: Search, labels: Ints, seed: int) -> Ints:
     """Draw the borders of known communities afresh from random patches, under the same labels."""
     rng = np.random.default_rng(seed)
     patches = max(2 * search.patches, _PATCHES_PER_COMMUNITY * (labels.max() + 1))
-    steps, coarse = _pool(search, patches, rng)
+    steps, coarse = pool(search, patches, rng)
     patch = singletons(len(labels))
     for _, groups in steps:
         patch = groups[patch]
@@ -114,7 +119,7 @@ def improve(
         Connected communities, and what they gain over `labels`.
     """
     size = len(labels)
-    scratch = _Scratch(np.full(size, -1, np.int32), *np.empty((3, size), np.int32))
+    scratch = Scratch.of(size)
     current = labels.astype(np.int32)
     totals = sum_by(current, graph.degree, size)
     order = rng.permutation(size)
@@ -158,7 +163,7 @@ def absorb(graph: Graph, labels: Ints, marked: Bools) -> Ints:
     return renumber(_absorb(graph.merged(labels), 2 - marked.astype(np.int64), 2)[labels])
 
 
-def _pool(
+def pool(
     search: Search, patches: int, rng: np.random.Generator
 ) -> tuple[list[tuple[Graph, Ints]], Graph]:
     """Merge vertices into connected patches, a few at a time.
@@ -177,7 +182,7 @@ def _pool(
 
 
 def _unpool(steps: list[tuple[Graph, Ints]], labels: Ints, rng: np.random.Generator) -> Ints:
-    """Undo the steps of `_pool` one by one, and move locally after each."""
+    """Undo the steps of `pool` one by one, and move locally after each."""
     for finer, groups in reversed(steps):
         labels, _ = improve(finer, labels[groups], rng)
     return labels
@@ -192,7 +197,7 @@ def _refine(graph: Graph, labels: Ints, rng: np.random.Generator) -> Ints:
 
 @kernel
 def _move(
-    graph: Graph, labels: Ints, totals: Floats, order: Ints, scratch: _Scratch, forced: bool
+    graph: Graph, labels: Ints, totals: Floats, order: Ints, scratch: Scratch, forced: bool
 ) -> float:
     """Make each vertex's best move: once, even at a loss, if forced, or else until none gains."""
     adjacent = graph.adjacent
@@ -209,7 +214,7 @@ def _move(
                 interior[vertex] = True
                 continue
             worthwhile = forced or gain > _TOLERANCE * (1.0 + graph.degree[vertex] * totals[target])
-            if worthwhile and _can_leave(adjacent, labels, scratch, vertex):
+            if worthwhile and can_leave(adjacent, labels, scratch, vertex):
                 totals[labels[vertex]] -= graph.degree[vertex]
                 totals[target] += graph.degree[vertex]
                 labels[vertex] = target
@@ -257,7 +262,7 @@ def _best_move(
 
 
 @kernel
-def _can_leave(adjacent: Edges, labels: Ints, scratch: _Scratch, vertex: int) -> bool:
+def can_leave(adjacent: Edges, labels: Ints, scratch: Scratch, vertex: int) -> bool:
     """Tell whether a community stays connected without this vertex.
 
     A breadth-first search starts from each of its neighbours at once, until all have met or one

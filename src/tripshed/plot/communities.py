@@ -64,12 +64,14 @@ def figures(found: Communities) -> Catalogue:
     """List the figures that these communities have."""
     main = partial(community_map, found)
     named: Catalogue = {"map": main}
-    for level in found.levels["level"].iloc[1:]:
+    for level in found.levels["level"].iloc[int(found.lead_level == 1) :]:
         title = f"Communities at level {level}"
         named[f"level-{level}"] = view(main, title, {LEVEL: str(level)})
     named["confidence"] = view(main, "Confidence in each community", {COLOUR: CONFIDENCE})
     named["flows"] = view(main, "Trips between communities", {FLOWS: ON})
     named["consensus"] = partial(consensus, found)
+    if found.curve is not None:
+        named["curve"] = partial(curve, found.curve)
     if found.sweep is not None:
         named["sweep"] = partial(sweep, found.sweep)
     if found.baselines is not None:
@@ -95,7 +97,7 @@ def community_map(found: Communities) -> Map:
         names = [shortened(name, NAME_LETTERS) for name in numbered(level_names(found, level))]
         when = {LEVEL: [str(level)], COLOUR: [COMMUNITY]}
         legends.append(label_legend("Communities", names, colours, unassigned, when))
-        if level < len(found.levels):
+        if _shows_finer(found, level):
             legends.append(Legend("", [(MUTED, f"Border at level {level + 1}")], "line", when))
         if len(barriers(found, level)):
             legends.append(Legend("", [(_BARRIER, "Barrier")], "line", {LEVEL: [str(level)]}))
@@ -104,7 +106,7 @@ def community_map(found: Communities) -> Map:
         entries = [(INK, f"Flow; the widest is {trips:,} trips")]
         legends.append(Legend("", entries, "line", {LEVEL: [str(level)], FLOWS: [ON]}))
     switches = [
-        Switch(LEVEL, [str(level) for level in found.levels["level"]]),
+        Switch(LEVEL, [str(level) for level in lead_first(found)]),
         Switch(COLOUR, (COMMUNITY, CONFIDENCE)),
         Switch(FLOWS),
     ]
@@ -182,6 +184,25 @@ def consensus(found: Communities) -> Panels:
     )
 
 
+def curve(table: pd.DataFrame) -> Panels:
+    """Show how well each number of communities holds on unseen trips."""
+    count = Axis("Communities", whole=True)
+    measures = (
+        ("unseen_modularity", Axis("Modularity", covers=(0,))),
+        ("unseen_self_containment", Axis("Trips that stay inside", PERCENT, covers=(0,))),
+    )
+    return Panels(
+        "How many communities?",
+        "Quick fits to half of the trips, scored on the other half. Fewer communities always keep "
+        "more trips. Look for the last number before modularity falls steeply.",
+        [
+            Plot(y.label, count, y, [Series("", table["communities"], table[name])])
+            for name, y in measures
+        ],
+        across=2,
+    )
+
+
 def sweep(table: pd.DataFrame) -> Panels:
     """Show modularity and agreement against each parameter of the paper."""
     charts = []
@@ -220,6 +241,11 @@ def barriers(found: Communities, level: int) -> pd.DataFrame:
         return pd.DataFrame()
     borders: pd.DataFrame = found.borders
     return borders[(borders["level"] == level) & (borders["verdict"] == "barrier")]
+
+
+def lead_first(found: Communities) -> list[int]:
+    """Return the levels, starting with the one that the findings lead with."""
+    return sorted(found.levels["level"], key=lambda level: level != found.lead_level)
 
 
 def link(level: int) -> str:
@@ -311,9 +337,13 @@ def _barrier_lines(borders: pd.DataFrame, when: When) -> list[Layer]:
     ]
 
 
+def _shows_finer(found: Communities, level: int) -> bool:
+    return level == 1 and len(found.levels) > 1
+
+
 def _finer_borders(found: Communities, level: int, when: When) -> list[Layer]:
     """Return the borders of the next level, since the top often has only two or three groups."""
-    if level == len(found.levels):
+    if not _shows_finer(found, level):
         return []
     return [
         Layer(mark="line", shapes=_outlines(found, level + 1), size=0.9, opacity=0.8, when=when)

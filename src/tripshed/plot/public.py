@@ -406,7 +406,9 @@ _RULES: dict[str, tuple[type[Findings], dict[str, _Rule]]] = {
         Communities,
         {"segments": _zero_small_counts, "flows": _drop_small_counts}
         | {"communities": _groups, "outlines": _outlines, "borders": _borders}
-        | _all(_unchanged, "levels rounds halves baselines baseline_segments sweep landmarks"),
+        | _all(
+            _unchanged, "levels rounds halves baselines baseline_segments sweep curve landmarks"
+        ),
     ),
     "patterns": (
         PublicPatterns,

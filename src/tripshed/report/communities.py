@@ -57,6 +57,15 @@ _BORDER_COLUMNS = (
     *_BEYOND,
     Column("verdict", "Verdict"),
 )
+_BALANCE = Column(
+    "balance", "Balance", PERCENT, "the most by which a community's trip ends differ from the mean"
+)
+_CURVE_COLUMNS = (
+    Column("communities", "Communities", COUNT),
+    Column("unseen_modularity", "Modularity on unseen trips", SCORE),
+    Column("unseen_self_containment", "Self-contained", PERCENT),
+    _BALANCE,
+)
 _LEVEL_COLUMNS = (
     Column("level", "Level", COUNT),
     Column("communities", "Communities", "{:,.4g}"),
@@ -67,6 +76,7 @@ _LEVEL_COLUMNS = (
     _KEPT._replace(meaning=""),
     *_BEYOND,
     Column("structure", "Structure"),
+    _BALANCE,
     Column("af_max", "AF max", TENTHS),
     Column("af_min", "AF min", TENTHS),
     Column("af_mean", "AF mean", TENTHS),
@@ -85,14 +95,17 @@ def statements(found: Communities) -> list[Statement]:
     if counts["communities"] == 1 and found.summary["parameters"].get("beyond_distance"):
         because = "No border that was fitted to half of the trips held on the other half."
         return [Statement(NO_BARRIER, Trust.NONE, because)]
+    if found.summary["parameters"].get("communities") == 1:
+        return [Statement(f"The {noun} are left as one community, as asked.", None, "")]
     if counts["communities"] == 1:
         return [Statement(NOT_DIVIDED.format(noun=noun), Trust.NONE, f"{unseen}.")]
     trips = trips_used(counts, f"on these {noun}")
-    top = _top_level(found, noun, trips)
+    levels = _level_statements(found, noun, trips)
+    top = levels[1]
     assigned = found.segments.loc[found.segments["community"] > 0, "confidence"]
     label, busiest = _busiest(found, trips)
     firmness = Statement(
-        f"{busiest} Of the {noun} in a community, "
+        f"{busiest} Of the {noun} in a {'top-level ' * (found.lead_level > 1)}community, "
         f"{(assigned >= _SURE).mean():.0%} fall in the same one "
         "in at least four of five independent runs.",
         Trust.of(scores["halves_nmi"], fair=0.5, solid=0.8),
@@ -101,13 +114,9 @@ def statements(found: Communities) -> list[Statement]:
         Where.of(communities.link(1), label),
         busiest,
     ).at_most(top.trust, "It is no firmer than the communities themselves.")
-    if found.borders is None:
-        return [top, firmness]
-    levels = [top]
-    for level in found.levels["level"].iloc[1:]:
-        finer = _finer_level(found, found.borders, level)
-        levels.append(finer.at_most(levels[-1].trust, "It is no firmer than the level above."))
-    return [top, *_barrier_statements(found), *levels[1:], firmness]
+    lead = levels.pop(found.lead_level)
+    barriers = [] if found.borders is None else _barrier_statements(found)
+    return [lead, *barriers, *levels.values(), firmness]
 
 
 def section(found: Communities) -> Section:
@@ -116,6 +125,9 @@ def section(found: Communities) -> Section:
     blocks: list[Block] = [MapBlock(communities.community_map(found), tables)]
     if found.borders is not None and len(found.borders):
         blocks.append(_borders(found.borders))
+    if found.curve is not None and len(found.curve):
+        numbers = TableBlock("Each number of communities", found.curve, _CURVE_COLUMNS, folded=True)
+        blocks += [communities.curve(found.curve), numbers]
     if found.landmarks is not None:
         blocks.append(_landmarks(found.landmarks, len(found.levels)))
     blocks += [
@@ -145,40 +157,52 @@ def section(found: Communities) -> Section:
     )
 
 
-def _top_level(found: Communities, noun: str, trips: str) -> Statement:
-    counts, scores = found.summary["counts"], found.summary["scores"]
-    kept = scores["self_containment"]
-    formed = (
-        f"The {noun} form {counted(counts['communities'], 'community')}, and {kept:.0%} of "
-        f"{trips} stay within one, against {kept - scores['modularity']:.0%} by chance"
-    )
+def _level_statements(found: Communities, noun: str, trips: str) -> dict[int, Statement]:
+    """Return the statement on each level. That of the leading level has the figures."""
     if found.borders is None:
-        return Statement(f"{formed}.", Trust.WEAK, _UNTESTED, _at_level(1))
-    if scores["structure"] != "none" and scores["beyond_distance"] < 1:
-        by_distance = max(1 - (1 - kept) / (1 - scores["beyond_distance"]), 0)
+        return {1: Statement(_formed(found, noun, trips), Trust.WEAK, _UNTESTED)}
+    levels: dict[int, Statement] = {}
+    for level, count in found.levels.set_index("level")["communities"].to_dict().items():
+        verb = "group" if level < found.lead_level else "divide"
+        opening = f"At level {level} they {verb} into {count:,}."
+        if level == found.lead_level:
+            opening = _formed(found, noun, trips)
+        said = _judged(found, found.borders, level, opening)
+        if level > 1:
+            said = said.at_most(levels[level - 1].trust, "It is no firmer than the level above.")
+        levels[level] = said
+    return levels
+
+
+def _formed(found: Communities, noun: str, trips: str) -> str:
+    """Say how many communities the leading level has, and how many trips they keep."""
+    row = found.levels.iloc[found.lead_level - 1]
+    kept, count = row["self_containment"], counted(int(row["communities"]), "community")
+    level = f" at level {found.lead_level}" * (found.lead_level > 1)
+    asked = found.summary["parameters"].get("communities")
+    formed = (
+        f"The {noun} {'are divided into' if asked else 'form'} {count}{level}, and {kept:.0%} of "
+        f"{trips} stay within one, against {kept - row['modularity']:.0%} by chance"
+    )
+    if row.get("structure", "none") != "none" and row["beyond_distance"] < 1:
+        by_distance = max(1 - (1 - kept) / (1 - row["beyond_distance"]), 0)
         formed += f" and {by_distance:.0%} by distance alone"
-    sentence = f"{formed}. {explain(scores, 'communities')}{_tally(found, found.borders, 1)}"
-    return Statement(sentence, Trust(scores["evidence"]), grounds(scores), _at_level(1))
+    if found.summary["parameters"].get("balance"):
+        formed += f". Each one's trip ends are within {row['balance']:.0%} of the mean"
+    return f"{formed}."
 
 
-def _at_level(level: int) -> Where:
-    return Where(when={communities.LEVEL: [str(level)]})
-
-
-def _finer_level(found: Communities, borders: pd.DataFrame, level: int) -> Statement:
-    row = found.levels.iloc[level - 1]
-    scores = cast(StructureScores, row.to_dict())
-    divided = f"At level {level}, a finer one, they divide into {row['communities']:,}."
-    if scores["structure"] == "borders" and _added_barriers(found, level).empty:
+def _judged(found: Communities, borders: pd.DataFrame, level: int, opening: str) -> Statement:
+    scores = cast(StructureScores, found.levels.iloc[level - 1].to_dict())
+    if level > 1 and scores["structure"] == "borders" and _added_barriers(found, level).empty:
         return Statement(
-            f"{divided} These are usable zones, but the borders that this level adds could lie "
+            f"{opening} These are usable zones, but the borders that this level adds could lie "
             "elsewhere: none of them is shown to be a barrier.",
             Trust.WEAK,
             f"{grounds(scores)} That includes the borders of the level above.",
-            _at_level(level),
         )
-    sentence = f"{divided} {explain(scores, 'communities')}{_tally(found, borders, level)}"
-    return Statement(sentence, Trust(scores["evidence"]), grounds(scores), _at_level(level))
+    sentence = f"{opening} {explain(scores, 'communities')}{_tally(found, borders, level)}"
+    return Statement(sentence, Trust(scores["evidence"]), grounds(scores))
 
 
 def _tally(found: Communities, borders: pd.DataFrame, level: int) -> str:
@@ -235,12 +259,13 @@ def _of_level(found: Communities, level: int) -> pd.DataFrame:
 
 def _busiest(found: Communities, trips: str) -> tuple[int, str]:
     """Return the busiest community, and a sentence on it."""
-    top = _of_level(found, 1)
+    top = _of_level(found, found.lead_level)
     busiest = top.iloc[top["trips"].fillna(0).argmax()]
     label = int(busiest["community"])
     around = f" ({busiest['name']})" if "name" in busiest else ""
     if found.landmarks is not None:
-        names = found.landmarks.loc[found.landmarks["community"] == label, "name"].dropna()
+        inside = found.landmarks[level_column(found.lead_level)] == label
+        names = found.landmarks.loc[inside, "name"].dropna()
         around = f", around {listed(names.head(_MOST_NAMED))}," if len(names) else around
     share = busiest["trips"] / found.summary["counts"]["trips_used"]
     there = f"{share:.0%} of {trips} start or end there"

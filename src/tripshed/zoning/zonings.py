@@ -3,7 +3,7 @@
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Any, Literal, TypeAlias, cast
+from typing import Any, Literal, TypeAlias
 
 import geopandas as gpd
 import numpy as np
@@ -83,7 +83,7 @@ def of_polygons(name: str, layer: gpd.GeoDataFrame, declared: str | None, ends: 
 
 def of_communities(found: Communities, level: int | None, trips: Trips, ends: Ends) -> Zoning:
     """Take a level of communities, by default the one that their report leads with."""
-    level = level or cast(int, found.summary.get("lead_level", 1))
+    level = level or found.lead_level
     if level not in list(found.levels["level"]):
         raise OptionError(
             f"These communities have {counted(len(found.levels), 'level')}, not {level}."
