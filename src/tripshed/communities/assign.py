@@ -10,10 +10,10 @@ from tripshed.communities.findings import Communities, MatchingSummary, level_co
 from tripshed.core.arrays import Bools, Ints
 from tripshed.core.errors import InputError
 from tripshed.core.places import Place
+from tripshed.core.polygons import locate
 from tripshed.core.progress import log
 from tripshed.core.projection import Projection
 from tripshed.core.workers import Workers
-from tripshed.places.sources import locate
 from tripshed.roads.network import (
     MIN_MATCHED_SHARE,
     Network,

@@ -54,12 +54,13 @@ class Blocks:
         lines = shapely.transform(lines, lambda points: points + _SHIFT_M)
         shapes = _cut_land(lines)
         points, line = shapely.get_coordinates(lines, return_index=True)
-        tree = index_edges(*points.T, line)
-        middles = shapely.get_coordinates(shapely.centroid(shapes))
-        nearest = nearest_lines(tree, *middles.T, np.inf)[0]
+        tree = index_edges(points[:, 0], points[:, 1], line)
+        x, y = shapely.get_coordinates(shapely.centroid(shapes)).T
+        nearest = nearest_lines(tree, x, y, np.inf)[0]
 
         one, other, start, end = _shared_edges(shapes)
-        on_street = nearest_lines(tree, *(start + end).T / 2, _BESIDE_M)[0] >= 0
+        x, y = (start + end).T / 2
+        on_street = nearest_lines(tree, x, y, _BESIDE_M)[0] >= 0
         sides = _sides(shapes, lines)
         side_m = np.sqrt(np.median(shapely.area(shapes)[sides]))
         length = np.hypot(*(end - start).T) * _ADJACENCIES_PER_SIDE / side_m
@@ -85,7 +86,7 @@ class Blocks:
             block[rest[holds]] = tried[holds]
         # Threads must not share prepared shapes.
         shapely.destroy_prepared(polygons)
-        rest = block < 0
+        rest = np.flatnonzero(block < 0)
         others = ends._replace(lon=ends.lon[rest], lat=ends.lat[rest])
         block[rest] = zones_at(others, polygons, self.projection, reach_m, workers)
         return block

@@ -96,6 +96,7 @@ class BlockMap:
 
     def draw_segments(self, found: Hierarchy, options: CommunityOptions) -> Drawing:
         """Redraw communities of segments in blocks, level by level, each within its parent."""
+        above: tuple[Ints, Ints]
         above = np.zeros(len(self.blocks), np.int32), np.zeros(len(self.roads), np.int32)
         levels: list[Level] = []
         on_roads: list[Ints] = []
@@ -171,7 +172,7 @@ class BlockMap:
         sides = labels[self.blocks.sides]
         merit = np.where(sides == wanted[:, None], 2, 1 / np.bincount(labels)[sides])
         merit[parents[sides] != above[:, None]] = 0
-        chosen = np.where(merit[:, 0] >= merit[:, 1], *sides.T)
+        chosen = np.where(merit[:, 0] >= merit[:, 1], sides[:, 0], sides[:, 1])
         chosen[~merit.any(axis=1)] = -1
         adjacent = inside(Edges.of(self.roads.adjacency), above)
         kept = main_parts(adjacent, chosen + 1, np.ones(len(chosen)))

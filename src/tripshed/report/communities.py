@@ -162,7 +162,7 @@ def _level_statements(found: Communities, noun: str, trips: str) -> dict[int, St
     if found.borders is None:
         return {1: Statement(_formed(found, noun, trips), Trust.WEAK, _UNTESTED)}
     levels: dict[int, Statement] = {}
-    for level, count in found.levels.set_index("level")["communities"].to_dict().items():
+    for level, count in enumerate(found.levels["communities"], start=1):
         verb = "group" if level < found.lead_level else "divide"
         opening = f"At level {level} they {verb} into {count:,}."
         if level == found.lead_level:

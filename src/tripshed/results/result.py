@@ -384,5 +384,10 @@ def with_evidence(periods: pd.DataFrame, results: Mapping[str, Result]) -> pd.Da
         for each in reversed(result.summary["findings"])
         if each["evidence"]
     }
+    for period, result in results.items():
+        found = result.parts.get("communities", result)
+        # It is the top level that is compared, even where the findings lead with a finer one.
+        if isinstance(found, Communities) and found.lead_level > 1:
+            grades["communities", period] = found.summary["scores"]["evidence"]
     rows = zip(periods["analysis"], periods["period"], strict=True)
     return periods.assign(evidence=pd.array([grades.get(row) for row in rows], "str"))
