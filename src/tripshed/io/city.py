@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from tripshed.core.arrays import Bools, Floats
+from tripshed.core.arrays import Bools, Floats, weighted_quantile
 from tripshed.core.progress import log
 from tripshed.io.account import Ledger
 from tripshed.io.coordinates import accuracy_notes, parse_crs
@@ -65,7 +65,7 @@ def _middle_of(ledger: Ledger) -> tuple[float, float] | None:
     if not ledger.middles:
         return None
     lon, lat, weights = np.array(ledger.middles).T
-    middle = [np.quantile(each, 0.5, weights=weights, method="inverted_cdf") for each in (lon, lat)]
+    middle = [weighted_quantile(each, weights, 0.5) for each in (lon, lat)]
     return float(middle[0]), float(middle[1])
 
 

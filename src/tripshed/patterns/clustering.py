@@ -10,7 +10,7 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
-from tripshed.core.arrays import Floats, Ints
+from tripshed.core.arrays import Floats, Ints, weighted_quantile
 from tripshed.core.workers import Workers
 from tripshed.patterns.distance import Compared, Metric, Weights, resample
 from tripshed.patterns.fdbscan import (
@@ -168,7 +168,7 @@ class _Hierarchy:
     def _without_slack(self, cluster: Cluster) -> list[Cluster]:
         """Tighten a radius that is far wider than the cores need, and may hide a clean break."""
         levels, weights = self._first_level[cluster.cores], self._search.weights[cluster.cores]
-        enough = np.quantile(levels, _KEPT_CORES, weights=weights, method="inverted_cdf")
+        enough = int(weighted_quantile(levels, weights, _KEPT_CORES))
         radii = [band.eps_max for band in self._grid.bands]
         level = int(np.searchsorted(radii, _SLACK * radii[enough]))
         if level >= radii.index(cluster.band.eps_max):

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 import shapely
 
-from tripshed.core.arrays import Floats, Ints, Shapes
+from tripshed.core.arrays import Floats, Ints, Shapes, weighted_quantile
 from tripshed.core.projection import WGS84, Projection
 from tripshed.core.workers import Workers
 from tripshed.patterns.distance import POINTS, metres_apart, outline_trajectories
@@ -20,7 +20,6 @@ from tripshed.patterns.routes import (
     desire_line,
     on_streets,
     typical_routes,
-    weighted_quantile,
 )
 from tripshed.patterns.scores import tally
 from tripshed.places.gazetteer import Gazetteer

@@ -11,7 +11,7 @@ import pandas as pd
 import shapely
 from shapely.ops import substring
 
-from tripshed.core.arrays import Floats, Ints, Shapes
+from tripshed.core.arrays import Floats, Ints, Shapes, weighted_quantile
 from tripshed.core.projection import Projection
 from tripshed.core.words import listed
 from tripshed.core.workers import Workers
@@ -157,11 +157,6 @@ def on_streets(routes: list[Route], trips: Trips, roads: Roads, workers: Workers
             route._replace(line=street, via=_main_streets(roads.edges.iloc[edges].reset_index()))
         )
     return moved
-
-
-def weighted_quantile(values: Floats, weights: Floats | Ints, share: float) -> Floats:
-    """Return the least value, along the first axis, that a share of the weight does not exceed."""
-    return np.asarray(np.quantile(values, share, axis=0, weights=weights, method="inverted_cdf"))
 
 
 def _averaged(guide: shapely.LineString, followers: Members) -> shapely.LineString:

@@ -8,7 +8,7 @@ from typing import Any, Literal, NamedTuple, Self, TypeAlias
 import numpy as np
 import shapely
 
-from tripshed.core.arrays import Floats, Ints, Shapes
+from tripshed.core.arrays import Floats, Ints, Shapes, weighted_quantile
 from tripshed.plot.density import Raster
 from tripshed.plot.style import INK, PAPER, UNASSIGNED, Texts
 
@@ -124,7 +124,7 @@ class Bounds(NamedTuple):
         boxes, weights = shapely.bounds(shapes), np.nan_to_num(trips) ** _CORE_WEIGHT + 1e-9
         points = (boxes[:, :2] + boxes[:, 2:]) / 2
         points[:, 0] *= math.cos(math.radians(points[0, 1]))
-        middle = np.quantile(points, 0.5, axis=0, weights=weights, method="inverted_cdf")
+        middle = weighted_quantile(points, weights, 0.5)
         reach = np.abs(points - middle).max(axis=1) + _LEAST_SPAN_DEG
         order = np.argsort(reach, kind="stable")
         last = np.argmax(weights[order].cumsum() ** _CORE_POWER / reach[order])

@@ -52,6 +52,11 @@ class Result(Findings):
         rejected: Input rows that were dropped, with file, line and reason.
         input_files: The files that this was made from, which `save` never replaces.
         loaded_from: The folder that `load` opened, where this result alone may be saved again.
+
+    Example:
+        >>> result = ts.overview("trips.parquet")
+        >>> result.kind, "map" in result.figures
+        ('overview', True)
     """
 
     parts: Mapping[str, "Result"] = field(default_factory=dict)
@@ -192,7 +197,12 @@ class Result(Findings):
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class OverviewResult(Result, Demand):
-    """The overview of demand; `hot_spots` names the places where most trips start and end."""
+    """The overview of demand; `hot_spots` names the places where most trips start and end.
+
+    Example:
+        >>> list(ts.overview("trips.parquet").hot_spots)[:2]
+        ['hot_spot', 'name']
+    """
 
     def _labels(self, trips: Trips) -> Mapping[str, Ints | Floats]:
         raise InputError("An overview gives trips no labels.")
@@ -200,7 +210,12 @@ class OverviewResult(Result, Demand):
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class CommunityResult(Result, Communities):
-    """Road communities; `segments` gives each road its community."""
+    """Road communities; `segments` gives each road its community.
+
+    Example:
+        >>> "community" in ts.find_communities("trips.parquet", zones="zones.shp").segments
+        True
+    """
 
     def _labels(self, trips: Trips) -> Mapping[str, Ints | Floats]:
         from tripshed.communities.assign import label_trips
@@ -210,7 +225,12 @@ class CommunityResult(Result, Communities):
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class PatternResult(Result, Patterns):
-    """Travel patterns; `trips` gives each trip its pattern."""
+    """Travel patterns; `trips` gives each trip its pattern.
+
+    Example:
+        >>> "pattern" in ts.find_patterns("trips.parquet", days="weekend").trips
+        True
+    """
 
     def _labels(self, trips: Trips) -> Mapping[str, Ints | Floats]:
         from tripshed.patterns.assignment import assign_patterns
@@ -220,7 +240,12 @@ class PatternResult(Result, Patterns):
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class DistrictResult(Result, Districts):
-    """Districts; `cells` gives each grid cell its district."""
+    """Districts; `cells` gives each grid cell its district.
+
+    Example:
+        >>> list(ts.find_districts("trips.parquet", resamples=0).districts)[:2]
+        ['district', 'name']
+    """
 
     def _labels(self, trips: Trips) -> Mapping[str, Ints | Floats]:
         from tripshed.districts.method import assign_districts
@@ -230,7 +255,12 @@ class DistrictResult(Result, Districts):
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class TrafficResult(Result, Traffic):
-    """The fleet's traffic; `links` gives each direction of each road its trips and speed."""
+    """The fleet's traffic; `links` gives each direction of each road its trips and speed.
+
+    Example:
+        >>> list(ts.find_traffic("trips.parquet", "streets.shp").streets)[:3]
+        ['street_id', 'name', 'heading']
+    """
 
     def predict_durations(
         self, trips: TripSource, roads: Roads | LayerSource | StreetGraph
@@ -265,7 +295,12 @@ class TrafficResult(Result, Traffic):
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class ScoreResult(Result, ZoningScores):
-    """Zonings scored on the same trips; `scores` has a row for each."""
+    """Zonings scored on the same trips; `scores` has a row for each.
+
+    Example:
+        >>> list(ts.score("trips.parquet", "zones.shp", quick=True).scores["zoning"])
+        ['zones']
+    """
 
     def _labels(self, trips: Trips) -> Mapping[str, Ints | Floats]:
         raise InputError("To label other trips by these zonings, score them and take `trips`.")
@@ -273,12 +308,23 @@ class ScoreResult(Result, ZoningScores):
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class ComparisonResult(Result, Comparison):
-    """Periods compared. Where it comes from `over_time`, `parts` has each period's own result."""
+    """Periods compared. Where it comes from `over_time`, `parts` has each period's own result.
+
+    Example:
+        >>> result = ts.over_time("trips.parquet", "day-type", "districts", resamples=2)
+        >>> result.parts["weekend"].kind
+        'districts'
+    """
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class RunResult(Result):
-    """The trips and every analysis they allowed. `summary["skipped"]` says why one is None."""
+    """The trips and every analysis they allowed. `summary["skipped"]` says why one is None.
+
+    Example:
+        >>> list(ts.run("trips.parquet", days="weekend").summary["skipped"])
+        ['communities', 'traffic']
+    """
 
     kind: ClassVar[str] = "run"
     trips: Trips

@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import pdtr
 
-from tripshed.core.arrays import Bools, Floats, Ints, ratio
+from tripshed.core.arrays import Bools, Floats, Ints, ratio, weighted_quantile
 from tripshed.core.words import counted, listed
 from tripshed.trips import calendar
 from tripshed.trips.selection import on_days
@@ -254,7 +254,7 @@ def _judge(starts: "pd.Series[pd.Timestamp]", holidays: Sequence[str], open_: Bo
 
 def _typical(sizes: Ints | Floats) -> float:
     """Return the size of the group that the median trip is in."""
-    return float(np.quantile(sizes, 0.5, weights=sizes, method="inverted_cdf"))
+    return float(weighted_quantile(sizes, sizes, 0.5))
 
 
 def _are_stray(days: Ints, sizes: Ints) -> Bools:
