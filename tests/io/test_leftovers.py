@@ -10,7 +10,7 @@ import shapely
 
 from tests.io.table_samples import assert_same, csv, dropped, fleet, read, trip_table, write
 from tripshed.api.inputs import Inputs
-from tripshed.core.errors import InputError
+from tripshed.core.errors import InputError, OptionError
 
 
 def rides(rows=60):
@@ -133,9 +133,56 @@ def test_row_numbers_are_no_ids(tmp_path):
     assert len(read([table[:200], table[200:]])) == 400
 
 
-def test_zones_tell_the_time_zone():
+@pytest.fixture
+def zones():
     boxes = [shapely.box(-74 + n / 100, 40.7, -73.99 + n / 100, 40.71) for n in range(9)]
-    zones = gpd.GeoDataFrame({"zone_id": range(1, 10)}, geometry=boxes, crs=4326)
+    return gpd.GeoDataFrame({"zone_id": range(1, 10)}, geometry=boxes, crs=4326)
+
+
+@pytest.mark.parametrize(("origin", "dest", "step"), [("von", "nach", 1), ("h_code", "w_code", -1)])
+def test_zones_tell_which_columns_hold_them(zones, origin, dest, step):
+    pairs = [(one, other, 100 * one + other) for one in range(1, 10) for other in range(1, 10)]
+    table = pd.DataFrame(pairs, columns=[origin, dest, "S000"]).iloc[:, ::step]
+    read = Inputs(table, {"zones": zones}).trips.table
+    assert read[["origin_zone", "dest_zone", "count"]].astype(int).to_numpy().tolist() == [
+        list(pair) for pair in pairs
+    ]
+
+
+def test_a_number_beside_pairs_that_repeat_is_not_presumed_to_count(zones):
+    table, seconds = rides()
+    table = pd.DataFrame({"von": table["from"], "nach": table["to"], "Preis": seconds})
+    with pytest.raises(InputError, match="may or may not count"):
+        _ = Inputs(table, {"zones": zones}).trips
+    assert Inputs(table, {"zones": zones, "columns": "count="}).trips.counts.sum() == 60
+
+
+def test_stations_that_no_trip_names_are_refused(zones):
+    with pytest.raises(OptionError, match="name none of"):
+        _ = Inputs(trip_table(), {"stations": zones}).trips
+
+
+@pytest.mark.parametrize(("name", "unit_s"), [("trip_duration_sec", 1), ("Duration (min)", 60)])
+def test_a_duration_that_names_its_unit_stands_for_the_end(name, unit_s):
+    table, seconds = rides()
+    trips = read(table.drop(columns="end").assign(**{name: seconds / unit_s}))
+    np.testing.assert_allclose(trips.table["duration_s"], seconds)
+
+
+def test_apostrophes_mark_thousands():
+    table, seconds = rides()
+    written = [f"{each:,}".replace(",", "'") for each in seconds]
+    trips = read(table.drop(columns="end").assign(trip_seconds=written))
+    assert trips.table["duration_s"].tolist() == seconds.tolist()
+
+
+def test_rounded_times_give_no_duration():
+    trips = read(rounded(rides()[0], "15min"))
+    assert len(trips) == 60
+    assert trips.table["duration_s"].isna().all()
+
+
+def test_zones_tell_the_time_zone(zones):
     table = rides(1)[0].assign(start="2023-11-05 01:55:10", end="2023-11-05 01:05:10")
     trips = Inputs(table, {"zones": zones}).trips
     assert (trips.timezone, trips.table["duration_s"][0]) == ("America/New_York", 600)

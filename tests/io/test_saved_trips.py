@@ -6,6 +6,7 @@ import pandas as pd
 import pytest
 
 import tripshed as ts
+from tests.io.table_samples import fleet, read
 from tripshed.core.errors import InputError, OptionError
 
 
@@ -80,3 +81,11 @@ def test_a_limit_that_needs_the_raw_rows_is_refused(trips, saved, options):
     for source in (trips, saved):
         with pytest.raises(OptionError, match="read the raw files again"):
             ts.read_trips(source, **options)
+
+
+def test_trips_that_went_through_geopandas_do_not_replace_their_file(tmp_path):
+    path = tmp_path / "trips.parquet"
+    ts.save_trips(read(fleet()), path)
+    some = ts.read_trips(ts.read_trips(path).to_geodataframe()[:2])
+    with pytest.raises(ts.OutputError, match="is an input"):
+        ts.save_trips(some, path, overwrite=True)

@@ -16,6 +16,7 @@ from tripshed.io.layers import read_zones
 from tripshed.io.options import ReadOptions
 from tripshed.io.places import read_places
 from tripshed.io.roads import read_roads
+from tripshed.io.sources import Setting
 from tripshed.places.gazetteer import Gazetteer
 from tripshed.places.sources import named_by
 from tripshed.roads.network import Network
@@ -105,12 +106,13 @@ class Inputs(TripInputs):
             if "account" in getattr(layer, "attrs", ())
         } | network
 
-    def _place(self) -> tuple[float, float] | None:
+    def _setting(self) -> Setting:
         if self.network is None:
-            return None
+            return Setting()
         _, lon, lat = self.network.place
         middle = np.argsort(lon)[len(lon) // 2]
-        return float(lon[middle]), float(lat[middle])
+        zones = [self.network.attributes] if isinstance(self.network, Zones) else []
+        return Setting.of((float(lon[middle]), float(lat[middle])), zones)
 
     def _table(self, role: str) -> ReadOptions:
         columns = self.given.get("checkin_columns") if role == "checkins" else None

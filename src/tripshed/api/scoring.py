@@ -22,6 +22,7 @@ from tripshed.core.sources import TripSource, ZoningSource, is_path
 from tripshed.districts.findings import Districts
 from tripshed.io.files import files_behind, printable
 from tripshed.io.layers import read_polygons
+from tripshed.io.sources import Setting
 from tripshed.places.gazetteer import Gazetteer
 from tripshed.plot.density import trip_end_density
 from tripshed.results.atomic import SUMMARY
@@ -228,6 +229,12 @@ class _ScoreInputs(Inputs):
     def files(self) -> tuple[Path, ...]:
         """Every file behind the trips, the zonings and the other inputs."""
         return super().files + files_behind(self.zonings.sources)
+
+    def _setting(self) -> Setting:
+        if self.network is not None or not self.layers:
+            return super()._setting()
+        point = next(iter(self.layers.values())).geometry.iloc[0].representative_point()
+        return Setting.of((point.x, point.y), map(attributes_of, self.layers.values()))
 
     def accounts(self) -> dict[str, Any]:
         """Add what was read of each file of polygons."""

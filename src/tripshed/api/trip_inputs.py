@@ -18,6 +18,7 @@ from tripshed.core.words import listed
 from tripshed.core.workers import Workers
 from tripshed.io.files import files_behind, paths_at
 from tripshed.io.options import ReadOptions
+from tripshed.io.sources import Setting
 from tripshed.io.trips import read_trips
 from tripshed.trips.calendar import items_in
 from tripshed.trips.combining import combine
@@ -66,6 +67,11 @@ class TripInputs:
         else:
             trips = combine({name: self._read(each) for name, each in named.items()}, weights)
             inputs = {f"{name}=": as_list(each) for name, each in named.items()}
+        if self._stations and trips.stations is None:
+            raise OptionError(
+                "The trips have coordinates and name none of the --stations. Leave that out, or "
+                "name their columns with `--columns origin_zone=NAME,dest_zone=NAME`."
+            )
         if isinstance(self.source, Trips):
             return trips
         words = reading_words(inputs, self.given)
@@ -75,7 +81,7 @@ class TripInputs:
         reading = trip_read_options(self.given)
         cutting, workers = CuttingOptions.among(self.given), self.workers
         trips = read_trips(
-            source, reading, cutting, workers, self.given, self._place, self._stations
+            source, reading, cutting, workers, self.given, self._setting(), self._stations
         )
         return replace(trips, input_files=files_behind(source, self.given.get("stations")))
 
@@ -88,9 +94,9 @@ class TripInputs:
         options = ReadOptions(**declared_for("stations", self.given))
         return read_stations(self.given["stations"], options)
 
-    def _place(self) -> tuple[float, float] | None:
-        """Return a longitude and latitude in the city, where an input but the trips has one."""
-        return None
+    def _setting(self) -> Setting:
+        """Return what the other inputs tell about trips that have no coordinates."""
+        return Setting()
 
     def _polygons(self, role: str) -> "gpd.GeoDataFrame":
         # Imported late: most reading of trips needs no GIS library.

@@ -8,12 +8,14 @@ from dataclasses import dataclass, field, replace
 from tripshed.core.errors import InputError, OptionError
 from tripshed.core.words import listed
 from tripshed.io.headers import (
+    AMOUNT,
     CLOCK,
     DATE_VALUE,
     DEGREES,
     PATH,
     POINT_COLUMNS,
     POINT_VALUE,
+    TIME_VALUE,
     guess_roles,
     is_time_index,
     lacks_dates,
@@ -25,6 +27,7 @@ from tripshed.io.options import TRIPS_ROLE, OptionNeededError, spelled
 from tripshed.trips.calendar import items_in
 
 LOG, TRIP_TABLE, CHECKINS, LANDMARKS = "GPS log", "trip table", "check-ins", "landmarks"
+FLOW_TABLE = f"{TRIP_TABLE} between zones"
 ENDS = ("origin_lon", "origin_lat", "dest_lon", "dest_lat")
 ZONES = ("origin_zone", "dest_zone")
 END_NAMES = ("origin_name", "dest_name")
@@ -117,11 +120,15 @@ def spare_key(name: str) -> str:
 
 @dataclass(frozen=True)
 class Given:
-    """What `--columns` says: names in place of the header, or a column for each of some roles."""
+    """What `--columns` says: names in place of the header, or a column for each of some roles.
+
+    `zone_ids` has the values of each column of the zones, where the user gave zones.
+    """
 
     in_order: tuple[str, ...]
     by_role: dict[str, str]
     lat_first: bool = False
+    zone_ids: Sequence[frozenset[str]] = ()
 
     @classmethod
     def parse(cls, columns: object) -> "Given":
@@ -200,10 +207,12 @@ class Heading:
         """Return the first values of a column that are not blank."""
         return [value for value in self.column(position) if value]
 
-    def needs(self, cause: str, example: str, guess: str | None = None) -> OptionNeededError:
-        """Return the error that asks for `--columns`."""
-        remedy = spelled("columns", guess or example, self.role)
-        return OptionNeededError(f"{self.file} {cause} {remedy}.", "columns", guess, self.role)
+    def needs(
+        self, cause: str, example: str, guess: str | None = None, kind: str = "table"
+    ) -> OptionNeededError:
+        """Return the error that asks for `--columns`, for a table that seems to be of this kind."""
+        message = f"{self.file} {cause} {spelled('columns', guess or example, self.role)}."
+        return OptionNeededError(message, "columns", guess, self.role, kind)
 
 
 @dataclass(frozen=True)
@@ -409,19 +418,40 @@ def _names(heading: Heading, given: Given) -> Sequence[str]:
         return heading.header
     if given.by_role and all(name.isdecimal() for name in heading.header or ()):
         return heading.header or ()
-    cause += " List the roles of its columns in order."
+    raise _roles_in_order_needed(heading, f"{cause} List the roles of its columns in order.")
+
+
+def _roles_in_order_needed(heading: Heading, cause: str) -> OptionNeededError:
+    """Return the error for a table with no usable header, with an example of its own kind."""
+    like = f"{cause} With _ for any to skip, that is like"
     if heading.role != TRIPS_ROLE:
-        raise heading.needs(f"{cause} With _ for any to skip, that is like", "lon,lat,category")
-    guess, flags = guess_roles([heading.values(position) for position in range(heading.columns)])
+        return heading.needs(like, "lon,lat,category")
+    columns = [heading.values(position) for position in range(heading.columns)]
+    guess, flags = guess_roles(columns)
     if guess and len(flags) > 1:
-        raise heading.needs(
+        return heading.needs(
             f"{cause} Columns {listed(n + 1 for n in flags)} each hold 0 and 1. Write status for "
             "the one that says whether a passenger is aboard, and give --occupied if 0 does. By "
             "their values the others may be",
             guess,
+            kind=LOG,
         )
-    advice = "By its values they may be" if guess else "With _ for any to skip, that is like"
-    raise heading.needs(f"{cause} {advice}", "vehicle,time,lon,lat,status", guess)
+    if guess:
+        return heading.needs(f"{cause} By its values they may be", guess, guess)
+    is_time = [mostly(TIME_VALUE, values) for values in columns]
+    if sum(is_time) == 1 or sum(mostly(DEGREES, values) for values in columns) == 2:
+        return heading.needs(like, "vehicle,time,lon,lat,status")
+    is_wide = len(columns) > 4 or len(columns) == len(heading.rows) == 4
+    if is_wide and not any(is_time) and all(mostly(AMOUNT, values) for values in columns):
+        return heading.needs(
+            "looks like a matrix with no labels. Put the ids of its zones along its top and down "
+            "its side. If each row is a trip instead, list the roles of its columns, as in",
+            ",".join(ENDS),
+            kind="matrix",
+        )
+    times, others = iter(("start", "end")), iter((*ZONES, "_" if any(is_time) else "count"))
+    example = ",".join(next(times if each else others, "_") for each in is_time)
+    return heading.needs(like, example, kind=FLOW_TABLE)
 
 
 def _position(heading: Heading, names: Sequence[str], wanted: str) -> int | None:
@@ -445,6 +475,10 @@ def _require_roles(match: Match) -> None:
     found = match.listing
     if {"lon", "lat"} & set(missing) and degrees:
         found += f" There are degrees in {listed(degrees)}."
+    if kind == LOG and {"lon", "lat"} <= set(missing) and "status" not in match.positions:
+        found += f" If each row is a trip, name its {listed(ENDS)}."
+    elif missing == ["time"] and any("category" in roles_of(name) for name in match.names):
+        found += " If these are places or check-ins, pass them as --checkins."
     if missing:
         raise heading.needs(
             f"has no column that is plainly the {' or the '.join(missing)}. {found} "

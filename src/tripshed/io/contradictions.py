@@ -40,7 +40,7 @@ WAIT_S, WAIT_M = 120, 50.0
 MIN_WAITS, STANDING_MARGIN, STANDING_RATIO = 5, 0.05, 2
 MIN_OCCUPIED_ENDS_SHARE = 0.9
 # How rarely chance may give so many occupied ends. A name that is not known may well mean "vacant".
-MAX_CHANCE, MAX_CHANCE_IF_FOREIGN = 0.01, 0.15
+MAX_CHANCE, MAX_CHANCE_IF_FOREIGN = 0.01, 0.5
 
 
 class Standing(NamedTuple):
@@ -195,7 +195,8 @@ def check_counts(schema: Schema, table: pd.DataFrame) -> None:
     The pairs may also occur once for each time, or for each value of other columns, such as a mode.
     """
     columns = schema.tables[0].columns
-    if not columns.possible_counts or "count" in table:
+    presumed = "count" in columns.inferred
+    if not presumed and (not columns.possible_counts or "count" in table):
         return
     # Each file may hold the flows of one period, so the first is judged alone.
     next_file = next((part.number for part in schema.parts[1:] if not part.start), None)
@@ -207,6 +208,13 @@ def check_counts(schema: Schema, table: pd.DataFrame) -> None:
     between_zones, timed = ZONES[0] in table, table["start_us"].nunique() > 1
     ends = [[zone] for zone in ZONES] if between_zones else [list(ENDS[:2]), list(ENDS[2:])]
     codes = [_codes(table, names) for names in (*ends, ["start_us"])]
+    if presumed and _repeats_missing(codes) < MIN_REPEATS:
+        raise schema.settings.needs(
+            f"The numbers in {columns.typed('count')} of {schema.name} may or may not count trips. "
+            "If each row is one trip, say count= (nothing after the sign). Otherwise pass",
+            "columns",
+            f"count={columns.typed('count')}",
+        )
     others = {name: _codes(table, [spare_key(name)]) for name in columns.possible_strata}
     for size in range(len(others) + 1):
         for strata in combinations(others, size):
@@ -214,7 +222,7 @@ def check_counts(schema: Schema, table: pd.DataFrame) -> None:
             expected = _repeats_missing([*codes, *(others[name] for name in strata)])
             if numbers and expected >= (MIN_REPEATS_BY_STRATA if timed or strata else MIN_REPEATS):
                 raise _count_needed(schema, numbers, ["time"] * timed + list(strata))
-    if between_zones and not timed and not table.duplicated(list(ZONES)).any():
+    if between_zones and not (timed or presumed) and not table.duplicated(list(ZONES)).any():
         schema.note("Each row is taken as one trip. If a column counts them, name it in --columns.")
 
 

@@ -143,6 +143,7 @@ TIME_VALUE = re.compile(r".*\d:\d\d.*|\d{10}(\.\d+)?|\d{13,14}")
 CLOCK = re.compile(r"\d\d?:\d\d.*")
 DATE_VALUE = re.compile(r"\d+([-/.])\d\d?\1\d+( 00:00:00)?|20[0-4]\d[01]\d[0-3]\d")
 DEGREES = re.compile(r"-?\d{1,3}[.,]\d{3,}")
+AMOUNT = re.compile(r"\d[\d.,]*")
 
 
 def guess_roles(columns: Sequence[Sequence[str]]) -> tuple[str | None, list[int]]:
@@ -177,6 +178,11 @@ def guess_roles(columns: Sequence[Sequence[str]]) -> tuple[str | None, list[int]
     roles |= dict(zip(degrees, axes, strict=False))
     roles.setdefault(0, "vehicle")
     return ",".join(roles.get(n, "_") for n in range(len(columns))), flags
+
+
+def zone_key(label: str) -> str:
+    """Spell a label as a spreadsheet or R may have: `007`, `7.0` and `X7` are all `7`."""
+    return re.sub(r"^X?0*(\d+)(\.0*)?$", r"\1", label.strip())
 
 
 def is_flag(values: Sequence[str]) -> bool:

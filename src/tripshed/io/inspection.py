@@ -22,7 +22,7 @@ from tripshed.io.account import Ledger, note_inferred
 from tripshed.io.checkins import read_point_rows
 from tripshed.io.checks import problems_in
 from tripshed.io.city import city_zone
-from tripshed.io.columns import LOG, TRIP_TABLE, ZONES
+from tripshed.io.columns import FLOW_TABLE, LOG, TRIP_TABLE, ZONES
 from tripshed.io.contradictions import check_clock, check_counts, check_fixes
 from tripshed.io.coordinates import parse_crs, to_wgs84
 from tripshed.io.files import LAYER_SUFFIXES, OSM_SUFFIXES, damage_reported, holds_layer, opened
@@ -209,6 +209,7 @@ def _gather(facts: dict[str, Any], sources: Sources, workers: Workers) -> bool:
     facts["problems"] += [with_flags(error.message) for error in errors]
     needed = [each for each in errors if isinstance(each, OptionNeededError) and each.option]
     for each in needed:
+        facts.setdefault("kind", each.kind)
         placeholder = ReadOptions.declarations()[each.option].metavar or ""
         facts["needs"].append(
             with_flags(spelled(each.option, each.guess or placeholder, each.role))
@@ -260,7 +261,7 @@ def _check_reading(schema: Schema, points: pd.DataFrame, zone: str, ledger: Ledg
 def _layout_facts(schema: Schema) -> dict[str, Any]:
     table = schema.tables[0]
     facts = {
-        "kind": schema.kind + " between zones" * (ZONES[0] in table.columns.names),
+        "kind": FLOW_TABLE if ZONES[0] in table.columns.names else schema.kind,
         "format": "Parquet",
         "columns": table.columns.names,
         "attributes": list(table.layout.header or ()),
@@ -333,7 +334,8 @@ class Inspection:
     Attributes:
         source: The path as given.
         kind: "GPS log", "trip table", "saved trips", "check-ins", "landmarks", "lines",
-            "polygons", "points", "OpenStreetMap roads", "OSMnx graph" or "unknown".
+            "polygons", "points", "OpenStreetMap roads", "OSMnx graph", "matrix" (with no
+            labels), "table" (whose kind `columns` must tell) or "unknown".
         files: The number of files.
         format: How the first is stored.
         columns: The column of each role.

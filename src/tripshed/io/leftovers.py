@@ -16,6 +16,7 @@ from tripshed.core.arrays import Floats
 from tripshed.core.words import listed
 from tripshed.io.columns import (
     ENDS,
+    FLOW_TABLE,
     LOG,
     TRIP_TABLE,
     ZONES,
@@ -26,15 +27,26 @@ from tripshed.io.columns import (
     match_names,
     spare_key,
 )
-from tripshed.io.headers import DATE_VALUE, DEGREES, TIME_VALUE, is_flag, mostly, words_of
+from tripshed.io.headers import (
+    AMOUNT,
+    DATE_VALUE,
+    DEGREES,
+    TIME_VALUE,
+    is_flag,
+    mostly,
+    words_of,
+    zone_key,
+)
 from tripshed.io.times import SECOND_US, Shape, TimeFormat, parse_column, rounding_step_s
 from tripshed.io.values import DOTTED_THOUSANDS, matches, read_numbers, with_thousands
+from tripshed.places.cities import city_if_swapped
 
 # These only choose between readings that the values allow.
-ORIGIN_WORD = re.compile(r"^(?:orig|start|begin|pick|depart|from$)|上车|起|出发")
-DESTINATION_WORD = re.compile(r"^(?:dest|end|stop|drop|arriv|finish|to$)|下车|终|到达")
+ORIGIN_WORD = re.compile(r"^(?:orig|start|begin|pick|depart|from$|home|h$)|上车|起|出发")
+DESTINATION_WORD = re.compile(r"^(?:dest|end|stop|drop|arriv|finish|to$|work|w$)|下车|终|到达")
 LON_WORD, LAT_WORD = re.compile("lon|lng|^x$|经|經"), re.compile("lat(?!ion)|^y$|纬|緯")
 DURATION_WORD = re.compile("^dur|^min|dauer|时长")
+UNIT_WORDS = {1: re.compile("^(?:s|secs?|seconds)$"), 60: re.compile("^(?:mins?|minutes)$")}
 ID_WORD = re.compile("id$|^key|^ref|号")
 NUMBER_WORD = re.compile(f"{ID_WORD.pattern}|^n[or]$|^num")
 
@@ -42,7 +54,8 @@ ID_VALUE = re.compile(r"[\w-]+")
 SPREADSHEET_DAY = re.compile(r"[34]\d{4}[.,]\d+")
 # Three digits after a mark may also be thousands.
 FINE_DEGREES, COARSE_DEGREES = (re.compile(rf".*\d[.,]\d{{{n}}}.*") for n in (4, 3))
-AMOUNT = re.compile(r"\d[\d.,]*")
+METRES = re.compile(r"-?\d{5,8}[.,]\d*[1-9]\d*")
+TWO_DEGREES = re.compile(r"(?i:POINT)?[ (\[]*(-?\d{1,3}\.\d{3,})[, ]+(-?\d{1,3}\.\d{3,})[ )\]]*")
 MAX_ID_COLUMNS, MAX_STRATA = 3, 4
 # So few rows may have to stand for a rule with exceptions.
 NEARLY_ALL = 0.9
@@ -61,9 +74,9 @@ def map_columns(heading: Heading, given: Given, time_format: TimeFormat) -> Colu
     """Decide what kind of table this is and give each role its column, or say what is missing."""
     match = named = match_names(heading, given)
     if match.kind in (LOG, TRIP_TABLE):
-        if ends := _ends(match, time_format):
+        _require_no_unread_points(match)
+        if ends := _ends(match, time_format) or _zones(match):
             match = match_names(heading, given, ends)
-        _require_not_flows(match)
         match = match.with_roles(_times(match, time_format))
     if match.kind == LOG:
         match = match.with_roles(_vehicle_key(match))
@@ -199,7 +212,9 @@ def _ends(match: Match, time_format: TimeFormat) -> dict[str, int]:
     ]
     is_lat = [any(_says(match, at, LAT_WORD) for at in axis) for axis in axes]
     lon_first, lat_first = is_lon[0] or is_lat[1], is_lon[1] or is_lat[0]
-    lons, lats = axes[::-1] if lat_first else axes
+    degrees = (float(np.nanmedian(_numbers(match, axis[0]))) for axis in axes)
+    swapped = lat_first if lon_first != lat_first else city_if_swapped(*degrees)
+    lons, lats = axes[::-1] if swapped else axes
     signs = _signs_of_origin(match, time_format)
     leads = [signs[first] - signs[second] for first, second in (lons, lats)]
     lons, lats = (
@@ -216,7 +231,30 @@ def _ends(match: Match, time_format: TimeFormat) -> dict[str, int]:
         "column is which. Check the ends and the axes in",
         guess,
         guess,
+        TRIP_TABLE,
     )
+
+
+def _require_no_unread_points(match: Match) -> None:
+    """Ask about two columns that each hold a point, which would otherwise pass for zones."""
+    if match.positions.keys() & {"lon", "path", *ENDS} or match.chosen.keys() & {*ZONES}:
+        return
+    values = map(match.heading.values, range(len(match.names)))
+    points = {at: each for at, each in enumerate(values) if mostly(TWO_DEGREES, each)}
+    if len(points) != 2:
+        return
+    origin, dest = _origin_first(match, *points)
+    first = next(filter(None, map(TWO_DEGREES.fullmatch, points[origin])))
+    x, y = map(float, first.groups())
+    axes = "lat_lon" if abs(y) > 90 or city_if_swapped(x, y) else "lon_lat"
+    guess = f"origin_{axes}={match.typed(origin)},dest_{axes}={match.typed(dest)}"
+    cause = "has two points on each row, as a trip table does. Check the ends and the axes in"
+    raise match.heading.needs(cause, guess, guess, TRIP_TABLE)
+
+
+def _origin_first(match: Match, one: int, other: int) -> tuple[int, int]:
+    reverse = _says(match, one, DESTINATION_WORD) or _says(match, other, ORIGIN_WORD)
+    return (other, one) if reverse else (one, other)
 
 
 def _twin_degrees(match: Match, written: re.Pattern[str]) -> list[tuple[int, int]]:
@@ -254,14 +292,14 @@ def _signs_of_origin(match: Match, time_format: TimeFormat) -> list[int]:
     ]
 
 
-def _require_not_flows(match: Match) -> None:
-    """Give a table with no coordinates the advice for trips between zones."""
+def _zones(match: Match) -> dict[str, int]:
+    """In a table with no coordinates, find the columns that hold the user's zones, or else ask."""
     placed = match.positions.keys() & {"lon", "lat", "path", "status", *ENDS}
     if placed or {*ZONES} <= match.positions.keys() or match.given.in_order:
-        return
+        return {}
     values = [match.heading.values(position) for position in range(len(match.names))]
-    if sum(mostly(DEGREES, each) for each in values) >= 2:
-        return
+    if any(sum(mostly(form, each) for each in values) >= 2 for form in (DEGREES, METRES)):
+        return {}
     labels = [
         position
         for position, each in enumerate(values)
@@ -279,12 +317,15 @@ def _require_not_flows(match: Match) -> None:
     zones = max(combinations(labels, 2), key=likeness, default=None)
     # With few values in common, two columns pass for zones only in a table that has no times.
     if zones is None or (likeness(zones)[0] < 1 / 2 and "time" in match.positions):
-        return
-    one, other = zones
-    if _says(match, one, DESTINATION_WORD) or _says(match, other, ORIGIN_WORD):
-        one, other = other, one
-    example = f"origin_zone={match.typed(one)},dest_zone={match.typed(other)}"
+        return {}
+    known = _holding_zones(match.given, values)
+    one, other = zones = _origin_first(match, *(known or zones))
     amounts = [at for at in match.free if at not in zones and _is_amount(match, at)]
+    if known:
+        # Only all the rows can bear this out, which `check_counts` sees to.
+        counts = amounts if len(values) == 3 and "count" not in match.chosen else []
+        return dict(zip((*ZONES, "count"), (one, other, *counts), strict=False))
+    example = f"origin_zone={match.typed(one)},dest_zone={match.typed(other)}"
     if amounts and not any(mostly(TIME_VALUE, values[at]) for at in match.free if at not in zones):
         example += f",count={match.typed(amounts[0]) if len(amounts) == 1 else 'NAME'}"
     raise match.heading.needs(
@@ -292,7 +333,19 @@ def _require_not_flows(match: Match) -> None:
         "If it names stations, pass --stations a list that has them. Otherwise say which is the "
         "origin, which the destination and which, if any, the count, as in",
         example,
+        kind=FLOW_TABLE,
     )
+
+
+def _holding_zones(given: Given, columns: list[list[str]]) -> tuple[int, ...]:
+    """Return the two columns whose values are ids of the user's zones, if no others are."""
+    keys = {at: list(map(zone_key, values)) for at, values in enumerate(columns) if values}
+    fitting = (
+        tuple(at for at in keys if np.mean([key in ids for key in keys[at]]) >= NEARLY_ALL)
+        for ids in given.zone_ids
+    )
+    found = {each for each in fitting if len(each) >= 2}
+    return found.pop() if list(map(len, found)) == [2] else ()
 
 
 PART_FILE = re.compile(r"(?:^|[/\\])(?:part|data|[\da-f]{6})[^/\\]*$")
@@ -314,12 +367,17 @@ def _vehicle_key(match: Match) -> dict[str, int]:
 
 
 def _duration(match: Match, time_format: TimeFormat) -> tuple[int | None, int]:
-    """Find a number that agrees with rounded times, and return it with its unit in seconds."""
-    if not {"start", "end"} <= match.positions.keys() or "duration_s" in {
-        *match.positions,
-        *match.chosen,
-    }:
+    """Find the column of durations where the times do not tell them, and its unit in seconds."""
+    if "start" not in match.positions or "duration_s" in {*match.positions, *match.chosen}:
         return None, 1
+    if "end" not in match.positions:
+        named = [
+            (position, unit_s)
+            for position in match.free
+            for unit_s, unit in UNIT_WORDS.items()
+            if "duration" in words_of(match.names[position]) and _says(match, position, unit)
+        ]
+        return named[0] if len(named) == 1 else (None, 1)
     start, end = (_read_times(match, match.positions[r], time_format) for r in ("start", "end"))
     gaps = (end.seconds - start.seconds) % 86_400
     timed = np.isfinite(gaps)

@@ -14,7 +14,7 @@ from tripshed.core.errors import InputError
 from tripshed.io.cells import read_cells
 from tripshed.io.columns import ZONES
 from tripshed.io.files import damage_reported
-from tripshed.io.headers import roles_of
+from tripshed.io.headers import roles_of, zone_key
 from tripshed.io.options import DELIMITERS, TRIPS_ROLE
 from tripshed.io.sources import Sources, TableFile
 from tripshed.io.text import BLANKS, count_values, read_head, records
@@ -65,19 +65,14 @@ def _is_matrix(file: TableFile, sources: Sources) -> bool:
     return any(_frame([row for row in rows if any(row)], False) for rows in split if rows)
 
 
-def _key(label: str) -> str:
-    """Spell a label as a spreadsheet or R may have: `007`, `7.0` and `X7` are all `7`."""
-    return re.sub(r"^X?0*(\d+)(\.0*)?$", r"\1", label.strip())
-
-
 def _frame(rows: Sequence[Sequence[str]], is_parquet: bool) -> _Frame | None:
     """Find a row whose names come again, once each, down the side of the rows below it."""
     for header in range(min(1 if is_parquet else _TITLE_ROWS, len(rows) - 2)):
         # The index of a pandas table is stored last.
         for labels in (0, -1) if is_parquet else (0,):
             below = [row for row in rows[header + 1 :] if any(row[1:])]
-            down = [_key(row[labels]) for row in below]
-            across = [_key(name) for name in rows[header] if name.strip()]
+            down = [zone_key(row[labels]) for row in below]
+            across = [zone_key(name) for name in rows[header] if name.strip()]
             shared = len(set(down) & set(across))
             distinct = len(set(down)) == len(down) and len(set(across[1:])) == len(across[1:])
             if distinct and shared >= max(2, _MIN_SHARED_LABELS * len(down)):
@@ -98,7 +93,7 @@ def _unstacked(name: str, rows: list[list[str]], is_parquet: bool) -> tuple[pa.T
     # R writes no cell above the names of the rows.
     if len(header) == len(body[0]) - 1 and header[0]:
         header = ["", *header]
-    labels = {_key(row[0]): row[0] for row in body}
+    labels = {zone_key(row[0]): row[0] for row in body}
     columns = [n for n, each in enumerate(header) if n and each and not _TOTAL.fullmatch(each)]
     for row in body:
         if len(row) <= columns[-1] or any(row[len(header) :]):
@@ -108,14 +103,16 @@ def _unstacked(name: str, rows: list[list[str]], is_parquet: bool) -> tuple[pa.T
             )
     # A column that is no zone's and has no number holds remarks.
     columns = [
-        n for n in columns if _key(header[n]) in labels or count_values([row[n] for row in body])
+        n
+        for n in columns
+        if zone_key(header[n]) in labels or count_values([row[n] for row in body])
     ]
     cells = list(chain.from_iterable([row[n] for n in columns] for row in body))
     filled = np.flatnonzero([cell not in _NO_TRIPS for cell in cells])
     row_of, column_of = np.divmod(filled, len(columns))
     counts = pa.array(cells, pa.string()).take(filled)
     down = pa.array([row[0] for row in body]).take(row_of)
-    across = pa.array([labels.get(_key(header[n]), header[n]) for n in columns]).take(column_of)
+    across = pa.array([labels.get(zone_key(header[n]), header[n]) for n in columns]).take(column_of)
     numbers, unreadable = read_numbers(counts, grouped=True)
     if len(bad := np.flatnonzero(unreadable | (numbers < 0))):
         raise InputError(

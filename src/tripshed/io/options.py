@@ -104,13 +104,19 @@ class OptionNeededError(InputError):
         option: The field of `ReadOptions`.
         guess: Its likely value, or None where only the user can know.
         role: The input that it is about.
+        kind: What the input seems to be.
     """
 
     def __init__(
-        self, message: str, option: str = "", guess: str | None = None, role: str = TRIPS_ROLE
+        self,
+        message: str,
+        option: str = "",
+        guess: str | None = None,
+        role: str = TRIPS_ROLE,
+        kind: str = "table",
     ) -> None:
         super().__init__(message)
-        self.option, self.guess, self.role = option, guess, role
+        self.option, self.guess, self.role, self.kind = option, guess, role, kind
 
 
 def spelled(option: str, value: str, role: str = TRIPS_ROLE) -> str:

@@ -93,7 +93,7 @@ def read_schema(sources: Sources, workers: Workers) -> Schema:
     options, files = sources.options, sources.files
     if workers.cluster and files:
         workers.cluster.check_reaches(files[0].path)
-    given = Given.parse(options.columns)
+    given = replace(Given.parse(options.columns), zone_ids=sources.setting.zone_ids)
     groups = [files[rows] for rows in slices(len(files), FILES_PER_TASK)]
     opened = workers.map(_open_tables, groups, given, options, sources.role)
     tables = _of_one_kind(files, [table for group in opened for table in group], given)

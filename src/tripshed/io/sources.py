@@ -7,12 +7,12 @@ import os
 import re
 import shutil
 import zipfile
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from itertools import chain, islice
 from pathlib import Path, PurePosixPath
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -36,7 +36,7 @@ from tripshed.io.files import (
     tables_in,
 )
 from tripshed.io.gpx import is_gpx, read_gpx
-from tripshed.io.headers import POINT_COLUMNS
+from tripshed.io.headers import POINT_COLUMNS, zone_key
 from tripshed.io.options import TRIPS_ROLE, ReadOptions
 from tripshed.trips.trips import PANDAS_ATTRS, SOURCE_DATUM
 
@@ -284,11 +284,26 @@ class TableFile:
     delimiter: str | None = None
 
 
-Locator = Callable[[], tuple[float, float] | None]
+class Setting(NamedTuple):
+    """What the other inputs tell about trips that have no coordinates.
+
+    Attributes:
+        middle: A longitude and latitude in the city, which give its time zone.
+        zone_ids: The values of each column of the zones, as `zone_key` spells them.
+    """
+
+    middle: tuple[float, float] | None = None
+    zone_ids: tuple[frozenset[str], ...] = ()
+
+    @classmethod
+    def of(cls, middle: tuple[float, float], zones: Iterable[pd.DataFrame]) -> "Setting":
+        """Take the ids from those columns of the zones' attributes that tell most zones apart."""
+        columns = (values.dropna().astype("str") for each in zones for _, values in each.items())
+        telling = (values for values in columns if 2 * values.nunique() > len(values))
+        return cls(middle, tuple(frozenset(map(zone_key, values)) for values in telling))
 
 
-def nowhere() -> None:
-    """Stand in where no other input tells the city."""
+NO_SETTING = Setting()
 
 
 @dataclass
@@ -296,8 +311,7 @@ class Sources:
     """The files found so far, the folders they lie in, and how many others were passed over.
 
     With `sample_only`, only some of each archive, workbook and GeoParquet file is converted, and
-    `sampled` tells whether that left anything out. `place` gives a longitude and latitude in the
-    city from another input, for a table that has no coordinates to tell its time zone by.
+    `sampled` tells whether that left anything out.
     """
 
     scratch: Path
@@ -308,7 +322,7 @@ class Sources:
     folders: list[str] = field(default_factory=list)
     skipped: int = 0
     sampled: bool = False
-    place: Locator = nowhere
+    setting: Setting = NO_SETTING
     _made: int = 0
 
     def add(self, source: Any) -> None:

@@ -72,6 +72,7 @@ def require_one_way_to_cut(schema: Schema) -> None:
             f"aboard, name it with {status}; if it tells trips apart, with {trip_id}. Otherwise "
             f"pass {neither} (nothing after the sign) to cut the log by {cut_by(first)}.",
             "columns",
+            kind=LOG,
         )
 
 

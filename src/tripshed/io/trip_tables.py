@@ -69,6 +69,7 @@ def read_trip_tables(
         del batches
         zone = _zone(schema, ledger, table)
         step_s = time_step_s(schema, table)
+        measured_s = table["duration_s"].copy()
         ids = {spare_key(name) for each in schema.tables for name in each.columns.possible_ids}
         table = table.take(_in_own_order(table, _settle_times(table, zone), ids, ledger))
         require_sound_rows(schema, ledger)
@@ -79,6 +80,9 @@ def read_trip_tables(
             check_counts(schema, table)
             check_clock(schema, table["start_us"].to_numpy(), zone)
         keep, dropped = _within_limits(table, cutting, step_s, ledger)
+        if step_s:
+            # The difference of rounded times is often 0, and a speed made from it would mislead.
+            table["duration_s"] = measured_s
         require_sound_trips(schema, int(keep.sum()), dropped, ledger)
         table = _with_own_ids(schema, table[keep])
         table, paths = table.reset_index(drop=True), paths.take(table.index.to_numpy())
@@ -146,7 +150,7 @@ def _zone(schema: Schema, ledger: Ledger, table: pd.DataFrame) -> str:
             table[name] = np.minimum(table[name], Shape.LOCAL)
     if zone := city_zone(schema, ledger) or (stored != "UTC" and stored):
         return str(zone)
-    if (table["start_shape"] != Shape.BLANK).any() and (place := schema.sources.place()):
+    if (table["start_shape"] != Shape.BLANK).any() and (place := schema.sources.setting.middle):
         return zone_at(*place)
     if (table["start_shape"] == Shape.UTC).any():
         cause = f"{schema.name} has UTC times and no coordinates to tell the city by."
@@ -169,8 +173,8 @@ def time_step_s(schema: Schema, table: pd.DataFrame) -> int:
     if step_s <= 60 or not np.ptp(times_us):
         return 0
     schema.note(
-        f"Times are rounded to {step_s // 60} minutes. No trip is dropped for a duration that the "
-        "rounding could explain."
+        f"Times are rounded to {step_s // 60} minutes. They give no trip a duration or a speed, "
+        "and none is dropped for a duration that the rounding could explain."
     )
     return step_s
 

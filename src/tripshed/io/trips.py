@@ -13,18 +13,19 @@ from tripshed.core.antimeridian import MAX_LON, longitudes_near
 from tripshed.core.errors import InputError, OptionError
 from tripshed.core.options import flag
 from tripshed.core.progress import log
+from tripshed.core.words import listed
 from tripshed.core.workers import Workers
 from tripshed.io import account
-from tripshed.io.columns import END_NAMES, LOG
+from tripshed.io.columns import END_NAMES, LOG, ZONES, Given
 from tripshed.io.coordinates import parse_datum
 from tripshed.io.logs import read_logs
 from tripshed.io.options import TRIPS_ROLE, ReadOptions
 from tripshed.io.reader import check_options, read_schema, scratch_folder
-from tripshed.io.sources import Locator, Sources, TableFile, nowhere, source_datum
+from tripshed.io.sources import NO_SETTING, Setting, Sources, TableFile, source_datum
 from tripshed.io.tables import Schema
 from tripshed.io.trip_tables import has_saved_columns, read_trip_tables
-from tripshed.trips.calendar import parse_holidays
-from tripshed.trips.cutting import BY_STOPS, stops_note
+from tripshed.trips.calendar import parse_date, parse_holidays
+from tripshed.trips.cutting import BY_STATUS, BY_STOPS, stops_note
 from tripshed.trips.options import CuttingOptions
 from tripshed.trips.store import describe_saved, load_trips, write_trips
 from tripshed.trips.trips import SOURCE_DATUM, Trips
@@ -140,7 +141,7 @@ def read_trips(
     cutting: CuttingOptions,
     workers: Workers,
     stated: Collection[str] = (),
-    place: Locator = nowhere,
+    setting: Setting = NO_SETTING,
     stations: "Stations | None" = None,
 ) -> Trips:
     """Read GPS logs, trip tables or saved trips.
@@ -152,7 +153,7 @@ def read_trips(
         cutting: The limits that make a trip.
         workers: Where the work runs.
         stated: The options that the user gave. Saved trips keep their own limits for the others.
-        place: Gives a point in the city, if the trips need one to tell their time zone by.
+        setting: What the other inputs tell, for trips that have no coordinates.
         stations: The points of the stations that a trip table names.
 
     Raises:
@@ -165,11 +166,11 @@ def read_trips(
         trips = _read_again(source, options, cutting, workers, stated)
     else:
         with scratch_folder(workers) as scratch:
-            sources = Sources(scratch, options, TRIPS_ROLE, place=place)
+            sources = Sources(scratch, options, TRIPS_ROLE, setting=setting)
             with workers.stage("Opening the input"):
                 sources.add(source)
             if stations and sources.files:
-                sources.place = stations.middle
+                sources.setting = Setting(stations.middle())
                 sources.options = stations.with_columns(options, sources.files[0])
             trips = _read(sources, cutting, workers, stated)
     if stations and not trips.has_coordinates:
@@ -216,6 +217,8 @@ def _read(
     account.announce_columns(schema)
     read = read_logs if schema.kind == LOG else partial(read_trip_tables, new_limits=limits)
     reading = read(schema, cutting, workers)
+    if applied is None:
+        _note_idle_options(schema, reading, limits)
     reading = reading._replace(table=_with_saved_columns(schema, reading.table))
     summary = account_of_rows(schema, reading.ledger, reading.zone, applied or {})
     account.announce_tally("rows", summary["rows"])
@@ -225,6 +228,31 @@ def _read(
         holidays=parse_holidays(schema.settings.options.holidays),
         rejected=account.rejected_rows(schema, reading.ledger),
     )
+
+
+def _note_idle_options(schema: Schema, reading: account.Reading, limits: Collection[str]) -> None:
+    """Name the options that the user gave and that this kind of input has no use for."""
+    options, cut_by = schema.settings.options, reading.details.get("cut_by")
+    roles = {role for table in schema.tables for role in table.columns.names}
+    has_paths = bool(reading.paths.offsets[-1])
+    applies = {
+        ("occupied", "flicker_s"): cut_by == BY_STATUS,
+        ("stop_s", "stop_radius_m"): cut_by == BY_STOPS,
+        ("max_gap_s",): schema.kind == LOG,
+        ("max_speed_kmh", "gps_error_m"): has_paths,
+        ("min_distance_m",): has_paths or "distance_m" in roles,
+        ("crs", "datum", "city_radius_km"): ZONES[0] not in roles,
+        ("date",): options.date is None
+        or (reading.table["start"].dt.date == parse_date(options.date)).any(),
+    }
+    given = {*limits, *account.stated(options)}
+    idle = [
+        flag(name) for names in applies for name in names if name in given and not applies[names]
+    ]
+    named = (role for role, name in Given.parse(options.columns).by_role.items() if name)
+    idle += [f"{role} in --columns" for role in named if role not in roles]
+    if idle:
+        schema.note(f"{listed(idle)} had no effect on this {schema.kind}.")
 
 
 def _with_saved_columns(schema: Schema, table: pd.DataFrame) -> pd.DataFrame:

@@ -26,7 +26,7 @@ if TYPE_CHECKING:
 PADDING = " \t\0\"'\u00a0\u3000\ufeff\u200b"
 NUMBER = r"^[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?$"
 GROUPED = r"^[-+]?[1-9]\d{0,2}(,\d{3})+(\.\d+)?$"
-EUROPEAN = r"^[-+]?[1-9]\d{0,2}(( \d{3})+(,\d+)?|(\.\d{3})+,\d+)$"
+EUROPEAN = r"^[-+]?[1-9]\d{0,2}(([ '’]\d{3})+(,\d+)?|(\.\d{3})+,\d+)$"
 PAIR = r"^(?:SRID=\d+;)?[A-Za-z (\[]*(-?[\d.]+)[, ]+(-?[\d.]+)[-\d. )\]]*$"
 DOTTED_THOUSANDS = r"^\s*[1-9]\d{0,2}\.\d{3}\s*$"
 # Most trips take more seconds, and cover more metres, than this.
@@ -160,7 +160,7 @@ def _respelled(text: pa.Array, grouped: bool) -> pa.Array:
         text = pc.utf8_rtrim(text, "°")
     european = matches(text, EUROPEAN)
     if european.any():
-        text = pc.if_else(european, pc.replace_substring_regex(text, "[ .]", ""), text)
+        text = pc.if_else(european, pc.replace_substring_regex(text, "[ .'’]", ""), text)
     thousands = matches(text, GROUPED)
     if not grouped:
         thousands = thousands & matches(text, r",.*[,.]")

@@ -169,7 +169,7 @@ class Trips:
         if self.paths.elapsed_s is not None:
             times = self.paths.time_lists().to_numpy(zero_copy_only=False)
             layer.insert(len(self.table.columns), ELAPSED, times)
-        layer.attrs = dict(self.table.attrs)
+        layer.attrs = {**self.table.attrs, INPUT_FILES: list(map(str, self.input_files))}
         return layer
 
     def to_fixes(self) -> pd.DataFrame:
