@@ -8,9 +8,9 @@ from hypothesis import strategies as st
 
 from tests.districts.cities import CORNER, GRID, blocks, boxes, checkins_at, find, trips_between
 from tripshed.core.errors import InputError, OptionError
+from tripshed.core.polygons import locate
 from tripshed.districts.grid import Points
 from tripshed.districts.plan import Overlay, Plan
-from tripshed.places.sources import locate
 
 HOME, SHOP, OFFICE, MALL, FAR = (0.5, 0.5), (1.5, 0.5), (20.5, 0.5), (21.5, 0.5), (9.5, 9.5)
 # Origin, destination, hours into Monday and number of trips. Hour 128 is Saturday morning.

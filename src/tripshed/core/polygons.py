@@ -32,12 +32,12 @@ def locate(polygons: Shapes, lon: Floats, lat: Floats) -> Ints:
 def polygons_at(polygons: Shapes, lon: Floats, lat: Floats) -> Ints:
     """Return the smallest polygon that holds each point, edges included, or else -1.
 
-    Borders cut a raster into regions. All the points of a region lie in the same polygons, so one
-    of them is tested for all.
+    Of equally large ones, it is the last. Borders cut a raster into regions, and all the points of
+    a region lie in the same polygons, so one of them is tested for all.
     """
     order = np.argsort(-shapely.area(polygons), kind="stable")
     polygons, rows = polygons[order], np.append(-1, order)
-    if len(lon) < _FEWEST_POINTS:
+    if np.isfinite(lon).sum() < _FEWEST_POINTS:
         return rows[locate(polygons, lon, lat)]
     region = _regions(polygons, lon, lat)
     samples = np.zeros(region.max() + 1, np.int64)
@@ -62,7 +62,8 @@ def _regions(polygons: Shapes, lon: Floats, lat: Floats) -> Ints:
         # Unlike `clip`, these also move NaN to the frame.
         return np.fmin(np.fmax(at, 0), _SIDE - 1).astype(np.int32)
 
-    borders = shapely.transform(shapely.boundary(polygons), lambda at: (at - corner) / pixel)
+    borders = shapely.boundary(shapely.get_parts(polygons))
+    borders = shapely.transform(borders, lambda at: (at - corner) / pixel)
     borders = shapely.get_parts(shapely.clip_by_rect(borders, 0, 0, _SIDE, _SIDE))
     points, line = shapely.get_coordinates(shapely.segmentize(borders, 0.9), return_index=True)
     column, row = pixels(points).T

@@ -12,7 +12,7 @@ import shapely
 
 from tripshed.core.antimeridian import longitudes_near, shapes_near
 from tripshed.core.arrays import Bools, Floats, Ints, Shapes
-from tripshed.core.polygons import locate
+from tripshed.core.polygons import polygons_at
 from tripshed.core.projection import Projection
 from tripshed.places.cities import distances_km, offsets_km
 from tripshed.roads.network import in_metres
@@ -84,15 +84,14 @@ class NamedPolygons:
     """Areas. Where they overlap, the smallest gives its name."""
 
     def __init__(self, names: "pd.Series[str]", polygons: Shapes, projection: Projection) -> None:
-        order = np.argsort(-shapely.area(polygons), kind="stable")
-        self._codes, self._names = coded(names.iloc[order])
+        self._codes, self._names = coded(names)
         self._meridian = projection.meridian
-        self._polygons = shapes_near(polygons[order], self._meridian)
+        self._polygons = shapes_near(polygons, self._meridian)
 
     def find(self, lon: Floats, lat: Floats) -> FoundNames:
         """Return the area that holds each position."""
-        rows = locate(self._polygons, longitudes_near(lon, self._meridian), lat)
-        return FoundNames(self._names, np.append(-1, self._codes)[rows], rows > 0)
+        rows = polygons_at(self._polygons, longitudes_near(lon, self._meridian), lat)
+        return FoundNames(self._names, np.append(self._codes, -1)[rows], rows >= 0)
 
     def anchor(self, code: int, lon: float, lat: float) -> Anchor:
         """Return the point that lies deepest in the nearest part of a named area."""

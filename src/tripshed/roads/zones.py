@@ -15,6 +15,7 @@ from tripshed.core.antimeridian import longitudes_near, shapes_near
 from tripshed.core.arrays import Floats, Ints, Shapes
 from tripshed.core.errors import InputError
 from tripshed.core.places import Place
+from tripshed.core.polygons import polygons_at
 from tripshed.core.projection import WGS84, Projection
 from tripshed.core.workers import Workers
 from tripshed.roads.junctions import symmetric
@@ -182,11 +183,8 @@ def _by_position(
     ends: tuple[Floats, Floats],
 ) -> Ints:
     lon, lat = longitudes_near(ends[0], projection.meridian), ends[1]
-    zone, end = shapely.STRtree(shapely.points(lon, lat)).query(polygons, predicate="intersects")
-    smallest_first = np.argsort(shapely.area(polygons)[zone], kind="stable")
-    inside, first = np.unique(end[smallest_first], return_index=True)
-    rows = np.full(len(lon), -1, np.int64)
-    rows[inside] = zone[smallest_first][first]
+    # Reversed, so that of equally large zones the first wins.
+    rows = np.append(np.arange(len(polygons))[::-1], -1)[polygons_at(polygons[::-1], lon, lat)]
     outside = rows < 0
     x, y = projection.to_metres(lon[outside], lat[outside])
     rows[outside] = nearest_lines(borders, x, y, max_snap_m)[0]
