@@ -157,8 +157,8 @@ def grounds(scores: StructureScores) -> str:
     )
     return (
         f"On trips held back from the search, crossings fall {beyond} short of what distance alone "
-        f"would give (95% interval {low} to {high}). A clear {FAIR_BORDERS.value:.0%} is fair, and "
-        f"{SOLID_BORDERS.value:.0%} is solid."
+        f"would give (likely {low} to {high}). The grade is fair from "
+        f"{FAIR_BORDERS.value:.0%}, and solid from {SOLID_BORDERS.value:.0%}."
     )
 
 
