@@ -86,14 +86,18 @@ def test_the_peak_is_the_highest_row_of_its_table_and_point_of_its_chart(page):
 
 def test_patterns(page):
     table = {row["No."]: row for row in rows(page, "patterns", "Corridors")}
-    form = r"Pattern (\d+), from (.+) to (.+): (\S+) trips an hour "
+    form = r"Pattern (\d+), (.+): (\S+) trips an hour "
     form += r"between (\S+) and (\S+) .*?over (\S+) km"
-    for label, origin, destination, rate, start, stop, km in said(page, "patterns", form):
+    for label, corridor, rate, start, stop, km in said(page, "patterns", form):
         row, facts = table[label], on_map(page, "patterns", int(label))
-        assert (row["From"], row["To"], row["km"]) == (origin, destination, km)
+        assert row["km"] == km
+        if row["From"] == row["To"]:
+            assert re.fullmatch(rf"heading [a-z-]+ in {re.escape(row['To'])}", corridor)
+        else:
+            assert corridor == f"from {row['From']} to {row['To']}"
         assert row["Main hours"] == facts["Main hours"] == f"{start}–{stop}"
         assert number(row["An hour"]) == pytest.approx(number(rate), abs=0.5)
-        assert facts["Corridor"] == f"from {origin} to {destination}"
+        assert facts["Corridor"] == corridor
         roses = page.locator(f'#patterns .chart[data-group="{label}"] h4')
         expect(roses).to_contain_text(f"{facts['Trips']} trips")
 

@@ -114,9 +114,11 @@ def test_a_row_chooses_its_pattern_on_the_map_and_brings_up_its_roses(page):
     figure = atlas(page, "patterns")
     figure.locator('tr[data-group="3"]').click()
     expect(figure.locator(".badge")).to_have_text(["3"])
-    card, last_map = figure.locator(".card"), figure.locator(".map").last.bounding_box()
+    card = figure.locator(".card")
     expect(card).to_contain_text("Pattern 3")
-    assert card.bounding_box()["y"] >= last_map["y"] + last_map["height"]
+    expect(card).to_be_in_viewport(ratio=0.9)
+    last_map = figure.locator(".map").last.bounding_box()
+    assert card.bounding_box()["x"] >= last_map["x"] + last_map["width"]
     card.get_by_label("Close").click()
     expect(card).to_be_empty()
     expect(figure.locator("tr.chosen")).to_have_count(0)

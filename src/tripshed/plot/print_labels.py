@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator, Sequence
+from itertools import compress
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -38,7 +39,7 @@ class _Box(NamedTuple):
 
 
 def draw_labels(axes: Axes, layers: Sequence[Layer], bounds: Bounds, width_pt: float) -> None:
-    """Write each label on its own point, or beside the badge or dot there, or else not at all."""
+    """Write each label in the first of its positions that is free, or else not at all."""
     size_pt = np.array([width_pt, width_pt / bounds.aspect])
     corner, point_deg = np.array(bounds[:2]), np.subtract(bounds[2:], bounds[:2]) / size_pt
     markers = (each.shapes for each in layers if each.mark in ("badge", "dot"))
@@ -48,8 +49,13 @@ def draw_labels(axes: Axes, layers: Sequence[Layer], bounds: Bounds, width_pt: f
         if len(written) == _MOST_LABELS or (layer.mark != "badge" and text in written):
             continue
         own = _text_box(text, *(point - corner) / point_deg)
-        beside = layer.mark == "label" and tuple(point) in marked
-        for box in _beside_marker(own) if beside else [own]:
+        positions = _beside(own) if layer.mark == "label" else []
+        if not (positions and tuple(point) in marked):
+            area = None if layer.areas is None else layer.areas[shape]
+            middles = (corner + box[:2] * point_deg for box in positions)
+            inside = [shapely.intersects_xy(area, *middle) for middle in middles]
+            positions = [own, *compress(positions, inside)]
+        for box in positions:
             parts = _turned(box, angle_deg)
             probes = corner + (box[:2] + _PROBES * box[2:]) * point_deg
             free = all(_fits(part, MARGINS_PT[layer.mark], taken, size_pt) for part in parts)
@@ -78,7 +84,7 @@ def _text_box(text: str, x: float, y: float) -> _Box:
     return _Box(x, y, max(*widths, _LINE_PT + 3) / 2, len(lines) * _LINE_PT / 2 + 1)
 
 
-def _beside_marker(box: _Box) -> list[_Box]:
+def _beside(box: _Box) -> list[_Box]:
     """Return the box below, above, to the right and to the left of a marker at its middle."""
     dx, dy = box.across + 8, box.down + 6.5
     shifts = ((0, -dy), (0, dy), (dx, 0), (-dx, 0))

@@ -103,6 +103,11 @@ def _place(found: Districts, district: int) -> str:
     return found.names()[district - 1] or f"district {district}"
 
 
+def _busiest(found: Districts) -> str:
+    district = int(found.districts["trips"].fillna(0).argmax()) + 1
+    return f", and the most trips start in {_place(found, district)}"
+
+
 def _where(*districts: int) -> Where:
     return Where.of(LINK, *districts)
 
@@ -150,7 +155,7 @@ def _on_town(found: Districts, town: _Town, *, alone: bool) -> Statement:
         Trust(scores["evidence"]),
         because,
         Where(when={COLOUR: [DISTRICT]}),
-        f"{sentence}.",
+        f"Daily travel{where} clusters into {drawn}{_busiest(found) if alone else ''}.",
     ).at_most(Trust.of(agreement, fair=0.6, solid=0.8), "That is too little for a higher grade.")
     why = f"But the halves share only {counted(town['halves_cells'], 'cell')}."
     return statement.at_most(Trust.of(town["halves_cells"], fair=40, solid=100), why)

@@ -9,10 +9,9 @@ const MARGINS_PX = { badge: 3, label: 2, street: 3, place: 12 };
 // A name may reach this share of its half size past the border of its area.
 const OVERHANG = 0.2;
 
-/** Write each label on its own point, or beside the badge or dot there, or else not at all. */
+/** Write each label in the first of its positions that is free, or else not at all. */
 function placeLabels(holder, layers, viewport) {
-  const buttons = { x: viewport.width - 23, y: 52, across: 15, down: 44 };
-  const [taken, written] = [[buttons], new Set()];
+  const [taken, written] = [[], new Set()];
   const markers = layers.filter(({ mark }) => mark === "badge" || mark === "dot");
   const marked = new Set(markers.flatMap(({ items }) => items.map(({ paths }) => String(paths[0][0]))));
   holder.replaceChildren();
@@ -23,8 +22,7 @@ function placeLabels(holder, layers, viewport) {
         const [text, angle, point] = [layer.text(shape), layer.angle_deg(shape), paths[0][0]];
         if (mark !== "badge" && written.has(text)) continue;
         const own = textBox(text, viewport.project(point));
-        const beside = mark === "label" && marked.has(String(point));
-        const box = (beside ? besideMarker(own) : [own]).find(
+        const box = positions(own, layer, shape, marked.has(String(point)), viewport).find(
           (each) =>
             turned(each, angle).every((part) => fits(part, margin, taken, viewport)) &&
             !coversNeighbour(each, layer, shape, viewport),
@@ -39,6 +37,8 @@ function placeLabels(holder, layers, viewport) {
         style.setProperty("--colour", layer.colour(shape));
       }
     }
+    // Names keep clear of the zoom buttons. A number is better half hidden than missing.
+    if (mark === "badge") taken.push({ x: viewport.width - 23, y: 52, across: 15, down: 44 });
   }
 }
 
@@ -50,11 +50,19 @@ function textBox(text, [x, y]) {
   return { x, y, across, down: (lines.length * LINE_PX) / 2 + 1 };
 }
 
-/** Return the box below, above, to the right and to the left of a marker at its middle. */
-function besideMarker(box) {
+/** List where a text may go: on its point, beside the marker there, or aside within its own area. */
+function positions(box, layer, shape, atMarker, viewport) {
+  if (layer.mark !== "label") return [box];
   const [dx, dy] = [box.across + 14, box.down + 10];
   const shifts = [[0, dy], [0, -dy], [dx, 0], [-dx, 0]];
-  return shifts.map(([right, down]) => ({ ...box, x: box.x + right, y: box.y + down }));
+  const beside = shifts.map(([right, down]) => ({ ...box, x: box.x + right, y: box.y + down }));
+  if (atMarker) return beside;
+  const own = areasOf(layer).filter((area) => area.shape === shape);
+  return [box, ...beside.filter(({ x, y }) => own.some((area) => holds(area, viewport.unproject([x, y]))))];
+}
+
+function areasOf(layer) {
+  return layer.areas ? readPiece(layer.areas, unpackShapes) : [];
 }
 
 /** Cover a label by its own box, or by several small ones if it is turned. */
@@ -77,8 +85,7 @@ function fits({ x, y, across, down }, margin, taken, { width, height }) {
 
 /** Say whether a name would lie on the area of another name of its layer. */
 function coversNeighbour({ x, y, across, down }, layer, shape, viewport) {
-  if (!layer.areas) return false;
-  const others = readPiece(layer.areas, unpackShapes).filter((area) => area.shape !== shape);
+  const others = areasOf(layer).filter((area) => area.shape !== shape);
   const reach = [OVERHANG - 1, 0, 1 - OVERHANG];
   const points = reach.flatMap((dx) => reach.map((dy) => viewport.unproject([x + dx * across, y + dy * down])));
   return others.some((area) => points.some((point) => holds(area, point)));

@@ -63,7 +63,7 @@ class Pane {
     const shapes = this.layers.filter(({ mark }) => !(mark in MARGINS_PX));
     const layers = [
       ...pictures.map(pictureLayer),
-      tiles && tileLayer(tiles.url, () => this.atlas.missTiles()),
+      tiles && tileLayer(tiles.url, () => this.missTile()),
       ...deckLayers(shapes, growth),
       clicked && clickedLayer(clicked),
     ];
@@ -72,6 +72,12 @@ class Pane {
     this.deck.setProps({ viewState: view, layers: layers.filter(Boolean) });
     placeLabels(this.labels, this.layers, this.viewport);
     placeScaleBar(this.scaleBar, this.viewport);
+  }
+
+  /** Draw again, as no frame follows a failure by itself and the map would never count as drawn. */
+  missTile() {
+    this.atlas.missTiles();
+    requestAnimationFrame(() => this.draw());
   }
 
   /** Leave the bare wheel to the page. A pinch on a touchpad arrives as the wheel with Ctrl. */
