@@ -59,7 +59,7 @@ def test_a_slow_direction_is_measured_and_named():
     assert speeds(result)[SLOW] == pytest.approx(12, rel=0.06)
     assert speeds(result).drop(SLOW).between(27, 32).all()
     assert said(result, f"slowest well-used street is {SLOW}, at 1")["evidence"] == "solid"
-    assert said(result, "Driving is slowest")["text"].count("from 17 to 18 h") == 1
+    assert said(result, "Driving is slowest")["text"].count("from 17:00 to 18:00") == 1
     assert said(result, "not all traffic")
 
 
