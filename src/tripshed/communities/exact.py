@@ -10,15 +10,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from tripshed.communities.graph import (
-    Graph,
-    components,
-    contract,
-    grow,
-    inside,
-    singletons,
-    sum_by,
-)
+from tripshed.communities.graph import Graph, components, contract, grow, inside, singletons, sum_by
 from tripshed.communities.network import FlowNetwork
 from tripshed.communities.options import SCMinerOptions
 from tripshed.communities.search import (

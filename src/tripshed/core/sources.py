@@ -1,7 +1,8 @@
-"""The types of what users pass as inputs, described without importing their libraries."""
+"""The types of what users pass as inputs, and the files behind them. Nothing heavy is imported."""
 
 import os
 from collections.abc import Mapping, Sequence
+from pathlib import Path
 from typing import Any, Protocol, TypeAlias, TypeGuard
 
 
@@ -57,3 +58,16 @@ ZoningSource: TypeAlias = _Zoning | Sequence[_ChosenZoning] | Mapping[str, _Chos
 def is_path(value: object) -> TypeGuard[FileName]:
     """Tell a name on disk from a table in memory."""
     return isinstance(value, str | os.PathLike)
+
+
+# The files that something was read from, which saving never replaces. It is a field of trips,
+# networks and results, and a key in the `attrs` of a table. The paths are absolute and can name
+# vehicles, so they stay out of accounts and saved files.
+INPUT_FILES = "input_files"
+
+
+def remembered_files(held: object) -> tuple[Path, ...]:
+    """Return the files behind trips, roads, zones, polygons or a result; none for anything else."""
+    if isinstance(attrs := getattr(held, "attrs", None), dict):
+        return tuple(map(Path, attrs.get(INPUT_FILES, ())))
+    return tuple(getattr(held, INPUT_FILES, ()))

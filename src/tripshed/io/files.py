@@ -23,7 +23,7 @@ from isal.igzip_lib import IsalError
 from xopen import xopen
 
 from tripshed.core.errors import InputError, OptionError, TripshedError
-from tripshed.core.input_files import remembered_files
+from tripshed.core.sources import remembered_files
 from tripshed.trips.store import is_trips_file
 
 PACKED_SUFFIXES = (".gz", ".bz2", ".xz")

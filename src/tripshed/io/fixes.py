@@ -14,7 +14,7 @@ import pandas as pd
 
 from tripshed.core.arrays import Ints
 from tripshed.core.errors import InputError
-from tripshed.core.input_files import INPUT_FILES, remembered_files
+from tripshed.core.sources import INPUT_FILES, remembered_files
 from tripshed.core.workers import Workers
 from tripshed.io import account, logs
 from tripshed.io.checks import (

@@ -13,10 +13,9 @@ from numpy.typing import NDArray
 from tripshed.core.antimeridian import MAX_LON, shapes_near
 from tripshed.core.arrays import Shapes
 from tripshed.core.errors import InputError, OptionError
-from tripshed.core.input_files import INPUT_FILES, remembered_files
 from tripshed.core.progress import log
 from tripshed.core.projection import WGS84
-from tripshed.core.sources import LayerSource
+from tripshed.core.sources import INPUT_FILES, LayerSource, remembered_files
 from tripshed.io.coordinates import CrsSource, accuracy_notes, parse_crs, parse_datum, to_wgs84
 from tripshed.io.files import files_behind
 from tripshed.io.gis_files import SHAPES, Wanted, read_gis_file

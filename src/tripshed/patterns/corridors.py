@@ -14,13 +14,7 @@ from tripshed.core.arrays import Floats, Ints, Shapes, weighted_quantile
 from tripshed.core.projection import WGS84, Projection
 from tripshed.core.workers import Workers
 from tripshed.patterns.distance import POINTS, metres_apart, outline_trajectories
-from tripshed.patterns.routes import (
-    Members,
-    Route,
-    desire_line,
-    on_streets,
-    typical_routes,
-)
+from tripshed.patterns.routes import Members, Route, desire_line, on_streets, typical_routes
 from tripshed.patterns.scores import tally
 from tripshed.places.gazetteer import Gazetteer
 from tripshed.roads.roads import Roads

@@ -10,9 +10,8 @@ import numpy as np
 import pandas as pd
 
 from tripshed.core.arrays import Bools, Floats, Ints
-from tripshed.core.input_files import INPUT_FILES, remembered_files
 from tripshed.core.projection import WGS84, Projection
-from tripshed.core.sources import Shape
+from tripshed.core.sources import INPUT_FILES, Shape, remembered_files
 from tripshed.core.words import counted
 from tripshed.trips.calendar import weekend_flags
 from tripshed.trips.coverage import Coverage
@@ -74,6 +73,11 @@ class Trips:
         input_files: The files that the trips were read from, which no save replaces.
         unselected: The `start` and `source` of all the trips that these were selected from, by
             which `coverage` judges the days. None if there was no selection.
+
+    Example:
+        >>> trips = ts.read_trips("trips.parquet")
+        >>> len(trips.select(days="weekend")) < len(trips.table)
+        True
     """
 
     table: pd.DataFrame
