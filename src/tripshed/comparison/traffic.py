@@ -11,6 +11,7 @@ from scipy.special import ndtri
 from tripshed.comparison.matching import Verdict, step_pairs
 from tripshed.core.errors import InputError
 from tripshed.traffic.findings import VEHICLES, Traffic
+from tripshed.trips.combining import trip_weight_in
 
 SHARE, SPEED = "share", "speed"
 # Millions of trips make any difference significant, so a change must also be this large.
@@ -77,7 +78,8 @@ def _compare_step(before: Traffic, after: Traffic) -> tuple[pd.DataFrame, dict[s
     """Return the tests of one step, the clearest change first, and its row of `steps`."""
     one, other = (pd.DataFrame(each.streets).set_index("street_id") for each in (before, after))
     one, other = one.align(other, axis=0)
-    totals = [each.summary["counts"]["trips_used"] for each in (before, after)]
+    summaries = before.summary, after.summary
+    totals = [each["counts"]["trips_used"] / trip_weight_in(each) for each in summaries]
     speeds = _speed_tests(one, other)
     if not same_timing(before, after):
         speeds = speeds.iloc[:0]
@@ -121,7 +123,7 @@ def _share_tests(one: pd.DataFrame, other: pd.DataFrame, *totals: float) -> pd.D
     columns = ["trips", "driven_km", "share", "share_error"]
     one, other = (each[columns].fillna(0) for each in (one, other))
     stretch_m = 1000 * (one["driven_km"] + other["driven_km"]) / (one["trips"] + other["trips"])
-    pooled = (one["trips"] + other["trips"]) / sum(totals)
+    pooled = (one["share"] * totals[0] + other["share"] * totals[1]) / sum(totals)
     binomial = np.sqrt(pooled * (1 - pooled) * sum(1 / total for total in totals))
     tests = _tests(one, other, "share", "trips")
     tests["error"] = np.maximum(np.hypot(one["share_error"], other["share_error"]), binomial)

@@ -35,6 +35,7 @@ from tripshed.plot.privacy import (
 )
 from tripshed.traffic.clock import PERIODS
 from tripshed.traffic.findings import VEHICLES, Traffic
+from tripshed.trips.combining import trip_weight_in
 from tripshed.zoning.findings import ZoningScores
 
 ELLIPSE_STEP_M = 100
@@ -83,15 +84,26 @@ def records(table: pd.DataFrame) -> "pd.Series[Any]":
     return table.filter(["trips", "records"]).min(axis="columns")
 
 
+def _origins(found: Findings) -> Iterable[Provenance]:
+    """Return the summary, or for separately made results the summary of each."""
+    if isinstance(found, Comparison) and "dates" not in found.summary:
+        return found.summary.get("sources", {}).values()
+    return [found.summary]
+
+
 def _threshold(found: Findings) -> int:
     """Return the anonymity threshold; for separately made results, the highest of theirs."""
-    summaries: Iterable[Provenance] = [found.summary]
-    if isinstance(found, Comparison) and "dates" not in found.summary:
-        summaries = found.summary.get("sources", {}).values()
-    return max(
-        (anonymity_threshold(each.get("dates")) for each in summaries),
-        default=anonymity_threshold(None),
-    )
+    thresholds = (anonymity_threshold(each.get("dates")) for each in _origins(found))
+    return max(thresholds, default=anonymity_threshold(None))
+
+
+def _observed(counts: "pd.Series[Any]", found: Findings) -> "pd.Series[Any]":
+    """Return the fewest trips that can lie behind counts that include the weights of sources."""
+    return counts / max([1, *map(trip_weight_in, _origins(found))])
+
+
+def _enough(counts: "pd.Series[Any]", found: Findings) -> "pd.Series[bool]":
+    return _observed(counts, found) >= FEWEST_TRIPS
 
 
 def _unchanged(table: pd.DataFrame, _: Findings) -> pd.DataFrame:
@@ -99,19 +111,23 @@ def _unchanged(table: pd.DataFrame, _: Findings) -> pd.DataFrame:
     return table
 
 
-def _zero_small_counts(table: pd.DataFrame, _: Findings | None = None) -> pd.DataFrame:
+def _zero_small_counts(table: pd.DataFrame, found: Findings | None = None) -> pd.DataFrame:
     """Set small counts to 0, and drop the `share` column, from which they could be recovered."""
     counts = table.columns.intersection(["trips", "in_patterns"])
-    masked = {name: table[name].where(table[name] >= FEWEST_TRIPS, 0) for name in counts}
+    observed = {name: _observed(table[name], found) if found else table[name] for name in counts}
+    masked = {name: table[name].where(observed[name] >= FEWEST_TRIPS, 0) for name in counts}
     return table.assign(**masked).drop(columns="share", errors="ignore")
 
 
-def _drop_small_counts(table: pd.DataFrame, _: Findings) -> pd.DataFrame:
-    return table[table["trips"] >= FEWEST_TRIPS]
+def _drop_small_counts(table: pd.DataFrame, found: Findings) -> pd.DataFrame:
+    return table[_enough(table["trips"], found)]
 
 
-def _safe_to_show(part: "pd.Series[Any]", whole: "pd.Series[Any]") -> "pd.Series[bool]":
+def _safe_to_show(
+    part: "pd.Series[Any]", whole: "pd.Series[Any]", found: Findings
+) -> "pd.Series[bool]":
     """Return where neither a count nor its complement is a small non-zero number."""
+    part, whole = _observed(part, found), _observed(whole, found)
     few = [each.round().between(1, FEWEST_TRIPS - 1) for each in (part, whole - part)]
     return (whole >= FEWEST_TRIPS) & ~few[0] & ~few[1]
 
@@ -120,14 +136,14 @@ def _blanked(table: pd.DataFrame, shown: "pd.Series[bool]", *columns: str) -> pd
     return table.assign(**{name: table[name].where(shown) for name in columns if name in table})
 
 
-def _groups(table: pd.DataFrame, _: Findings) -> pd.DataFrame:
+def _groups(table: pd.DataFrame, found: Findings) -> pd.DataFrame:
     """Blank the figures of communities or districts that rest on a few trips."""
     trips = table["trips"]
     kept = table.get("internal_trips", trips * table["self_containment"])
     table = _blanked(
-        table, _safe_to_show(kept, trips), "self_containment", "internal_trips", "af_index"
+        table, _safe_to_show(kept, trips, found), "self_containment", "internal_trips", "af_index"
     )
-    return _blanked(table, trips >= FEWEST_TRIPS, "trips", "name", "name_share")
+    return _blanked(table, _enough(trips, found), "trips", "name", "name_share")
 
 
 def _borders(borders: pd.DataFrame, found: Communities | Districts) -> pd.DataFrame:
@@ -136,14 +152,16 @@ def _borders(borders: pd.DataFrame, found: Communities | Districts) -> pd.DataFr
     pairs = borders.filter(["level", "community", "district", "neighbour"])
     flows = table.set_index(list(table.filter(["level", "origin", "destination"])))["trips"]
     one_way = flows.reindex(pd.MultiIndex.from_frame(pairs), fill_value=0).set_axis(borders.index)
-    return _blanked(borders, _safe_to_show(one_way, borders["crossings"]), "crossings", "expected")
+    return _blanked(
+        borders, _safe_to_show(one_way, borders["crossings"], found), "crossings", "expected"
+    )
 
 
 def _outlines(table: pd.DataFrame, _: Findings) -> pd.DataFrame:
     return table.filter(["level", "community", "district", "geometry"])
 
 
-def _travel(table: pd.DataFrame, _: Findings) -> pd.DataFrame:
+def _travel(table: pd.DataFrame, found: Findings) -> pd.DataFrame:
     """Blank small flows, and add the totals, which cannot be computed afterwards."""
     trips, origin, destination = table["trips"], table["origin"], table["destination"]
     table = table.assign(
@@ -151,43 +169,49 @@ def _travel(table: pd.DataFrame, _: Findings) -> pd.DataFrame:
         destination_trips=trips.groupby(destination).transform("sum"),
         from_elsewhere=trips.where(origin != destination, 0).groupby(destination).transform("sum"),
     )
-    return _blanked(table, _safe_to_show(trips, table["origin_trips"]), "trips", "share")
+    return _blanked(table, _safe_to_show(trips, table["origin_trips"], found), "trips", "share")
 
 
-def _flow_lines(lines: pd.DataFrame, _: Findings) -> pd.DataFrame:
+def _flow_lines(lines: pd.DataFrame, found: Findings) -> pd.DataFrame:
     """Keep the flows that `_travel` shows."""
-    return lines[_safe_to_show(lines["trips"], lines["trips"] / lines["share"])]
+    return lines[_safe_to_show(lines["trips"], lines["trips"] / lines["share"], found)]
 
 
-def _centres(centres: pd.DataFrame, _: Findings) -> pd.DataFrame:
+def _centres(centres: pd.DataFrame, found: Findings) -> pd.DataFrame:
     """Keep the centres whose trips, and the rest of their district's, are not a few."""
-    return centres[_safe_to_show(centres["trip_ends"], centres["trip_ends"] / centres["share"])]
+    return centres[
+        _safe_to_show(centres["trip_ends"], centres["trip_ends"] / centres["share"], found)
+    ]
 
 
-def _commuting(table: pd.DataFrame, _: Findings) -> pd.DataFrame:
-    safe = _safe_to_show(table["commutes"], table["both_ways"])
+def _commuting(table: pd.DataFrame, found: Findings) -> pd.DataFrame:
+    safe = _safe_to_show(table["commutes"], table["both_ways"], found)
     return _blanked(table, safe, "commutes", "both_ways", "direction")
 
 
-def _demand(table: pd.DataFrame, _: Findings) -> pd.DataFrame:
+def _demand(table: pd.DataFrame, found: Findings) -> pd.DataFrame:
     """Blank small needs, and add the totals of each activity."""
     totals = table.groupby("activity", observed=True)[["kept", "trips"]].transform("sum")
     kept, trips = totals["kept"], totals["trips"]
     table = table.assign(
-        activity_trips=trips, activity_share=(kept / trips).where(_safe_to_show(kept, trips))
+        activity_trips=trips, activity_share=(kept / trips).where(_safe_to_show(kept, trips, found))
     )
-    return _blanked(table, _safe_to_show(table["kept"], table["trips"]), "kept", "trips", "share")
+    return _blanked(
+        table, _safe_to_show(table["kept"], table["trips"], found), "kept", "trips", "share"
+    )
 
 
 def _cells(cells: pd.DataFrame, found: Districts) -> pd.DataFrame:
     """Coarsen the ellipses: one very short trip, or one person, can shrink one onto an address."""
     projection = Projection(found.summary["grid"]["epsg"])
-    step_m = np.where(cells["trips"] >= _threshold(found), ELLIPSE_STEP_M, HIDDEN_END_M)
+    step_m = np.where(
+        _observed(cells["trips"], found) >= _threshold(found), ELLIPSE_STEP_M, HIDDEN_END_M
+    )
     centre = projection.to_metres(cells["ellipse_lon"].to_numpy(), cells["ellipse_lat"].to_numpy())
     lon, lat = projection.to_degrees(*(np.floor(np.array(centre) / step_m) + 0.5) * step_m)
     radii = {name: np.maximum(cells[name], step_m) for name in ("semi_major_m", "semi_minor_m")}
     cells = cells.assign(ellipse_lon=lon, ellipse_lat=lat, **radii)
-    return _zero_small_counts(_blanked(cells, cells["trips"] >= FEWEST_TRIPS, *_ELLIPSE))
+    return _zero_small_counts(_blanked(cells, _enough(cells["trips"], found), *_ELLIPSE), found)
 
 
 def _density(squares: pd.DataFrame, found: Findings) -> pd.DataFrame:
@@ -302,7 +326,9 @@ def _enough_traffic(
     trips: "pd.Series[Any]", vehicles: "pd.Series[Any]", found: Findings
 ) -> "pd.Series[bool]":
     """Return where traffic is of enough vehicles or, naming none, too much for one person's."""
-    return (vehicles >= FEWEST_VEHICLES) | ((vehicles == 0) & (trips >= _threshold(found)))
+    return (vehicles >= FEWEST_VEHICLES) | (
+        (vehicles == 0) & (_observed(trips, found) >= _threshold(found))
+    )
 
 
 def _speeds(table: pd.DataFrame, prefix: str = "") -> pd.DataFrame:
@@ -323,9 +349,9 @@ def _streets(streets: pd.DataFrame, found: Traffic) -> pd.DataFrame:
     return _speeds(streets[_enough_traffic(streets["peak_trips"], streets[VEHICLES], found)])
 
 
-def _profile(hours: pd.DataFrame, _: Traffic) -> pd.DataFrame:
+def _profile(hours: pd.DataFrame, found: Traffic) -> pd.DataFrame:
     """Drop the hours of a few trips. These figures are of the whole city, and place nobody."""
-    return _speeds(hours[hours["trips"] >= FEWEST_TRIPS])
+    return _speeds(hours[_enough(hours["trips"], found)])
 
 
 def _changed_links(links: pd.DataFrame, found: Comparison) -> pd.DataFrame:
@@ -343,17 +369,17 @@ def _street_changes(tests: pd.DataFrame, found: Comparison) -> pd.DataFrame:
     return _by_period(tests[kept], found)
 
 
-def _zoning_scores(table: pd.DataFrame, _: Findings) -> pd.DataFrame:
+def _zoning_scores(table: pd.DataFrame, found: Findings) -> pd.DataFrame:
     """Blank the scores of a zoning or period that keeps, or lets go, only a few trips."""
-    safe = _safe_to_show(table["trips"] * table["self_containment"], table["trips"])
+    safe = _safe_to_show(table["trips"] * table["self_containment"], table["trips"], found)
     scores = table.filter(regex="self_containment|modularity|beyond_distance|balance|over_kmeans")
     table = _blanked(table, safe, *scores)
-    return _blanked(table, table["trips"] >= FEWEST_TRIPS, "trips")
+    return _blanked(table, _enough(table["trips"], found), "trips")
 
 
 def _zones(table: pd.DataFrame, found: Findings) -> pd.DataFrame:
     """Keep the names, which are the user's own or a result's, whatever the trips."""
-    shown = _blanked(table, table["trips"] >= FEWEST_TRIPS, "share")
+    shown = _blanked(table, _enough(table["trips"], found), "share")
     return _groups(shown, found).assign(name=table["name"])
 
 
@@ -361,9 +387,9 @@ def _zone_outlines(table: pd.DataFrame, _: Findings) -> pd.DataFrame:
     return table[["zoning", "zone", "geometry"]]
 
 
-def _kmeans(cells: pd.DataFrame, _: Findings) -> pd.DataFrame:
+def _kmeans(cells: pd.DataFrame, found: Findings) -> pd.DataFrame:
     """Withhold k-means zones if one has only a few trips, as the borders reveal its centre."""
-    return cells[cells.groupby("zoning")["trips"].transform("min") >= FEWEST_TRIPS]
+    return cells[_enough(cells.groupby("zoning")["trips"].transform("min"), found)]
 
 
 def _trip_ends(table: pd.DataFrame, _: Findings) -> pd.DataFrame:

@@ -23,6 +23,7 @@ from tripshed.report.blocks import (
     Where,
 )
 from tripshed.traffic.findings import Traffic
+from tripshed.trips.combining import trip_weight_in
 
 _FAIR_MATCH, _SOLID_MATCH = 0.6, 0.9
 _FAIR_TRIPS, _SOLID_TRIPS = 100, 1000
@@ -114,7 +115,8 @@ def _on_driving(found: Traffic) -> Statement:
     )
     trust = Trust.of(matched, fair=_FAIR_MATCH, solid=_SOLID_MATCH)
     said = Statement(sentence, trust, because, Where())
-    by_number = Trust.of(counts["trips_used"], fair=_FAIR_TRIPS, solid=_SOLID_TRIPS)
+    observed = counts["trips_used"] / trip_weight_in(found.summary)
+    by_number = Trust.of(observed, fair=_FAIR_TRIPS, solid=_SOLID_TRIPS)
     return said.at_most(by_number, "But they are few.")
 
 

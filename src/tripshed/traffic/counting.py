@@ -150,6 +150,7 @@ class TrafficCounter:
     Attributes:
         starts: The clock of each trip.
         weight: The trips that each row stands for.
+        trip_weight: What one observed trip of the heaviest source counts for.
         vehicle: Each trip's, numbered from 1, or 0 if it names none.
         block: Each trip's block of days.
         matched_share: The share of each trip's path that was matched.
@@ -162,6 +163,7 @@ class TrafficCounter:
         self.roads, self.streets = roads, Streets.of(roads)
         self.totals = Totals.empty(len(roads.edges), len(self.streets.table))
         self.starts, self.weight = Starts.of(trips), trips.counts.astype(float)
+        self.trip_weight = trips.trip_weight or 1
         self.vehicle = pd.factorize(trips.table["vehicle"].replace("", None))[0] + 1
         self.block: Ints = np.maximum(pd.factorize(trips.dates(), sort=True)[0], 0) % DAY_BLOCKS
         self.matched_share, self.timed_s, self.usual_s = np.zeros((3, len(trips)))

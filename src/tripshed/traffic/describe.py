@@ -31,8 +31,6 @@ def describe(
     days = counter.weight.sum() / trips.coverage.trips_a_day() if trips.dated else np.nan
     links = _links(counter, days, dated=trips.dated)
     streets = _streets(counter, links, places)
-    # A source's weight multiplies its trips, not the evidence.
-    streets[["share_error", "speed_error_kmh"]] *= np.sqrt(trips.trip_weight or 1)
     counts = TrafficCounts(
         trips=trips.counts.sum().item(),
         trips_used=trips.counts[counter.matched_share > 0].sum().item(),
@@ -57,11 +55,11 @@ def describe(
     )
 
 
-def _figures(sums: Floats) -> dict[str, Any]:
+def _figures(sums: Floats, counter: TrafficCounter) -> dict[str, Any]:
     """Return the columns of trips and speed for rows of totals."""
     return {
         "trips": whole_if_possible(sums[:, TRIPS]),
-        "timed_trips": whole_if_possible(sums[:, TIMED]),
+        "timed_trips": whole_if_possible((sums[:, TIMED] / counter.trip_weight).round(6)),
         "speed_kmh": (_KMH * ratio(sums[:, METRES], sums[:, SECONDS])).round(2),
     }
 
@@ -84,7 +82,9 @@ def _links(counter: TrafficCounter, days: float, *, dated: bool) -> gpd.GeoDataF
         # Without dates, a morning is not known to be a weekday's.
         known = dated or period.slots[:24].tolist() == period.slots[24:NO_TIME].tolist()
         if known and sums.any():
-            figures = _figures(sums) | {VEHICLES: (totals.vehicles[:, place] > 0).sum(axis=1)}
+            figures = _figures(sums, counter) | {
+                VEHICLES: (totals.vehicles[:, place] > 0).sum(axis=1)
+            }
             columns |= {period.prefix + name: values for name, values in figures.items()}
     lines = counter.roads.segments.geometry.to_numpy()[edges["segment"]]
     lines = np.where(edges["reversed"], shapely.reverse(lines), lines)
@@ -95,7 +95,7 @@ def _links(counter: TrafficCounter, days: float, *, dated: bool) -> gpd.GeoDataF
 
 def _hours(counter: TrafficCounter, observed: Floats, *, dated: bool) -> pd.DataFrame:
     edge, slot = np.nonzero(counter.totals.hours[:, :NO_TIME, TRIPS])
-    figures = _figures(counter.totals.hours[edge, slot])
+    figures = _figures(counter.totals.hours[edge, slot], counter)
     columns = {
         "link_id": edge + 1,
         "segment_id": counter.roads.edges["segment_id"].to_numpy()[edge],
@@ -115,7 +115,7 @@ def _profile(counter: TrafficCounter, slot: Ints, observed: Floats, *, dated: bo
     sums[:, TIMED] = np.bincount(slot, counter.weight * (counter.timed_s > 0), SLOTS)
     held = np.flatnonzero(sums[:NO_TIME, TRIPS])
     columns = {
-        **_figures(sums[held]),
+        **_figures(sums[held], counter),
         "trips_per_hour": ratio(sums[:, TRIPS], observed)[held],
         "delay": ratio(sums[:, SECONDS], usual_s)[held] - 1,
     }
@@ -130,7 +130,7 @@ def _streets(
     busiest = links.iloc[peak].reset_index(drop=True)
     order = np.argsort(street, kind="stable")
     table = counter.streets.table.assign(
-        **_figures(counter.totals.days.sum(axis=1)),
+        **_figures(counter.totals.days.sum(axis=1), counter),
         **_share_and_errors(counter),
         driven_km=np.bincount(street, counter.totals.driven_m) / 1000,
         peak_link_id=busiest["link_id"],
@@ -154,8 +154,11 @@ def _share_and_errors(counter: TrafficCounter) -> dict[str, Floats]:
     trips, timed, metres, seconds = days.sum(axis=1).T
     on_day = np.bincount(counter.block, counter.weight * (counter.matched_share > 0), days.shape[1])
     share, pace = trips / on_day.sum(), ratio(seconds, metres)
-    share_squares = trips * (1 - share)
-    pace_squares = np.maximum(ss - 2 * pace * ms + pace**2 * mm, 0) * ratio(timed, timed - 1)
+    # A source's weight multiplies its trips, not the evidence.
+    one = counter.trip_weight
+    share_squares = one * trips * (1 - share)
+    pace_squares = one * np.maximum(ss - 2 * pace * ms + pace**2 * mm, 0)
+    pace_squares *= ratio(timed, np.maximum(timed - one, 0))
     # The less of a leg that lies on a street, the less that leg's time says about it.
     pace_squares *= np.maximum(ratio(seconds, counter.own_s), 1) ** 2
     if (blocks := np.count_nonzero(on_day)) >= _FEWEST_DAYS:

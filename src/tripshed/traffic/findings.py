@@ -70,7 +70,8 @@ class Traffic(Findings):
     """The fleet's occupied trips on each road, which are not all the traffic.
 
     A link is one direction of a segment. Each `speed_kmh` is distance over time, stops in traffic
-    included, and rests on the `timed_trips` beside it. `vehicles_up_to_5` counts the different
+    included, and rests on the `timed_trips` beside it, in which a trip of the heaviest source
+    counts once, whatever its weight. `vehicles_up_to_5` counts the different
     vehicles no further than five, and is 0 where the trips name none.
 
     Attributes:

@@ -44,6 +44,15 @@ def combine(sources: Mapping[str, Trips], weights: Mapping[str, float]) -> Trips
     )
 
 
+def trip_weight_in(summary: Mapping[str, Any]) -> float:
+    """Return what one observed trip of a result's heaviest source counts for, or 1."""
+    account = summary.get("inputs", {}).get("trips", {})
+    sources = account.get("sources", {})
+    selected = [each["sources"] for each in account.get("selections", []) if "sources" in each]
+    names = sources.keys() & selected[-1].split(",") if selected else sources
+    return float(max((sources[name]["weight"] for name in names), default=1))
+
+
 def _require_alike(sources: Mapping[str, Trips]) -> None:
     from tripshed.core.places import Place, require_same_city
 
