@@ -10,11 +10,11 @@ from tests.report.browser import visit_of
 from tests.report.results import full_run
 
 # The facts that the map holds for the shapes of one group, as its tooltips would show them.
-MAP_FACTS = """(figure, group) => {
+MAP_FACTS = """(figure, [heading, group]) => {
   const read = (id) => JSON.parse(document.getElementById(id).textContent);
   const at = ({ all, each }, i) => all ?? read(each).values[read(each).codes[i]];
   const { layers } = JSON.parse(figure.querySelector("script").textContent);
-  const layer = layers.find(({ link, facts }) => link && facts.length);
+  const layer = layers.find(({ link, facts }) => link && facts[0]?.[0] === heading);
   const { values, codes } = read(layer.styles.groups.each);
   const shape = codes.findIndex((code) => values[code] === group);
   return Object.fromEntries(layer.facts.map(([label, style]) => [label, at(style, shape)]));
@@ -44,8 +44,8 @@ def rows(page, kind, title):
     return page.locator(f'#{kind} [aria-label="{title}"] table').first.evaluate(ROWS)
 
 
-def on_map(page, kind, group):
-    return page.locator(f"#{kind} .atlas").first.evaluate(MAP_FACTS, group)
+def on_map(page, kind, heading, group):
+    return page.locator(f"#{kind} .atlas").first.evaluate(MAP_FACTS, [heading, group])
 
 
 def number(text):
@@ -63,12 +63,12 @@ def test_the_opening_says_no_number_that_its_section_does_not(page):
 
 
 def test_hot_spots(page):
-    ((name, share),) = said(page, "overview", r"The busiest place is (.+): (\S+%) of all")
+    ((name, share),) = said(page, "overview", r"The busiest place is (.+), with (\S+%) of all")
     table = rows(page, "overview", "Hot spots")
     assert (table[0]["Place"], table[0]["Share"]) == (name, share)
     assert number(share) == max(number(row["Share"]) for row in table)
     counts = {key: table[0][key] for key in ("Pick-ups", "Drop-offs")}
-    assert on_map(page, "overview", 1) == {"Hot spot": f"1: {name}", **counts}
+    assert on_map(page, "overview", "Hot spot", 1) == {"Hot spot": f"1: {name}", **counts}
 
 
 def test_the_peak_is_the_highest_row_of_its_table_and_point_of_its_chart(page):
@@ -89,7 +89,7 @@ def test_patterns(page):
     form = r"Pattern (\d+), (.+): (\S+) trips an hour "
     form += r"between (\S+) and (\S+) .*?over (\S+) km"
     for label, corridor, rate, start, stop, km in said(page, "patterns", form):
-        row, facts = table[label], on_map(page, "patterns", int(label))
+        row, facts = table[label], on_map(page, "patterns", "Pattern", int(label))
         assert row["km"] == km
         if row["From"] == row["To"]:
             assert re.fullmatch(rf"heading [a-z-]+ in {re.escape(row['To'])}", corridor)
@@ -110,7 +110,8 @@ def test_communities(page):
     (busiest,) = said(page, "communities", r"Community (\d+).* is the busiest")
     row = max(table, key=lambda row: number(row["Trips"]))
     assert row["No."] == busiest
-    assert on_map(page, "communities", int(busiest))["Community"] == f"{busiest}: {row['Name']}"
+    facts = on_map(page, "communities", "Community", int(busiest))
+    assert facts["Community"] == f"{busiest}: {row['Name']}"
 
 
 def test_districts(page):

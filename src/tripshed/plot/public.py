@@ -403,7 +403,10 @@ def _trip_ends(table: pd.DataFrame, _: Findings) -> pd.DataFrame:
 def _hot_spots(spots: pd.DataFrame, found: Findings) -> pd.DataFrame:
     """Keep the hot spots that cannot be one person's door."""
     most = spots[["pickup_records", "dropoff_records"]].max(axis=1)
-    return _trip_ends(spots[most >= _threshold(found)], found)
+    shown = _trip_ends(spots[most >= _threshold(found)], found)
+    # A withheld count could be recovered from a share that includes it.
+    ends = shown[["pickups", "dropoffs"]].sum(axis=1)
+    return shown.assign(share=ends / (2 * found.summary["counts"]["trips"]))
 
 
 def _demand_in_time(table: pd.DataFrame, _: Findings) -> pd.DataFrame:

@@ -117,13 +117,13 @@ def _on_hot_spots(found: Demand) -> Iterator[Statement]:
         yield Statement("No place stands out as a hot spot.", Trust.NONE, because)
         return
     named = first, *others = records(spots.drop_duplicates("name").head(_MOST_NAMED))
-    within = f"within {HOT_SPOT_M} m of it" if units == HEXAGONS else "there"
-    gist = (
-        f"The busiest place is {first.name}: {first.share:.1%} of all pick-ups and drop-offs are "
-        f"{within}."
+    within = f" within {HOT_SPOT_M} m of one point" * (units == HEXAGONS)
+    sentence = (
+        f"The busiest place is {first.name}, with {first.share:.1%} of all pick-ups and "
+        f"drop-offs{within}."
     )
     rest = listed(f"{each.name} ({each.share:.1%})" for each in others)
-    sentence = gist + f" Next {'come' if len(others) > 1 else 'comes'} {rest}." * bool(others)
+    sentence += f" Other hot spots include {rest}." * bool(others)
     yield Statement(
         sentence,
         Trust.weakest(Trust(each.evidence) for each in named),
