@@ -14,6 +14,7 @@ from sklearn.metrics import normalized_mutual_info_score
 import tripshed as ts
 from benchmarks import harness
 from benchmarks.harness import DATA, SAN_FRANCISCO, TRIPSHED, table
+from tripshed.communities.assign import label_trips
 from tripshed.communities.findings import Communities
 from tripshed.communities.method import find_communities
 from tripshed.communities.options import CommunityOptions
@@ -70,11 +71,10 @@ def _unseen(trips: Trips, roads: Roads, **options: object) -> float:
     first = trips.random_keys(0) < 0.5
     scores = []
     for half in (first, ~first):
-        labels = _find(trips.take(half), roads, levels=1, **options).segments["community"]
-        # Segments in no community are not a community.
-        labels = np.where(labels > 0, labels, labels.max() + 1 + np.arange(len(labels)))
-        graph = _flow_graph(trips.take(~half), roads)
-        scores.append(graph.modularity(labels.tolist(), "weight"))
+        found = _find(trips.take(half), roads, levels=1, **options)
+        ends = np.column_stack(list(label_trips(found, trips.take(~half)).values()))
+        graph = igraph.Graph(ends.max() + 1, ends[(ends > 0).all(axis=1)].tolist())
+        scores.append(graph.modularity(range(graph.vcount())))
     return float(np.mean(scores))
 
 
@@ -115,6 +115,13 @@ def seeds() -> None:
         nmi = _agreement(trips, roads, SEEDS)
         rows.append([name, float(np.mean(nmi)), min(nmi)])
     table(f"NMI between two of {SEEDS} seeds", ["Case", "Mean (0.9 or more)", "Worst pair"], rows)
+
+
+def sparse() -> None:
+    city = simulate_city(CityOptions(trips=4_000, segments=35_000))
+    nmi = _agreement(city.trip_ends, Roads.from_lines(city.streets), 4)
+    header = ["Mean (0.9 or more)", "Worst pair"]
+    table("NMI between seeds, 4,000 trips on 35,000 segments", header, [[np.mean(nmi), min(nmi)]])
 
 
 def departures() -> None:
@@ -184,4 +191,4 @@ def scale() -> None:
 
 
 if __name__ == "__main__":
-    harness.main(baselines, seeds, departures, published, speed, scale)
+    harness.main(baselines, seeds, sparse, departures, published, speed, scale)

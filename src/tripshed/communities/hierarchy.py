@@ -28,6 +28,8 @@ from tripshed.evidence.structure import KEEPS_TRIPS
 # The size of network up to which the boundary cost and the number of patches need no correction.
 _CITY_SEGMENTS = 20_000
 _MIN_SEGMENTS_PER_PATCH = 10
+_PATCHES_PER_COMMUNITY = 25
+_WORTH_ANOTHER_PILOT = 1.2
 _SWEPT: dict[str, tuple[Any, ...]] = {
     "perturbations": (0, 5, 10, 20, 30, 50),
     "consensus_threshold": (0.1, 0.3, 0.4, 0.5, 0.6, 0.7, 0.9),
@@ -148,7 +150,8 @@ def find_partition(network: FlowNetwork, options: SCMinerOptions, workers: Worke
         runs = sorted(workers.map(ExactSearch.run, seeds, exact), key=exact.rank)
         agreement = mean_nmi(np.array(runs), search.mass)
         return Partition(runs[0], confidence(runs, runs[0], search.mass), [agreement], runs)
-    runs = workers.map(run, seeds, search)
+    search, pilot = _with_enough_patches(search, seeds[0])
+    runs = [pilot, *workers.map(run, seeds[1:], search)]
     runs.sort(key=lambda labels: -quality(search.graph, labels))
     best = runs[: math.ceil(options.consensus_share * len(runs))]
     labels, nmi = consensus_clustering(search.graph, search.mass, best, options, workers, rng)
@@ -311,6 +314,20 @@ def _patch_count(network: FlowNetwork, options: SCMinerOptions) -> int:
     # In a region many cities wide, so few would straddle true borders and join neighbours.
     in_region = min(patches * size / _CITY_SEGMENTS, size / _MIN_SEGMENTS_PER_PATCH)
     return math.ceil(max(patches, in_region, 1))
+
+
+def _with_enough_patches(search: Search, seed: int) -> tuple[Search, Ints]:
+    """Make a pilot run, and add patches until each community that it finds has enough.
+
+    Where trips are sparse and communities many, patches would straddle borders and join neighbours.
+    """
+    while True:
+        pilot = run(search, seed)
+        wanted = _PATCHES_PER_COMMUNITY * (int(pilot.max()) + 1)
+        wanted = min(wanted, len(pilot) // _MIN_SEGMENTS_PER_PATCH)
+        if wanted <= _WORTH_ANOTHER_PILOT * search.patches:
+            return search, pilot
+        search = replace(search, patches=wanted)
 
 
 def _settle(search: Search, labels: Ints, seeds: list[int], workers: Workers) -> Ints:
