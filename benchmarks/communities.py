@@ -71,7 +71,8 @@ def _unseen(trips: Trips, roads: Roads, **options: object) -> float:
     first = trips.random_keys(0) < 0.5
     scores = []
     for half in (first, ~first):
-        found = _find(trips.take(half), roads, levels=1, **options)
+        # Under the seed that dealt these halves, the fit could not halve its own trips.
+        found = _find(trips.take(half), roads, levels=1, seed=1, **options)
         ends = np.column_stack(list(label_trips(found, trips.take(~half)).values()))
         graph = igraph.Graph(ends.max() + 1, ends[(ends > 0).all(axis=1)].tolist())
         scores.append(graph.modularity(range(graph.vcount())))
@@ -87,7 +88,7 @@ def _agreement(trips: Trips, roads: Roads, seeds: int, **options: object) -> lis
 def baselines() -> None:
     unseen, fitted = [], []
     for name, trips, roads in _cases():
-        found = _find(trips, roads, baselines=True)
+        found = _find(trips, roads, baselines=True, whole_blocks=False)
         top, second = (rows.set_index("method") for _, rows in found.baselines.groupby("level"))
         ours = _unseen(trips, roads)
         light, plain, plus, grid = top["unseen_modularity"]
@@ -112,7 +113,7 @@ def baselines() -> None:
 def seeds() -> None:
     rows = []
     for name, trips, roads in _cases():
-        nmi = _agreement(trips, roads, SEEDS)
+        nmi = _agreement(trips, roads, SEEDS, whole_blocks=False)
         rows.append([name, float(np.mean(nmi)), min(nmi)])
     table(f"NMI between two of {SEEDS} seeds", ["Case", "Mean (0.9 or more)", "Worst pair"], rows)
 
@@ -129,6 +130,7 @@ def departures() -> None:
     trips = trips.select(days="weekday", hours="16-19")
     rows = []
     for name, options in DEPARTURES.items():
+        options = options | {"whole_blocks": False}
         top = _find(trips, roads, levels=1, **options).levels.iloc[0]
         unseen = _unseen(trips, roads, **options)
         nmi = float(np.mean(_agreement(trips, roads, 3, **options)))

@@ -62,8 +62,8 @@ def _imbalance(labels) -> float:
     return float(np.abs(ends / ends.mean() - 1).max())
 
 
-def _pygeoda(fitted, later, count: int) -> list[object]:
-    """Return its method that scores best on the later trips, that score and its balance.
+def _pygeoda(fitted, later, count: int) -> list[list[object]]:
+    """Return a row for its best method on the later trips, and one for its best balanced.
 
     It clusters attributes, so it gets small cells with their position, or with the main axes of
     where their trips go.
@@ -85,8 +85,12 @@ def _pygeoda(fitted, later, count: int) -> list[object]:
         found = json.loads((Path(folder) / "labels.json").read_text())
     zones = {name: np.unique(each, return_inverse=True)[1] for name, each in found.items()}
     later_cell = _nearest(centres, later)
-    best = max(zones, key=lambda name: _modularity(zones[name][later_cell]))
-    return [best, _modularity(zones[best][later_cell]), _imbalance(zones[best][cell])]
+    rows = [
+        [name, _modularity(each[later_cell]), _imbalance(each[cell])]
+        for name, each in zones.items()
+    ]
+    even = [row for row in rows if row[2] <= BALANCE] or [min(rows, key=lambda row: row[2])]
+    return [[count, *max(among, key=lambda row: row[1])] for among in (rows, even)]
 
 
 def _on_streets(found, roads) -> float:
@@ -103,7 +107,14 @@ def rivals() -> None:
     early, late, roads = _inputs()
     planned = gpd.read_file(SAN_FRANCISCO / "neighborhoods.geojson").make_valid()
     ours, theirs = [], []
-    for count, balance in ((8, BALANCE), (12, BALANCE), (37, BALANCE), (8, None), (37, None)):
+    for count, balance in (
+        (8, BALANCE),
+        (12, BALANCE),
+        (37, BALANCE),
+        (8, None),
+        (12, None),
+        (37, None),
+    ):
         found = ts.find_communities(early, roads, communities=count, balance=balance, quiet=True)
         outlines = in_metres(found.outlines.geometry.to_numpy(), roads.projection)
         land = shapely.union_all(outlines)
@@ -114,7 +125,9 @@ def rivals() -> None:
         kmeans = _modularity(_nearest(centres, later))
         necks = int((shapely.get_num_geometries(shapely.buffer(outlines, -75)) > 1).sum())
         reached = _imbalance(_within(outlines, fitted))
-        ours.append([count, balance, score, score / kmeans, reached, _on_streets(found, roads), necks])
+        ours.append(
+            [count, balance, score, score / kmeans, reached, _on_streets(found, roads), necks]
+        )
         if balance:
             theirs.append([count, "k-means", kmeans, _imbalance(_nearest(centres, fitted))])
         if balance and count == len(planned):
@@ -122,7 +135,7 @@ def rivals() -> None:
             scores = _modularity(_within(polygons, later)), _imbalance(_within(polygons, fitted))
             theirs.append([count, "Neighbourhoods (ours 1.2× or more)", *scores])
         elif balance and PYGEODA_PYTHON:
-            theirs.append([count, *_pygeoda(fitted, later, count)])
+            theirs += _pygeoda(fitted, later, count)
     header = ["Zones", "--balance", "Later Q", "× k-means (1.3 or more)", "Balance"]
     table("tripshed", [*header, "On streets (0.9 or more)", "With a neck"], ours)
     table("Rivals", ["Zones", "Method", "Later Q", "Balance"], theirs)

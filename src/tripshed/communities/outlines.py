@@ -72,7 +72,8 @@ def served_land(lines: Shapes) -> tuple[shapely.Geometry, float]:
     first, last = cells[np.append(0, breaks + 1)], cells[np.append(breaks, -1)]
     south, west = first // width + row.min(), first % width + column.min()
     strips = shapely.box(*np.array([west, south, west + last - first + 1, south + 1]) * cell_m)
-    blocks = shapely.union_all(strips).buffer(3 * cell_m, quad_segs=2)
+    # Widening the strips one by one is far quicker than widening their jagged union.
+    blocks = shapely.union_all(shapely.buffer(strips, 3 * cell_m, quad_segs=2))
     land = blocks.buffer(-2.25 * cell_m, quad_segs=2).simplify(cell_m / 4)
     holes = _holes(land)
     return shapely.union_all([land, *holes[shapely.area(holes) < _LARGEST_PARK_M2]]), cell_m
