@@ -126,7 +126,7 @@ def test_no_report_names_a_log_and_the_summary_s_command_does(tripshed, town):
     tripshed("run", *Path("cabs").iterdir(), "-o", "out")
     assert "plate1.csv" in ts.load("out").summary["command"]
     pages = list(Path("out").rglob("*.html"))
-    assert len(pages) == 3
+    assert len(pages) == 4
     assert not any("plate1." in page.read_text(encoding="utf-8") for page in pages)
 
 
