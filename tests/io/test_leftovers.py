@@ -4,6 +4,7 @@ import geopandas as gpd
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.dataset as ds
 import pyarrow.parquet as pq
 import pytest
 import shapely
@@ -217,4 +218,12 @@ def test_int96_times_are_utc(tmp_path):
     log = fleet()
     utc = pa.table(log.assign(time=log["time"] - pd.Timedelta(hours=8)))
     pq.write_table(utc, tmp_path / "a.parquet", use_deprecated_int96_timestamps=True)
+    assert_same(read(tmp_path), read(log))
+
+
+@pytest.mark.parametrize("keys", [["vehicle"], ["vehicle", "hour"], ["status"]])
+def test_the_keys_of_partitioned_text_are_columns(tmp_path, keys):
+    log = fleet(start="2018-09-14 08:58:07")
+    table = pa.Table.from_pandas(log.assign(hour=log["time"].dt.hour), preserve_index=False)
+    ds.write_dataset(table, tmp_path, format="csv", partitioning=keys, partitioning_flavor="hive")
     assert_same(read(tmp_path), read(log))

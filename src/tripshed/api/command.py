@@ -12,6 +12,7 @@ from tripshed.core.options import flag
 from tripshed.core.sources import is_path
 from tripshed.io.files import printable
 from tripshed.io.options import PER_INPUT, ReadOptions, SourceOptions
+from tripshed.trips.account import ReadWith
 from tripshed.trips.options import CuttingOptions, Selection
 from tripshed.trips.trips import Trips
 
@@ -21,8 +22,8 @@ OUTPUT = "reproduced"
 
 def command(name: str, trips: Trips, groups: Groups, given: Mapping[str, Any]) -> str:
     """Spell the command. What was given as a table in memory appears as a name in capitals."""
-    read = trips.account.get("read_with", {"inputs": ["TRIPS"], "options": {}})
-    options = dict(read["options"])
+    read = trips.account.get("read_with", ReadWith(inputs=["TRIPS"], options={}))
+    options: dict[str, Any] = dict(read["options"])
     for each in PER_INPUT:
         roles = by_input(each, options.get(each)) | by_input(each, given.get(each))
         options[each] = roles["trips"] if list(roles) == ["trips"] else roles or None
@@ -36,7 +37,7 @@ def command(name: str, trips: Trips, groups: Groups, given: Mapping[str, Any]) -
     return " && ".join([*commands, _spelled(name, inputs, options, OUTPUT)])
 
 
-def reading_words(sources: Mapping[str, Sequence[Any]], given: Mapping[str, Any]) -> dict[str, Any]:
+def reading_words(sources: Mapping[str, Sequence[Any]], given: Mapping[str, Any]) -> ReadWith:
     """Record how trips were read. The names can be vehicle ids, so no report shows them.
 
     `sources` has the inputs under what precedes them on the command line: `NAME=`, or nothing.

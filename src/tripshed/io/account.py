@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, NamedTuple, TypedDict
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -15,6 +15,7 @@ from tripshed.core.progress import log
 from tripshed.core.words import counted
 from tripshed.io.files import printable
 from tripshed.io.options import spelled
+from tripshed.trips.account import Account, ColumnMapping, RowCounts, TripCounts
 from tripshed.trips.cutting import first_faults
 from tripshed.trips.paths import Paths
 
@@ -134,44 +135,6 @@ SHOWN_MAPPINGS = 5
 UNSURE_ENCODINGS = {"gb18030": "GBK (Chinese)", "cp1252": "Windows-1252 (Western)"}
 
 
-class ColumnMapping(TypedDict):
-    """The column of each role, and the number of files that have these columns."""
-
-    roles: dict[str, str]
-    files: int
-
-
-class RowCounts(TypedDict):
-    """The rows read, which are those kept plus those dropped, by reason."""
-
-    read: int
-    kept: int
-    dropped: dict[str, int]
-
-
-class TripCounts(TypedDict):
-    """The candidate trips, which are those kept plus those dropped, by reason."""
-
-    candidates: int
-    kept: int
-    dropped: dict[str, int]
-
-
-class Account(TypedDict):
-    """How a table was read, as plain JSON values. `Trips.account` describes the keys."""
-
-    kind: str
-    folders: list[str]
-    files: int
-    files_skipped: int
-    columns: list[ColumnMapping]
-    rows: RowCounts
-    mended: dict[str, int]
-    timezone: str | None
-    options: dict[str, str | float]
-    notes: list[str]
-
-
 class Reading(NamedTuple):
     """The trips that were read from logs or trip tables, with no ids yet, and what was dropped."""
 
@@ -180,7 +143,7 @@ class Reading(NamedTuple):
     zone: str
     ledger: Ledger
     dropped: Counter[str]
-    details: dict[str, Any]
+    details: Account
 
 
 def mappings_of(schema: "Schema") -> list[ColumnMapping]:
@@ -237,7 +200,7 @@ def stated(*groups: Options) -> dict[str, Any]:
 
 
 def account_of(schema: "Schema", ledger: Ledger, zone: str | None) -> Account:
-    """Return what the account of any table has. See `Trips.account` for the keys."""
+    """Return what the account of any table has."""
     return {
         "kind": schema.kind,
         "folders": [printable(folder) for folder in schema.sources.folders],

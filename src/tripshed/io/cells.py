@@ -33,7 +33,7 @@ def read_cells(
 
 def _parquet_cells(file: TableFile, whole: bool) -> list[list[str]]:
     if not whole:
-        layout, rows, *_ = parquet_head(file)
+        layout, rows, _ = parquet_head(file)
         return [list(layout.header or ()), *rows]
     with file.path.open("rb") as stream:
         table = pq.ParquetFile(stream).read()

@@ -199,6 +199,13 @@ class Heading:
     rows: Sequence[Sequence[str]]
     keys: Sequence[int] = ()
 
+    def with_keys(self, keys: Mapping[str, str | None]) -> "Heading":
+        """Return this heading with the keys of its partition as further columns."""
+        own, added = self.columns, [value or "" for value in keys.values()]
+        rows = [[*[*row, *[""] * own][:own], *added] for row in self.rows]
+        header, width = (*(self.header or ()), *keys), own + len(keys)
+        return Heading(self.file, self.role, header, width, width, rows, range(own, width))
+
     def column(self, position: int) -> list[str]:
         """Return a column's value in each of the first rows."""
         return [row[position].strip() if position < len(row) else "" for row in self.rows]

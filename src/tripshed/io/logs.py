@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -28,6 +28,7 @@ from tripshed.io.tables import ParseSettings, Rows, Schema
 from tripshed.io.times import SECOND_US, Shape, read_times
 from tripshed.io.tracks import cut_by, named_by_folder, read_tracks, split_names
 from tripshed.io.values import read_position, read_status
+from tripshed.trips.account import Account
 from tripshed.trips.cleaning import clean
 from tripshed.trips.cutting import driving_account, segment
 from tripshed.trips.fixes import Fixes, sort_fixes
@@ -221,7 +222,7 @@ def gather(
     }
     if "trip_id" in names:
         table["source_id"] = names["trip_id"]
-    details: dict[str, Any] = {"cut_by": by}
+    details: Account = {"cut_by": by}
     if len(intervals_s := np.concatenate([piece.intervals_s for piece in pieces])):
         details["interval_s"] = float(np.median(intervals_s))
     if (driving := np.sum([piece.driving for piece in pieces], axis=0)).any():

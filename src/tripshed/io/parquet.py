@@ -1,33 +1,26 @@
-"""The rows of a Parquet file, with the keys of its Hive partition as further columns."""
+"""The rows of a Parquet file."""
 
 import json
 from collections.abc import Iterator, Sequence
-from itertools import takewhile
-from urllib.parse import unquote
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from tripshed.io.headers import DATE_VALUE, roles_of
 from tripshed.io.sources import TableFile
 from tripshed.io.text import HEAD_LINES, Block, Layout
 
-NULL_KEY = "__HIVE_DEFAULT_PARTITION__"
 
-
-def parquet_head(file: TableFile) -> tuple[Layout, list[list[str]], tuple[int, ...], range]:
-    """Return the layout, the first rows as text, each row group's size and the keys' positions."""
+def parquet_head(file: TableFile) -> tuple[Layout, list[list[str]], tuple[int, ...]]:
+    """Return the layout, the first rows as text and each row group's size."""
     with file.path.open("rb") as stream:
         parquet = pq.ParquetFile(stream)
         own, groups = parquet.schema_arrow.names, range(parquet.num_row_groups)
         size = tuple(parquet.metadata.row_group(group).num_rows for group in groups)
         first = next(parquet.iter_batches(HEAD_LINES, use_threads=False), None) if own else None
-    keys = _partition_keys(file, own)
     columns = [_as_text(_simple(column)) for column in first.columns] if first else []
-    rows = [[*row, *(key or "" for key in keys.values())] for row in zip(*columns, strict=True)]
-    names = (*own, *keys)
-    return Layout(names, len(names), len(names)), rows, size, range(len(own), len(names))
+    rows = [list(row) for row in zip(*columns, strict=True)]
+    return Layout(tuple(own), len(own), len(own)), rows, size
 
 
 def parquet_blocks(
@@ -37,19 +30,15 @@ def parquet_blocks(
     with file.path.open("rb") as stream:
         parquet = pq.ParquetFile(stream)
         names, in_utc = parquet.schema_arrow.names, _int96_columns(parquet)
-        keys = dict(enumerate(_partition_keys(file, names).values(), start=len(names)))
         unique = len(set(names)) == len(names)
         for batch in parquet.iter_batches(
             rows,
             range(parquet.num_row_groups)[groups],
-            list({names[n] for n in wanted if n not in keys}) if unique else None,
+            list({names[n] for n in wanted}) if unique else None,
             use_threads=False,
         ):
             fields = []
             for n in wanted:
-                if n in keys:
-                    fields.append(pa.repeat(pa.scalar(keys[n], pa.string()), len(batch)))
-                    continue
                 values = _simple(batch[names[n] if unique else n])
                 fields.append(_as_utc(values) if names[n] in in_utc else values)
             yield Block(fields, np.arange(len(batch)), {}, len(batch))
@@ -59,19 +48,6 @@ def _int96_columns(parquet: pq.ParquetFile) -> set[str]:
     """Return the columns of times as Spark and Hive store them, which is in UTC with no label."""
     columns = map(parquet.schema.column, range(len(parquet.schema)))
     return {column.path for column in columns if column.physical_type == "INT96"}
-
-
-def _partition_keys(file: TableFile, own: Sequence[str]) -> dict[str, str | None]:
-    """Return the keys in folder names such as `vehicle=7` that the file has no column for."""
-    keys = {}
-    for folder in takewhile(lambda name: "=" in name, reversed(file.original.parent.parts)):
-        name, value = map(unquote, folder.split("=", 1))
-        if "time" in roles_of(name) and DATE_VALUE.fullmatch(value):
-            # The usual key `dt` is a day.
-            name = "date"
-        if name not in own:
-            keys[name] = None if value == NULL_KEY else value
-    return keys
 
 
 def _as_utc(times: pa.Array) -> pa.Array:

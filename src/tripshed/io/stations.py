@@ -30,6 +30,7 @@ from tripshed.io.sources import Sources, TableFile
 from tripshed.io.text import count_values
 from tripshed.io.values import read_numbers, split_points
 from tripshed.roads.zones import zone_keys
+from tripshed.trips.account import Account
 from tripshed.trips.cleaning import distances_m
 from tripshed.trips.trips import Trips
 
@@ -194,7 +195,7 @@ class Stations:
             "gives one, and otherwise the last."
         ]
 
-    def _account(self, before: dict[str, Any], known: Bools, notes: list[str]) -> dict[str, Any]:
+    def _account(self, before: Account, known: Bools, notes: list[str]) -> Account:
         for note in notes:
             log.info("%s", note)
         dropped = Counter(before["trips"]["dropped"]) + Counter(

@@ -4,8 +4,9 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from itertools import islice
+from itertools import islice, takewhile
 from typing import TypeVar
+from urllib.parse import unquote
 
 import numpy as np
 import pyarrow as pa
@@ -16,6 +17,7 @@ from tripshed.core.progress import log
 from tripshed.io.account import LINE_BITS, Ledger
 from tripshed.io.columns import ENDS, LOG, Columns, Given, Heading
 from tripshed.io.files import MAX_COLUMNS, damage_reported
+from tripshed.io.headers import DATE_VALUE, roles_of
 from tripshed.io.leftovers import map_columns
 from tripshed.io.options import DELIMITERS, OptionNeededError, ReadOptions, spelled
 from tripshed.io.parquet import parquet_blocks, parquet_head
@@ -39,6 +41,7 @@ PART_BYTES = 16 * 2**20
 BYTES_PER_ROW = 64
 USUAL_UNPACKING_RATIO = 5
 COMPARED_ROWS = 6
+NULL_KEY = "__HIVE_DEFAULT_PARTITION__"
 # The roles that Arrow can convert as it splits the text, if their first values look like this.
 PLAIN_NUMBERS = {
     **dict.fromkeys(("lon", "lat", *ENDS), (re.compile(r"-?\d+(\.\d+)?"), pa.float64())),
@@ -58,6 +61,7 @@ class MappedTable:
         columns: Its kind, and the column of each role.
         size: Its bytes on disk, or for Parquet the rows of each row group.
         types: The type of each column of text that begins with plain numbers, by position.
+        keys: The keys of its Hive partition, which count as columns after its own.
     """
 
     file: TableFile
@@ -66,6 +70,7 @@ class MappedTable:
     columns: Columns
     size: tuple[int, ...]
     types: dict[int, pa.DataType]
+    keys: dict[str, str | None]
 
 
 @dataclass(frozen=True)
@@ -124,9 +129,8 @@ def open_table(
         previous: The table before it. A log that begins with the same layout takes its columns.
     """
     with damage_reported(file.name):
-        keys = range(0)
         if file.is_parquet:
-            text, (layout, rows, size, keys) = None, parquet_head(file)
+            text, (layout, rows, size) = None, parquet_head(file)
         else:
             text, lines = read_head(file, file.encoding or options.encoding)
             if is_prose(lines, given.names):
@@ -138,16 +142,34 @@ def open_table(
                 raise _too_wide(file)
             size = (file.path.stat().st_size,)
             if previous and _begins_like(previous, lines, given):
-                return replace(previous, file=file, text=text, size=size)
+                keys = _partition_keys(file, previous.layout)
+                if list(keys) == list(previous.keys):
+                    return replace(previous, file=file, text=text, size=size, keys=keys)
             delimiter = find_delimiter(file, lines, options, role)
             layout, rows = find_layout(lines, delimiter, given.names)
     if layout.width > MAX_COLUMNS:
         raise _too_wide(file)
     if not rows and (text is None or len(lines) < HEAD_LINES):
         return None
-    heading = Heading(file.name, role, layout.header, layout.width, layout.columns, rows, keys)
+    heading = Heading(file.name, role, layout.header, layout.width, layout.columns, rows)
+    if keys := _partition_keys(file, layout):
+        heading = heading.with_keys(keys)
     columns = map_columns(heading, given, TimeFormat.declared(options.time_format))
-    return MappedTable(file, text, layout, columns, size, _number_types(heading, columns, options))
+    types = _number_types(heading, columns, options)
+    return MappedTable(file, text, layout, columns, size, types, keys)
+
+
+def _partition_keys(file: TableFile, layout: Layout) -> dict[str, str | None]:
+    """Return the keys in folder names such as `vehicle=7` that the file has no column for."""
+    keys = {}
+    for folder in takewhile(lambda name: "=" in name, reversed(file.original.parent.parts)):
+        name, value = map(unquote, folder.split("=", 1))
+        if "time" in roles_of(name) and DATE_VALUE.fullmatch(value):
+            # The usual key `dt` is a day.
+            name = "date"
+        if layout.header and name not in layout.header:
+            keys[name] = None if value == NULL_KEY else value
+    return keys
 
 
 def _begins_like(table: MappedTable, lines: Sequence[str], given: Given) -> bool:
@@ -164,6 +186,8 @@ def _number_types(
     types = {}
     for role, position in columns.positions.items():
         # A time pattern may need the zeros that a number begins with.
+        if position in heading.keys:
+            continue
         if role in PLAIN_NUMBERS and not (role == "time" and options.time_format):
             pattern, kind = PLAIN_NUMBERS[role]
             if all(map(pattern.fullmatch, heading.values(position) or [""])):
@@ -187,16 +211,21 @@ def parts_of(tables: Sequence[MappedTable]) -> list[Part]:
 def read_rows(part: Part, ledger: Ledger) -> Iterator[Rows]:
     """Yield the rows of a part, a block at a time. Lines that are no rows go to the ledger."""
     table = part.table
-    roles, wanted = zip(*(table.columns.positions | table.columns.spare).items(), strict=True)
+    positions = table.columns.positions | table.columns.spare
+    keys = dict(enumerate(table.keys.values(), start=table.layout.columns))
+    own = {role: at for role, at in positions.items() if at not in keys}
     with damage_reported(table.file.name):
-        for fields, lines, rejected, line_count in _blocks(part, wanted):
+        for fields, lines, rejected, line_count in _blocks(part, list(own.values())):
             first = (part.number << LINE_BITS) + ledger.lines[part.number]
             ledger.lines[part.number] += line_count
             ledger.rows += len(lines) + sum(map(len, rejected.values()))
             for reason, numbers in rejected.items():
                 ledger.reject(reason, first + np.array(numbers, np.int64))
+            values = dict(zip(own, fields, strict=True))
+            for role in positions.keys() - own.keys():
+                values[role] = pa.repeat(pa.scalar(keys[positions[role]], pa.string()), len(lines))
             if len(lines):
-                yield Rows(table, dict(zip(roles, fields, strict=True)), first + lines, ledger)
+                yield Rows(table, values, first + lines, ledger)
 
 
 def _blocks(part: Part, wanted: Sequence[int]) -> Iterator[Block]:

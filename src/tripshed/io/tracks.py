@@ -79,10 +79,11 @@ def require_one_way_to_cut(schema: Schema) -> None:
 def _possible_statuses(schema: Schema, given: Given) -> list[str]:
     """Return the unused columns that change within a track, among few codes or seldom."""
     first = schema.tables[0]
-    names = [*(given.in_order or first.layout.header or ()), *[""] * first.layout.columns]
+    width = first.layout.columns + len(first.keys)
+    names = [*(given.in_order or (*(first.layout.header or ()), *first.keys)), *[""] * width]
     unused = {
         names[at].strip("_") or f"column {at + 1}": at
-        for at in range(first.layout.columns)
+        for at in range(width)
         if at not in first.columns.positions.values()
         and not roles_of(names[at]).keys() & {"time", "date", "lon", "lat", "vehicle"}
         and not any(map(_NO_STATUS.search, words_of(names[at])))

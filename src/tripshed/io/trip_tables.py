@@ -26,6 +26,7 @@ from tripshed.io.reader import scan
 from tripshed.io.tables import MappedTable, Schema
 from tripshed.io.times import SECOND_US, Shape, rounding_step_s
 from tripshed.io.trip_rows import PORTO_INTERVAL_S, is_porto, read_trip_rows
+from tripshed.trips.account import Account
 from tripshed.trips.cleaning import distances_m
 from tripshed.trips.cutting import Measures, broken_limits, first_faults
 from tripshed.trips.options import CuttingOptions
@@ -88,7 +89,7 @@ def read_trip_tables(
         table, paths = table.reset_index(drop=True), paths.take(table.index.to_numpy())
         paths = _with_saved_times(schema, ledger, table["place"].to_numpy(), paths)
         _note_assumptions(schema, table)
-        details = {"time_step_s": step_s} if step_s else {}
+        details: Account = {"time_step_s": step_s} if step_s else {}
         return Reading(_finished(table, zone), paths, zone, ledger, dropped, details)
 
 

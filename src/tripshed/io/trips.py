@@ -4,7 +4,7 @@ from collections.abc import Collection
 from dataclasses import replace
 from functools import partial
 from pathlib import PurePosixPath
-from typing import TYPE_CHECKING, Any, TypedDict
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
@@ -24,6 +24,7 @@ from tripshed.io.reader import check_options, read_schema, scratch_folder
 from tripshed.io.sources import NO_SETTING, Setting, Sources, TableFile, source_datum
 from tripshed.io.tables import Schema
 from tripshed.io.trip_tables import has_saved_columns, read_trip_tables
+from tripshed.trips.account import Account
 from tripshed.trips.calendar import parse_date, parse_holidays
 from tripshed.trips.cutting import BY_STATUS, BY_STOPS, stops_note
 from tripshed.trips.options import CuttingOptions
@@ -37,14 +38,6 @@ if TYPE_CHECKING:
 _NEED_FIXES = ("max_speed_kmh", "gps_error_m", "flicker_s", "max_gap_s", "stop_s", "stop_radius_m")
 # Columns of saved trips that have no role in a trip table.
 _KEPT_BY_ID = ("source", "source_weight", "origin_station", "dest_station", *END_NAMES)
-
-
-class CuttingAccount(TypedDict):
-    """What making trips adds to the account of the rows. `Trips.account` describes the keys."""
-
-    options: dict[str, str | float]
-    trips: account.TripCounts
-    vehicles: int
 
 
 def already_applied(sources: Sources) -> dict[str, Any] | None:
@@ -287,7 +280,7 @@ def _with_holidays(trips: Trips, options: ReadOptions) -> Trips:
 
 def account_of_rows(
     schema: Schema, ledger: account.Ledger, zone: str, applied: dict[str, Any]
-) -> dict[str, Any]:
+) -> Account:
     """Return the account of the rows read, with the options `applied` in an earlier reading."""
     if not schema.settings.dated:
         schema.note("The times have no date, so they are taken as one day. --date names it.")
@@ -295,12 +288,12 @@ def account_of_rows(
     return {**summary, "options": applied | summary["options"]}
 
 
-def as_trips(reading: account.Reading, rows: dict[str, Any], cutting: CuttingOptions) -> Trips:
+def as_trips(reading: account.Reading, rows: Account, cutting: CuttingOptions) -> Trips:
     """Number the trips, and add their figures to the account of the `rows`."""
     table = reading.table
     if "trip_id" not in table:
         table.insert(0, "trip_id", np.arange(1, len(table) + 1))
-    summary: CuttingAccount = {
+    summary: Account = {
         "options": rows["options"] | account.stated(cutting),
         "trips": account.trip_counts(len(table), reading.dropped),
         "vehicles": int(table["vehicle"].nunique()),
@@ -309,4 +302,4 @@ def as_trips(reading: account.Reading, rows: dict[str, Any], cutting: CuttingOpt
     if reading.details.get("cut_by") == BY_STOPS:
         log.info("%s", note := stops_note(cutting))
         rows = rows | {"notes": [*rows["notes"], note]}
-    return Trips(table, reading.paths, account={**rows, **reading.details, **summary})
+    return Trips(table, reading.paths, account=rows | reading.details | summary)

@@ -9,6 +9,7 @@ import pandas as pd
 
 from tripshed.core.errors import InputError
 from tripshed.core.words import counted, listed
+from tripshed.trips.account import Account
 from tripshed.trips.paths import Paths
 from tripshed.trips.trips import Trips
 
@@ -90,7 +91,7 @@ def _labelled(name: str, trips: Trips, weight: float, zone: str) -> pd.DataFrame
     )
 
 
-def _account(sources: Mapping[str, Trips], weights: Mapping[str, float]) -> dict[str, Any]:
+def _account(sources: Mapping[str, Trips], weights: Mapping[str, float]) -> Account:
     """Add up the accounts, and keep for each source what only holds for it."""
     accounts = {name: trips.account for name, trips in sources.items()}
     notes = [f"{name}: {note}" for name, each in accounts.items() for note in each.get("notes", [])]
@@ -103,7 +104,11 @@ def _account(sources: Mapping[str, Trips], weights: Mapping[str, float]) -> dict
     driving = pd.DataFrame([each["driving"] for each in logs if "selections" not in each]).sum()
     return {
         "kind": KIND,
-        **({"driving": driving.round(3).to_dict()} if len(driving) else {}),
+        **(
+            {"driving": {str(key): round(total, 3) for key, total in driving.items()}}
+            if len(driving)
+            else {}
+        ),
         "files": sum(each.get("files", 0) for each in accounts.values()),
         "rows": _added([each["rows"] for each in accounts.values() if "rows" in each]),
         "trips": _added([each["trips"] for each in accounts.values() if "trips" in each]),
@@ -122,7 +127,7 @@ def _account(sources: Mapping[str, Trips], weights: Mapping[str, float]) -> dict
     }
 
 
-def _added(tallies: list[dict[str, Any]]) -> dict[str, Any]:
+def _added(tallies: list[Any]) -> Any:
     totals, dropped = Counter[str](), Counter[str]()
     for tally in tallies:
         totals.update({key: count for key, count in tally.items() if key != "dropped"})

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal, Self
+from typing import TYPE_CHECKING, Literal, Self
 
 import numpy as np
 import pandas as pd
@@ -13,6 +13,7 @@ from tripshed.core.arrays import Bools, Floats, Ints
 from tripshed.core.projection import WGS84, Projection
 from tripshed.core.sources import INPUT_FILES, Shape, remembered_files
 from tripshed.core.words import counted
+from tripshed.trips.account import Account
 from tripshed.trips.calendar import weekend_flags
 from tripshed.trips.coverage import Coverage
 from tripshed.trips.options import Selection
@@ -49,25 +50,7 @@ class Trips:
         paths: The path of each row, with the time of each point where that is known.
         dated: False where the input gave clock times but no date. They lie on 1970-01-01.
         holidays: ISO dates that count as weekend.
-        account: Where the trips came from and what was dropped on the way, as plain JSON values
-            whose paths no report shows. Trips that were read from files or tables have:
-
-            - `kind`: "GPS log" or "trip table".
-            - `folders` (a list) and `files`, `files_skipped` (counts).
-            - `columns`: each distinct mapping used, as `{"roles": {role: column}, "files": n}`.
-            - `rows`: `read`, `kept`, and `dropped` as `{reason: count}`; read = kept + dropped.
-            - `trips`: `candidates`, `kept` and `dropped`, likewise. The candidates of a log are
-              its occupied spells; those of a trip table are its kept rows.
-            - `mended`: `{what: count}` of faults that cost no row, such as meter flicker.
-            - `vehicles` (a count), `timezone`, and for logs the median `interval_s` and `cut_by`:
-              "status", "trip_id" or "stops".
-            - `driving`, for logs with a status: `empty_hours`, `empty_km`, `occupied_hours` and
-              `occupied_km` of the whole log, less its gaps. No selection changes them.
-            - `sources`, where several are named: the `kind`, `trips` and `weight` of each.
-            - `options`: every reading and cutting option that has a value.
-            - `notes`: sentences that a reader of the result must see.
-            - `selections`, once selected: for each `select`, its conditions as text (`days`,
-              `hours`, `dates`, `area`) with the number of trips `before` and `after`.
+        account: Where the trips came from and what was dropped on the way. See `Account`.
         rejected: The `file`, `line` and `reason` of input rows that were dropped, up to 100,000
             for each reason. File names can be vehicle ids, so reports leave this out.
         input_files: The files that the trips were read from, which no save replaces.
@@ -84,7 +67,7 @@ class Trips:
     paths: Paths
     dated: bool = True
     holidays: tuple[str, ...] = ()
-    account: dict[str, Any] = field(default_factory=dict)
+    account: Account = field(default_factory=Account)
     rejected: pd.DataFrame = field(
         default_factory=lambda: pd.DataFrame(columns=["file", "line", "reason"])
     )
