@@ -15,7 +15,8 @@ VERDICTS = ("changed", "unclear", "within noise")
 SEEDS = range(10, 20)
 SIZES = (2000, 2000, 5000, 5000, 12_000, 12_000, 30_000, 30_000, 80_000, 80_000, 160_000)
 FEW_HOURS_SIZES = (3000,) * 4 + (7000,) * 5
-MOST_FOR_PATTERNS = 30_000
+PATTERN_SIZES, LEVEL_SIZES = (2000, 5000, 12_000, 12_000), (12_000, 30_000, 30_000)
+PATTERN_SEEDS = SEEDS[:3]
 QUIET = {"quiet": True, "threads": 1}
 
 
@@ -49,15 +50,48 @@ def san_francisco():
     ]
     roads = ts.read_roads(SAN_FRANCISCO / "roads" / "stclines.shp")
     plan = SAN_FRANCISCO / "neighborhoods.geojson"
-    small = [each for each in drawn[0] if len(each) <= MOST_FOR_PATTERNS]
     steps = {
         "Communities": pairs(partial(ts.find_communities, roads=roads, levels=1), drawn),
-        "Patterns": pairs(ts.find_patterns, [small]),
         "Districts": pairs(partial(ts.find_districts, plan=plan), drawn),
     }
     rows = [tally(name, (each.verdict for each in found)) for name, found in steps.items()]
     rows.append(tally("CR", (each.conformance_verdict for each in steps["Districts"])))
     table("Samples of San Francisco (target: none changed)", ["", "Pairs", *VERDICTS], rows)
+
+
+def shared_patterns(trips, **options):
+    """Return the steps between samples whose patterns are found together, as with --by."""
+    sources = {f"sample_{number}": each for number, each in enumerate(trips)}
+    return ts.over_time(sources, "source", "patterns", **options, **QUIET).steps
+
+
+def patterns():
+    """Disjoint samples of San Francisco, and simulated cities with one corridor changed."""
+    trips = ts.read_trips(san_francisco_trips(), **QUIET)
+    verdicts = {"San Francisco": list(shared_patterns(samples(trips, PATTERN_SIZES, 1))["verdict"])}
+    for seed in PATTERN_SEEDS:
+        city = simulate_city(CityOptions(trips=30_000, seed=seed))
+        first, rest = samples(city.trips, (12_000, 12_000), seed)
+        on_corridor = city.corridor[rest.table["trip_id"] - 1] == 1 + seed % 5
+        for name, after in (
+            ("no change", rest),
+            ("no change, a tenth of the trips", rest.take(rest.random_keys(1) < 0.1)),
+            ("one corridor gone", rest.take(~on_corridor)),
+            ("one corridor halved", rest.take(~on_corridor | (rest.random_keys(0) < 0.5))),
+        ):
+            steps = shared_patterns([first, after], time_weight=0.1, direction_weight=0.3)
+            verdicts.setdefault(name, []).extend(steps["verdict"])
+    rows = [tally(name, each) for name, each in verdicts.items()]
+    table("Patterns (target: changed only where planted)", ["", "Pairs", *VERDICTS], rows)
+
+
+def finer_communities():
+    """Disjoint samples of San Francisco, at the level that their reports lead with."""
+    trips = ts.read_trips(san_francisco_trips(), **QUIET)
+    roads = ts.read_roads(SAN_FRANCISCO / "roads" / "stclines.shp")
+    steps = pairs(partial(ts.find_communities, roads=roads), [samples(trips, LEVEL_SIZES, seed=1)])
+    rows = [tally("Communities", (each.verdict for each in steps))]
+    table("The leading level (target: none changed)", ["", "Pairs", *VERDICTS], rows)
 
 
 def santiago():
@@ -110,17 +144,6 @@ def _planted(seed):
         yield f"Districts: {name}", found.verdict
         yield f"CR: {name}", found.conformance_verdict
 
-    find = partial(ts.find_patterns, time_weight=0.1, direction_weight=0.3, **QUIET)
-    before, rest = find(first), second(same.trips)
-    on_corridor = same.corridor[rest.table["trip_id"] - 1] == 1 + seed % 5
-    for name, after in (
-        ("no change", rest),
-        ("no change, a tenth of the trips", second(same.trips, 1200)),
-        ("one corridor gone", rest.take(~on_corridor)),
-        ("one corridor halved", rest.take(~on_corridor | (rest.random_keys(0) < 0.5))),
-    ):
-        yield f"Patterns: {name}", step(before, find(after)).verdict
-
 
 if __name__ == "__main__":
-    main(san_francisco, santiago, planted)
+    main(san_francisco, finer_communities, patterns, santiago, planted)

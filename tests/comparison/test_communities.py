@@ -76,6 +76,31 @@ def test_lineages_survive_renumbering_and_a_period_away():
     ]
 
 
+def named(found, prefix):
+    names = prefix + found.communities["community"].astype(str)
+    tables = {"communities": found.communities, "outlines": found.outlines}
+    return replace(found, **{key: table.assign(name=names) for key, table in tables.items()})
+
+
+def test_a_group_keeps_its_name_while_it_keeps_its_place():
+    whole, split = communities(0, FIRST), communities(0, SECOND, splits=1)
+    found = compared(named(whole, "old "), named(split, "new "))
+    before, after = (found.groups.query(f"period == '{name}'").set_index("label") for name in "ab")
+    same = found.overlaps.query("overlap > 0.5")
+    assert len(same) >= 3
+    assert after["name"][same["target"]].tolist() == before["name"][same["source"]].tolist()
+    assert after["name"].drop(same["target"]).str.startswith("new ").all()
+    assert after["name"].is_unique
+
+
+def test_a_weighted_source_counts_as_its_observed_trips():
+    before, after = communities(0, FIRST), communities(0, SECOND, splits=1)
+    counts = after.summary["counts"] | {"trips_used": 50 * after.summary["counts"]["trips_used"]}
+    inputs = {"trips": {"sources": {"bikes": {"weight": 50}}}}
+    heavy = replace(after, summary=after.summary | {"counts": counts, "inputs": inputs})
+    assert compared(before, heavy).steps.equals(compared(before, after).steps)
+
+
 def test_other_roads_are_refused_with_the_cause():
     found = communities(0, FIRST)
     shorter = replace(found, segments=found.segments.iloc[:-5])

@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
-from tripshed.comparison.matching import Event, EventKind, Overlaps, classify_by_size
+from tripshed.comparison.matching import Event, EventKind, Overlaps, kind_by_size
 
 
 def overlaps(before, after):
@@ -46,7 +46,7 @@ def test_the_larger_part_of_a_split_carries_on():
 
 @pytest.mark.parametrize(("after", "kind"), [(0.11, "continued"), (0.2, "grew"), (0.05, "shrank")])
 def test_a_continuation_is_named_for_its_size(after, kind):
-    assert classify_by_size(Event(EventKind.CONTINUED, (1,), (1,)), 0.1, after).kind == kind
+    assert kind_by_size(EventKind.CONTINUED, 0.1, after) == kind
 
 
 @given(arrays(int, st.tuples(st.integers(1, 6), st.integers(1, 6)), elements=st.integers(0, 9)))
@@ -59,15 +59,16 @@ def test_every_group_is_accounted_for_and_matched_at_most_once(counts):
 
 
 @pytest.mark.parametrize(
-    ("kind", "before", "after", "expected"),
+    ("before", "after", "expected"),
     [
-        (EventKind.VANISHED, 0.02, 0.001, EventKind.VANISHED),
-        (EventKind.VANISHED, 0.026, 0.011, EventKind.SHRANK),
-        (EventKind.VANISHED, 0.008, 0.014, EventKind.GREW),
-        (EventKind.APPEARED, 0, 0.01, EventKind.APPEARED),
-        (EventKind.APPEARED, 0.015, 0.008, EventKind.SHRANK),
-        (EventKind.APPEARED, 0.01, 0.011, EventKind.CONTINUED),
+        (0.02, 0.001, EventKind.VANISHED),
+        (0.026, 0.011, EventKind.SHRANK),
+        (0, 0.01, EventKind.APPEARED),
+        (0.01, 0.011, EventKind.CONTINUED),
+        (0, 0, EventKind.CONTINUED),
     ],
 )
-def test_a_pattern_without_a_match_is_named_by_what_its_routes_did(kind, before, after, expected):
-    assert classify_by_size(Event(kind, (), ()), before, after).kind is expected
+def test_an_event_is_named_by_its_shares_alone(before, after, expected):
+    for kind in (EventKind.CONTINUED, EventKind.GREW, EventKind.VANISHED):
+        assert kind_by_size(kind, before, after) is expected
+    assert kind_by_size(EventKind.SPLIT, before, after) is EventKind.SPLIT

@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+import tripshed as ts
 from tests.comparison import samples
 from tests.comparison.samples import (
     FIRST,
@@ -15,22 +16,24 @@ from tests.comparison.samples import (
     patterns,
     verdicts,
 )
+from tripshed.comparison.matching import Event, EventKind
+from tripshed.comparison.patterns import PatternPair
+from tripshed.patterns.periods import Tally
 
 
-def pattern_of(found, seed, corridor):
-    """Return the pattern that holds most of a corridor's trips."""
-    truth = samples.city(seed, trips=8000).corridor[found.trips["trip_id"] - 1]
-    return str(np.bincount(found.trips["pattern"][truth == corridor]).argmax())
+def corridor_trips(found, seed, corridor):
+    return (samples.city(seed, trips=8000).corridor[found.trips["trip_id"] - 1] == corridor).sum()
 
 
 # Corridors 3 and 5 share their route and direction, and differ only in hour.
 @pytest.mark.parametrize(("seed", "corridor"), list(zip(SEEDS, (1, 3, 5), strict=True)))
 def test_a_dropped_corridor_vanishes_and_an_added_one_appears(seed, corridor):
     whole, without = patterns(seed, FIRST), patterns(seed, SECOND, corridor)
-    label = pattern_of(whole, seed, corridor)
     gone, come = changes(compared(whole, without)), changes(compared(without, whole))
-    assert gone[["event", "sources"]].to_numpy().tolist() == [["vanished", label]]
-    assert come[["event", "targets"]].to_numpy().tolist() == [["appeared", label]]
+    assert (gone["event"].tolist(), come["event"].tolist()) == (["vanished"], ["appeared"])
+    planted = corridor_trips(whole, seed, corridor) / len(whole.trips)
+    assert gone["share_before"].item() == pytest.approx(planted, rel=0.2)
+    assert come["share_after"].item() == pytest.approx(planted, rel=0.2)
     assert gone["share_after"].item() < gone["share_before"].item() / 4
 
 
@@ -63,3 +66,47 @@ def test_periods_of_different_hours_are_matched_by_route():
     found = compared(samples.patterns_of(early), samples.patterns_of(late))
     assert verdicts(found) == ["within noise"]
     assert (found.events["event"] == "continued").sum() >= 3
+
+
+@pytest.mark.parametrize("sizes", [(5000, 5000), (20_000, 300)])
+def test_shares_that_differ_by_chance_seldom_pass_for_change(sizes):
+    rng, shares = np.random.default_rng(0), np.array([0.9, 0.08, 0.015, 0.004, 0.001])
+    events = [Event(EventKind.CONTINUED, (label,), (label,)) for label in range(1, len(shares))]
+    alarms = 0
+    for _ in range(200):
+        drawn = [rng.multinomial(size, shares) for size in sizes]
+        pair = PatternPair(None, *(Tally(each, each, each.sum()) for each in drawn))
+        alarms += any(pair.noise_test(each).verdict(None) == "changed" for each in events)
+    assert alarms <= 5
+
+
+def test_each_period_s_own_result_has_the_names_and_shares_of_the_comparison():
+    trips = samples.city(0, trips=8000).trips
+    found = ts.over_time(trips, "0-9,9-17,17-24", "patterns", quiet=True)
+    assert not any("found again" in note for note in found.summary["notes"])
+    for period, own in found.parts.items():
+        shared = found.groups[found.groups["period"] == period].query("trips > 0")
+        shared = shared.sort_values("trips", ascending=False, kind="stable")
+        np.testing.assert_allclose(own.patterns["share"], shared["share"])
+        for origin, destination, name in zip(
+            own.patterns["origin_name"], own.patterns["dest_name"], shared["name"], strict=True
+        ):
+            assert name in (f"{origin} to {destination}", f"within {origin}")
+        assert "--by" in own.summary["command"]
+        assert (own.assign(trips)["pattern"] > 0).any()
+
+
+def test_the_weight_of_a_source_is_no_evidence():
+    trips = samples.city(0, trips=8000).trips
+    sources = {"cabs": samples.sample(trips, FIRST), "bikes": samples.sample(trips, SMALL)}
+    plain, weighted = (
+        ts.over_time(sources, "source", "patterns", weights={"bikes": weight}, quiet=True)
+        for weight in (1, 50)
+    )
+    assert verdicts(plain) == verdicts(weighted) == ["within noise"]
+    assert verdicts(ts.compare(weighted.parts)) == ["within noise"]
+    said = repr(weighted).lower()
+    assert "differences between sources" in said
+    assert "between cabs and bikes" in " ".join(said.split())
+    assert "period" not in said
+    assert "change" not in said

@@ -5,15 +5,24 @@ import pytest
 
 from tests.report.change_results import three_periods, two_periods
 from tripshed.plot.catalogue import catalogue
-from tripshed.plot.change import period_map
+from tripshed.plot.change import event_colours, step_map
 from tripshed.plot.change_charts import alluvial
-from tripshed.plot.history import History, histories
+from tripshed.plot.history import History, between, histories, records
 from tripshed.plot.public import public
 from tripshed.plot.style import touching
 
 
 @pytest.mark.parametrize(
-    "name", ["map", "alluvial", "noise", "patterns-centre", "districts-07-09", "conformance"]
+    "name",
+    [
+        "map",
+        "alluvial",
+        "noise",
+        "patterns-centre",
+        "patterns-change",
+        "districts-07-09",
+        "conformance",
+    ],
 )
 def test_each_figure_prints(name):
     figure = three_periods().plot(name)
@@ -27,13 +36,34 @@ def test_a_map_has_a_pane_for_each_period():
     assert "conformance" not in catalogue(two_periods("communities", 2), {})
 
 
-def test_neighbours_differ_in_colour_in_every_period():
+def test_matched_groups_share_a_colour_in_every_step_and_neighbours_do_not():
     for history in histories(three_periods()):
-        for period in history.periods:
-            groups = history.drawn(period)
-            colours = history.colours[groups["lineage"]]
+        for (before, after), groups in history.sides.items():
+            shade = groups.set_index(["period", "lineage"])["shade"]
+            for event in records(between(history.events, before, after)):
+                if len(event.sources) == len(event.targets) == 1:
+                    assert shade[before, event.sources[0]] == shade[after, event.targets[0]]
+            if history.kind == "patterns":
+                continue
+            shades, colours = groups["shade"].to_numpy(), history.colours[groups["shade"]]
             for one, others in enumerate(touching(groups["geometry"].to_numpy())):
-                assert all(colours[one] != colours[other] for other in others if other != one)
+                assert (shades[others] == shades[one]).tolist() == (
+                    colours[others] == colours[one]
+                ).tolist()
+
+
+def test_the_first_and_last_period_are_coloured_by_their_own_match():
+    found = three_periods()
+    # As if every lineage had lapsed on the way.
+    last = found.areas["period"] == found.summary["periods"][-1]
+    lineage = found.areas["lineage"] + last * found.areas.groupby("analysis")["lineage"].transform(
+        "max"
+    )
+    history = History.of(replace(found, areas=found.areas.assign(lineage=lineage)), "districts")
+    first, *_, final = history.periods
+    shades = history.sides[first, final].groupby("period")["shade"].agg(set)
+    assert shades[first] == shades[final]
+    assert len(event_colours(history)) == len(history.events) + 1
 
 
 def test_the_alluvial_diagram_has_bars_to_scale_and_only_the_split_is_strong():
@@ -51,19 +81,16 @@ def test_the_alluvial_diagram_has_bars_to_scale_and_only_the_split_is_strong():
 def test_no_route_of_a_few_trips_is_drawn():
     comparison = two_periods("patterns", 1)
     routes = comparison.routes
-    thin = replace(
-        comparison, routes=routes.assign(trips=routes["trips"].where(routes["label"] == 1, 4))
-    )
-    thin = public(thin)
-    drawn = period_map(thin, History.of(thin, "patterns"))
+    few = routes["route_records"].where(routes["label"] == 1, 4)
+    thin = public(replace(comparison, routes=routes.assign(route_records=few)))
+    drawn = step_map(thin, History.of(thin, "patterns"))
     assert {len(layer.shapes) for layer in drawn.layers} == {1}
+    assert (thin.routes["name"] != "").tolist() == (routes["label"] == 1).tolist()
 
 
-def test_groups_are_shown_under_the_numbers_of_their_own_periods():
-    comparison = three_periods()
-    assert (comparison.groups["label"] != comparison.groups["lineage"]).any()
-    for history in histories(comparison):
-        layers = period_map(comparison, history).layers
-        badges = [each for each in layers if each.mark == "badge"][::2]
-        for period, layer in zip(history.periods, badges, strict=True):
-            assert layer.text.tolist() == history.drawn(period)["label"].astype(str).tolist()
+def test_a_stored_event_that_the_shown_shares_contradict_is_unclear():
+    found = two_periods("patterns", 1)
+    stored = replace(found, events=found.events.assign(event="vanished", verdict="changed"))
+    events = History.of(stored, "patterns").events
+    assert set(events["verdict"]) == {"unclear"}
+    assert "vanished" not in set(events["event"])

@@ -1,11 +1,15 @@
+import re
+from urllib.parse import unquote
+
 import pytest
 
 import tripshed as ts
 from tests.comparison import samples
-from tests.report.browser import Visit, changed, coloured, middle, picture, settle
+from tests.report.browser import Visit, changed, coloured, picture, settle
+from tests.report.change_page import layers_of
 from tests.report.change_results import PERIODS, three_periods, two_periods
-from tests.report.results import HOSTILE
-from tripshed.report.change import statements
+from tests.report.reading import Page
+from tripshed.report.change_statements import statements
 
 
 def sentences(comparison):
@@ -19,10 +23,16 @@ def test_the_source_of_a_run_is_the_run_and_not_its_first_analysis():
 
 
 def test_a_split_is_told_in_plain_words():
-    first, second = sentences(two_periods("communities", 2))
-    assert first == "Communities changed from then to now: 1 split."
-    assert second.startswith("The greatest change: community ")
-    assert second.endswith(" and 5.")
+    comparison = two_periods("communities", 2)
+    first, second = sentences(comparison)
+    assert first == "Communities changed from then to now, in 1 place."
+    names = comparison.groups.set_index(["period", "label"])["name"]
+    (split,) = samples.changes(comparison).itertuples()
+    one, other = (names["now", int(label)] for label in split.targets.split())
+    assert second == (
+        f"From then to now, the community “{names['then', int(split.sources)]}” split into "
+        f"“{one}” and “{other}”."
+    )
 
 
 def test_no_change_is_told_with_the_noise():
@@ -39,8 +49,29 @@ def test_progress_toward_the_plan_is_told():
         samples.districts(0, samples.SECOND),
     )
     ratios = [each.summary["scores"]["conformance_ratio"] for each in (early, late)]
-    told = "Conformance with the plan rose from {:.1%} (a) to {:.1%} (b).".format(*ratios)
+    told = "From a to b, conformance with the plan rose from {:.1%} to {:.1%}.".format(*ratios)
     assert sentences(samples.compared(early, late))[-1] == told
+    # A rise that the last period undoes is told all the same.
+    assert told in sentences(samples.compared(early, late, early))
+
+
+def test_a_comparison_and_its_periods_link_to_each_other(tmp_path):
+    trips = samples.city(0, trips=3000).trip_ends
+    by = ts.over_time(trips, "0-12,12-24", "districts", resamples=2, quiet=True)
+    by.save(tmp_path / "by day")
+    ts.compare(*(tmp_path / "by day" / name for name in by.parts)).save(tmp_path / "again")
+
+    def linked(folder):
+        hrefs = re.findall(r'<a href="(\./[^"]+)"', (folder / "report.html").read_text("utf-8"))
+        return [(folder / unquote(href)).resolve(strict=True).parent for href in hrefs]
+
+    periods = [tmp_path / "by day" / name for name in by.parts]
+    assert linked(tmp_path / "by day") == linked(tmp_path / "again") == periods
+    assert linked(periods[0]) == [tmp_path / "by day"]
+    for name, own in by.parts.items():
+        names = by.groups.loc[by.groups["period"] == name, "name"].tolist()
+        assert own.districts["name"].tolist() == own.outlines["name"].tolist() == names
+        assert names[0] in Page(own).text
 
 
 def test_many_periods_name_the_step_that_changed():
@@ -102,6 +133,10 @@ def test_the_slider_moves_maps_titles_and_table_and_colours_stay(visit):
     assert changed(picture(left), second) < 0.02
     assert 0.04 < changed(picture(right), second) < 0.3
     assert "split into" in maps.locator(".beside tbody tr:visible").first.inner_text()
+
+    maps.locator("input[type=range]").fill("2")
+    assert maps.locator(".pane > h4").all_text_contents() == ["07–09 h", PERIODS[2]]
+    assert changed(picture(left), first) < 0.02
     maps.locator("input[type=range]").fill("0")
 
 
@@ -114,20 +149,43 @@ def test_the_maps_move_together(visit):
     left.get_by_role("button", name="Show everything").click()
 
 
-def test_a_bar_of_the_alluvial_diagram_chooses_its_community_on_the_map(visit):
+def test_a_split_in_the_alluvial_diagram_is_chosen_with_all_its_parts(visit):
     maps = atlas(visit, 0)
-    before = picture(maps)
-    bar = visit.page.locator('polygon[data-link="change-communities"][data-group="2"]').last
+    bar = visit.page.locator('polygon[data-link="change-communities"][stroke="#1c2530"]').last
     bar.click()
-    assert maps.locator("tr.chosen:visible").get_attribute("data-group") == "2"
-    assert changed(picture(maps), before) > 0.1
+    assert "split into" in maps.locator("tr.chosen:visible").inner_text()
+    number = int(bar.get_attribute("data-group"))
+    areas = [each for each in layers_of(Page(three_periods()), 0) if each["mark"] == "area"]
+    assert [each["groups"].count(number) for each in areas if number in each["groups"]] == [1, 2]
     bar.click()
+    maps.locator("input[type=range]").fill("0")
 
 
-def test_hostile_names_show_as_text_on_hover(visit):
-    maps = atlas(visit, 2)
+def test_paper_has_the_map_and_table_of_every_step(visit):
+    maps = atlas(visit, 0)
     settle(maps)
-    label = three_periods().groups.set_index(["period", "name"])["label"][PERIODS[0], HOSTILE[1]]
-    badge = maps.locator(".badge").get_by_text(str(label.item()), exact=True).first
-    visit.page.mouse.move(*middle(badge))
-    maps.locator(".tooltip:visible").get_by_text("<img src=x").wait_for()
+    visit.page.evaluate("dispatchEvent(new Event('beforeprint'))")
+    visit.page.emulate_media(media="print")
+    try:
+        assert maps.locator(".beside table:visible").count() == 3
+        titles = maps.locator(".pane > h4:visible").all_text_contents()
+        first, second, third = "07–09 h", *PERIODS[1:]
+        assert titles == [first, second, second, third, first, third]
+        assert all(coloured(picture(still)) > 0.05 for still in maps.locator(".still").all())
+    finally:
+        visit.page.emulate_media(media="screen")
+        visit.page.evaluate("dispatchEvent(new Event('afterprint'))")
+
+
+def test_a_phone_shows_each_verdict_without_scrolling_sideways(visit):
+    size = visit.page.viewport_size
+    visit.page.set_viewport_size({"width": 390, "height": 800})
+    rights = visit.page.locator("#comparison .beside tr:visible td:nth-child(2)").evaluate_all(
+        "cells => cells.map((cell) => cell.getBoundingClientRect().right)"
+    )
+    visit.page.set_viewport_size(size)
+    assert 0 < max(rights) <= 390
+
+
+def test_hostile_names_show_as_text(visit):
+    assert "<img src=x" in atlas(visit, 2).locator(".beside").text_content()

@@ -6,7 +6,7 @@ from dataclasses import replace
 import pytest
 
 from tests.report.change_results import three_periods, two_periods
-from tripshed.report.change import statements
+from tripshed.report.change_statements import statements
 
 
 def test_the_summary_holds_the_sentences_that_are_printed(town_result, tmp_path):

@@ -53,7 +53,7 @@ def test_a_city_that_slowed_everywhere_is_told_as_one_figure():
     trips = replace(trips, paths=trips.paths._replace(elapsed_s=trips.paths.elapsed_s / 0.93))
     comparison = ts.compare({"a": grid.even(1), "b": grid.traffic(trips)})
     assert comparison.steps["speed_change"].item() == pytest.approx(-0.07, abs=0.01)
-    assert said(comparison, "speeds fell by")
+    assert said(comparison, "same streets fell by")
 
 
 def test_other_roads_are_refused():

@@ -2,13 +2,16 @@
 
 import os
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any, Self, TypeAlias
+
+import pandas as pd
 
 from tripshed.api.arguments import OverTimeArguments
-from tripshed.api.command import OUTPUT, joined
-from tripshed.api.options import ANALYSES
+from tripshed.api.command import OUTPUT, command, joined
+from tripshed.api.options import ANALYSES, GROUPS
 from tripshed.api.study import Study, stamped
 from tripshed.api.trip_inputs import as_list
 from tripshed.comparison.findings import Comparison
@@ -20,12 +23,16 @@ from tripshed.core.progress import log
 from tripshed.core.sources import FileName, TripSource, is_path
 from tripshed.core.words import listed
 from tripshed.io.files import files_behind
+from tripshed.patterns.options import PatternOptions
+from tripshed.patterns.periods import PatternShares, SharedPatterns
 from tripshed.plot.change import base_density
 from tripshed.results.result import (
     ComparisonResult,
+    PatternResult,
     Result,
     RunResult,
     ScoreResult,
+    add_findings,
     load,
     with_evidence,
 )
@@ -34,6 +41,56 @@ from tripshed.trips.periods import is_by_source, split_periods, without_fragment
 from tripshed.trips.trips import Trips
 
 _Period: TypeAlias = Result | FileName
+_LABELS = {"communities": "community", "districts": "district"}
+
+
+@dataclass(frozen=True, kw_only=True)
+class _PeriodStudy(Study):
+    """The study that each period gets, with the patterns that they share.
+
+    Attributes:
+        whole_command: The command for all the periods, which alone gives those patterns again.
+    """
+
+    shared: SharedPatterns | None
+    whole_command: str
+
+    @classmethod
+    def within(cls, study: Study, trips: Trips, periods: Mapping[str, Trips]) -> Self:
+        """Settle what the periods have in common."""
+        inputs, groups, shared = study.inputs, GROUPS[study.kind], None
+        each = study.for_periods(periods.values())
+        if PatternOptions in groups:
+            options = PatternOptions.among(study.given)
+            # Each period then fails for the same reason, and is skipped or left out with it.
+            with suppress(UnsuitableTripsError):
+                shared = SharedPatterns.find(
+                    trips,
+                    periods.values(),
+                    options,
+                    inputs.workers,
+                    inputs.roads,
+                    inputs.gazetteer,
+                )
+        whole = command(study.kind, trips, groups, study.given)
+        return cls(**vars(each), shared=shared, whole_command=whole)
+
+    def patterns(self, trips: Trips) -> PatternResult:
+        """Describe the shared patterns by the trips of one period."""
+        if self.shared is None:
+            return super().patterns(trips)
+        inputs = self.inputs
+        found = self.shared.of_period(trips, inputs.workers, inputs.roads, inputs.gazetteer)
+        result = self.result(PatternResult, found, trips)
+        result.summary["command"] = self.whole_command
+        return result
+
+    def run(self, trips: Trips) -> RunResult:
+        """Run every analysis on one period."""
+        result = super().run(trips)
+        if result.patterns:
+            result.summary["command"] = self.whole_command
+        return result
 
 
 @takes(OverTimeArguments)
@@ -47,7 +104,8 @@ def over_time(trips: TripSource, by: str, analysis: str = "run", **given: Any) -
             inputs allow.
 
     Returns:
-        The comparison. Its `parts` are the periods' own results.
+        The comparison. Its `parts` are the periods' own results, in which a continuing group
+        keeps its name. Patterns are found once, among the trips of all the periods.
 
     Example:
         >>> list(ts.over_time("trips.parquet", "day-type", "districts").parts)
@@ -96,8 +154,13 @@ def compare(*results: _Period | Sequence[_Period] | Mapping[str, _Period]) -> Co
         "seed": None,
         "inputs": {"results": {label: each.summary["command"] for label, each in loaded.items()}},
     }
-    read = files_behind(*loaded.values())
-    return stamped(ComparisonResult, _compared(loaded, one_input=False), record, input_files=read)
+    return stamped(
+        ComparisonResult,
+        _compared(loaded, one_input=False),
+        record,
+        input_files=files_behind(*loaded.values()),
+        folders={label: each.loaded_from for label, each in loaded.items() if each.loaded_from},
+    )
 
 
 def _by_period(study: Study, trips: Trips) -> ComparisonResult:
@@ -108,7 +171,7 @@ def _by_period(study: Study, trips: Trips) -> ComparisonResult:
             f"`--by {by}` gives only the period {next(iter(periods), 'none')}, so there is nothing "
             f"to compare. {' '.join([*notes, 'Choose'])} shorter periods: the input has {trips}."
         )
-    each, parts = study.for_periods(periods.values()), {}
+    each, parts = _PeriodStudy.within(study, trips, periods), {}
     left_out: dict[str, list[str]] = {}
     for label, period in periods.items():
         log.info("Period %s: %s trips", label, f"{len(period):,}")
@@ -119,22 +182,56 @@ def _by_period(study: Study, trips: Trips) -> ComparisonResult:
     notes += [f"Periods left out: {listed(labels)}. {why}" for why, labels in left_out.items()]
     if len(parts) < 2:
         raise UnsuitableTripsError(f"Fewer than two periods can be analysed. {' '.join(notes)}")
-    found = _compared(parts, one_input=True)
+    shares = each.shared.shares(periods) if each.shared else None
+    found = _compared(parts, one_input=True, shares=shares)
+    parts = {label: _renamed(part, found, label) for label, part in parts.items()}
     if is_by_source(by):
+        found.summary["by_source"] = True
         notes.append(
-            f"The periods here are the sources {listed(parts)}. What is called a change is a "
-            "difference between them, which may come of their dates as well as their travellers."
+            "A difference between sources may come of their dates, as well as of their travellers."
         )
     found.summary["notes"][:0] = notes
     return study.result(ComparisonResult, found, trips, parts=parts)
 
 
-def _compared(results: Mapping[str, Result], *, one_input: bool) -> Comparison:
+def _renamed(result: Result, found: Comparison, period: str) -> Result:
+    """Give a period's communities and districts the names that the comparison keeps steady."""
+    groups = found.groups[found.groups["analysis"] == result.kind]
+    if isinstance(result, RunResult):
+        parts = {kind: _renamed(part, found, period) for kind, part in result.parts.items()}
+        result = replace(result, parts=parts)
+    elif result.kind in _LABELS and len(groups):
+        names = groups[groups["period"] == period].set_index("label")["name"]
+        tables: dict[str, Any] = {
+            name: _with_names(result.frames[name], _LABELS[result.kind], names, found.level)
+            for name in (result.kind, "outlines")
+        }
+        result = replace(result, **tables)
+    else:
+        return result
+    add_findings(result)
+    return result
+
+
+def _with_names(
+    table: pd.DataFrame, label: str, names: "pd.Series[str]", level: int
+) -> pd.DataFrame:
+    steady = table[label].map(names)
+    differs = (steady != table["name"].fillna("")) & (table.get("level", level) == level)
+    # The share was that of the places in the period's own name.
+    return table.assign(
+        name=table["name"].mask(differs, steady), name_share=table["name_share"].mask(differs)
+    )
+
+
+def _compared(
+    results: Mapping[str, Result], *, one_input: bool, shares: PatternShares | None = None
+) -> Comparison:
     periods = {
         label: result.parts if isinstance(result, RunResult) else {result.kind: result}
         for label, result in results.items()
     }
-    found = compare_periods(periods, one_input=one_input)
+    found = compare_periods(periods, one_input=one_input, shares=shares)
     sources: dict[str, Provenance] = {
         label: {
             "command": result.summary["command"],
@@ -144,7 +241,7 @@ def _compared(results: Mapping[str, Result], *, one_input: bool) -> Comparison:
         for label, result in results.items()
     }
     found.summary["sources"] = sources
-    graded = with_evidence(found.periods, results)
+    graded = with_evidence(found.periods, results, found.level)
     names = next(each.place_names for parts in periods.values() for each in parts.values())
     return replace(found, periods=graded, density=base_density(periods), place_names=names)
 

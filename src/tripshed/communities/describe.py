@@ -17,6 +17,7 @@ from tripshed.communities.findings import (
     CommunityCounts,
     CommunityScores,
     CommunitySummary,
+    half_columns,
     level_column,
 )
 from tripshed.communities.flows import Flows, modularity, whole_if_possible
@@ -66,7 +67,12 @@ def describe(
     judged = [_structure(units, level, top, options) for level in drawing.levels]
     levels = _level_table(drawing, communities).join(pd.DataFrame(judged))
     named = label_table(network, used, label_columns(labels))
-    halves = dict(zip(("half_1", "half_2"), top.validation.halves, strict=True))
+    fits = [top.validation.halves, *(level.halves for level in hierarchy.levels[1:])]
+    halves = {
+        name: half
+        for level, both in enumerate(fits, start=1)
+        for name, half in zip(half_columns(level), both, strict=True)
+    }
     segments = _segment_layer(network, named, used, confidence, matched.weighted_flows)
     return Communities(
         summary=_summarise(trips, network, matched, drawing, levels, judged[0], options),

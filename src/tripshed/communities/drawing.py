@@ -23,7 +23,7 @@ from tripshed.communities.graph import (
     renumber,
     spread,
 )
-from tripshed.communities.hierarchy import Hierarchy, Level, TopLevel, prepare_search
+from tripshed.communities.hierarchy import Hierarchy, Level, prepare_search
 from tripshed.communities.necks import Mended, Necks
 from tripshed.communities.network import FlowNetwork
 from tripshed.communities.options import CommunityOptions
@@ -113,7 +113,7 @@ class BlockMap:
             levels.append(Level(labels, scores, [self._to_blocks(half) for half in level.halves]))
             on_roads.append(segments)
             above = labels, segments
-        return self._drawing(found.top, levels, on_roads)
+        return self._drawing(found, levels, on_roads)
 
     def draw_blocks(self, found: Hierarchy, options: CommunityOptions, workers: Workers) -> Drawing:
         """Mend a given number of communities of blocks, and label the segments by them."""
@@ -140,7 +140,11 @@ class BlockMap:
             partition=replace(top.partition, confidence=confidence(runs, labels, self._mass)[side]),
             validation=replace(top.validation, halves=(first, second)),
         )
-        return self._drawing(top, [replace(level, labels=labels)], [segments])
+        return self._drawing(
+            Hierarchy(self.roads, top, [replace(level, halves=())]),
+            [replace(level, labels=labels)],
+            [segments],
+        )
 
     @cached_property
     def _touching(self) -> Edges:
@@ -217,17 +221,20 @@ class BlockMap:
                 ]
         return renumber(labels)
 
-    def _drawing(self, top: TopLevel, levels: Sequence[Level], on_roads: Sequence[Ints]) -> Drawing:
+    def _drawing(
+        self, found: Hierarchy, levels: Sequence[Level], on_roads: Sequence[Ints]
+    ) -> Drawing:
         """Number the communities by falling number of segments, and outline them."""
-        kept = on_roads[0] >= 0
+        top, kept = found.top, on_roads[0] >= 0
         roads = self.roads if kept.all() else self.roads.subnetworks(np.where(kept, 0, -1), 1)[0]
         of_blocks, of_roads = [], []
-        for level, segments in zip(levels, on_roads, strict=True):
+        for level, segments, fitted in zip(levels, on_roads, found.levels, strict=False):
             every = np.append(segments[kept], np.arange(level.labels.max() + 1))
             rank = carry(rank_by_size(every) - 1, every)
             scores = level.split_modularity[np.argsort(rank)]
             of_blocks.append(Level(rank[level.labels], scores, level.halves))
-            of_roads.append(Level(rank[segments[kept]], scores, ()))
+            halves = [half[kept] for half in fitted.halves]
+            of_roads.append(Level(rank[segments[kept]], scores, halves))
         first, second = (half[kept] for half in top.validation.halves)
         partition = replace(
             top.partition, labels=of_roads[0].labels, confidence=top.partition.confidence[kept]

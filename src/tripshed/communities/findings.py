@@ -133,7 +133,8 @@ class Communities(Findings):
         rounds: `round` of the top-level consensus (0 is before it), and the mean `nmi` between
             its runs.
         halves: `segment_id`, and `half_1` and `half_2`, the top-level labels from lighter fits to
-            each half of the trips. They differ by noise alone.
+            each half of the trips. They differ by noise alone. `half_1_2`, `half_2_2` and so on are
+            those of the finer levels, which version 0.1.0 did not store.
         baselines: A row for each `method` (tripshed, Scleiden, Scleiden+, Grid Scleiden) and
             `level` (1, 2): the columns of `levels` but `compactness`, and at level 1
             `unseen_modularity`. Rows for Scleiden and Grid Scleiden are means over their runs.
@@ -169,6 +170,11 @@ class Communities(Findings):
     def lead_level(self) -> int:
         """The level that the findings and the first map lead with."""
         return self.summary.get("lead_level", 1)
+
+
+def half_columns(level: int) -> list[str]:
+    """Name the columns of `halves` that hold the labels of a level."""
+    return [f"half_{half}" if level == 1 else f"half_{half}_{level}" for half in (1, 2)]
 
 
 def level_column(level: int) -> str:

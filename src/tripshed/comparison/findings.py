@@ -24,10 +24,12 @@ class ComparisonSummary(Summary):
         periods: The labels of the periods, in order.
         sources: The `command`, `inputs` and `dates` of each period's own result.
         scores: The overall verdict on each analysis.
+        by_source: Whether the periods are the named sources of `--by source`.
     """
 
     periods: list[str]
     sources: NotRequired[dict[str, Provenance]]
+    by_source: NotRequired[bool]
     counts: ComparisonCounts
     scores: dict[str, str]
 
@@ -36,10 +38,11 @@ class ComparisonSummary(Summary):
 class Comparison(Findings):
     """How each `analysis` (communities, patterns, districts or traffic) changes over time.
 
-    A group is a top-level community, a pattern or a district, under the `label` that its own
-    period gave it. Sizes are shares of the period's segments, trips or cells. A step leads from
-    the period `before` to the one `after`: the next one, and with three or more also from the
-    first to the last. Traffic has no groups, so it has rows only in `periods` and `steps`.
+    A group is a community of one `level` or a district, under the `label` that
+    its own period gave it, or a pattern. Patterns are found once among the trips of all periods,
+    and have one label in all. Sizes are shares of the period's segments, trips or cells. A step
+    leads from the period `before` to the one `after`: the next one, and with three or more also
+    from the first to the last. Traffic has no groups, so it has rows only in `periods` and `steps`.
 
     Attributes:
         periods: `analysis`, `period`, its `trips`, its number of `groups`, and the `evidence` for
@@ -53,16 +56,17 @@ class Comparison(Findings):
             `changes` counts streets, and `speed_change` is the relative change of speed on the
             same streets, which is noise up to `speed_threshold`.
         groups: `analysis`, `period`, `label`, `lineage` (the same number for the same group in
-            every period), `name` (that of the community or district, a pattern's length and
-            heading, or empty), `size` (segments, trips or cells), `share` and `trips`.
+            every period), `name` (which a group keeps while it keeps its place; it may be
+            empty), `size` (segments, trips or cells), `share` and `trips`. Patterns also have the
+            `records` (input rows) behind those trips, the `route_records` behind the route, and
+            the `evidence` for the pattern in all periods together.
         overlaps: For each step, what a `source` group before and a `target` group after have in
             common (0 is no group): as `share` of the whole, `of_source`, `of_target`, and
             `overlap`, the Jaccard index.
         events: For each step, what happened (`event`: continued, shifted, grew, shrank, split,
             merged, appeared or vanished) to the labels `sources` and `targets` (text, such as
             "1 4"), their `share_before` and `share_after`, their `overlap`, and the `difference`,
-            `noise`, `threshold` and `verdict` where they lie. For patterns, both shares are of
-            the trips along the same routes, whether or not those formed a pattern at the time.
+            `noise`, `threshold` and `verdict` where they lie. The shares are those of `groups`.
         progress: For districts, each `period` with its `trips`, `districts` and `cells`; with a
             plan, its `conformance` ratio from `conformance_low` to `conformance_high`; then the
             `verdict` and the `conformance_` columns of the step that leads to it.
@@ -97,3 +101,8 @@ class Comparison(Findings):
     segments: gpd.GeoDataFrame | None = None
     plan: gpd.GeoDataFrame | None = None
     density: pd.DataFrame | None = None
+
+    @property
+    def level(self) -> int:
+        """The level of the communities that were compared."""
+        return int(self.summary["parameters"].get("level", 1))

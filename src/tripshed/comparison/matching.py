@@ -14,6 +14,7 @@ import pandas as pd
 
 from tripshed.core.arrays import Bools, Floats, ratio
 from tripshed.core.findings import Findings
+from tripshed.trips.combining import trip_weight_in
 
 # Two groups match at a Jaccard index of _SAME_OVERLAP, or of SLIVER if over _MOSTLY of one lies in
 # the other.
@@ -21,9 +22,11 @@ _SAME_OVERLAP = 0.25
 _MOSTLY = 0.5
 SLIVER = 0.1
 # A group has grown or shrunk if its share has changed by more than this factor.
-_GROWTH = 1.25
-# A group without a match has appeared or vanished only if its share changed by this factor.
-_COLLAPSE = 4
+GROWTH = 1.25
+# It has appeared or vanished if its share has changed by this factor or more.
+_COLLAPSE = 10
+# A group keeps its name while its Jaccard index with the one first so named is above this.
+_SAME_NAME = 0.5
 
 F = TypeVar("F", bound=Findings)
 
@@ -171,15 +174,6 @@ class PeriodPair(ABC):
 
     overlaps: Overlaps
 
-    def touched(self, event: Event | None) -> Bools:
-        """Mask the overlapping pairs of labels, in row order, that an event involves."""
-        held = self.overlaps.shared > 0
-        return (self.overlaps.region(event) if event else held)[held]
-
-    @abstractmethod
-    def shares(self, event: Event) -> tuple[float, float]:
-        """Return the size of what an event is about, before and after, as shares of the whole."""
-
     @abstractmethod
     def noise_test(self, event: Event | None) -> NoiseTest:
         """Measure the difference and the noise where an event lies, or everywhere."""
@@ -209,6 +203,10 @@ class PeriodSeries(ABC, Generic[F]):
     def trips(self, period: str) -> int:
         """Return the number of trips that a period's findings rest on."""
 
+    def observed(self, period: str) -> float:
+        """Count a period's trips without the weight of their source, which is no evidence."""
+        return self.trips(period) / trip_weight_in(self.found[period].summary)
+
     def confounder(self, before: str, after: str) -> str | None:
         """Return a reason, if any, why two periods could differ although the city does not."""
         return None
@@ -229,10 +227,16 @@ class Step(NamedTuple):
     events: pd.DataFrame
 
 
-def compare_step(series: PeriodSeries[Any], before: str, after: str) -> Step:
+def compare_step(
+    series: PeriodSeries[Any], groups: Mapping[str, pd.DataFrame], before: str, after: str
+) -> Step:
     """Compare two periods. They have changed if the whole has, or any one group."""
     pair, confounder = series.pair(before, after), series.confounder(before, after)
-    rows = [_judged(event, pair, confounder) for event in pair.overlaps.events()]
+    one, other = (np.append(0, groups[period]["share"]) for period in (before, after))
+    rows = [
+        _judged(event, one[[*event.sources]].sum(), other[[*event.targets]].sum(), pair, confounder)
+        for event in pair.overlaps.events()
+    ]
     events = pd.DataFrame(rows, columns=list(_EVENT_COLUMNS)).astype(_EVENT_COLUMNS)
     overall = pair.noise_test(None)
     # Groups that cannot be tested do not make the whole step unclear.
@@ -269,19 +273,43 @@ def trace_lineages(
     return {period: list(shares) for period, shares in traced.items()}
 
 
-def classify_by_size(event: Event, before: float, after: float) -> Event:
-    """Refine an event's kind by its shares before and after.
+def steady_names(
+    series: PeriodSeries[Any], groups: Mapping[str, pd.DataFrame]
+) -> dict[str, list[str]]:
+    """Return the names of each period's groups, with a continuing group under its earlier name.
 
-    A pattern can lack a match though its routes are as busy as ever, and then it has not vanished.
+    A group takes its own name instead once it has drifted from the place that was named, or where
+    another group of its period has the earlier name.
     """
-    gone, come = _COLLAPSE * after <= before, _COLLAPSE * before <= after
-    if (event.kind is EventKind.VANISHED and not gone) or (
-        event.kind is EventKind.APPEARED and not come
-    ):
-        event = event._replace(kind=EventKind.CONTINUED)
-    if event.kind is EventKind.CONTINUED and max(before, after) > _GROWTH * min(before, after):
-        return event._replace(kind=EventKind.GREW if after > before else EventKind.SHRANK)
-    return event
+    named: dict[int, tuple[str, int, str]] = {}
+    steady = {}
+    for period, table in groups.items():
+        own: pd.Series[Any] = table.set_index("label")["name"].astype("str").fillna("")
+        lineages, names = dict(zip(table["label"], table["lineage"], strict=True)), own.copy()
+        kept = pd.Series(data=False, index=own.index)
+        for label, lineage in lineages.items():
+            if lineage in named and own[label]:
+                earlier, its_label, name = named[lineage]
+                if series.pair(earlier, period).overlaps.jaccard[its_label, label] > _SAME_NAME:
+                    names[label], kept[label] = name, True
+        while (clashing := names.duplicated(keep=False) & (names != own)).any():
+            names, kept = names.mask(clashing, own), kept & ~clashing
+        for label in own.index[~kept & (own != "")]:
+            named[lineages[label]] = period, label, own[label]
+        steady[period] = names.tolist()
+    return steady
+
+
+def kind_by_size(kind: EventKind, before: float, after: float) -> EventKind:
+    """Name an event for its shares before and after, unless it is a split or a merger."""
+    small, large = sorted((before, after))
+    if kind in (EventKind.SPLIT, EventKind.MERGED):
+        return kind
+    if large <= GROWTH * small or not large:
+        return kind if kind is EventKind.SHIFTED else EventKind.CONTINUED
+    if large >= _COLLAPSE * small:
+        return EventKind.APPEARED if after > before else EventKind.VANISHED
+    return EventKind.GREW if after > before else EventKind.SHRANK
 
 
 def _divisions(of_whole: Floats, of_part: Floats) -> Iterator[tuple[int, tuple[int, ...]]]:
@@ -293,16 +321,17 @@ def _divisions(of_whole: Floats, of_part: Floats) -> Iterator[tuple[int, tuple[i
             yield whole, tuple(parts.tolist())
 
 
-def _judged(event: Event, pair: PeriodPair, confounder: str | None) -> tuple[object, ...]:
-    shares = pair.shares(event)
-    event = classify_by_size(event, *shares)
-    test = pair.noise_test(event)
+def _judged(
+    event: Event, before: float, after: float, pair: PeriodPair, confounder: str | None
+) -> tuple[object, ...]:
+    kind, test = kind_by_size(event.kind, before, after), pair.noise_test(event)
     verdict = test.verdict(confounder)
-    shifted = event.kind is EventKind.CONTINUED and verdict is Verdict.CHANGED
+    shifted = kind is EventKind.CONTINUED and verdict is Verdict.CHANGED
     return (
-        (EventKind.SHIFTED if shifted else event.kind).value,
+        (EventKind.SHIFTED if shifted else kind).value,
         *(" ".join(map(str, labels)) for labels in (event.sources, event.targets)),
-        *shares,
+        before,
+        after,
         pair.overlaps.overlap(event),
         *test,
         verdict.value,

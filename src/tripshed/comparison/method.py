@@ -1,6 +1,7 @@
 """The comparison of periods: matching their groups, and testing each difference against noise."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from functools import partial
 from typing import Any, NamedTuple
 
 import geopandas as gpd
@@ -11,6 +12,7 @@ from tripshed.comparison.matching import (
     PeriodSeries,
     Verdict,
     compare_step,
+    steady_names,
     step_pairs,
     trace_lineages,
 )
@@ -20,12 +22,13 @@ from tripshed.comparison.partitions import (
     conformance_step,
     progress_table,
 )
-from tripshed.comparison.patterns import MOST_TRIPS, PatternSeries
+from tripshed.comparison.patterns import PatternSeries
 from tripshed.comparison.traffic import compare_traffic, same_timing
 from tripshed.core.errors import InputError
 from tripshed.core.findings import Findings
 from tripshed.core.places import Place, require_same_city
 from tripshed.core.words import listed
+from tripshed.patterns.periods import PatternShares
 from tripshed.traffic.findings import Traffic
 
 # Each analysis that can be compared, with the layer that shows where it is.
@@ -35,9 +38,8 @@ _ANALYSES = {
     "districts": "cells",
     "traffic": "links",
 }
-_SERIES: dict[str, type[PeriodSeries[Any]]] = {
+_PARTITIONS: dict[str, Callable[[Any], PeriodSeries[Any]]] = {
     "communities": CommunitySeries,
-    "patterns": PatternSeries,
     "districts": DistrictSeries,
 }
 # The columns of the tables about groups, for a comparison of traffic alone.
@@ -47,6 +49,18 @@ _WITHOUT_GROUPS = {
     "overlaps": _STEP,
     "events": _STEP,
 }
+_GROUP_COLUMNS = [
+    "label",
+    "lineage",
+    "name",
+    "size",
+    "share",
+    "trips",
+    "records",
+    "route_records",
+    "evidence",
+    "geometry",
+]
 _PLACES = 2000
 
 Periods = Mapping[str, Mapping[str, Findings]]
@@ -62,16 +76,20 @@ class _Tables(NamedTuple):
     events: pd.DataFrame
 
 
-def compare_periods(periods: Periods, *, one_input: bool = False) -> Comparison:
+def compare_periods(
+    periods: Periods, *, one_input: bool = False, shares: PatternShares | None = None
+) -> Comparison:
     """Say how a city changes, given the findings of each period by kind, in time order.
 
     `one_input` skips the check that the periods are of one city, which a quiet hour could fail.
+    `shares` are those of patterns that the periods already have in common.
 
     Raises:
         InputError: The findings are of different kinds, cities, networks or grids.
     """
     by_kind = _comparable(periods, check_city=not one_input)
-    series = {kind: _SERIES[kind](found) for kind, found in by_kind.items() if kind in _SERIES}
+    classes = _PARTITIONS | {"patterns": partial(PatternSeries, shares=shares)}
+    series = {kind: classes[kind](found) for kind, found in by_kind.items() if kind in classes}
     followed = {kind: _compare_series(each) for kind, each in series.items()}
     own_tables = {kind: each._asdict() for kind, each in followed.items()}
     extras = _extras(series, followed)
@@ -137,11 +155,12 @@ def _compare_series(series: PeriodSeries[Any]) -> _Tables:
     groups = {name: series.groups(name) for name in names}
     for name, lineage in trace_lineages(series, groups).items():
         table = groups[name].assign(lineage=pd.array(lineage, "int64"))
-        kept = ["label", "lineage", "name", "size", "share", "trips", "records", "geometry"]
-        groups[name] = table.filter(kept)
+        groups[name] = table.filter(_GROUP_COLUMNS)
+    for name, steady in steady_names(series, groups).items():
+        groups[name] = groups[name].assign(name=pd.array(steady, "str"))
 
     pairs = step_pairs(names)
-    steps = {pair: compare_step(series, *pair) for pair in pairs}
+    steps = {pair: compare_step(series, groups, *pair) for pair in pairs}
     rows = [
         {"before": before, "after": after, "consecutive": pairs[before, after]}
         | step.row
@@ -203,10 +222,13 @@ def _summary(
     periods: Periods, by_kind: Periods, series: Mapping[str, PeriodSeries[Any]], steps: pd.DataFrame
 ) -> ComparisonSummary:
     sources = {period: next(iter(found.values())) for period, found in periods.items() if found}
+    communities = series.get("communities")
     verdicts = steps.groupby("analysis", sort=False)["verdict"]
     return {
         "periods": list(sources),
-        "parameters": {},
+        "parameters": {"level": communities.level}
+        if isinstance(communities, CommunitySeries)
+        else {},
         "counts": {
             "periods": len(sources),
             "trips": sum(found.summary["counts"]["trips"] for found in sources.values()),
@@ -224,6 +246,8 @@ def _notes(
     series: Mapping[str, PeriodSeries[Any]],
 ) -> Iterator[str]:
     for kind in dict.fromkeys(kind for found in periods.values() for kind in found):
+        if kind not in _ANALYSES:
+            continue
         missing = [period for period, found in periods.items() if kind not in found]
         if kind not in by_kind:
             yield f"Only one period has {kind}, so they are not compared."
@@ -233,7 +257,17 @@ def _notes(
         first, *others = by_kind["traffic"].values()
         if not all(same_timing(first, other) for other in others):
             yield "Speeds from whole trips are not compared with speeds from the times of fixes."
-    if "patterns" in series:
-        patterns = series["patterns"]
-        if max(map(patterns.trips, patterns.found)) > MOST_TRIPS:
-            yield f"Patterns are compared on a sample of up to {MOST_TRIPS:,} trips a period."
+    patterns, communities = series.get("patterns"), series.get("communities")
+    if isinstance(patterns, PatternSeries) and patterns.found_again:
+        yield (
+            "Patterns were found again among the trips of all the periods together, so that each "
+            "is the same route in every period. The periods' own reports draw theirs differently, "
+            "and give other shares."
+        )
+    if isinstance(communities, CommunitySeries) and any(
+        found.lead_level > communities.level for found in communities.found.values()
+    ):
+        yield (
+            f"Communities are compared at level {communities.level}, though some periods' own "
+            "reports lead with a finer one."
+        )

@@ -4,6 +4,7 @@ import math
 from abc import abstractmethod
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import combinations
 from typing import ClassVar, Self
 
@@ -12,13 +13,14 @@ import numpy as np
 import pandas as pd
 import shapely
 
-from tripshed.communities.findings import Communities
+from tripshed.communities.findings import Communities, half_columns, level_column
 from tripshed.comparison.matching import Event, F, NoiseTest, Overlaps, PeriodPair, PeriodSeries
-from tripshed.core.arrays import Floats, Ints
+from tripshed.core.arrays import Bools, Floats, Ints
 from tripshed.core.errors import InputError
 from tripshed.core.options import flag
 from tripshed.core.partitions import best_matching, contingency
 from tripshed.districts.findings import Districts
+from tripshed.trips.combining import trip_weight_in
 
 # The label of a place about which a period, or a half, has too few trips to say anything.
 UNKNOWN = -1
@@ -89,14 +91,9 @@ class PartitionPair(PeriodPair):
         known = np.array([np.bincount(pair, ~np.isnan(row)) for row in rows], float)
         return cls(Overlaps(shared), apart, known, abs(math.log2(trips_ratio)))
 
-    def shares(self, event: Event) -> tuple[float, float]:
-        """Return the share of the places in the sources, and in the targets."""
-        shared = self.overlaps.shared
-        return float(shared[list(event.sources)].sum()), float(shared[:, list(event.targets)].sum())
-
     def noise_test(self, event: Event | None) -> NoiseTest:
         """Compare the mean disagreement between periods with the greatest within one period."""
-        places = float(self.known[0, self.touched(event)].sum())
+        places = float(self.known[0, self._touched(event)].sum())
         if not places:
             return NoiseTest(np.nan, np.nan, np.nan)
         difference, *chance = self._means(event)
@@ -112,10 +109,15 @@ class PartitionPair(PeriodPair):
             threshold = 1.0 if event and difference <= noise else np.nan
         return NoiseTest(difference, noise, threshold)
 
+    def _touched(self, event: Event | None) -> Bools:
+        """Mask the overlapping pairs of labels, in row order, that an event involves."""
+        held = self.overlaps.shared > 0
+        return (self.overlaps.region(event) if event else held)[held]
+
     def _means(self, event: Event | None) -> list[float]:
         """Return the mean disagreement of each row that has data on an event's places."""
         apart, known = (
-            each[:, self.touched(event)].sum(axis=1) for each in (self.apart, self.known)
+            each[:, self._touched(event)].sum(axis=1) for each in (self.apart, self.known)
         )
         return [float(mean) for mean in apart[known > 0] / known[known > 0]]
 
@@ -138,10 +140,10 @@ class PartitionSeries(PeriodSeries[F]):
 
     @abstractmethod
     def labels(self, before: str, after: str) -> tuple[Ints, Ints]:
-        """Return both periods' labels for the same places, as `TerritoryOverlay.of` takes them."""
+        """Return both periods' labels for the same places, as `PartitionPair.of` takes them."""
 
     def _match(self, before: str, after: str) -> PeriodPair:
-        ratio = self.trips(before) / self.trips(after)
+        ratio = self.observed(before) / self.observed(after)
         return PartitionPair.of(*self.labels(before, after), ratio)
 
     def confounder(self, before: str, after: str) -> str | None:
@@ -152,8 +154,8 @@ class PartitionSeries(PeriodSeries[F]):
             names = ["published"]
         if unlike := [flag(name) for name in names if one[name] != other[name]]:
             return f"They were found with different settings ({', '.join(unlike)})."
-        small, large = sorted((before, after), key=self.trips)
-        ratio, kind = self.trips(large) / self.trips(small), self.found[before].kind
+        small, large = sorted((before, after), key=self.observed)
+        ratio, kind = self.observed(large) / self.observed(small), self.found[before].kind
         few, many = (len(self.groups(period)) for period in (small, large))
         if ratio > _UNEQUAL_RATIO and many > few:
             return (
@@ -166,7 +168,12 @@ class PartitionSeries(PeriodSeries[F]):
 class CommunitySeries(PartitionSeries[Communities]):
     """Communities of one network, compared segment by segment."""
 
-    free_parameters = frozenset({"seed", "levels", "runs", "baselines", "sweep"})
+    free_parameters = frozenset({"seed", "levels", "runs", "baselines", "sweep", "trip_weight"})
+
+    @cached_property
+    def level(self) -> int:
+        """The level that the periods' reports lead with, or the coarsest of these."""
+        return min(found.lead_level for found in self.found.values())
 
     def require_same_places(self, one: str, other: str) -> None:
         """Refuse different roads or zones."""
@@ -180,12 +187,12 @@ class CommunitySeries(PartitionSeries[Communities]):
         """Return the communities with their outlines."""
         found = self.found[period]
         shapes = found.outlines[["level", "community", "geometry"]]
-        top = shapes.merge(found.communities).query("level == 1")
-        return top.assign(
-            label=top["community"],
-            name=top.get("name", ""),
-            size=top["segments"],
-            share=top["segments"] / top["segments"].sum(),
+        shown = shapes.merge(found.communities).query(f"level == {self.level}")
+        return shown.assign(
+            label=shown["community"],
+            name=shown.get("name", ""),
+            size=shown["segments"],
+            share=shown["segments"] / shown["segments"].sum(),
         )
 
     def trips(self, period: str) -> int:
@@ -194,8 +201,9 @@ class CommunitySeries(PartitionSeries[Communities]):
 
     def labels(self, before: str, after: str) -> tuple[Ints, Ints]:
         """Return the labels of the segments that are in a community in both periods."""
+        halves = half_columns(self.level)
         one, other = (
-            np.vstack([found.segments["community"], found.halves[_HALVES].T])
+            np.vstack([found.segments[level_column(self.level)], found.halves[halves].T])
             for found in (self.found[before], self.found[after])
         )
         # Whether a detached road is included depends on its number of trips, not on change.
@@ -270,8 +278,8 @@ class DistrictSeries(PartitionSeries[Districts]):
         one, other = (self._cells(period) for period in (before, after))
         one, other = one.align(other, axis=0)
         for own, others, ratio in (
-            (one, other, self.trips(before) / self.trips(after)),
-            (other, one, self.trips(after) / self.trips(before)),
+            (one, other, self.observed(before) / self.observed(after)),
+            (other, one, self.observed(after) / self.observed(before)),
         ):
             deserted = own["district"].isna() & (others["trips"] * min(ratio, 1) >= _SURE_TRIPS)
             own.loc[deserted, own.columns.intersection(["district", *_HALVES])] = 0
@@ -298,6 +306,7 @@ class DistrictSeries(PartitionSeries[Districts]):
     def _cells(self, period: str) -> pd.DataFrame:
         found = self.found[period]
         cells = pd.DataFrame(found.cells).set_index(_CELL).filter(["district", "trips", "planned"])
+        cells["trips"] = cells["trips"] / trip_weight_in(found.summary)
         return cells if found.halves is None else cells.join(found.halves.set_index(_CELL))
 
 
@@ -387,7 +396,7 @@ def _cells_gained(series: DistrictSeries, before: str, after: str) -> float:
         for half in cells.columns.intersection(_HALVES)
     ]
     per_doubling = max(sum(leads) / max(len(leads), 1), 0)
-    doublings = math.log2(series.trips(after) / series.trips(before))
+    doublings = math.log2(series.observed(after) / series.observed(before))
     return _conforming(other, "district") - _conforming(one, "district") - per_doubling * doublings
 
 

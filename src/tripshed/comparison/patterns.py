@@ -1,14 +1,7 @@
-"""Travel patterns over time.
-
-Periods share no trips, so each period's patterns are extended to the trips of both, by nearest
-neighbour. Every trip then has a label before and a label after, and the two periods are compared
-by how their trips spread over those pairs. A period with more trips is clustered more finely, but
-that affects the trips of both periods equally, and so is not mistaken for change.
-"""
+"""Change in travel patterns: the share of each period's trips that follows each shared pattern."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
-from typing import NamedTuple, Self
+from dataclasses import dataclass
 
 import geopandas as gpd
 import numpy as np
@@ -16,163 +9,168 @@ import pandas as pd
 import shapely
 
 from tripshed.comparison.matching import (
+    GROWTH,
     Event,
-    EventKind,
     NoiseTest,
     Overlaps,
     PeriodPair,
     PeriodSeries,
 )
-from tripshed.core.arrays import Bools, Floats, Ints, ratio
-from tripshed.core.partitions import contingency
-from tripshed.core.projection import Projection
-from tripshed.patterns.distance import (
-    DIRECTION,
-    END,
-    POINTS,
-    START,
-    Metric,
-    mean_direction,
-    outline_trajectories,
-    spaced_points,
-)
+from tripshed.core.workers import Workers
 from tripshed.patterns.findings import Patterns
-from tripshed.patterns.neighbours import nearest_trajectories
+from tripshed.patterns.options import PatternOptions
+from tripshed.patterns.periods import END_NAMES, PatternShares, SharedPatterns, Tally
+from tripshed.places.gazetteer import Gazetteer
+from tripshed.trips.combining import trip_weight_in
 from tripshed.trips.paths import Paths
+from tripshed.trips.trips import Trips
 
-MOST_TRIPS = 20_000
-# A pattern extends to this multiple of the 90th percentile of its nearest-neighbour distances.
-_REACH = 2.0
-# Periods with less of their hours in common than this are compared by route and direction alone.
-_SAME_HOURS = 0.5
-
-_HALVINGS = 300
-_DEVIATIONS = 3.3
-_OVERALL_FLOOR, _LOCAL_FLOOR = 0.02, 0.1
-_TREND = {EventKind.GREW: 1, EventKind.APPEARED: 1, EventKind.SHRANK: -1, EventKind.VANISHED: -1}
-
-
-class _Sample(NamedTuple):
-    """Some of a period's trips: (trip, x or y, point) in metres, start hours and patterns."""
-
-    points: Floats
-    hours: Floats
-    labels: Ints
-
-    @classmethod
-    def of(cls, found: Patterns, projection: Projection) -> Self:
-        trips = found.trips[found.trips["direction_deg"].notna()]
-        trips = trips.sample(min(len(trips), MOST_TRIPS), random_state=0)
-        places, owner = shapely.get_coordinates(trips.geometry.to_numpy(), return_index=True)
-        points = spaced_points(Paths.of_sizes(np.bincount(owner), *places.T), projection, POINTS)
-        return cls(points, trips["start_hour"].to_numpy(), trips["pattern"].to_numpy())
-
-    def by_hour(self) -> Floats:
-        trips, _ = np.histogram(self.hours[~np.isnan(self.hours)], np.arange(25))
-        return np.asarray(trips / len(self.hours))
+# The chance that any pattern of one step shows a change where there is none.
+_FALSE_ALARMS = 0.01
+# A normal variable exceeds one standard deviation this often.
+_ONE_DEVIATION = 0.16
+_DRAWS, _DEVIATIONS, _OVERALL_FLOOR = 300, 3.3, 0.02
+_WEIGHTS = ("space_weight", "time_weight", "direction_weight")
+# The share of a pattern's trips that must have had one name in their own results to pass it on.
+_NAMED_SHARE = 1 / 3
 
 
 @dataclass(frozen=True)
 class PatternPair(PeriodPair):
-    """How two periods' trips spread over the pairs of labels.
+    """The tallies of two periods. Each pattern overlaps only with itself."""
 
-    Attributes:
-        periods: The share of each period's trips in each pair, as (before or after, pair).
-        halves: The same for random halves, as (one half or the other, halving, pair). They have
-            the mix of both periods together and the size of the smaller.
-    """
-
-    periods: Floats
-    halves: Floats
-
-    @classmethod
-    def of(cls, counts: Ints) -> Self:
-        """Build from the trips by (period, label before, label after)."""
-        totals = counts.sum(axis=(1, 2))
-        shares = counts / totals[:, None, None]
-        shared = shares.mean(axis=0)
-        held, half = shared > 0, max(int(totals.min()) // 2, 1)
-        halves = np.random.default_rng(0).multinomial(half, shared[held], (2, _HALVINGS))
-        return cls(Overlaps(shared), shares[:, held], halves / half)
-
-    def shares(self, event: Event) -> tuple[float, float]:
-        """Return the share of each period's trips that follow any of the event's patterns."""
-        before, after = self.periods[:, self.touched(event)].sum(axis=1)
-        return float(before), float(after)
+    before: Tally
+    after: Tally
 
     def noise_test(self, event: Event | None) -> NoiseTest:
-        """Measure a change of size by the trips' share, and any other by how they spread."""
-        pairs = self.touched(event)
-        periods, halves = self.periods[:, pairs], self.halves[:, :, pairs]
-        if event and event.kind in _TREND:
-            difference = max(_TREND[event.kind] * float(_growth(periods)), 0.0)
-            chance = np.abs(_growth(halves))
-        else:
-            difference, chance = float(_total_variation(periods)), _total_variation(halves)
-        floor = _LOCAL_FLOOR if event else _OVERALL_FLOOR
-        threshold = np.clip(chance.mean() + _DEVIATIONS * chance.std(), floor, 1)
-        return NoiseTest(difference, float(chance.mean()), float(threshold))
+        """Test the share of one pattern, or how the trips spread over them all."""
+        return self._test_of_share(event.sources[0]) if event else self._test_of_spread()
+
+    def _test_of_share(self, pattern: int) -> NoiseTest:
+        """Set the difference of two shares, over their sum, against the binomial distribution."""
+        from scipy.stats import binom
+
+        low, high = sorted((self.before, self.after), key=lambda each: each.shares[pattern])
+        trips = round(sum(each.shares[pattern] * each.sample_size for each in (low, high)))
+        if not trips:
+            return NoiseTest(0, 0, 1)
+        tail = _FALSE_ALARMS / 2 / (len(low.trips) - 1)
+        expected = high.sample_size / (low.sample_size + high.sample_size)
+        # Half a trip more, so that a count which chance can reach is below the threshold.
+        in_high = np.minimum(binom.isf([_ONE_DEVIATION, tail], trips, expected) + 0.5, trips)
+        more = np.append(high.shares[pattern], in_high / high.sample_size)
+        fewer = np.append(low.shares[pattern], (trips - in_high) / low.sample_size)
+        difference, noise, threshold = ((more - fewer) / (more + fewer)).tolist()
+        return NoiseTest(difference, noise, max(threshold, (GROWTH - 1) / (GROWTH + 1)))
+
+    def _test_of_spread(self) -> NoiseTest:
+        """Set the total variation distance against that of two samples from the periods' mix."""
+        sizes = [max(round(each.sample_size), 1) for each in (self.before, self.after)]
+        mix = np.average([self.before.shares, self.after.shares], axis=0, weights=sizes)
+        rng = np.random.default_rng(0)
+        one, other = (rng.multinomial(size, mix, _DRAWS) / size for size in sizes)
+        chance = np.abs(one - other).sum(axis=1) / 2
+        difference = np.abs(self.before.shares - self.after.shares).sum() / 2
+        threshold = np.clip(chance.mean() + _DEVIATIONS * chance.std(), _OVERALL_FLOOR, 1)
+        return NoiseTest(float(difference), float(chance.mean()), float(threshold))
 
 
 class PatternSeries(PeriodSeries[Patterns]):
-    """Patterns of one city, compared trip by trip, whatever the settings that found them."""
+    """The patterns that the periods share. Unless `shares` gives them, they are `found_again`."""
 
-    def __init__(self, found: Mapping[str, Patterns]) -> None:
+    def __init__(self, found: Mapping[str, Patterns], shares: PatternShares | None) -> None:
         super().__init__(found)
-        lon, lat, *_ = next(iter(found.values())).trips.bounds.to_numpy().T
-        projection = Projection.around(lon, lat)
-        self._samples = {period: _Sample.of(each, projection) for period, each in found.items()}
+        self.found_again = shares is None
+        self._routes, self._tallies = shares or _find_again(found)
 
     def groups(self, period: str) -> gpd.GeoDataFrame:
-        """Return the patterns with their typical routes."""
-        found = self.found[period]
-        table = found.routes[["pattern", "geometry"]].merge(found.patterns, on="pattern")
-        name = [
-            f"{metres / 1000:.1f} km {heading}"
-            for metres, heading in zip(table["distance_m"], table["heading"], strict=True)
+        """Return every pattern with its route, and with its trips in this period."""
+        routes, counted = self._routes, self._tallies[period]
+        names = [
+            f"within {origin}" if origin == destination else f"{origin} to {destination}"
+            for origin, destination in routes[END_NAMES].to_numpy()
         ]
-        return table.assign(label=table["pattern"], name=pd.array(name, "str"), size=table["trips"])
+        return routes[["geometry"]].assign(
+            label=routes["pattern"],
+            name=pd.array(names, "str"),
+            size=counted.trips[1:],
+            share=counted.shares[1:],
+            trips=counted.trips[1:],
+            records=counted.records[1:],
+            route_records=routes["records"],
+            evidence=routes["evidence"],
+        )
 
     def trips(self, period: str) -> int:
-        """Count the trips that were used."""
-        return int(self.found[period].summary["counts"]["trips_used"])
+        """Count the trips that could be compared."""
+        return round(self._tallies[period].trips.sum())
 
     def _match(self, before: str, after: str) -> PeriodPair:
-        one, other = self._samples[before], self._samples[after]
-        points = np.concatenate([one.points, other.points])
-        tracks = outline_trajectories(points)
-        tracks[:, START] = tracks[:, END] = np.nan_to_num(np.append(one.hours, other.hours)) / 24
-        tracks[:, DIRECTION] = mean_direction(points)
-        timed = np.minimum(one.by_hour(), other.by_hour()).sum() >= _SAME_HOURS
-        period = np.repeat([0, 1], [len(one.labels), len(other.labels)])
-        labels = [
-            _extend(sample.labels, tracks, period == which, _metric(self.found[name], timed=timed))
-            for which, (name, sample) in enumerate([(before, one), (after, other)])
-        ]
-        sizes = [len(self.found[name].patterns) + 1 for name in (before, after)]
-        return PatternPair.of(contingency(period, *labels, shape=(2, *sizes)))
+        same = Overlaps(np.diag(np.append(0, self._routes["share"])))
+        return PatternPair(same, self._tallies[before], self._tallies[after])
 
 
-def _metric(found: Patterns, *, timed: bool) -> Metric:
-    metric = Metric.of_result(found.summary["parameters"])
-    weights = metric.weights._replace(time=metric.weights.time * timed)
-    return replace(metric, weights=weights, time_form="clock")
+def _find_again(found: Mapping[str, Patterns]) -> PatternShares:
+    """Find the patterns of the trips that separate results hold, under any weights set by hand."""
+    pooled = _pooled(found)
+    periods = {name: pooled.take((pooled.table["source"] == name).to_numpy()) for name in found}
+    used = dict(next(iter(found.values())).summary["parameters"])
+    by_hand = {name: used[name] for name in _WEIGHTS if name not in used["automatic"]}
+    options, workers = PatternOptions.among(by_hand), Workers(quiet=True)
+    shared = SharedPatterns.find(
+        pooled, periods.values(), options, workers, None, Gazetteer(pooled)
+    )
+    routes, tallies = shared.shares(periods)
+    labels = shared.whole.trips["pattern"]
+    names = {end: _own_names(pooled.table[end], labels, routes[end]) for end in END_NAMES}
+    # Separate results may hold the same trips, so only one period's count towards anonymity.
+    records = np.max([each.records[1:] for each in tallies.values()], axis=0)
+    return PatternShares(routes.assign(**names, records=records), tallies)
 
 
-def _extend(labels: Ints, tracks: Floats, own: Bools, metric: Metric) -> Ints:
-    """Give every track the pattern of its nearest `own` track, or 0 if that is too far."""
-    neighbour, distance = nearest_trajectories(tracks, tracks[own], metric)
-    reach = _REACH * pd.Series(distance[own]).groupby(labels).transform("quantile", 0.9).to_numpy()
-    return np.where(distance <= reach[neighbour], labels[neighbour], 0)
+def _pooled(found: Mapping[str, Patterns]) -> Trips:
+    """Rebuild the trips of all results, with each period as a source."""
+    table = pd.concat([_saved_trips(each).assign(source=name) for name, each in found.items()])
+    lines = table.pop("geometry").to_numpy()
+    ends = {
+        f"{end}_{axis}": coordinate(shapely.get_point(lines, index))
+        for end, index in (("origin", 0), ("dest", -1))
+        for axis, coordinate in (("lon", shapely.get_x), ("lat", shapely.get_y))
+    }
+    lines = np.where(table.pop("ends_only"), np.array(None), lines)
+    points = shapely.get_coordinates(lines)
+    # Not every release stored the time at which a trip ends.
+    start = pd.to_datetime(table.pop("start_hour").to_numpy(float) * 3600, unit="s", utc=True)
+    table = table.reset_index(drop=True).assign(
+        trip_id=np.arange(1, len(table) + 1),
+        vehicle=None,
+        start=start,
+        end=start,
+        distance_m=np.nan,
+        duration_s=np.nan,
+        **ends,
+    )
+    return Trips(table, Paths.of_sizes(shapely.get_num_coordinates(lines), *points.T), dated=False)
 
 
-def _growth(shares: Floats) -> Floats:
-    """Return (after - before) / (after + before), from -1 for vanished to 1 for new."""
-    before, after = shares.sum(axis=-1)
-    return ratio(after - before, after + before, of_nothing=0)
+def _saved_trips(found: Patterns) -> pd.DataFrame:
+    """Return the trips that a result compared, with the names of their own patterns' ends."""
+    trips = pd.DataFrame(found.trips[found.trips["direction_deg"].notna()])
+    names = found.patterns.set_index("pattern").reindex(columns=END_NAMES)
+    return trips.join(names, on="pattern")[["geometry", "start_hour", *END_NAMES]].assign(
+        count=trips.get("count", 1),
+        source_weight=trip_weight_in(found.summary),
+        ends_only=found.summary["parameters"].get("ends_only", False),
+    )
 
 
-def _total_variation(shares: Floats) -> Floats:
-    """Return the total variation distance between two distributions of trips."""
-    before, after = ratio(shares, shares.sum(axis=-1, keepdims=True), of_nothing=0)
-    return np.asarray(np.abs(after - before).sum(axis=-1) / 2)
+def _own_names(
+    of_trips: "pd.Series[str]", labels: "pd.Series[int]", otherwise: "pd.Series[str]"
+) -> "pd.Series[str]":
+    """Name each pattern's end as its trips' own results did, which had the places to go by."""
+    names = otherwise.copy()
+    for label, own in of_trips[labels > 0].groupby(labels):
+        votes = own.value_counts()
+        if len(votes) and votes.iloc[0] >= _NAMED_SHARE * len(own):
+            names.iloc[int(str(label)) - 1] = str(votes.index[0])
+    return names

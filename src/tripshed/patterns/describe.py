@@ -237,14 +237,22 @@ def _notes(left_out: float, *, timed: bool, ends_only: bool) -> Iterator[str]:
         yield "Trips were compared by route and direction, not by time."
 
 
+def count_records(start_hours: Floats, observations: Ints, *, ends_only: bool) -> Ints:
+    """Return the separate trips behind each row.
+
+    A row with a path or a time is one person's trip, whatever its count. Any other is a tally.
+    """
+    return np.where(np.isnan(start_hours) & ends_only, observations, 1)
+
+
 def _facts(trips: Trips, compared: Compared, clustering: Clustering) -> pd.DataFrame:
     facts = trips.table[["trip_id", "distance_m", "duration_s"]].reset_index(drop=True)
     facts = facts.assign(start_hour=trips.hours(), count=trips.counts).iloc[compared.rows]
     pairs, rows = clustering.memberships, len(facts)
-    # A row with a path or a time is one person's trip, whatever its count. Any other is a tally.
-    is_tally = facts["start_hour"].isna() & clustering.ends_only
     return facts.assign(
-        records=np.where(is_tally, compared.observations, 1),
+        records=count_records(
+            facts["start_hour"].to_numpy(), compared.observations, ends_only=clustering.ends_only
+        ),
         direction_deg=compared.trajectories[:, DIRECTION].astype(float) * 360 % 360,
         pattern=own_labels(pairs, rows),
         core=np.bincount(pairs["row"], pairs["core"], rows) > 0,

@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
@@ -25,6 +26,15 @@ _FEWEST_TRIPS = 5
 _MOST_PATTERNS = 5000
 
 
+class Fitted(NamedTuple):
+    """The trips, as desire lines if they lack paths, with their distance and their clusters."""
+
+    lines: Trips
+    compared: Compared
+    tuned: Tuned
+    clustering: Clustering
+
+
 def find_patterns(
     trips: Trips,
     options: PatternOptions,
@@ -37,27 +47,44 @@ def find_patterns(
     Raises:
         UnsuitableTripsError: Fewer than five trips have a path or two distinct ends.
     """
-    ends_only = lacks_paths(trips)
+    fitted = fit_patterns(trips, options, workers, ends_only=lacks_paths(trips))
+    return describe_fitted(fitted, options, workers, roads, places or Gazetteer(trips))
+
+
+def fit_patterns(
+    trips: Trips, options: PatternOptions, workers: Workers, *, ends_only: bool
+) -> Fitted:
+    """Choose the distance and the radii, and cluster the trips."""
     lines = as_desire_lines(trips) if ends_only else trips
-    _require_enough(int((lines.paths.sizes > 0).sum()))
+    require_enough(int((lines.paths.sizes > 0).sum()))
     with workers.stage("Weighing route, time and direction"):
         # 2.2: the distance in space, time and direction, under each weighting.
         compared = Compared.of(lines, options)
-        _require_enough(len(compared.rows))
+        require_enough(len(compared.rows))
         metrics = candidate_metrics(compared, options, as_paper=options.as_paper)
         # 3.2: the best weighting, and its radii and MinPts.
         tuned = tune(compared, metrics, options, workers)
     with workers.stage("Finding patterns"):
         # 2.3: fuzzy DBSCAN.
         clustering = cluster(compared, tuned, options, workers, ends_only=ends_only)
+    return Fitted(lines, compared, tuned, clustering)
+
+
+def describe_fitted(
+    fitted: Fitted,
+    options: PatternOptions,
+    workers: Workers,
+    roads: Roads | None,
+    places: Gazetteer,
+) -> Patterns:
+    """Turn the clusters into layers and tables, and run the baselines if they are asked for."""
     with workers.stage("Describing patterns"):
         # 2.4 and 3.3: the three indices, and each pattern's hours and direction.
-        places = places or Gazetteer(trips)
-        found = describe(lines, compared, tuned, clustering, options, workers, roads, places)
+        found = describe(*fitted, options, workers, roads, places)
     if options.baselines:
         with workers.stage("Running the pattern baselines"):
             # 4: the five rivals.
-            table = compare_with_rivals(compared, tuned.metric, options, workers)
+            table = compare_with_rivals(fitted.compared, fitted.tuned.metric, options, workers)
             found = replace(found, baselines=table)
     return found
 
@@ -95,7 +122,8 @@ def cluster(
     )
 
 
-def _require_enough(trips: int) -> None:
+def require_enough(trips: int) -> None:
+    """Refuse a number of trips that is too small to cluster."""
     if trips < _FEWEST_TRIPS:
         raise UnsuitableTripsError(
             f"Travel patterns need at least {_FEWEST_TRIPS} trips with a path, or with coordinates "

@@ -3,30 +3,33 @@
 from collections.abc import Mapping
 from dataclasses import replace
 from functools import partial
+from typing import Any
 
 import numpy as np
 import pandas as pd
 import shapely
 
 from tripshed.comparison.findings import Comparison
-from tripshed.core.arrays import Shapes
 from tripshed.core.findings import Findings
 from tripshed.patterns.findings import Patterns
 from tripshed.plot import maps, traffic_change
 from tripshed.plot.change_charts import against_noise, alluvial, conformance
 from tripshed.plot.charts import Catalogue
 from tripshed.plot.density import path_density, shade
-from tripshed.plot.history import History, histories
-from tripshed.plot.maps import ON, Bounds, Layer, Legend, Map, Switch, badges, inner_points
-from tripshed.plot.style import BLUE, COUNT, INK, STREET, TEXT, WINE, format_column
+from tripshed.plot.history import STEP, History, between, histories, records, step_name
+from tripshed.plot.maps import ON, Bounds, Layer, Legend, Map, Switch, When, inner_points, view
+from tripshed.plot.names import name_labels
+from tripshed.plot.style import BLUE, COUNT, INK, STREET, UNASSIGNED, WINE, Texts, format_column
+from tripshed.plot.traffic_change import FELL, ROSE
+from tripshed.plot.wording import capitalised
 
-PERIOD, PLAN = "Period", "Plan"
-_SIDE, _LEFT, _RIGHT = "Side", "left", "right"
+PLAN = "Plan"
+_PERIOD, _SIDE, _LEFT, _RIGHT = "Period", "Side", "left", "right"
 _SIMPLIFIED_DEG = 0.00005
 _FRAMING_STEPS = 50
 _PANE_PX = 600
 
-_MOST_PANES = 6
+_MOST_PANES, _MOST_LETTERED = 6, 12
 
 
 def figures(found: Comparison) -> Catalogue:
@@ -40,6 +43,11 @@ def figures(found: Comparison) -> Catalogue:
         named[history.kind] = partial(small_multiples, found, history, periods)
         if history.kind == "patterns" and (centre := _centre_bounds(history)):
             named["patterns-centre"] = partial(small_multiples, found, history, periods, centre)
+        if history.kind == "patterns":
+            overall = records(history.steps)[-1]
+            title = f"{history.title} {history.words.span(overall)}"
+            state = {STEP: step_name(overall)}
+            named["patterns-change"] = view(partial(step_map, found, history), title, state)
         if not history.groups.empty:
             named.setdefault("alluvial", partial(alluvial, history))
             named[f"{history.kind}-alluvial"] = partial(alluvial, history)
@@ -47,45 +55,35 @@ def figures(found: Comparison) -> Catalogue:
         for label, period in zip(labels, history.periods, strict=True):
             named[f"{history.kind}-{label}"] = partial(small_multiples, found, history, [period])
         if history.progress is not None and "conformance" in history.progress:
-            named["conformance"] = partial(conformance, history.progress)
+            named["conformance"] = partial(conformance, history.progress, history.words)
     named |= traffic_change.figures(found)
     noise = {"noise": partial(against_noise, each)} if each else {}
     return {"map": next(iter(named.values())), **noise, **named}
 
 
-def period_map(found: Comparison, history: History, bounds: Bounds | None = None) -> Map:
-    """Map two periods side by side: the one that the slider selects, and the next."""
-    periods, routes = history.periods, history.kind == "patterns"
-    bounds, streets = bounds or _bounds(found, history), _streets(found, history)
-    density = None if streets else shade(found.density)
-    legends = [Legend("", [(STREET, "Where there are many trips")])] * (density is not None)
-    layers = [streets] if streets else []
-    for previous, period in zip([periods[-1], *periods], periods, strict=False):
-        groups = history.drawn(period)
-        own = _routes(history, groups, bounds) if routes else _areas(history, groups)
-        for side, option in ((_LEFT, period), (_RIGHT, previous)):
-            layers += [replace(each, when={_SIDE: [side], PERIOD: [option]}) for each in own]
-    # Two periods are both in view, and a switch with one option is not shown.
-    switches = [Switch(PERIOD, periods if len(periods) > 2 else periods[:1], slider=True)]
-    if history.kind == "districts" and found.plan is not None:
-        plan = shapely.simplify(found.plan.geometry.to_numpy(), _SIMPLIFIED_DEG)
-        layers.append(Layer(mark="line", shapes=plan, colour=WINE, size=1.2, when={PLAN: [ON]}))
-        legends.append(Legend("", [(WINE, "Planned border")], "line", {PLAN: [ON]}))
-        switches.append(Switch(PLAN))
-    key = f"A {history.noun}; it keeps its colour, and has each period's own number"
-    return Map(
-        title=f"{history.title} by period",
-        caption="The slider sets the period of the first map, and the second shows the next. "
-        * (len(periods) > 2)
-        + "The maps move together."
-        + " Wider arrows carry more of their period's trips." * routes,
-        bounds=bounds,
-        layers=layers,
-        legends=[Legend("", [(BLUE, key)], "line" if routes else "area"), *legends],
-        switches=switches,
-        density=density,
-        streets=streets,
-        panes={periods[0]: {_SIDE: _LEFT}, periods[1]: {_SIDE: _RIGHT}},
+def step_map(found: Comparison, history: History) -> Map:
+    """Map each step: the areas of its two periods side by side, or the routes that changed."""
+    steps = records(history.steps)
+    switch = Switch(STEP, [step_name(step) for step in steps], slider=True)
+    if history.kind == "patterns":
+        return _changed_routes_map(found, history, switch)
+    shapes = {period: _areas(history, history.drawn(period)) for period in history.periods}
+    layers = []
+    for step in steps:
+        both = history.sides[step.before, step.after].dropna(subset="geometry")
+        for side, period in ((_LEFT, step.before), (_RIGHT, step.after)):
+            groups, (fill, *others) = both[both["period"] == period], shapes[period]
+            fill = replace(fill, colour=history.colours[groups["shade"]])
+            link: dict[str, Any] = {"link": history.link, "groups": groups["number"].to_numpy()}
+            when = {_SIDE: [side], STEP: [step_name(step)]}
+            layers += [replace(each, when=when, **link) for each in (fill, *others)]
+    return _on_base(
+        found,
+        history,
+        layers,
+        caption=f"A {history.noun} has one colour on both maps, which move together.",
+        switches=[switch],
+        panes={steps[0].before: {_SIDE: _LEFT}, steps[0].after: {_SIDE: _RIGHT}},
     )
 
 
@@ -93,17 +91,42 @@ def small_multiples(
     found: Comparison, history: History, periods: list[str], bounds: Bounds | None = None
 ) -> Map:
     """Map these periods, each in a pane of its own."""
-    panes = {period: {_SIDE: _LEFT, PERIOD: period} for period in periods}
-    return replace(period_map(found, history, bounds), panes=panes)
+    bounds, routes, layers = bounds or _bounds(found, history), history.kind == "patterns", []
+    for period in periods:
+        groups = history.drawn(period)
+        if routes:
+            groups = groups[groups["share"] > 0]
+            colours, facts = history.colours[groups["lineage"]], _facts(history, groups)
+            own = _routes(history, groups.assign(number=0, colour=colours), facts, bounds)
+        else:
+            own = _areas(history, groups)
+        layers += [replace(each, when={_PERIOD: [period]}) for each in own]
+    key = f"A {history.noun}; it keeps its colour while it lasts"
+    return _on_base(
+        found,
+        history,
+        layers,
+        caption="Wider arrows carry a greater share of the trips." * routes,
+        bounds=bounds,
+        legends=[Legend("", [(BLUE, key)], "line" if routes else "area")],
+        panes={period: {_PERIOD: period} for period in periods},
+    )
 
 
-def opening_map(found: Comparison, history: History) -> Map:
-    """Return the report's map, zoomed to the centre if most routes are there."""
-    centre = _centre_bounds(history) if history.kind == "patterns" else None
-    if centre is None or centre.span_deg > _bounds(found, history).span_deg / 2:
-        return period_map(found, history)
-    drawn = period_map(found, history, centre)
-    return replace(drawn, caption=f"{drawn.caption} Zoom out for the long routes.")
+def event_colours(history: History) -> Texts:
+    """Return a table from the number of an event to its colour on the map of its step."""
+    colours = np.full(len(history.events) + 1, UNASSIGNED)
+    if history.kind == "patterns":
+        changed = history.events[history.events["changed"]]
+        rose = changed["share_after"].fillna(0) > changed["share_before"].fillna(0)
+        colours[changed["number"]] = np.where(rose, ROSE, FELL)
+        return colours
+    for groups in history.sides.values():
+        largest = (
+            groups[groups["number"] > 0].sort_values("share").groupby("number")["shade"].last()
+        )
+        colours[largest.index] = history.colours[largest]
+    return colours
 
 
 def base_density(periods: Mapping[str, Mapping[str, Findings]]) -> pd.DataFrame | None:
@@ -128,8 +151,8 @@ def _centre_bounds(history: History) -> Bounds | None:
     return Bounds.around(routes[shapely.length(routes) <= 2 * np.median(shapely.length(routes))])
 
 
-def _streets(found: Comparison, history: History) -> Layer | None:
-    if history.kind != "communities" or found.segments is None:
+def _streets(found: Comparison) -> Layer | None:
+    if found.segments is None:
         return None
     shapes = found.segments.geometry.to_numpy()
     shapes = shapely.simplify(shapes, _SIMPLIFIED_DEG, preserve_topology=False)
@@ -140,52 +163,122 @@ def _bounds(found: Comparison, history: History) -> Bounds:
     groups = pd.concat(map(history.drawn, history.periods))
     if len(groups):
         # Weighted by share, so that a rare route to another city does not set the bounds.
-        weights = np.ceil(_FRAMING_STEPS * groups["share"] / groups["share"].max()).astype(int)
+        shares = groups["share"].fillna(0).clip(lower=1e-9)
+        weights = np.ceil(_FRAMING_STEPS * shares / shares.max()).astype(int)
         return Bounds.around(np.repeat(groups["geometry"].to_numpy(), weights), 0.02)
     if found.density is None or found.density.empty:
         return Bounds(-1, -1, 1, 1)
     return Bounds.around(shapely.points(found.density[["lon", "lat"]].to_numpy()), 0.02)
 
 
-def _shapes(history: History, groups: pd.DataFrame) -> Layer:
-    lineages = groups["lineage"].to_numpy()
-    names = [history.name(*key) for key in zip(groups["period"], lineages, strict=True)]
-    return Layer(
-        mark="line",
-        shapes=groups["geometry"].to_numpy(),
-        colour=history.colours[lineages],
-        link=history.link,
-        groups=lineages,
-        facts={
-            history.noun.capitalize(): format_column(names, TEXT),
-            f"Share of {history.whole}": format_column(groups["share"], "{:.1%}"),
-            "Trips": format_column(groups["trips"], COUNT),
-        },
+def _on_base(found: Comparison, history: History, layers: list[Layer], **given: Any) -> Map:
+    """Put layers on the streets or the density of trips, under the plan if there is one."""
+    streets = _streets(found)
+    density = None if streets else shade(found.density)
+    legends, switches = given.pop("legends", []), given.pop("switches", [])
+    legends += [Legend("", [(STREET, "Where there are many trips")])] * (density is not None)
+    if history.kind == "districts" and found.plan is not None:
+        plan = shapely.simplify(found.plan.geometry.to_numpy(), _SIMPLIFIED_DEG)
+        layers.append(Layer(mark="line", shapes=plan, colour=WINE, size=1.2, when={PLAN: [ON]}))
+        legends.append(Legend("", [(WINE, "Planned border")], "line", {PLAN: [ON]}))
+        switches.append(Switch(PLAN))
+    return Map(
+        title=f"{history.title} by {history.words.period}",
+        bounds=given.pop("bounds", None) or _bounds(found, history),
+        layers=[streets, *layers] if streets else layers,
+        legends=legends,
+        switches=switches,
+        density=density,
+        streets=streets,
+        **given,
     )
 
 
+def _changed_routes_map(found: Comparison, history: History, switch: Switch) -> Map:
+    whole, centre = _bounds(found, history), _centre_bounds(history)
+    close = centre if centre and centre.span_deg < whole.span_deg / 2 else None
+    colours, words, layers, legends = event_colours(history), history.words, [], []
+    for step in records(history.steps):
+        when: When = {STEP: [step_name(step)]}
+        events = between(history.events, step.before, step.after)
+        groups = history.sides[step.before, step.after].dropna(subset="geometry")
+        drawn = events.merge(groups[["number", "letter", "geometry"]].drop_duplicates("number"))
+        shares = {step.before: drawn["share_before"], step.after: drawn["share_after"]}
+        facts = {"Pattern": np.array([capitalised(history.told(e)[0]) for e in records(drawn)])}
+        facts |= {period: format_column(share, history.form) for period, share in shares.items()}
+        drawn = drawn.assign(
+            share=pd.DataFrame(shares).max(axis=1), colour=colours[drawn["number"]]
+        )
+        for pane, bounds in {_LEFT: whole, _RIGHT: close}.items():
+            own = _routes(history, drawn, facts, bounds) if bounds else []
+            layers += [replace(each, when={**when, _SIDE: [pane]}) for each in own]
+        entries = [
+            (ROSE, f"Its share {words.moved(step, up=True)}"),
+            (FELL, f"Its share {words.moved(step, up=False)}"),
+            (UNASSIGNED, f"No {words.change} beyond the noise"),
+        ]
+        legends.append(Legend("", entries, "line", when))
+    panes = {"All routes": {_SIDE: _LEFT}, "The centre": {_SIDE: _RIGHT}}
+    return _on_base(
+        found,
+        history,
+        layers,
+        caption="Wider arrows carry a greater share of the trips. The table has their letters.",
+        bounds=whole,
+        legends=legends,
+        switches=[switch],
+        panes=panes if close else {"": {_SIDE: _LEFT}},
+        close_ups={"The centre": close} if close else {},
+    )
+
+
+def _facts(history: History, groups: pd.DataFrame) -> dict[str, Texts]:
+    return {
+        history.noun.capitalize(): groups["title"].to_numpy(object),
+        f"Share of {history.whole}": format_column(groups["share"], history.form),
+        "Trips": format_column(groups["trips"], COUNT),
+    }
+
+
 def _areas(history: History, groups: pd.DataFrame) -> list[Layer]:
-    layer = _shapes(history, groups)
-    layer = replace(layer, shapes=shapely.simplify(layer.shapes, _SIMPLIFIED_DEG))
+    """Return the layers of one period's areas, the fill first."""
+    shapes = shapely.simplify(groups["geometry"].to_numpy(), _SIMPLIFIED_DEG)
+    facts = _facts(history, groups) | {
+        "No. in its own report": format_column(groups["label"], COUNT)
+    }
+    colours = history.colours[groups["lineage"]]
     return [
-        replace(layer, mark="area", opacity=0.5),
-        replace(layer, colour=INK, size=0.9, opacity=0.8, facts={}),
-        _numbers(history, groups, inner_points(layer.shapes)),
+        Layer(mark="area", shapes=shapes, colour=colours, opacity=0.5, facts=facts),
+        Layer(mark="line", shapes=shapes, colour=INK, size=0.9, opacity=0.8),
+        *name_labels(inner_points(shapes), groups["title"].tolist(), {}, shapes),
     ]
 
 
-def _routes(history: History, groups: pd.DataFrame, bounds: Bounds) -> list[Layer]:
-    """Return the route layers, with the largest on top and one width scale for all periods."""
-    if groups.empty:
+def _routes(
+    history: History, rows: pd.DataFrame, facts: Mapping[str, Texts], bounds: Bounds
+) -> list[Layer]:
+    """Draw rows of `share`, `colour`, `number` and `letter`: the first on top, and with letters."""
+    if rows.empty:
         return []
     usual = history.groups.groupby("period")["share"].max().median()
-    widths = np.clip(5.5 * np.sqrt(groups["share"].to_numpy() / usual), 1, 10)
-    lines = maps.offset_routes(groups["geometry"].to_numpy(), widths * bounds.span_deg / _PANE_PX)
-    layer = replace(_shapes(history, groups.iloc[::-1]), shapes=lines[::-1], size=widths[::-1])
-    spots = maps.badge_points(lines, bounds)
-    return [*maps.arrows(layer), _numbers(history, groups, spots)]
-
-
-def _numbers(history: History, groups: pd.DataFrame, points: Shapes) -> Layer:
-    layer = badges(points, groups["lineage"].to_numpy(), history.colours, history.link, {})
-    return replace(layer, text=groups["label"].to_numpy().astype(str))
+    widths = np.clip(5.5 * np.sqrt(rows["share"].to_numpy() / usual), 1, 10)
+    lines = maps.offset_routes(rows["geometry"].to_numpy(), widths * bounds.span_deg / _PANE_PX)
+    layer = Layer(
+        mark="line",
+        shapes=lines[::-1],
+        colour=rows["colour"].to_numpy(str)[::-1],
+        size=widths[::-1],
+        link=history.link,
+        groups=rows["number"].to_numpy()[::-1],
+        facts={label: values[::-1] for label, values in facts.items()},
+    )
+    first = rows.head(_MOST_LETTERED)
+    letters = Layer(
+        mark="badge",
+        shapes=maps.badge_points(lines[:_MOST_LETTERED], bounds),
+        text=first["letter"].to_numpy(str),
+        colour=first["colour"].to_numpy(str),
+        link=history.link,
+        groups=first["number"].to_numpy(),
+    )
+    return [*maps.arrows(layer), letters]

@@ -1,9 +1,8 @@
 """Charts of a comparison: the alluvial diagram, differences against noise, and conformance."""
 
 import math
+import textwrap
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
-from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -12,7 +11,7 @@ import pandas as pd
 from tripshed.comparison.matching import Verdict
 from tripshed.core.arrays import Floats
 from tripshed.plot.charts import Bars, Diagram, Label, Panels, Patch
-from tripshed.plot.history import History, between, event_name, records
+from tripshed.plot.history import History, between, records
 from tripshed.plot.style import (
     INK,
     MUTED,
@@ -22,17 +21,16 @@ from tripshed.plot.style import (
     UNASSIGNED,
     VERMILION,
     shortened,
-    text_colour,
 )
+from tripshed.plot.traffic_change import FELL, ROSE
+from tripshed.plot.wording import Wording, capitalised
 
 _WIDTH = 1000.0
 _LETTER = 6.4
 
-_TOP, _GAP, _LINE = 26.0, 4.0, 13.0
-# With few periods there is room for more groups, and for their names.
-_FEW_PERIODS, _MOST_NAMED, _MOST_NUMBERED = 4, 24, 10
-_NAME_LETTERS = 20
-_FEWEST_BARS, _MOST_BARS = 4, 14
+_TOP, _GAP, _LINE = 38.0, 4.0, 13.0
+_MOST_GROUPS, _NAME_LETTERS, _FEWEST_LETTERS = 20, 34, 10
+_MOST_BARS = 14
 _LEAST_RIBBON = 0.08
 _STRONG, _PALE = 0.75, 0.2
 _ALONG = np.linspace(0, 1, 15)
@@ -49,79 +47,71 @@ _FILLS: dict[str, str] = {Verdict.CHANGED: VERMILION, Verdict.UNCLEAR: ORANGE}
 
 def alluvial(history: History) -> Panels:
     """Return the alluvial diagram of the largest groups."""
-    named = len(history.periods) <= _FEW_PERIODS
-    most = _MOST_NAMED if named else _MOST_NUMBERED
-    groups = history.groups[history.groups["label"] <= most]
-    across = 2 if len(history.periods) == 2 else 1
-    margin = _LETTER * _NAME_LETTERS + 20 if named else 30.0
-    x = np.linspace(margin, _WIDTH / across - margin, len(history.periods))
-    half = min(9, 0.21 * (x[1] - x[0]))
-    bars = _stack(history, groups, _LINE if named else _GAP)
+    groups = history.groups[history.groups["label"] <= _MOST_GROUPS].fillna({"share": 0})
+    margin = _LETTER * min(groups["title"].str.len().max(), _NAME_LETTERS) + 20
+    x = np.linspace(margin, _WIDTH - margin, len(history.periods))
+    half, steps = min(9, 0.21 * (x[1] - x[0])), records(history.steps.query("consecutive"))
+    bars = _stack(history, groups, steps)
     bars["x"] = bars["period"].map(dict(zip(history.periods, x, strict=True)))
     patches = [
-        *(
-            each
-            for step in pairwise(history.periods)
-            for each in _ribbons(history, bars, step, half)
-        ),
+        *(each for step in steps for each in _ribbons(history, bars, step, half)),
         *(_bar(history, bar, half) for bar in records(bars)),
     ]
     labels = [
-        *_period_labels(history.periods, x, 10),
-        *_bar_names(history, bars, half, named=named),
+        *_period_labels(history.periods, x, 8, _WIDTH),
+        *_bar_names(history, bars, half, room=x[1] - x[0] - 2 * half),
     ]
+    words = history.words
     caption = (
         f"A bar is a {history.noun}, as tall as its share of {history.whole}, and a ribbon is what "
-        "two have in common. Strong ribbons and outlined bars mark changes that exceed the noise; "
-        "pale ribbons may cross by chance."
+        f"two have in common. Strong ribbons and outlined bars mark {words.change}s that exceed "
+        "the noise."
     )
     if len(groups) < len(history.groups):
-        caption += f" The {most} largest of each period are shown."
-    diagram = Diagram("", _WIDTH / across, bars["bottom"].max() + 4, patches, labels, history.link)
-    return Panels(f"How the {history.kind} carry over", caption, [diagram], across)
-
-
-def alluvial_and_gains(history: History) -> Panels:
-    """Return the alluvial diagram and, for two periods, bars of the changes in share."""
-    panels = alluvial(history)
-    if panels.across == 1 or len(history.events) < _FEWEST_BARS:
-        return panels
-    events = history.events.head(_MOST_BARS)
-    events = events.assign(gain=events["share_after"] - events["share_before"])
-    rows = records(events.sort_values("gain", ascending=False, kind="stable"))
-    gains = Bars(
-        f"Change in the share of {history.whole}, points",
-        [event_name(row) for row in rows],
-        np.array([100 * row.gain for row in rows]),
-        [history.colours[(row.sources or row.targets)[0] * row.changed] for row in rows],
-        "{:+.1f}",
+        caption += f" The {_MOST_GROUPS} largest are shown."
+    diagram = Diagram("", _WIDTH, bars["bottom"].max() + 4, patches, labels, history.link)
+    return Panels(
+        f"The {history.kind} from {words.period} to {words.period}", caption, [diagram], 1
     )
-    caption = f"{panels.caption} Grey gains and losses are not shown to be change."
-    return replace(panels, caption=caption, charts=[*panels.charts, gains])
+
+
+def gains(history: History) -> Panels:
+    """Return bars of the greatest changes in share, for a comparison of two periods."""
+    events, (step,) = history.events.head(_MOST_BARS), records(history.steps)
+    # Rounded as the table rounds them, so that each bar is the difference of two figures there.
+    before, after = (100 * events[f"share_{end}"].fillna(0).round(4) for end in ("before", "after"))
+    rows = records(events.assign(gain=after - before).sort_values("gain", ascending=False))
+    bars = Bars(
+        f"{capitalised(step.after)} less {step.before}, in percentage points",
+        [history.members(row)[0].letter for row in rows],
+        np.array([row.gain for row in rows]),
+        [(ROSE if row.gain > 0 else FELL) if row.changed else UNASSIGNED for row in rows],
+        "{:+.2f}",
+    )
+    caption = f"The letters are those of the table. A grey {history.words.change} may be chance."
+    return Panels(f"The share of {history.whole} in each {history.noun}", caption, [bars], 2)
 
 
 def against_noise(histories: Sequence[History]) -> Panels:
     """Show each step's difference beside its noise; with one step, that of each event as well."""
+    words = histories[0].words
     caption = (
-        "The dot is how much two periods differ. The dark band is the noise, measured on the "
-        "halves of one period, and the pale band is the margin that a change must clear. "
-        "A hollow dot is no change."
+        f"The dot is how much two {words.period}s differ. The dark band is the noise, which chance "
+        "alone gives, and the pale band is the margin that it must clear. A dot is filled if the "
+        "whole, or any one group, clears its margin."
     )
     most = max(len(history.steps) for history in histories)
-    if most > 1:
-        caption += " A step has also changed if any one group in it has."
     if most > _MOST_STEPS:
         caption += f" The {_MOST_STEPS} largest differences are shown."
     rows = [_named_rows(history) for history in histories]
     height = _ROW * max(map(len, rows)) + 44
     charts = [
-        _differences(history.title, own, height)
-        for history, own in zip(histories, rows, strict=True)
+        _differences(history, own, height) for history, own in zip(histories, rows, strict=True)
     ]
     return Panels("Each difference against the noise", caption, charts, max(len(charts), 2))
 
 
-def conformance(progress: pd.DataFrame) -> Panels:
+def conformance(progress: pd.DataFrame, words: Wording) -> Panels:
     """Show the conformance ratio of each period with its interval."""
     across = 2 if len(progress) <= _PERIODS_SIDE_BY_SIDE else 1
     width = _WIDTH / across
@@ -134,13 +124,15 @@ def conformance(progress: pd.DataFrame) -> Panels:
 
     patches = [_line([(_AXIS, up(tick)), (width, up(tick))], RULE) for tick in ticks]
     labels = [Label(_AXIS - 6, up(tick), f"{tick:.0%}", "end", MUTED) for tick in ticks]
-    labels += _period_labels(list(progress["period"]), x, up(0) + 14)
+    labels += _period_labels(list(progress["period"]), x, up(0) + 14, width)
     measured = progress.assign(x=x).dropna(subset="conformance")
     patches.append(_line([(row.x, up(row.conformance)) for row in records(measured)], MUTED))
     for row in measured.to_dict("records"):
         at, value, verdict = row["x"], row["conformance"], row.get("conformance_verdict")
         low, high = np.nan_to_num([row["conformance_low"], row["conformance_high"]], nan=value)
-        tip = f"{row['period']}: {value:.1%}" + f", {verdict}" * isinstance(verdict, str)
+        tip = f"{row['period']}: {value:.1%}" + (
+            f", {words.verdict(verdict)}" if isinstance(verdict, str) else ""
+        )
         band = _rectangle(at - half, at + half, up(high), up(low))
         patches += [Patch(band, UNASSIGNED, tip=tip), _dot(at, up(value), verdict, tip)]
         if len(progress) <= _MOST_VALUES_WRITTEN:
@@ -150,37 +142,38 @@ def conformance(progress: pd.DataFrame) -> Panels:
         "interval. A red dot differs from the one before by more than the noise, and an orange one "
         "may owe that to something other than the city."
     )
-    diagram = Diagram("", width, up(0) + 26, patches, labels)
+    diagram = Diagram("", width, up(0) + 38, patches, labels)
     return Panels("Conformance with the plan", caption, [diagram], across)
 
 
 def _rectangle(left: float, right: float, top: float, bottom: float) -> Floats:
-    """Return the corners of an upright _rectangle."""
+    """Return the corners of an upright rectangle."""
     return np.array([(left, top), (right, top), (right, bottom), (left, bottom)])
 
 
-def _period_labels(periods: list[str], x: Floats, y: float) -> list[Label]:
-    """Label evenly spaced periods, skipping some if the labels would overlap."""
-    names = [shortened(period).removesuffix(" h" * (len(periods) > 16)) for period in periods]
-    needed = _LETTER * max(map(len, names)) + 12
-    every = math.ceil(needed / (x[1] - x[0]))
-    centres = np.clip(x, needed / 2, _WIDTH - needed / 2).tolist()
-    return [Label(at, y, name) for at, name in zip(centres, names, strict=True)][::every]
+def _period_labels(periods: list[str], x: Floats, y: float, width: float) -> Iterator[Label]:
+    """Label evenly spaced periods on up to two lines, skipping some if they would overlap."""
+    letters = max(int(min(x[1] - x[0], width / 2) / _LETTER) - 2, _FEWEST_LETTERS)
+    names = [textwrap.wrap(period, letters, max_lines=2, placeholder="…") for period in periods]
+    needed = _LETTER * max(len(line) for lines in names for line in lines) + 8
+    centres = np.clip(x, needed / 2, width - needed / 2).tolist()
+    for at, lines in [*zip(centres, names, strict=True)][:: math.ceil(needed / (x[1] - x[0]))]:
+        yield from (Label(at, y + _LINE * row, line) for row, line in enumerate(lines))
 
 
-def _stack(history: History, groups: pd.DataFrame, least_slot: float) -> pd.DataFrame:
-    """Add each group's bar: its `top`, `height`, and whether it `changed` beyond the noise."""
+def _stack(history: History, groups: pd.DataFrame, steps: list[Any]) -> pd.DataFrame:
+    """Add each group's bar: its `top`, `height`, its event's `number`, and whether it `changed`."""
     place = {lineage: rank for rank, lineage in enumerate(_order(history))}
     bars = groups.assign(place=groups["lineage"].map(place)).sort_values("place")
     room = np.clip(28 * groups["label"].max(), 180, 340)
-    bars["height"] = room * bars["share"] / bars.groupby("period")["share"].sum().max()
-    slot = (bars["height"] + _GAP).clip(lower=least_slot)
+    bars["height"] = room * bars["share"] / (bars.groupby("period")["share"].sum().max() or 1)
+    slot = (bars["height"] + _GAP).clip(lower=_LINE)
     bars["bottom"] = _TOP + slot.groupby(bars["period"]).cumsum()
     bars["top"] = bars["bottom"] - (slot + bars["height"]) / 2
-    changed = history.events[history.events["changed"]]
-    marked = {(e.before, each) for e in records(changed) if not e.targets for each in e.sources}
-    marked |= {(e.after, each) for e in records(changed) for each in e.targets}
-    bars["changed"] = [key in marked for key in zip(bars["period"], bars["lineage"], strict=True)]
+    # A bar stands for the event that led to it, or in the first period for the one that follows.
+    numbers = pd.concat(history.sides[step.before, step.after]["number"] for step in steps)
+    bars["number"] = numbers[~numbers.index.duplicated()]
+    bars["changed"] = bars["number"].isin(history.events.query("changed")["number"])
     return bars
 
 
@@ -194,34 +187,36 @@ def _order(history: History) -> list[int]:
     return order
 
 
-def _ribbons(
-    history: History, bars: pd.DataFrame, step: tuple[str, str], half: float
-) -> Iterator[Patch]:
-    ribbons = between(history.overlaps, *step)
+def _ribbons(history: History, bars: pd.DataFrame, step: Any, half: float) -> Iterator[Patch]:
+    periods = step.before, step.after
+    ribbons = between(history.overlaps, *periods)
     ribbons = ribbons[ribbons[["of_source", "of_target"]].max(axis=1) >= _LEAST_RIBBON]
-    for end, period in zip(("source", "target"), step, strict=True):
-        column = bars.loc[bars["period"] == period, ["lineage", "label", "x", "top", "height"]]
+    for end, period in zip(("source", "target"), periods, strict=True):
+        column = bars.loc[bars["period"] == period, ["lineage", "title", "x", "top", "height"]]
         ribbons = ribbons.join(column.set_index("lineage").add_prefix(f"{end}_"), end, "inner")
     ribbons = ribbons.sort_values(["source_top", "target_top"])
     for end in ("source", "target"):
         ribbons[f"{end}_height"] *= ribbons[f"of_{end}"]
         heights = ribbons[f"{end}_height"]
         ribbons[f"{end}_top"] += heights.groupby(ribbons[end]).cumsum() - heights
-    events = between(history.events, *step)
-    strong = {
-        (source, target)
-        for event in records(events[events["changed"]])
+    events = {
+        (source, target): event
+        for event in records(between(history.events, *periods))
         for source in event.sources
         for target in event.targets
     }
     for ribbon in records(ribbons):
+        event = events.get((ribbon.source, ribbon.target))
+        tip = (
+            f"{ribbon.of_source:.0%} of {ribbon.source_title} ({step.before}) makes "
+            f"{ribbon.of_target:.0%} of {ribbon.target_title} ({step.after})"
+        )
         yield Patch(
             _band(ribbon, half),
             fill=history.colours[ribbon.source],
-            opacity=_STRONG if (ribbon.source, ribbon.target) in strong else _PALE,
-            tip=f"{ribbon.of_source:.0%} of {history.noun} {ribbon.source_label} ({step[0]}) makes "
-            f"{ribbon.of_target:.0%} of {history.noun} {ribbon.target_label} ({step[1]})",
-            group=ribbon.source,
+            opacity=_STRONG if event and event.changed else _PALE,
+            tip=ribbon.source_title if ribbon.of_source == ribbon.of_target == 1 else tip,
+            group=event.number if event else 0,
         )
 
 
@@ -233,32 +228,39 @@ def _band(ribbon: Any, half: float) -> Floats:
 
 
 def _bar(history: History, bar: Any, half: float) -> Patch:
-    name = history.name(bar.period, bar.lineage)
+    share = history.share(history.group(bar.period, bar.lineage).share)
     return Patch(
         _rectangle(bar.x - half, bar.x + half, bar.top, bar.top + bar.height),
         fill=history.colours[bar.lineage],
         stroke=INK if bar.changed else "none",
-        tip=f"{history.noun.capitalize()} {name}, {bar.period}: {bar.share:.1%} of {history.whole}",
-        group=bar.lineage,
+        tip=f"{capitalised(bar.title)}, {bar.period}: {share} of {history.whole}",
+        group=bar.number,
     )
 
 
-def _bar_names(
-    history: History, bars: pd.DataFrame, half: float, *, named: bool
-) -> Iterator[Label]:
-    """Number the bars that have room, and with few periods name the first and last beside them."""
-    sides = {history.periods[0]: -1, history.periods[-1]: 1} if named else {}
-    for bar in records(bars):
-        y = bar.top + bar.height / 2
-        if side := sides.get(bar.period):
-            name = shortened(history.name(bar.period, bar.lineage), _NAME_LETTERS)
-            text = name if name != str(bar.label) else f"{history.noun.capitalize()} {name}"
-            yield Label(bar.x + side * (half + 6), y, text, "start" if side > 0 else "end")
-        elif bar.height >= _LINE - 2 and 2 * half >= _LETTER * len(str(bar.label)):
-            yield Label(bar.x, y, str(bar.label), colour=text_colour(history.colours[bar.lineage]))
+def _bar_names(history: History, bars: pd.DataFrame, half: float, room: float) -> Iterator[Label]:
+    """Name the first and last bars, and where there is `room` those between with a new name."""
+    first, *_, last = history.periods
+    letters = int(room / _LETTER) - 2
+    in_order = bars.sort_values("x", kind="stable")
+    for bar, known in zip(
+        records(in_order), in_order.duplicated(["lineage", "title"]), strict=True
+    ):
+        y, name = bar.top + bar.height / 2, _cut(capitalised(bar.title), _NAME_LETTERS)
+        if bar.period == first:
+            yield Label(bar.x - half - 6, y, name, "end")
+        elif bar.period == last:
+            yield Label(bar.x + half + 6, y, name, "start")
+        elif not known and letters >= _FEWEST_LETTERS:
+            yield Label(bar.x + half + 3, y, _cut(name, letters), "start")
 
 
-def _differences(title: str, rows: pd.DataFrame, height: float) -> Diagram:
+def _cut(title: str, letters: int) -> str:
+    """Shorten a title in the middle, since its end may be all that tells it from another."""
+    return title if len(title) <= letters else shortened(title, letters - 5) + title[-5:]
+
+
+def _differences(history: History, rows: pd.DataFrame, height: float) -> Diagram:
     left, right = _LETTER * max(map(len, rows["name"]), default=0) + 12, _PANEL - _VERDICT
     ticks, bottom = _ticks(rows[["difference", "threshold"]]), _ROW * len(rows) + 4
 
@@ -277,7 +279,7 @@ def _differences(title: str, rows: pd.DataFrame, height: float) -> Diagram:
         ]
         labels.append(Label(left - 10, y, row["name"], "end"))
         if verdict in _FILLS:
-            labels.append(Label(right + 8, y, verdict, "start"))
+            labels.append(Label(right + 8, y, history.words.verdict(verdict), "start"))
     y = bottom + 30
     patches += [
         _dot(44, y, None, ""),
@@ -286,18 +288,18 @@ def _differences(title: str, rows: pd.DataFrame, height: float) -> Diagram:
     ]
     key = (53, "difference"), (151, "noise"), (219, "margin")
     labels += [Label(x, y, meaning, "start", MUTED) for x, meaning in key]
-    return Diagram(title, _PANEL, height, patches, labels)
+    return Diagram(history.title, _PANEL, height, patches, labels)
 
 
 def _named_rows(history: History) -> pd.DataFrame:
     if len(history.steps) == 1:
         events = history.events.head(_MOST_EVENTS)
-        names = map(event_name, records(events))
+        names = (capitalised(history.told(event)[0]) for event in records(events))
         rows = pd.concat([history.steps, events]).assign(name=["As a whole", *names])
     else:
         rows = history.steps.nlargest(_MOST_STEPS, "difference").sort_index()
-        rows["name"] = ("to " + rows["after"]).where(rows["consecutive"], "first to last")
-    rows["name"] = [shortened(name, 27) for name in rows["name"]]
+        rows["name"] = ("→ " + rows["after"]).where(rows["consecutive"], "first → last")
+    rows["name"] = [_cut(name, 27) for name in rows["name"]]
     return rows.dropna(subset="difference")
 
 

@@ -1,41 +1,52 @@
-"""The rows of one analysis in a comparison, prepared for figures and tables."""
+"""The rows of one analysis in a comparison, prepared for figures and tables.
 
-import re
+Sentences, tables, maps and charts all take their names, shares and colours from here.
+"""
+
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import combinations
+from string import ascii_uppercase
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 
 from tripshed.comparison.findings import Comparison
-from tripshed.comparison.matching import SLIVER, EventKind, Verdict
+from tripshed.comparison.matching import EventKind, Overlaps, Verdict, kind_by_size
+from tripshed.core.components import components
 from tripshed.core.words import listed
-from tripshed.plot.style import UNASSIGNED, Texts, colours_apart, shortened, touching
+from tripshed.plot.privacy import renamed
+from tripshed.plot.style import UNASSIGNED, Texts, colours_apart, touching
+from tripshed.plot.wording import Wording, period_name, wording_of
 
-# Each analysis's title, its word for a group, and what the shares of its groups are shares of.
+# The switch that chooses which two periods a map and its table compare.
+STEP = "Compare"
+
+# Each analysis's title, its word for a group, what the shares of its groups are shares of, and how
+# they are written.
 _WORDS = {
-    "communities": ("Communities", "community", "the network"),
-    "patterns": ("Travel patterns", "pattern", "the trips"),
-    "districts": ("Districts", "district", "the cells"),
+    "communities": ("Communities", "community", "the network", "{:.1%}"),
+    "patterns": ("Travel patterns", "pattern", "the trips", "{:.2%}"),
+    "districts": ("Districts", "district", "the cells", "{:.1%}"),
 }
 _PROMINENT = 5
-_HOURS = re.compile(r"^([01]\d|2[0-3])-([01]\d|2[0-4])$")
+# Version 0.1.0 stored a pattern's length and heading as its name, which reads as a place.
+_NO_NAME = r"^[\d.]+ km [NESW]{1,2}$"
 
 
 @dataclass(frozen=True, eq=False)
 class History:
-    """The tables of one analysis in a comparison, with a colour for each lineage.
-
-    Each group is shown with the label that it has in its own period's result.
+    """The tables of one analysis in a comparison. Periods have their names for display.
 
     Attributes:
-        trips: The trips of each period, in order. Period names are formatted for display.
+        form: How a share is written.
+        trips: The trips of each period, in order.
         evidence: The grade of each period's own groups, NaN where it was not stored.
+        groups: With the `letter` of their lineage, and the `title` that they are shown under.
         overlaps: With lineages as `source` and `target`.
-        events: With tuples of lineages as `sources` and `targets`, and their labels as
-            `numbers`. Events that `changed` come first, the largest first.
+        events: With tuples of lineages as `sources` and `targets`. Those that `changed` come
+            first, the largest first. Events of one step that share a group share a `number`.
         progress: For districts only.
     """
 
@@ -43,6 +54,8 @@ class History:
     title: str
     noun: str
     whole: str
+    form: str
+    words: Wording
     trips: dict[str, int]
     evidence: dict[str, Any]
     groups: pd.DataFrame
@@ -61,21 +74,25 @@ class History:
             for table in (found.periods, shapes, found.steps, found.overlaps, found.events)
         )
         lineage = groups.set_index(["period", "label"])["lineage"].to_dict()
-        events["numbers"] = events["sources"].where(events["sources"] != "", events["targets"])
         for end, period in (("source", "before"), ("target", "after")):
             overlaps[end] = [lineage.get(key, 0) for key in records(overlaps[[period, end]])]
             events[f"{end}s"] = [
                 tuple(lineage[name, int(label)] for label in labels.split())
                 for name, labels in records(events[[period, f"{end}s"]])
             ]
-        moved = events["difference"] * events[["share_before", "share_after"]].max(axis=1)
-        events = events.assign(changed=events["verdict"] == Verdict.CHANGED, moved=moved)
-        events = events.sort_values(["changed", "moved"], ascending=False, kind="stable")
-        trips = dict(records(periods[["period", "trips"]]))
         progress = found.progress if kind == "districts" else None
-        progress = None if progress is None else readable(progress)
-        evidence = dict(records(periods[["period", "evidence"]])) if "evidence" in periods else {}
-        return cls(kind, *_WORDS[kind], trips, evidence, groups, steps, overlaps, events, progress)
+        return cls(
+            kind,
+            *_WORDS[kind],
+            words=wording_of(found),
+            trips=dict(records(periods[["period", "trips"]])),
+            evidence=evidence_of(periods),
+            groups=_titled(groups, lettered=kind == "patterns"),
+            steps=steps,
+            overlaps=overlaps,
+            events=_ranked(_measured(events, groups)),
+            progress=None if progress is None else readable(progress),
+        )
 
     @property
     def periods(self) -> list[str]:
@@ -84,66 +101,91 @@ class History:
 
     @property
     def link(self) -> str:
-        """The name under which its map, diagram and tables share their lineages."""
+        """The name under which its map, diagram and tables share the numbers of events."""
         return f"change-{self.kind}"
 
     @cached_property
-    def colours(self) -> Texts:
-        """The colour of each lineage. Lineages that touch or overlap differ where possible.
+    def sides(self) -> dict[tuple[str, str], pd.DataFrame]:
+        """The groups of both periods of each step, with the `number` of their event.
 
-        Colours are assigned in order of total share.
+        Groups that the step matches have the same `shade`, which is their index in `colours`.
         """
-        by_size = self.groups.groupby("lineage")["share"].sum().sort_values(ascending=False).index
-        traded = self.overlaps.query(f"source > 0 and target > 0 and overlap >= {SLIVER}")
-        pairs = records(traded[["source", "target"]])
-        for _, groups in self.groups.groupby("period"):
-            lineages = groups["lineage"].tolist()
-            pairs += combinations(lineages[:_PROMINENT], 2)
-            for one, others in zip(lineages, touching(groups["geometry"].to_numpy()), strict=True):
-                pairs += [(one, lineages[other]) for other in others]
-        turn = {lineage: place for place, lineage in enumerate(by_size)}
-        # Pairs are repeated for each period, so that an unavoidable clash goes to the rarest pair.
+        return {(step.before, step.after): self._sides(step) for step in records(self.steps)}
+
+    @cached_property
+    def colours(self) -> Texts:
+        """The colour of each lineage or shade, given out in order of total share.
+
+        Two that touch, in one period or across a step, differ where possible.
+        """
+        totals = pd.concat(self.sides.values()).groupby("shade")["share"].sum()
+        by_size = totals.sort_values(ascending=False, kind="stable").index
+        turn = {shade: place for place, shade in enumerate(by_size)}
+        # Pairs are repeated for each step, so that an unavoidable clash goes to the rarest pair.
         neighbours: list[list[int]] = [[] for _ in turn]
-        for one, other in pairs:
-            neighbours[turn[one]].append(turn[other])
-            neighbours[turn[other]].append(turn[one])
+        for groups in self.sides.values():
+            turns = groups["shade"].map(turn).tolist()
+            for one, others in zip(turns, touching(groups["geometry"].to_numpy()), strict=True):
+                neighbours[one] += [turns[other] for other in others]
+            for one, other in combinations(sorted(set(turns))[:_PROMINENT], 2):
+                neighbours[other].append(one)
         return np.append(UNASSIGNED, colours_apart(neighbours)[np.argsort(by_size)])
 
     def drawn(self, period: str) -> pd.DataFrame:
         """Return the groups of a period that have a shape."""
         return self.groups[self.groups["period"] == period].dropna(subset="geometry")
 
-    def number(self, period: str, lineage: int) -> int:
-        """Return a group's label in its period."""
-        return int(self._groups[period, lineage].label)
+    def group(self, period: str, lineage: int) -> Any:
+        """Return the row of a group."""
+        return self._groups[period, lineage]
 
-    def name(self, period: str, lineage: int) -> str:
-        """Write "3" or "3 (Mission)"."""
-        group = self._groups[period, lineage]
-        return f"{group.label} ({shortened(group.name)})" if group.name else str(group.label)
+    def members(self, event: Any) -> list[Any]:
+        """Return the groups that an event is about: the earlier ones, if there are any."""
+        period = event.before if event.sources else event.after
+        return [self.group(period, lineage) for lineage in event.sources or event.targets]
 
-    def subject(self, event: Any) -> tuple[str, str]:
-        """Return the names of an event's groups, and a phrase such as "into 2 and 3"."""
-        sources = [self.number(event.before, each) for each in event.sources]
-        targets = [self.number(event.after, each) for each in event.targets]
-        if len(sources) > 1:
-            return listed(sources), f"into {self.name(event.after, event.targets[0])}"
-        if not (sources and targets):
-            period = event.before if sources else event.after
-            name = self.name(period, (event.sources or event.targets)[0])
-            plain = {EventKind.VANISHED: "", EventKind.APPEARED: f"in {period}"}
-            return name, plain.get(event.event, f"(a {self.noun} only in {period})")
-        name = self.name(event.before, event.sources[0])
-        if len(targets) > 1:
-            return name, f"into {listed(targets)}"
-        return (
-            name,
-            f"(no. {targets[0]} in {event.after})" if targets != sources else "",
-        )
+    def told(self, event: Any, quoted: str = "{}") -> tuple[str, str]:
+        """Return the names of an event's groups and what happened: "A", "split into B and C"."""
+        subject = listed(quoted.format(group.title) for group in self.members(event))
+        later = listed(quoted.format(self.group(event.after, each).title) for each in event.targets)
+        happened = self.words.event(event)
+        if event.event in (EventKind.SPLIT, EventKind.MERGED):
+            return subject, f"{happened} {later}"
+        alias = f" (as {later} in {event.after})" if later not in ("", subject) else ""
+        return subject, happened + alias
+
+    def share(self, value: float) -> str:
+        """Write a share. One that is withheld is of a few trips."""
+        return "almost none" if pd.isna(value) else self.form.format(value)
 
     @cached_property
     def _groups(self) -> dict[tuple[str, int], Any]:
         return {(group.period, group.lineage): group for group in records(self.groups)}
+
+    def _sides(self, step: Any) -> pd.DataFrame:
+        groups = self.groups[self.groups["period"].isin([step.before, step.after])]
+        numbers = {
+            key: event.number
+            for event in records(between(self.events, step.before, step.after))
+            for key in _keys(event)
+        }
+        keys = records(groups[["period", "lineage"]])
+        groups = groups.assign(number=np.array([numbers.get(key, 0) for key in keys], int))
+        if step.consecutive or groups.empty:
+            return groups.assign(shade=groups["lineage"])
+        # Lineages run through the periods between, and may match the first and last otherwise.
+        overlaps, size = (
+            between(self.overlaps, step.before, step.after),
+            self.groups["lineage"].max(),
+        )
+        shared = np.zeros((size + 1, size + 1))
+        shared[overlaps["source"], overlaps["target"]] = overlaps["share"]
+        matched = {target: source for source, target in Overlaps(shared).matches().items()}
+        is_later = groups["period"] == step.after
+        shade = groups["lineage"].mask(is_later, groups["lineage"].map(matched))
+        taken = shade.isna() & groups["lineage"].isin(groups.loc[~is_later, "lineage"])
+        unmatched = groups["lineage"].mask(taken, size + taken.cumsum())
+        return groups.assign(shade=shade.fillna(unmatched).astype(int))
 
 
 def histories(found: Comparison) -> list[History]:
@@ -157,9 +199,14 @@ def between(table: pd.DataFrame, before: str, after: str) -> pd.DataFrame:
     return table[(table["before"] == before) & (table["after"] == after)]
 
 
-def event_name(event: Any) -> str:
-    """Write "No. 2 split" or "No. 5, 7 merged"."""
-    return f"No. {event.numbers.replace(' ', ', ')}{' (later)' * (not event.sources)} {event.event}"
+def step_name(step: Any) -> str:
+    """Write a step as an option of the switch. `change.js` titles the two maps from it."""
+    return f"{step.before} → {step.after}"
+
+
+def evidence_of(periods: pd.DataFrame) -> dict[str, Any]:
+    """Return the grade of each period's own findings, if those were stored."""
+    return dict(records(periods[["period", "evidence"]])) if "evidence" in periods else {}
 
 
 def records(table: pd.DataFrame) -> list[Any]:
@@ -168,11 +215,64 @@ def records(table: pd.DataFrame) -> list[Any]:
 
 
 def readable(table: pd.DataFrame) -> pd.DataFrame:
-    """Format period names for display: `07-09` as hours, and `A_to_B` as a range."""
+    """Give the periods their names for display, also within the reasons for a verdict."""
     columns = table.columns.intersection(["period", "before", "after"])
-    return pd.DataFrame(table).assign(
-        **{
-            name: table[name].str.replace(_HOURS, r"\1–\2 h", regex=True).str.replace("_to_", "…")
-            for name in columns
-        }
-    )
+    names = {label: period_name(label) for label in pd.unique(table[columns].to_numpy().ravel())}
+    shown = {name: table[name].map(names).astype("str") for name in columns}
+    for name in table.filter(like="reason"):
+        shown[str(name)] = table[name].map(partial(renamed, names=names), na_action="ignore")
+    return pd.DataFrame(table).assign(**shown)
+
+
+def _letters(number: int) -> str:
+    """Count A, B ... Z, AA, AB. Numbers would be taken for those of the periods' own reports."""
+    rest, last = divmod(number - 1, len(ascii_uppercase))
+    return (_letters(rest) if rest else "") + ascii_uppercase[last]
+
+
+def _titled(groups: pd.DataFrame, *, lettered: bool) -> pd.DataFrame:
+    """Add each group's `letter`, and its `title`: its name, its letter, or if `lettered` both."""
+    letters = pd.Series([_letters(each) for each in groups["lineage"]], groups.index, "str")
+    names = groups["name"].astype("str").fillna("").str.replace(_NO_NAME, "", regex=True)
+    titles = names + " (" + letters + ")" if lettered else names
+    return groups.assign(letter=letters, title=titles.where(names != "", letters))
+
+
+def _measured(events: pd.DataFrame, groups: pd.DataFrame) -> pd.DataFrame:
+    """Give events the shares of their groups, leaving out those that are withheld in both periods.
+
+    Version 0.1.0 tested another share. Where the two tell different stories, the event is unclear.
+    """
+    share = groups.set_index(["period", "lineage"])["share"].to_dict()
+    rows = records(events)
+    before = np.array([sum(share[row.before, each] for each in row.sources) for row in rows], float)
+    after = np.array([sum(share[row.after, each] for each in row.targets) for row in rows], float)
+    kinds = [
+        row.event if np.isnan(one + other) else kind_by_size(EventKind(row.event), one, other).value
+        for row, one, other in zip(rows, before, after, strict=True)
+    ]
+    at_odds = (events["event"] != kinds) & (events["verdict"] == Verdict.CHANGED)
+    verdict = events["verdict"].mask(at_odds, Verdict.UNCLEAR.value)
+    events = events.assign(event=kinds, verdict=verdict, share_before=before, share_after=after)
+    return events.dropna(subset=["share_before", "share_after"], how="all")
+
+
+def _ranked(events: pd.DataFrame) -> pd.DataFrame:
+    """Sort events by how much they move, and number them from 1."""
+    moved = events["difference"] * events[["share_before", "share_after"]].sum(axis=1)
+    events = events.assign(changed=events["verdict"] == Verdict.CHANGED, moved=moved)
+    events = events.sort_values(["changed", "moved"], ascending=False, kind="stable")
+    first: dict[object, int] = {}
+    pairs = [
+        (row, first.setdefault((event.before, event.after, *key), row))
+        for row, event in enumerate(records(events))
+        for key in _keys(event)
+    ]
+    one, other = np.reshape(np.array(pairs, int), (-1, 2)).T
+    return events.assign(number=components(one, other, len(events)) + 1)
+
+
+def _keys(event: Any) -> list[tuple[str, int]]:
+    """Return the period and lineage of each of an event's groups."""
+    ends = (event.before, event.sources), (event.after, event.targets)
+    return [(period, lineage) for period, lineages in ends for lineage in lineages]

@@ -313,13 +313,22 @@ def _by_period(table: pd.DataFrame, found: Comparison) -> pd.DataFrame:
 
 
 def _period_groups(table: pd.DataFrame, found: Comparison) -> pd.DataFrame:
-    enough = records(table) >= FEWEST_TRIPS
-    table = table.assign(name=table["name"].where(enough, ""))
+    """Blank what rests on a few trips, and the names of routes that could be one person's."""
+    is_route = table["analysis"] == "patterns"
+    enough = _enough(table["trips"], found).mask(is_route, records(table) >= FEWEST_TRIPS)
+    named = enough.mask(is_route, _route_records(table) >= _threshold(found))
+    table = _blanked(table.assign(name=table["name"].where(named, "")), enough | ~is_route, "share")
     return _by_period(_blanked(table, enough, "trips"), found)
 
 
+def _route_records(table: pd.DataFrame) -> "pd.Series[Any]":
+    """Return the trips behind each route, which in version 0.1.0 are those of one period."""
+    return table["route_records"] if "route_records" in table else records(table)
+
+
 def _period_routes(routes: pd.DataFrame, found: Comparison) -> pd.DataFrame:
-    return _period_groups(_routes(routes, found), found)
+    lines = _routes(routes[["geometry"]].assign(trips=_route_records(routes)), found)["geometry"]
+    return _period_groups(pd.DataFrame(routes).assign(geometry=lines), found)
 
 
 def _enough_traffic(

@@ -12,19 +12,20 @@ from tripshed.comparison.findings import Comparison
 from tripshed.comparison.matching import Verdict
 from tripshed.comparison.traffic import SHARE, SPEED
 from tripshed.plot.charts import Catalogue
-from tripshed.plot.history import between, readable, records
+from tripshed.plot.history import STEP, between, evidence_of, readable, records, step_name
 from tripshed.plot.maps import Bounds, Layer, Legend, Map, Switch, street_names, view
 from tripshed.plot.style import Scale, format_column, shortened
 from tripshed.plot.traffic import base_layer, middle_links, simplified
+from tripshed.plot.wording import Wording, wording_of
 
 LINK = "change-traffic"
-MEASURE, STEP = "Change in", "Step"
+MEASURE = "Measure"
 # Each measure's name on the switch, and how its values are written.
 MEASURES = {SHARE: ("Share of trips", "{:.2%}"), SPEED: ("Speed", "{:.1f} km/h")}
 MOST_DRAWN = 3000
 _MOST_LABELS = 12
-_RATIOS = Scale((0.75, 1, 1 / 0.75), ("#a84500", "#f0a55a", "#74b0d7", "#17508f"))
-_RANGES = ("fell by over 25%", "fell", "rose", "rose by over 33%")
+FELL, ROSE = "#a84500", "#17508f"
+_RATIOS = Scale((0.75, 1, 1 / 0.75), (FELL, "#f0a55a", "#74b0d7", ROSE))
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,6 +38,7 @@ class StreetHistory:
         tests: The rows of `street_changes`.
     """
 
+    words: Wording
     evidence: dict[str, Any]
     steps: list[Any]
     tests: pd.DataFrame
@@ -50,8 +52,9 @@ class StreetHistory:
             readable(table[table["analysis"] == "traffic"])
             for table in (found.periods, found.steps)
         )
-        evidence = dict(records(periods[["period", "evidence"]])) if "evidence" in periods else {}
-        return cls(evidence, records(steps), readable(found.street_changes))
+        return cls(
+            wording_of(found), evidence_of(periods), records(steps), readable(found.street_changes)
+        )
 
     def tested(self, step: Any, measure: str) -> pd.DataFrame:
         """Return the streets that were tested in one step, the clearest change first."""
@@ -67,21 +70,20 @@ class StreetHistory:
         return changed.assign(ratio=after / before)
 
 
-def step_name(step: Any) -> str:
-    """Write "weekday to weekend"."""
-    return f"{step.before} to {step.after}"
-
-
 def figures(found: Comparison) -> Catalogue:
     """List the maps of change from the first period to the last."""
     if (history := StreetHistory.of(found)) is None:
         return {}
-    make, span = partial(change_map, found, history), step_name(history.steps[-1])
+    make, overall, words = partial(change_map, found, history), history.steps[-1], history.words
     return {
-        name: view(make, f"{title}, from {span}", {MEASURE: MEASURES[measure][0], STEP: span})
-        for name, title, measure in (
-            ("traffic", "Change in each street's share of the fleet's trips", SHARE),
-            ("traffic-speed", "Change in the fleet's speed", SPEED),
+        name: view(
+            make,
+            f"{words.change.capitalize()} in {what} {words.span(overall)}",
+            {MEASURE: MEASURES[measure][0], STEP: step_name(overall)},
+        )
+        for name, what, measure in (
+            ("traffic", "each street's share of the fleet's trips", SHARE),
+            ("traffic-speed", "the fleet's speed", SPEED),
         )
     }
 
@@ -96,22 +98,26 @@ def change_map(found: Comparison, history: StreetHistory) -> Map:
     lines = simplified(links.geometry.to_numpy())
     shapes = pd.Series(shapely.multilinestrings(lines[order], indices=street[order]), street_ids)
     middles = middle_links(links)
-    layers = [streets]
+    words, layers, legends = history.words, [streets], []
     for step in history.steps:
+        fell, rose = (words.moved(step, up=up) for up in (False, True))
+        ranges = f"{fell} by over 25%", fell, rose, f"{rose} by over 33%"
+        entries = list(zip(_RATIOS.colours, ranges, strict=True))
+        legends.append(Legend("", entries, "line", {STEP: [step_name(step)]}))
         for measure, (option, form) in MEASURES.items():
             changed = history.changed(step, measure)
             changed = changed[changed["street_id"].isin(street_ids)]
             changed = changed.head(MOST_DRAWN // len(history.steps))
             if len(changed):
                 when = {MEASURE: [option], STEP: [step_name(step)]}
-                layers += _layers(changed, shapes, middles, form, when)
+                layers += _layers(changed, shapes, middles, form, step, when)
     return Map(
-        title="Streets that changed",
-        caption="Only changes beyond the noise are coloured. Each direction is drawn on its "
-        "right-hand side, wider where it has more of the fleet's trips.",
+        title=f"Streets that {words.changed}",
+        caption=f"Only {words.change}s beyond the noise are coloured. Each direction is drawn on "
+        "its right-hand side, wider where it has more of the fleet's trips.",
         bounds=Bounds.around(lines if len(street_ids) > _MOST_LABELS else streets.shapes, 0.01),
         layers=layers,
-        legends=[Legend("", list(zip(_RATIOS.colours, _RANGES, strict=True)), "line")],
+        legends=legends,
         switches=[
             Switch(MEASURE, [option for option, _ in MEASURES.values()]),
             Switch(STEP, [step_name(step) for step in history.steps], slider=True),
@@ -125,6 +131,7 @@ def _layers(
     shapes: "pd.Series[Any]",
     middles: "pd.Series[Any]",
     form: str,
+    step: Any,
     when: dict[str, list[str]],
 ) -> list[Layer]:
     named, changed = changed.head(_MOST_LABELS), changed.iloc[::-1]
@@ -139,8 +146,8 @@ def _layers(
         groups=changed["street_id"].to_numpy(),
         facts={
             "Street": changed["label"].to_numpy(object),
-            "Before": format_column(changed["value_before"], form),
-            "After": format_column(changed["value_after"], form),
+            step.before: format_column(changed["value_before"], form),
+            step.after: format_column(changed["value_after"], form),
         },
         when=when,
     )

@@ -11,7 +11,7 @@ from tripshed.core.words import counted
 from tripshed.plot.privacy import public_summary
 from tripshed.plot.style import COUNT
 from tripshed.report.blocks import Column, TableBlock
-from tripshed.report.chapters import CHAPTERS, selection_in_words
+from tripshed.report.chapters import chapter_of, selection_in_words
 
 _NAMES = {"checkins": "check-ins", "exclude": "excluded areas", "crs": "coordinates"}
 _UNITS = {"m": "m", "km": "km", "s": "s", "kmh": "km/h"}
@@ -59,7 +59,7 @@ def parameters(found: Findings) -> Facts:
     """List every setting of an analysis under the name of its option."""
     used = public_summary(found.summary).get("parameters", {})
     values = {name: _text(value, grouping="") for name, value in used.items()}
-    return Facts(CHAPTERS[found.kind].title, values)
+    return Facts(chapter_of(found).title, values)
 
 
 def _describe_periods(sources: Mapping[str, Provenance]) -> Account:

@@ -11,8 +11,10 @@ from tripshed.core.findings import Finding, Findings
 from tripshed.core.words import counted, listed
 from tripshed.plot.privacy import public_summary
 from tripshed.plot.public import public
+from tripshed.plot.wording import wording_of
 from tripshed.report import (
     change,
+    change_statements,
     communities,
     demand,
     district_statements,
@@ -73,13 +75,15 @@ CHAPTERS = {
         zoning.statements,
         zoning.section,
     ),
-    "comparison": Chapter(
-        "Change over time",
-        "What changed from one period to the next, and is it more than chance?",
-        change.statements,
-        change.section,
-    ),
 }
+
+
+def chapter_of(found: Findings) -> Chapter:
+    """Return the chapter of an analysis. That of a comparison depends on what it compares."""
+    if isinstance(found, Comparison):
+        words = wording_of(found)
+        return Chapter(words.title, words.question, change_statements.statements, change.section)
+    return CHAPTERS[found.kind]
 
 
 class Topic(NamedTuple):
@@ -165,7 +169,7 @@ def _trips_in_words(findings: Findings) -> str:
     selections = read.get("selections", [])
     text = f"From {counted(summary['counts']['trips'], 'trip')}"
     if isinstance(findings, Comparison):
-        text += f" in {len(findings.summary['periods'])} periods"
+        text += f" in {counted(len(findings.summary['periods']), wording_of(findings).period)}"
     # The vehicles were counted before any selection.
     elif read.get("vehicles") and not selections:
         text += f" by {counted(read['vehicles'], 'vehicle')}"
@@ -191,7 +195,7 @@ def selection_in_words(selection: Mapping[str, object], but: Collection[str] = (
 def topic_of(found: Findings) -> Topic:
     """Return the statements of one analysis, and those of its notes that repeat none."""
     if found not in _TOPICS:
-        chapter, shown = CHAPTERS[found.kind], public(found)
+        chapter, shown = chapter_of(found), public(found)
         statements = chapter.statements(shown)
         sentences = {statement.sentence for statement in statements}
         notes = [note for note in shown.summary.get("notes", []) if note not in sentences]

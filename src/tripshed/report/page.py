@@ -19,7 +19,7 @@ from tripshed.plot.style import format_column, format_value, text_colour
 from tripshed.report import account, assets
 from tripshed.report.assets import tile_server
 from tripshed.report.blocks import Column, MapBlock, TableBlock
-from tripshed.report.chapters import CHAPTERS, analyses, opening, topic_of
+from tripshed.report.chapters import analyses, chapter_of, opening, topic_of
 from tripshed.report.map_data import ArrayStore, as_script
 
 MOST_ROWS = 500
@@ -63,11 +63,12 @@ def render_report(
     *,
     tiles: str | None,
     saved: Sequence[RenderedSection] = (),
+    links: Mapping[str, str] | None = None,
 ) -> str:
     """Return the report as one HTML document, which makes no request unless given `tiles`.
 
-    `saved` holds the sections already rendered while saving, so that a run renders each once. A
-    saved comparison also links to the reports of its periods.
+    `saved` holds the sections already rendered while saving, so that a run renders each once.
+    `links` gives the relative paths of related reports, by title.
 
     Raises:
         OptionError: `tiles` is not the URL of one server.
@@ -87,7 +88,7 @@ def render_report(
         pieces={name: text for section in sections for name, text in section.pieces.items()},
         streets=next((section.streets for section in sections if section.streets), None),
         tiles=tiles and as_script({"url": tiles, "server": tile_server(tiles)}),
-        folders=list(parts) if saved and findings.kind != "run" else [],
+        links=links,
         policy=policy,
         assets=assets,
     )
@@ -97,7 +98,7 @@ def render_report(
 def render_section(found: Findings) -> RenderedSection:
     """Draw the chapter of one analysis or comparison."""
     statements = topic_of(found).statements
-    found, words, arrays = public(found), CHAPTERS[found.kind], ArrayStore()
+    found, words, arrays = public(found), chapter_of(found), ArrayStore()
     section = words.section(found)
     blocks = [
         block._replace(map=with_place_names(block.map, found.place_names))

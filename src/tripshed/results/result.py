@@ -90,7 +90,7 @@ class Result(Findings):
         inputs = () if target.resolve() == self.loaded_from else self.input_files
         earlier = files.check_target(target, overwrite=saving.overwrite, inputs=inputs)
         with stage("Writing the result", quiet=quiet), whole_folder(target, earlier) as draft:
-            self._write(draft, saving)
+            self._write(draft, saving, self._related(target.resolve()))
         return target / REPORT
 
     def assign(self, trips: TripSource) -> pd.DataFrame:
@@ -175,21 +175,28 @@ class Result(Findings):
 
         return summary_html(self, self.parts)
 
-    def _write(self, folder: Path, saving: SaveOptions) -> list["RenderedSection"]:
+    def _related(self, target: Path) -> dict[str, str]:
+        """Return the folders whose reports its own links to, by title and relative to `target`."""
+        return {}
+
+    def _write(
+        self, folder: Path, saving: SaveOptions, related: Mapping[str, str]
+    ) -> list["RenderedSection"]:
         """Write this and its parts, and return the sections of its report."""
         from tripshed.report.page import render_report, render_section
 
-        of_parts = []
+        of_parts, back = [], {"The comparison": ".."} if self.kind == "comparison" else {}
         for name, part in self.parts.items():
             (folder / name).mkdir()
-            of_parts += part._write(folder / name, saving)
+            of_parts += part._write(folder / name, saving, back)
         contents = files.write_frames(self.frames, folder) | {"parts": list(self.parts)}
         contents |= files.write_packed(self.packed, folder)
         if saving.formats:
             unpacked = {name: packed.layer for name, packed in self.packed.items()}
             export(self.frames | unpacked, folder, self.kind, saving.formats)
         sections = of_parts if self.kind == "run" else [render_section(self)]
-        page = render_report(self, self.parts, tiles=saving.tiles, saved=sections)
+        links = {title: f"{way}/{REPORT}" for title, way in related.items()}
+        page = render_report(self, self.parts, tiles=saving.tiles, saved=sections, links=links)
         (folder / REPORT).write_text(page, encoding="utf-8")
         files.write_summary(self.summary, contents, folder)
         return sections
@@ -310,11 +317,22 @@ class ScoreResult(Result, ZoningScores):
 class ComparisonResult(Result, Comparison):
     """Periods compared. Where it comes from `over_time`, `parts` has each period's own result.
 
+    Attributes:
+        folders: Where the results that `compare` was given are saved, for the report to link to.
+
     Example:
         >>> result = ts.over_time("trips.parquet", "day-type", "districts", resamples=2)
         >>> result.parts["weekend"].kind
         'districts'
     """
+
+    folders: Mapping[str, Path] = field(default_factory=dict)
+
+    def _related(self, target: Path) -> dict[str, str]:
+        from tripshed.results.links import period_folders
+
+        folders = {**self.folders, **{name: target / name for name in self.parts}}
+        return period_folders(self.summary, folders, target)
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
@@ -362,9 +380,11 @@ class RunResult(Result):
             for name, column in part._labels(trips).items()
         }
 
-    def _write(self, folder: Path, saving: SaveOptions) -> list["RenderedSection"]:
+    def _write(
+        self, folder: Path, saving: SaveOptions, related: Mapping[str, str]
+    ) -> list["RenderedSection"]:
         write_trips(self.trips, folder / TRIPS)
-        return super()._write(folder, saving)
+        return super()._write(folder, saving, related)
 
 
 def _read_trips(trips: TripSource) -> Trips:
@@ -422,8 +442,13 @@ def add_findings(result: Result) -> None:
     result.summary["findings"] = stated(result, result.parts)
 
 
-def with_evidence(periods: pd.DataFrame, results: Mapping[str, Result]) -> pd.DataFrame:
-    """Add to a comparison's `periods` the grade of the first graded finding of each analysis."""
+def with_evidence(
+    periods: pd.DataFrame, results: Mapping[str, Result], level: int = 1
+) -> pd.DataFrame:
+    """Add to a comparison's `periods` the grade of the first graded finding of each analysis.
+
+    Communities that lead with a finer level than the `level` compared get the grade of the latter.
+    """
     grades = {
         (each["analysis"], period): each["evidence"]
         for period, result in results.items()
@@ -432,8 +457,7 @@ def with_evidence(periods: pd.DataFrame, results: Mapping[str, Result]) -> pd.Da
     }
     for period, result in results.items():
         found = result.parts.get("communities", result)
-        # It is the top level that is compared, even where the findings lead with a finer one.
-        if isinstance(found, Communities) and found.lead_level > 1:
-            grades["communities", period] = found.summary["scores"]["evidence"]
+        if isinstance(found, Communities) and found.lead_level > level:
+            grades["communities", period] = found.levels["evidence"].iloc[level - 1]
     rows = zip(periods["analysis"], periods["period"], strict=True)
     return periods.assign(evidence=pd.array([grades.get(row) for row in rows], "str"))

@@ -100,11 +100,11 @@ class Atlas {
   reveal(chosen, when = {}) {
     this.switchTo(when);
     const pane = this.panes.at(-1);
-    const linked = (layer) => layer.link === chosen.link;
-    if (chosen.link && !this.panes.some(({ layers }) => layers.some(linked))) {
-      this.switchTo(this.layers.find(linked).when);
-    }
     this.choose(chosen);
+    const holdsChoice = (layer) => layer.chosenItems.length > 0;
+    if (!this.panes.some(({ layers }) => layers.some(holdsChoice))) {
+      this.switchTo(this.layers.find(holdsChoice)?.when ?? {});
+    }
     const items = pane.layers.flatMap((layer) => layer.chosenItems);
     pane.camera.reveal(items.flatMap(({ paths }) => paths[0]));
     pane.element.scrollIntoView({ block: "nearest" });
