@@ -257,9 +257,8 @@ class Study:
             "dates": _first_and_last_date(used),
             "inputs": {"trips": used.account | {"notes": notes}} | accounts,
         }
-        found = replace(
-            found, place_names=None if kind is RunResult else self.inputs.gazetteer.labels
-        )
+        if kind is not RunResult:
+            found = replace(found, place_names=self.inputs.gazetteer.of_period(used).labels)
         return stamped(kind, found, record, input_files=self.inputs.files, **more)
 
 

@@ -7,10 +7,9 @@ import shapely
 
 from tripshed.communities.drawing import Drawing
 from tripshed.communities.findings import STREET_SEPARATOR
-from tripshed.communities.flows import whole_if_possible
 from tripshed.communities.hierarchy import Level, counterparts
 from tripshed.communities.network import FlowNetwork
-from tripshed.core.arrays import Ints, Shapes
+from tripshed.core.arrays import Ints, Shapes, whole_if_possible
 from tripshed.core.projection import WGS84, Projection
 from tripshed.evidence.structure import judge_drawn_borders
 from tripshed.places.gazetteer import Gazetteer

@@ -20,14 +20,14 @@ from tripshed.communities.findings import (
     half_columns,
     level_column,
 )
-from tripshed.communities.flows import Flows, modularity, whole_if_possible
+from tripshed.communities.flows import Flows, modularity
 from tripshed.communities.graph import carry
 from tripshed.communities.hierarchy import Level, TopLevel
 from tripshed.communities.network import FlowNetwork
 from tripshed.communities.options import CommunityOptions
 from tripshed.communities.outlines import outline_layer
 from tripshed.core.antimeridian import shapes_near
-from tripshed.core.arrays import Floats, Ints, ratio
+from tripshed.core.arrays import Floats, Ints, ratio, whole_if_possible
 from tripshed.core.partitions import mean_nmi, rank_by_size
 from tripshed.evidence.structure import StructureScores, judge
 from tripshed.places.gazetteer import Gazetteer

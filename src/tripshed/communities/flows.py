@@ -109,9 +109,3 @@ def infer_trip_weight(flows: Flows, vertices: int) -> float:
 def modularity(flows: Flows, labels: Ints) -> float:
     """Return Q (Liu et al. 2022, equation 1), or 0 where there are no trips."""
     return float(modularity_terms(*flows.between(labels)).sum())
-
-
-def whole_if_possible(trips: Floats) -> Floats | Ints:
-    """Return counts as integers, and fractional weights as they are."""
-    is_whole = (trips == np.rint(trips)).all() and trips.max(initial=0) < 2**53
-    return trips.astype(np.int64) if is_whole else trips

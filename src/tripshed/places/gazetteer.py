@@ -1,7 +1,7 @@
 """The one source of names for all analyses."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache, cached_property, partial
 
 import geopandas as gpd
@@ -54,6 +54,15 @@ class Gazetteer:
     def city(self) -> City | None:
         """The town that the trips lie in or nearest to, or None if nothing places them."""
         return city_at(*self._middle) if len(self._ends.lon) else None
+
+    def of_period(self, trips: Trips) -> "Gazetteer":
+        """Return the gazetteer that these trips would have by themselves."""
+        if trips is self.trips:
+            return self
+        period = replace(self, trips=trips)
+        # The streets do not depend on the trips, and are slow to index.
+        vars(period)["_streets"] = self._streets
+        return period
 
     def look_up(self, lon: Floats, lat: Floats, weights: ArrayLike | None = None) -> LocatedEnds:
         """Return WGS84 trip ends whose groups can be named, in as many ways as need be."""

@@ -69,7 +69,10 @@ def public(found: Findings) -> Findings:
     held: dict[str, Any] = {field.name: None for field in fields(kind)}
     held |= {name: rules[name](found.frames[name], found) for name in rules.keys() & found.frames}
     # These lie where the gazetteer has them, not where any trip ends.
-    held["place_names"] = found.place_names
+    held["place_names"] = names = found.place_names
+    if isinstance(found, Traffic) and names is not None:
+        # Its maps name the streets that enough vehicles used, and these streets could be others.
+        held["place_names"] = names[names["angle_deg"].isna()]
     held["summary"] = public_summary(found.summary)
     if isinstance(found, Patterns):
         held["anonymity_threshold"], held["starts"] = _threshold(found), _starts(found.hours)
