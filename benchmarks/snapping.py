@@ -19,7 +19,7 @@ from benchmarks.harness import (
     table,
 )
 from tripshed.core.errors import InputError
-from tripshed.core.places import Place
+from tripshed.core.extents import InputPoints
 from tripshed.core.projection import Projection
 from tripshed.core.workers import Workers
 from tripshed.datasets.city import simulate_city
@@ -128,7 +128,7 @@ def moved(roads, lon, lat):
 
 def stopped(roads, lon, lat):
     try:
-        require_same_datum(Place("", lon, lat), roads.edge_tree, roads.projection, roads.name)
+        require_same_datum(InputPoints("", lon, lat), roads.edge_tree, roads.projection, roads.name)
     except InputError:
         return True
     return False

@@ -10,7 +10,7 @@ import numpy as np
 from tripshed.api.options import SHARED_BY_TABLES, declared_for
 from tripshed.api.trip_inputs import TripInputs
 from tripshed.core.errors import OptionError
-from tripshed.core.places import Place, place_of, require_same_city
+from tripshed.core.extents import InputPoints, points_of, require_same_city
 from tripshed.io.checkins import read_categories, read_checkins, read_landmarks
 from tripshed.io.layers import read_zones
 from tripshed.io.options import ReadOptions
@@ -75,7 +75,7 @@ class Inputs(TripInputs):
         """The names that all the inputs hold, the most trusted first."""
         if self.places is not None:
             require_same_city(
-                place_of("the places", self.places), Place("the trips", *self.trips.origins)
+                points_of("the places", self.places), InputPoints("the trips", *self.trips.origins)
             )
         plan = self.district_inputs.get("plan")
         plan = None if plan is None else named_by(plan, self.given.get("plan_name"))

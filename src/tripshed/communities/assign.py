@@ -9,7 +9,7 @@ import shapely
 from tripshed.communities.findings import Communities, MatchingSummary, level_column
 from tripshed.core.arrays import Bools, Ints
 from tripshed.core.errors import InputError
-from tripshed.core.places import Place
+from tripshed.core.extents import InputPoints
 from tripshed.core.polygons import locate
 from tripshed.core.progress import log
 from tripshed.core.projection import Projection
@@ -86,7 +86,7 @@ def _by_outline(found: Communities, trips: Trips, on_roads: Bools) -> list[Ints]
     polygons, (name, lon, lat) = finest.geometry.to_numpy(), trip_ends(trips)
     labels = np.where(on_roads, locate(polygons, lon, lat), 0)
     outside, reach_m = on_roads & (labels == 0), found.summary["parameters"]["max_snap_m"]
-    ends = Place(name, lon[outside], lat[outside])
+    ends = InputPoints(name, lon[outside], lat[outside])
     labels[outside] = zones_at(ends, polygons, _projection(found), reach_m, Workers(quiet=True)) + 1
     levels = [labels]
     for level in found.levels["level"].iloc[:0:-1]:

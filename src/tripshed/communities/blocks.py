@@ -11,7 +11,7 @@ from scipy import sparse
 from tripshed.communities.graph import Matrix
 from tripshed.communities.outlines import served_land
 from tripshed.core.arrays import Floats, Ints, Shapes
-from tripshed.core.places import Place
+from tripshed.core.extents import InputPoints
 from tripshed.core.projection import Projection
 from tripshed.core.workers import Workers
 from tripshed.roads.network import in_metres
@@ -71,7 +71,7 @@ class Blocks:
     def __len__(self) -> int:
         return len(self.shapes)
 
-    def locate(self, ends: Place, segment: Ints, reach_m: float, workers: Workers) -> Ints:
+    def locate(self, ends: InputPoints, segment: Ints, reach_m: float, workers: Workers) -> Ints:
         """Return the block that holds each end, or else the nearest in reach, or else -1.
 
         `segment` is the row of `sides` that is nearest to each end, or -1. Most ends lie beside it.

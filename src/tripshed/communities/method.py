@@ -20,7 +20,7 @@ from tripshed.communities.options import CommunityOptions
 from tripshed.communities.scminer import SCMiner
 from tripshed.core.arrays import Floats
 from tripshed.core.errors import UnsuitableTripsError
-from tripshed.core.places import Place, place_of, require_same_city
+from tripshed.core.extents import InputPoints, points_of, require_same_city
 from tripshed.core.workers import Workers
 from tripshed.places.gazetteer import Gazetteer
 from tripshed.roads.network import Network, between_zones, in_metres, trip_ends
@@ -96,8 +96,8 @@ def _check_inputs(
         require_igraph()
     if landmarks is not None:
         require_same_city(
-            place_of("the landmarks", landmarks),
-            Place(network.name, *network.projection.to_degrees(*network.centres)),
+            points_of("the landmarks", landmarks),
+            InputPoints(network.name, *network.projection.to_degrees(*network.centres)),
         )
 
 

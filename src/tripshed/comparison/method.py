@@ -25,8 +25,8 @@ from tripshed.comparison.partitions import (
 from tripshed.comparison.patterns import PatternSeries
 from tripshed.comparison.traffic import compare_traffic, same_timing
 from tripshed.core.errors import InputError
+from tripshed.core.extents import InputPoints, require_same_city
 from tripshed.core.findings import Findings
-from tripshed.core.places import Place, require_same_city
 from tripshed.core.words import listed
 from tripshed.patterns.periods import PatternShares
 from tripshed.traffic.findings import Traffic
@@ -143,10 +143,10 @@ def _held(found: Mapping[str, Findings]) -> str:
     return listed(names) or "no analysis"
 
 
-def _place(period: str, found: Findings, layer: str) -> Place:
+def _place(period: str, found: Findings, layer: str) -> InputPoints:
     shapes = found.frames[layer]["geometry"].dropna()
     lon, lat, *_ = shapes.iloc[:: len(shapes) // _PLACES + 1].bounds.to_numpy().T
-    return Place(f"the {found.kind} of {period}", lon, lat)
+    return InputPoints(f"the {found.kind} of {period}", lon, lat)
 
 
 def _compare_series(series: PeriodSeries[Any]) -> _Tables:

@@ -13,8 +13,8 @@ import shapely
 from tripshed.core.antimeridian import shapes_near
 from tripshed.core.arrays import Bools, Floats, Ints, Shapes, ratio, slices
 from tripshed.core.errors import InputError, OptionError
+from tripshed.core.extents import InputPoints, named, points_of, require_same_city
 from tripshed.core.partitions import best_matching, contingency
-from tripshed.core.places import Place, named, place_of, require_same_city
 from tripshed.core.polygons import locate
 from tripshed.core.projection import METRES_PER_DEGREE
 from tripshed.districts.findings import ConformanceScores
@@ -72,7 +72,7 @@ class Plan:
         excluded = np.empty(0, object) if exclude is None else exclude.geometry.to_numpy()
         for each, role in ((layer, "the plan"), (exclude, "the excluded areas")):
             if each is not None:
-                require_same_city(place_of(role, each), Place("the trips", *trips.origins))
+                require_same_city(points_of(role, each), InputPoints("the trips", *trips.origins))
         meridian = grid.projection.meridian
         excluded = shapes_near(excluded, meridian)
         layer = layer.set_geometry(shapes_near(layer.geometry.to_numpy(), meridian), crs=layer.crs)

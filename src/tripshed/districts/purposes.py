@@ -9,7 +9,7 @@ import pandas as pd
 
 from tripshed.core.arrays import Bools, Floats, Ints, ratio, slices
 from tripshed.core.errors import InputError
-from tripshed.core.places import Place, named, require_same_city
+from tripshed.core.extents import InputPoints, named, require_same_city
 from tripshed.districts.activities import ACTIVITIES, HOME, UNMAPPED, WORK, map_categories
 from tripshed.districts.findings import CheckinSummary, PurposeTest
 from tripshed.districts.grid import OFF_GRID, Grid, positions
@@ -96,7 +96,7 @@ class LabelledCheckins:
         """Map the categories, and place the check-ins on the grid."""
         name = named("the check-ins", checkins)
         lon, lat = checkins["lon"].to_numpy(), checkins["lat"].to_numpy()
-        require_same_city(Place(name, lon, lat), Place("the trips", *trips.origins))
+        require_same_city(InputPoints(name, lon, lat), InputPoints("the trips", *trips.origins))
         activity = map_categories(checkins["category"], categories)
         cell = grid.keys_at(lon, lat)
         unmapped = checkins["category"][activity == UNMAPPED].dropna().astype(str).str.strip()

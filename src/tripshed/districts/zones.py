@@ -11,7 +11,7 @@ from scipy import sparse
 
 from tripshed.core.arrays import Floats, Ints, Shapes
 from tripshed.core.errors import InputError
-from tripshed.core.places import Place
+from tripshed.core.extents import InputPoints
 from tripshed.core.projection import Projection
 from tripshed.core.workers import Workers
 from tripshed.districts.flows import BinnedTrips, TripWeights
@@ -195,7 +195,7 @@ def at_stations(trips: Trips) -> CoarseEnds | None:
 def zone_at(polygons: Shapes, projection: Projection, lon: Floats, lat: Floats) -> Ints:
     """Return the polygon that each point lies in or near, or -1. Equal points are located once."""
     point, distinct = pd.factorize(lon + 1j * lat)
-    places = Place("the points", distinct.real.copy(), distinct.imag.copy())
+    places = InputPoints("the points", distinct.real.copy(), distinct.imag.copy())
     rows = zones_at(places, polygons, projection, MAX_SNAP_M, Workers(quiet=True))
     return np.asarray(np.append(rows, OFF_GRID)[point])
 

@@ -12,7 +12,7 @@ import numpy as np
 
 from tripshed.core.arrays import Floats, Ints
 from tripshed.core.errors import UnsuitableTripsError
-from tripshed.core.places import require_same_city
+from tripshed.core.extents import require_same_city
 from tripshed.core.progress import log
 from tripshed.core.workers import Workers
 from tripshed.matching.candidates import RoadGrid

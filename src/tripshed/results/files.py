@@ -14,8 +14,7 @@ import pyarrow as pa
 import pyarrow.csv
 
 from tripshed.core.errors import InputError, OutputError
-from tripshed.core.findings import Summary
-from tripshed.core.packed import PackedLayer
+from tripshed.core.findings import PackedLayer, Summary
 from tripshed.core.sources import FileName
 from tripshed.results.atomic import SUMMARY, check_writable, whole_file
 from tripshed.trips.store import is_trips_file, write_trips

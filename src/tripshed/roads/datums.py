@@ -14,7 +14,7 @@ import numpy as np
 
 from tripshed.core.arrays import Bools, Floats, slices
 from tripshed.core.errors import InputError
-from tripshed.core.places import Place
+from tripshed.core.extents import InputPoints
 from tripshed.core.projection import Projection
 from tripshed.roads.snapping import EdgeTree, nearest_lines
 
@@ -101,7 +101,9 @@ def _bd09_offset(lon: Floats, lat: Floats) -> tuple[Floats, Floats]:
     return x * stretch - y * turn + 0.0065, y * stretch + x * turn + 0.006
 
 
-def require_same_datum(ends: Place, roads: EdgeTree, projection: Projection, name: str) -> None:
+def require_same_datum(
+    ends: InputPoints, roads: EdgeTree, projection: Projection, name: str
+) -> None:
     """Raise an `InputError` if a change of datum puts the trip ends clearly closer to the roads."""
     lon, lat = _distinct_spots(ends, projection)
     if not len(lon):
@@ -120,7 +122,7 @@ def require_same_datum(ends: Place, roads: EdgeTree, projection: Projection, nam
         raise InputError(_explain(*best, float(np.median(np.hypot(best_x - x, best_y - y))), name))
 
 
-def _distinct_spots(ends: Place, projection: Projection) -> tuple[Floats, Floats]:
+def _distinct_spots(ends: InputPoints, projection: Projection) -> tuple[Floats, Floats]:
     """Sample the ends in China, one to a spot, so that a taxi rank is one piece of evidence."""
     step = len(ends.lon) // _SAMPLE_ENDS + 1
     lon, lat = ends.lon[::step], ends.lat[::step]

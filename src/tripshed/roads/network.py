@@ -16,7 +16,7 @@ from scipy.sparse.csgraph import connected_components
 
 from tripshed.core.arrays import Floats, Ints, Shapes, slices
 from tripshed.core.errors import InputError
-from tripshed.core.places import Place, require_same_city
+from tripshed.core.extents import InputPoints, require_same_city
 from tripshed.core.progress import log
 from tripshed.core.projection import WGS84, Projection
 from tripshed.core.workers import Workers
@@ -123,11 +123,13 @@ class Network(ABC):
         return f"the {self.noun} in {self.account['source']}"
 
     @property
-    def place(self) -> Place:
+    def place(self) -> InputPoints:
         """The middles of the segments in WGS84, under that name."""
-        return Place(self.name, *self.projection.to_degrees(*self.centres))
+        return InputPoints(self.name, *self.projection.to_degrees(*self.centres))
 
-    def _require_matched(self, ends: Place, rows: Ints, trips: Trips, max_snap_m: float) -> None:
+    def _require_matched(
+        self, ends: InputPoints, rows: Ints, trips: Trips, max_snap_m: float
+    ) -> None:
         share = matched_share(rows, trips)
         if share >= MIN_MATCHED_SHARE:
             return
@@ -142,10 +144,10 @@ class Network(ABC):
         )
 
 
-def trip_ends(trips: Trips) -> Place:
+def trip_ends(trips: Trips) -> InputPoints:
     """Return all origins, then all destinations."""
     lon, lat = map(np.concatenate, zip(trips.origins, trips.destinations, strict=True))
-    return Place("the trips", lon, lat)
+    return InputPoints("the trips", lon, lat)
 
 
 def between_zones(trips: Trips) -> bool:
@@ -159,7 +161,9 @@ def matched_share(rows: Ints, trips: Trips) -> float:
     return float(counts[rows >= 0].sum() / counts.sum()) if counts.any() else 1.0
 
 
-def match_ends(task: Callable[..., Ints], ends: Place, workers: Workers, *shared: Any) -> Ints:
+def match_ends(
+    task: Callable[..., Ints], ends: InputPoints, workers: Workers, *shared: Any
+) -> Ints:
     """Join up `task(*shared, (lon, lat))` over blocks of the ends."""
     blocks = [(ends.lon[rows], ends.lat[rows]) for rows in slices(len(ends.lon), _ENDS_PER_TASK)]
     return np.concatenate([np.empty(0, np.int64), *workers.map(task, blocks, *shared)])

@@ -14,7 +14,7 @@ from scipy.spatial import KDTree
 from tripshed.core.antimeridian import longitudes_near, shapes_near
 from tripshed.core.arrays import Floats, Ints, Shapes
 from tripshed.core.errors import InputError
-from tripshed.core.places import Place
+from tripshed.core.extents import InputPoints
 from tripshed.core.polygons import polygons_at
 from tripshed.core.projection import WGS84, Projection
 from tripshed.core.workers import Workers
@@ -123,7 +123,7 @@ class Zones(Network):
 
 
 def zones_at(
-    ends: Place, polygons: Shapes, projection: Projection, max_snap_m: float, workers: Workers
+    ends: InputPoints, polygons: Shapes, projection: Projection, max_snap_m: float, workers: Workers
 ) -> Ints:
     """Return the smallest WGS84 polygon that holds each end, the nearest in reach, or else -1."""
     parts, zone = shapely.get_parts(polygons, return_index=True)

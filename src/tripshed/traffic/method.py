@@ -9,7 +9,7 @@ import pandas as pd
 
 from tripshed.core.arrays import Floats
 from tripshed.core.errors import InputError, UnsuitableTripsError
-from tripshed.core.packed import PackedLayer
+from tripshed.core.findings import PackedLayer
 from tripshed.core.workers import Workers
 from tripshed.matching.matches import Matches
 from tripshed.matching.method import match_in_batches

@@ -55,7 +55,7 @@ def trip_weight_in(summary: Mapping[str, Any]) -> float:
 
 
 def _require_alike(sources: Mapping[str, Trips]) -> None:
-    from tripshed.core.places import Place, require_same_city
+    from tripshed.core.extents import InputPoints, require_same_city
 
     placed = [name for name, trips in sources.items() if trips.has_coordinates]
     for name, trips in sources.items():
@@ -66,7 +66,7 @@ def _require_alike(sources: Mapping[str, Trips]) -> None:
                 f"{placed[0]} has coordinates, and {name} only zones or stations. Give their "
                 "points or polygons with --stations."
             )
-    places = [Place(f"the source {name}", *sources[name].origins) for name in placed]
+    places = [InputPoints(f"the source {name}", *sources[name].origins) for name in placed]
     for other in places[1:]:
         require_same_city(places[0], other)
     timed = {name: trips for name, trips in sources.items() if trips.table["start"].notna().any()}

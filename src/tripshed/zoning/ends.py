@@ -11,7 +11,7 @@ import shapely
 from tripshed.communities.flows import Flows, draw_sample, infer_trip_weight
 from tripshed.core.antimeridian import longitudes_near, shapes_near
 from tripshed.core.arrays import Bools, Floats, Ints, Shapes
-from tripshed.core.places import Place
+from tripshed.core.extents import InputPoints
 from tripshed.core.polygons import polygons_at
 from tripshed.core.projection import Projection
 from tripshed.core.workers import Workers
@@ -31,7 +31,7 @@ class Ends(NamedTuple):
         unit: The row of `units` at each end, or -1.
     """
 
-    place: Place
+    place: InputPoints
     projection: Projection
     units: Shapes | None = None
     unit: Ints | None = None
@@ -45,7 +45,7 @@ class Ends(NamedTuple):
         polygons = zones.segments.geometry.to_numpy()
         lon, lat = (np.append(axis, np.nan)[unit] for axis in zones.middles())
         units = shapely.make_valid(in_metres(polygons, zones.projection), method="structure")
-        return cls(Place("the trips", lon, lat), zones.projection, units, unit)
+        return cls(InputPoints("the trips", lon, lat), zones.projection, units, unit)
 
     @property
     def rows(self) -> int:

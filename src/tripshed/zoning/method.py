@@ -12,7 +12,7 @@ import shapely
 from tripshed.communities.flows import Flows
 from tripshed.core.arrays import Bools, Floats, Ints, Shapes
 from tripshed.core.errors import InputError
-from tripshed.core.places import Place, require_same_city
+from tripshed.core.extents import InputPoints, require_same_city
 from tripshed.core.projection import WGS84
 from tripshed.core.words import listed
 from tripshed.core.workers import Workers
@@ -101,7 +101,7 @@ def _inside(name: str, zoning: Zoning, trips: Trips, ends: Ends) -> Bools:
     inside: Bools = (zoning.labels >= 0).reshape(2, -1).all(axis=0) & (trips.counts > 0)
     if not inside.any():
         corners = shapely.get_coordinates(zoning.polygons).T
-        require_same_city(ends.place, Place(f"the zoning {name}", *corners))
+        require_same_city(ends.place, InputPoints(f"the zoning {name}", *corners))
         raise InputError(f"No trip has both ends in the zoning {name}. Check --crs and --datum.")
     return inside
 

@@ -16,7 +16,7 @@ from tripshed.core.errors import InputError
 _MARGIN_DEGREES = 0.1
 
 
-class Place(NamedTuple):
+class InputPoints(NamedTuple):
     """The WGS84 points of an input, and its name in a message: "the plan in plan.shp"."""
 
     name: str
@@ -24,7 +24,7 @@ class Place(NamedTuple):
     lat: Floats
 
 
-def require_same_city(one: Place, other: Place) -> None:
+def require_same_city(one: InputPoints, other: InputPoints) -> None:
     """Raise an `InputError` that names the likely cause if two inputs lie far apart."""
     here, there = _extent(one), _extent(other)
     if here is None or there is None:
@@ -49,7 +49,7 @@ def require_same_city(one: Place, other: Place) -> None:
     )
 
 
-def _extent(place: Place) -> Floats | None:
+def _extent(place: InputPoints) -> Floats | None:
     """Return the low, middle and high longitude, then latitude, leaving out stray points."""
     points = np.array([place.lon, place.lat], np.float64)
     points = points[:, np.isfinite(points).all(axis=0)]
@@ -70,6 +70,6 @@ def named(role: str, table: pd.DataFrame) -> str:
     return f"{role} in {source}" if source else role
 
 
-def place_of(role: str, layer: gpd.GeoDataFrame) -> Place:
+def points_of(role: str, layer: gpd.GeoDataFrame) -> InputPoints:
     """Return where a WGS84 layer lies."""
-    return Place(named(role, layer), *shapely.get_coordinates(layer.geometry.to_numpy()).T)
+    return InputPoints(named(role, layer), *shapely.get_coordinates(layer.geometry.to_numpy()).T)
