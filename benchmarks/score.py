@@ -12,7 +12,7 @@ from sklearn.cluster import KMeans
 import tripshed as ts
 from benchmarks.harness import SAN_FRANCISCO, main, san_francisco_trips, side_by_side, table
 from tripshed.datasets import structureless
-from tripshed.evidence.chance import modularity_terms
+from tripshed.evidence.flows import modularity_terms
 from tripshed.zoning.kmeans import fit_kmeans, nearest_centres
 
 

@@ -19,7 +19,7 @@ import tripshed as ts
 from benchmarks import harness
 from benchmarks.harness import SAN_FRANCISCO, table
 from tripshed.core.polygons import locate
-from tripshed.evidence.chance import modularity_terms
+from tripshed.evidence.flows import modularity_terms
 from tripshed.roads.network import in_metres
 from tripshed.zoning.kmeans import fit_kmeans, nearest_centres
 

@@ -5,8 +5,7 @@ from hypothesis import given
 
 from tests.communities.cases import networks
 from tripshed.communities.describe import community_scores
-from tripshed.communities.flows import Flows, modularity
-from tripshed.evidence.chance import chance_variance
+from tripshed.evidence.flows import Flows, chance_variance, modularity
 
 
 def test_a_trip_within_one_segment_counts():

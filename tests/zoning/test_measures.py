@@ -7,9 +7,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sklearn.cluster import KMeans
 
-from tripshed.communities.flows import Flows
 from tripshed.core.polygons import polygons_at
-from tripshed.evidence.chance import modularity_terms
+from tripshed.evidence.flows import Flows, modularity_terms
 from tripshed.zoning.kmeans import fit_kmeans, nearest_centres
 from tripshed.zoning.measures import measure, modularity_lead, summed
 

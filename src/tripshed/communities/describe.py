@@ -20,7 +20,6 @@ from tripshed.communities.findings import (
     half_columns,
     level_column,
 )
-from tripshed.communities.flows import Flows, modularity
 from tripshed.communities.graph import carry
 from tripshed.communities.hierarchy import Level, TopLevel
 from tripshed.communities.network import FlowNetwork
@@ -29,6 +28,7 @@ from tripshed.communities.outlines import outline_layer
 from tripshed.core.antimeridian import shapes_near
 from tripshed.core.arrays import Floats, Ints, ratio, whole_if_possible
 from tripshed.core.partitions import mean_nmi, rank_by_size
+from tripshed.evidence.flows import Flows, modularity
 from tripshed.evidence.structure import StructureScores, judge
 from tripshed.places.gazetteer import Gazetteer
 from tripshed.roads.network import Network, between_zones, in_metres

@@ -12,7 +12,6 @@ import shapely
 from tripshed.communities.blocks import Blocks
 from tripshed.communities.consensus import confidence
 from tripshed.communities.exact import ExactSearch, require_balanced
-from tripshed.communities.flows import Flows
 from tripshed.communities.graph import (
     Edges,
     carry,
@@ -33,6 +32,7 @@ from tripshed.core.arrays import Floats, Ints, Shapes
 from tripshed.core.errors import UnsuitableTripsError
 from tripshed.core.partitions import rank_by_size
 from tripshed.core.workers import Workers
+from tripshed.evidence.flows import Flows
 from tripshed.roads.network import Network, in_metres
 
 _RUNS_MENDED = 8

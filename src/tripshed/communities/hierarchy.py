@@ -21,8 +21,8 @@ from tripshed.communities.search import Search, absorb, absorb_small, quality, r
 from tripshed.core.arrays import Bools, Floats, Ints
 from tripshed.core.partitions import mean_nmi, rank_by_size
 from tripshed.core.workers import Workers
-from tripshed.evidence.chance import chance_variance, modularity_terms
 from tripshed.evidence.crossings import all_crossings
+from tripshed.evidence.flows import chance_variance, modularity_terms
 from tripshed.evidence.structure import KEEPS_TRIPS
 
 # The size of network up to which the boundary cost and the number of patches need no correction.

@@ -12,7 +12,6 @@ from tripshed.communities.curve import curve
 from tripshed.communities.describe import describe
 from tripshed.communities.drawing import BlockMap, Drawing
 from tripshed.communities.findings import Communities
-from tripshed.communities.flows import Flows, infer_trip_weight
 from tripshed.communities.hierarchy import sweep
 from tripshed.communities.names import name_communities
 from tripshed.communities.network import FlowNetwork
@@ -22,6 +21,7 @@ from tripshed.core.arrays import Floats
 from tripshed.core.errors import UnsuitableTripsError
 from tripshed.core.extents import InputPoints, points_of, require_same_city
 from tripshed.core.workers import Workers
+from tripshed.evidence.flows import Flows, infer_trip_weight
 from tripshed.places.gazetteer import Gazetteer
 from tripshed.roads.network import Network, between_zones, in_metres, trip_ends
 from tripshed.roads.roads import Roads

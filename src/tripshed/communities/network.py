@@ -10,12 +10,12 @@ from scipy import sparse
 from scipy.sparse.csgraph import minimum_spanning_tree
 from scipy.spatial import KDTree
 
-from tripshed.communities.flows import Flows, draw_sample, infer_trip_weight, modularity
 from tripshed.communities.graph import Edges, Graph, Matrix, components
 from tripshed.communities.options import SCMinerOptions
 from tripshed.core.arrays import Floats, Ints
 from tripshed.core.errors import InputError, UnsuitableTripsError
-from tripshed.evidence.gravity import DRAWS, MAX_TRIPS, GravityModel, Zoning
+from tripshed.evidence.flows import Flows, draw_sample, infer_trip_weight, modularity
+from tripshed.evidence.gravity import DRAWS, MAX_TRIPS, GravityModel, ZonedTrips
 from tripshed.evidence.structure import FAIR_BORDERS
 
 # In a grid a segment meets 6 others, and 16 reaches about a block beyond them.
@@ -151,11 +151,11 @@ class FlowNetwork:
         """Return Q."""
         return modularity(self.flows, labels)
 
-    def zoning(self, labels: Ints) -> Zoning:
+    def zoning(self, labels: Ints) -> ZonedTrips:
         """Return the gravity model, with the community at each end of each flow."""
         return self.gravity.zoning(labels[self.flows.origin], labels[self.flows.dest])
 
-    def unseen_zonings(self, fits: Sequence[Ints]) -> list[Zoning]:
+    def unseen_zonings(self, fits: Sequence[Ints]) -> list[ZonedTrips]:
         """Label each half of the trips by the communities that were fitted to the other half."""
         return [half.zoning(labels) for half, labels in zip(self.halves, fits[::-1], strict=True)]
 

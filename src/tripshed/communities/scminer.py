@@ -8,7 +8,6 @@ from numpy.typing import ArrayLike
 from scipy import sparse
 
 from tripshed.communities.exact import require_balanced, require_possible
-from tripshed.communities.flows import Flows
 from tripshed.communities.graph import Matrix
 from tripshed.communities.hierarchy import Hierarchy, find_top_level, split_recursively
 from tripshed.communities.network import FlowNetwork
@@ -17,6 +16,7 @@ from tripshed.core.arrays import Floats, Ints
 from tripshed.core.errors import InputError
 from tripshed.core.estimator import Estimator, parameters
 from tripshed.core.options import ThreadOptions
+from tripshed.evidence.flows import Flows
 
 _SYMMETRY_TOLERANCE = 1e-6
 

@@ -16,7 +16,7 @@ from tripshed.districts.grid import SQUARES, STATIONS, ZONES, project
 from tripshed.districts.resampling import ABSENT, counterparts, halves_of
 from tripshed.districts.zones import ZoneGrid
 from tripshed.evidence.crossings import all_crossings
-from tripshed.evidence.gravity import GravityModel, Zoning
+from tripshed.evidence.gravity import GravityModel, ZonedTrips
 from tripshed.evidence.structure import StructureScores, judge, judge_drawn_borders
 from tripshed.places.cities import city_at
 from tripshed.places.gazetteer import Gazetteer
@@ -47,7 +47,7 @@ class _HeldBack(NamedTuple):
         models = workers.map(_fit_model, halves, *_ends_m(fit, trips, rows), seed)
         return cls(models, cells.origin[rows], cells.destination[rows])
 
-    def zonings(self, *halves: Ints) -> list[Zoning]:
+    def zonings(self, *halves: Ints) -> list[ZonedTrips]:
         """Label each half of the trips by the districts that the other half gives."""
         return [
             model.zoning(labels[self.origin] - 1, labels[self.destination] - 1)

@@ -6,7 +6,7 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 
 from tripshed.core.arrays import Floats, Ints, ratio
-from tripshed.evidence.gravity import Zoning
+from tripshed.evidence.gravity import ZonedTrips
 
 # The expected number is itself a mean of a few draws, which are not quite independent.
 _VARIANCE_WITH_DRAWS = 1.25
@@ -38,7 +38,7 @@ class Crossings(NamedTuple):
         return ratio(np.sqrt(self.variance), self.expected, 0.0)
 
 
-def all_crossings(zonings: Sequence[Zoning]) -> Crossings:
+def all_crossings(zonings: Sequence[ZonedTrips]) -> Crossings:
     """Count the trips between any two zones as those of one border, summed over the zonings."""
 
     def count(origin: Ints, dest: Ints, trips: Floats) -> Floats:
@@ -47,7 +47,7 @@ def all_crossings(zonings: Sequence[Zoning]) -> Crossings:
     return _summed(zonings, count, _TOTAL_ERROR)
 
 
-def border_crossings(pairs: Ints, zonings: Sequence[Zoning]) -> Crossings:
+def border_crossings(pairs: Ints, zonings: Sequence[ZonedTrips]) -> Crossings:
     """Count the trips either way between each pair of zones, summed over the zonings."""
     keys, border = np.unique(_pair_keys(*pairs.astype(np.int64).T), return_inverse=True)
 
@@ -70,13 +70,13 @@ def _pair_keys(one: Ints, other: Ints) -> Ints:
     return np.asarray(np.minimum(one, other) << 32 | np.maximum(one, other))
 
 
-def _summed(zonings: Sequence[Zoning], count: _Counter, error_of_centres: float) -> Crossings:
+def _summed(zonings: Sequence[ZonedTrips], count: _Counter, error_of_centres: float) -> Crossings:
     totals = np.sum([_crossings(zoning, count) for zoning in zonings], axis=0)
     observed, expected, sampling, coarse = totals
     return Crossings(observed, expected, sampling + np.square(error_of_centres * coarse))
 
 
-def _crossings(zoning: Zoning, count: _Counter) -> tuple[Floats, Floats, Floats, Floats]:
+def _crossings(zoning: ZonedTrips, count: _Counter) -> tuple[Floats, Floats, Floats, Floats]:
     """Return the crossings, those expected, the sampling variance and their summed coarseness."""
     model = zoning.model
     origin, dest, trips = labelled(zoning.origin, zoning.dest, model.weights)

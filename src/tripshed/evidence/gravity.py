@@ -88,12 +88,12 @@ class GravityModel:
         """The observed trips that each trip of the sample stands for."""
         return float(self.weights.sum() / max(len(self.origin_rows), 1))
 
-    def zoning(self, origin_labels: Ints, dest_labels: Ints) -> "Zoning":
+    def zoning(self, origin_labels: Ints, dest_labels: Ints) -> "ZonedTrips":
         """Label both ends of each row with a zone. A negative label is no zone."""
-        return Zoning(self, origin_labels.astype(np.int64), dest_labels.astype(np.int64))
+        return ZonedTrips(self, origin_labels.astype(np.int64), dest_labels.astype(np.int64))
 
 
-class Zoning(NamedTuple):
+class ZonedTrips(NamedTuple):
     """A gravity model, with the zone at the origin and the destination of each of its rows."""
 
     model: GravityModel

@@ -8,9 +8,9 @@ import pandas as pd
 from typing_extensions import TypedDict
 
 from tripshed.core.arrays import Ints
-from tripshed.evidence.chance import chance_variance, modularity_terms
 from tripshed.evidence.crossings import Crossings, all_crossings, border_crossings, labelled
-from tripshed.evidence.gravity import Zoning
+from tripshed.evidence.flows import chance_variance, modularity_terms
+from tripshed.evidence.gravity import ZonedTrips
 
 Structure: TypeAlias = Literal["none", "distance", "borders"]
 Grade: TypeAlias = Literal["none", "weak", "fair", "solid"]
@@ -74,7 +74,7 @@ class Verdict(NamedTuple):
         }
 
 
-def judge(*zonings: Zoning) -> Verdict:
+def judge(*zonings: ZonedTrips) -> Verdict:
     """Say what a zoning holds, given trips that it was not fitted to.
 
     For a fitted zoning, give each half of the trips with the labels of a fit to the other half.
@@ -94,7 +94,7 @@ def judge(*zonings: Zoning) -> Verdict:
     return Verdict(structure, grade, beyond, low, high, modularity)
 
 
-def judge_borders(pairs: Ints, *zonings: Zoning) -> pd.DataFrame:
+def judge_borders(pairs: Ints, *zonings: ZonedTrips) -> pd.DataFrame:
     """Test the trips between each pair of zones, which are a row of two labels.
 
     Returns:
@@ -109,7 +109,7 @@ def judge_borders(pairs: Ints, *zonings: Zoning) -> pd.DataFrame:
 
 
 def judge_drawn_borders(
-    pairs: Ints, drawn: list[Zoning], unseen: list[Zoning], trip_weight: float
+    pairs: Ints, drawn: list[ZonedTrips], unseen: list[ZonedTrips], trip_weight: float
 ) -> pd.DataFrame:
     """Count the crossings of each border as `drawn`, and test it as drawn without those trips.
 

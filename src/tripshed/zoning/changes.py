@@ -12,9 +12,8 @@ from typing import NamedTuple
 import numpy as np
 import shapely
 
-from tripshed.communities.flows import Flows
 from tripshed.core.arrays import Bools, Floats, Ints, Shapes
-from tripshed.evidence.chance import chance_variance, end_shares, modularity_terms
+from tripshed.evidence.flows import Flows, chance_variance, end_shares, modularity_terms
 from tripshed.evidence.structure import ERRORS_IN_INTERVAL, KEEPS_TRIPS
 from tripshed.roads.zones import MAX_GAP_M
 from tripshed.zoning.ends import ScoredTrips

@@ -8,10 +8,10 @@ import numpy as np
 import pandas as pd
 import shapely
 
-from tripshed.communities.flows import Flows
 from tripshed.core.arrays import Bools, Floats, Ints, Shapes, ratio, whole_if_possible
 from tripshed.core.projection import WGS84, Projection
 from tripshed.core.words import counted
+from tripshed.evidence.flows import Flows
 from tripshed.places.gazetteer import Gazetteer
 from tripshed.places.groups import compass
 from tripshed.trips.trips import Trips

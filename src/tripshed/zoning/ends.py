@@ -8,13 +8,13 @@ import numpy as np
 import pandas as pd
 import shapely
 
-from tripshed.communities.flows import Flows, draw_sample, infer_trip_weight
 from tripshed.core.antimeridian import longitudes_near, shapes_near
 from tripshed.core.arrays import Bools, Floats, Ints, Shapes
 from tripshed.core.extents import InputPoints
 from tripshed.core.polygons import polygons_at
 from tripshed.core.projection import Projection
 from tripshed.core.workers import Workers
+from tripshed.evidence.flows import Flows, draw_sample, infer_trip_weight
 from tripshed.roads.network import in_metres, trip_ends
 from tripshed.roads.zones import Zones
 from tripshed.trips.trips import Trips

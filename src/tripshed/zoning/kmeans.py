@@ -6,7 +6,7 @@ import shapely
 
 from tripshed.core.arrays import Floats, Ints, Shapes
 from tripshed.core.kernels import kernel
-from tripshed.evidence.chance import modularity_terms
+from tripshed.evidence.flows import modularity_terms
 
 _MAX_ROWS = 100_000
 _MAX_ROUNDS = 100

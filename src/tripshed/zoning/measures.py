@@ -9,9 +9,8 @@ from typing import NamedTuple
 import numpy as np
 import shapely
 
-from tripshed.communities.flows import Flows
 from tripshed.core.arrays import Floats, Shapes, ratio
-from tripshed.evidence.chance import end_shares, modularity_terms
+from tripshed.evidence.flows import Flows, end_shares, modularity_terms
 from tripshed.evidence.structure import ERRORS_IN_INTERVAL
 
 

@@ -9,13 +9,13 @@ import numpy as np
 import pandas as pd
 import shapely
 
-from tripshed.communities.flows import Flows
 from tripshed.core.arrays import Bools, Floats, Ints, Shapes
 from tripshed.core.errors import InputError
 from tripshed.core.extents import InputPoints, require_same_city
 from tripshed.core.projection import WGS84
 from tripshed.core.words import listed
 from tripshed.core.workers import Workers
+from tripshed.evidence.flows import Flows
 from tripshed.evidence.gravity import GravityModel
 from tripshed.evidence.structure import judge
 from tripshed.places.gazetteer import Gazetteer

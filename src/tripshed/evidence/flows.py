@@ -1,13 +1,11 @@
-"""Weighted trips between vertices, the sample that they stand for, and their modularity."""
+"""Weighted trips between vertices or zones: their modularity, and their two random halves."""
 
 from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
 
-from tripshed.communities.graph import Matrix, sum_by
 from tripshed.core.arrays import Bools, Floats, Ints
-from tripshed.evidence.chance import modularity_terms
 
 # Fewer counts than this can share a divisor by accident.
 _MIN_COUNTS_FOR_DIVISOR = 100
@@ -29,13 +27,16 @@ class Flows(NamedTuple):
 
     def strength(self, vertices: int) -> Floats:
         """Return the trip ends at each vertex."""
-        return sum_by(self.origin, self.trips, vertices) + sum_by(self.dest, self.trips, vertices)
+        sent, received = (
+            np.bincount(end, self.trips, vertices) for end in (self.origin, self.dest)
+        )
+        return np.asarray(sent + received, np.float64)
 
     def between(self, labels: Ints) -> "Flows":
         """Return the same trips between the communities of their ends."""
         return Flows(labels[self.origin], labels[self.dest], self.trips)
 
-    def matrix(self, vertices: int) -> Matrix:
+    def matrix(self, vertices: int) -> sparse.csr_array:
         """Return the trips from each vertex to each, in that direction."""
         pairs = self.origin, self.dest
         return sparse.csr_array((self.trips.astype(float), pairs), shape=(vertices, vertices))
@@ -109,3 +110,28 @@ def infer_trip_weight(flows: Flows, vertices: int) -> float:
 def modularity(flows: Flows, labels: Ints) -> float:
     """Return Q (Liu et al. 2022, equation 1), or 0 where there are no trips."""
     return float(modularity_terms(*flows.between(labels)).sum())
+
+
+def modularity_terms(origin: Ints, dest: Ints, trips: Floats | Ints, zones: int = 0) -> Floats:
+    """Return the share of all trips that each zone keeps, less what chance would give it.
+
+    `origin` and `dest` number the zones from 0. The result has at least `zones` terms.
+    """
+    shares = end_shares(origin, dest, trips, zones)
+    kept = np.bincount(origin, trips * (origin == dest), len(shares))
+    return np.asarray(kept / (trips.sum() or 1) - np.square(shares))
+
+
+def chance_variance(origin: Ints, dest: Ints, trips: Floats | Ints) -> float:
+    """Return the variance of modularity if a trip's destination had no tie to its origin."""
+    shares = end_shares(origin, dest, trips)
+    expected = np.square(shares).sum()
+    spread = expected + expected**2 - 2 * np.power(shares, 3).sum()
+    return float(max(spread, 0) / max(trips.sum(), 1))
+
+
+def end_shares(origin: Ints, dest: Ints, trips: Floats | Ints, zones: int = 0) -> Floats:
+    """Return each zone's share of the trip ends, for at least so many zones."""
+    zones = max(zones, origin.max(initial=0) + 1, dest.max(initial=0) + 1)
+    ends = np.bincount(origin, trips, zones) + np.bincount(dest, trips, zones)
+    return np.asarray(ends / (ends.sum() or 1))
