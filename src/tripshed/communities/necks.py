@@ -18,6 +18,7 @@ NECK_M = 150.0
 # narrower one every part behind a neck.
 _DISC_RADII_M = NECK_M / 2 + 2, NECK_M / 2 - 2
 _MOST_ROUNDS = 12
+_MOST_BLOCKS_EXAMINED, _BLOCKS_DEEP = 10_000, 15
 _WIDENING_ROUNDS = 3
 _LEAST_SHARE_WORTH_WIDENING = 0.03
 
@@ -72,9 +73,9 @@ class Necks:
         for turn in range(_MOST_ROUNDS + 1):
             stray, mended = np.zeros(len(labels), bool), labels.copy()
             for label in changed:
-                members = np.flatnonzero(labels == label)
+                members, open_ended = self._near_borders(labels == label)
                 mass = self.mass[members]
-                parts = _parts(self.blocks.shapes[members], mass)
+                parts = _parts(self.blocks.shapes[members], mass, open_ended)
                 necked[label] = parts.cut_off.any()
                 worthwhile = mass[parts.cut_off].sum() > _LEAST_SHARE_WORTH_WIDENING * mass.sum()
                 if widen and worthwhile and turn < _WIDENING_ROUNDS:
@@ -92,6 +93,19 @@ class Necks:
             changed = np.union1d(np.flatnonzero(necked), np.append(labels[moved], mended[moved]))
             labels = mended
         return Mended(labels, int(necked.sum()))
+
+    def _near_borders(self, inside: Bools) -> tuple[Ints, Bools]:
+        """Return the blocks of a community to examine, and which of them adjoin the others.
+
+        Outlining a whole region in every round would take minutes.
+        """
+        near = inside
+        if inside.sum() > _MOST_BLOCKS_EXAMINED:
+            near = ~inside
+            for _ in range(_BLOCKS_DEEP):
+                near |= self.blocks.border @ near > 0
+        members = np.flatnonzero(inside & near)
+        return members, (self.blocks.border @ (inside & ~near))[members] > 0
 
     def _given_away(self, labels: Ints, stray: Bools, piece: Ints) -> Ints:
         """Give each stray part to the neighbour that it shares most border with, if it has any."""
@@ -123,7 +137,7 @@ class Necks:
         return np.asarray(shapely.dwithin(line, self.blocks.shapes, _DISC_RADII_M[0] + 1))
 
 
-def _parts(shapes: Shapes, mass: Floats) -> _Parts:
+def _parts(shapes: Shapes, mass: Floats, open_ended: Bools) -> _Parts:
     outline = shapely.simplify(shapely.coverage_union_all(shapes), 1.0)
     tree = shapely.STRtree(shapes)
     main, cut_off, spur = np.zeros((3, len(shapes)), bool)
@@ -132,11 +146,11 @@ def _parts(shapes: Shapes, mass: Floats) -> _Parts:
         if shapely.is_empty(cores).all():
             break
         core, block = tree.query(cores, "intersects")
-        heaviest = sum_by(core, mass[block]).argmax()
+        kept = np.union1d(sum_by(core, mass[block]).argmax(), core[open_ended[block]])
         if not main.any():
             spur[:] = True
-            reach = shapely.buffer(cores[heaviest], NECK_M, quad_segs=2)
-            spur[tree.query(reach, "intersects")] = False
-        main[block[core == heaviest]] = cut_off[block[core != heaviest]] = True
+            reach = shapely.buffer(cores[kept], NECK_M, quad_segs=2)
+            spur[tree.query(reach, "intersects")[1]] = spur[open_ended] = False
+        main[block[np.isin(core, kept)]] = cut_off[block[~np.isin(core, kept)]] = True
     cut_off &= ~main
     return _Parts(main, cut_off, cut_off | spur)
