@@ -13,6 +13,7 @@ BENCHMARKS = (
     "traffic",
     "score",
     "communities",
+    "zones",
     "evidence",
     "evidence_patterns",
     "patterns",
