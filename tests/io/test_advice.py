@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 
 from tests.io.table_samples import assert_same, csv, fleet, read, trip_table, write
+from tripshed.api.inputs import Inputs
 from tripshed.core.errors import InputError
 from tripshed.io.inspection import inspect_file
 from tripshed.io.options import ReadOptions
@@ -104,6 +105,18 @@ def test_inspect_tells_the_kind_of_a_table_that_it_must_ask_about(tmp_path, cont
 def test_an_option_that_cannot_apply_is_noted(table, given, named):
     notes = [note for note in read(table, **given).account["notes"] if "no effect" in note]
     assert [named in note for note in notes] == [True]
+
+
+@pytest.mark.parametrize(
+    "given", [{"datum": "roads=gcj02"}, {"zone_id": "taz"}, {"checkin_columns": "lon=x"}]
+)
+def test_an_option_for_an_absent_input_is_noted(given):
+    assert "which was not given" in Inputs(fleet(), given).trips.account["notes"][-1]
+
+
+def test_timed_rows_with_no_coordinates_are_also_offered_zones(tmp_path):
+    table = pd.DataFrame({"time": trip_table()["start"], "a": list("pqrs"), "b": list("wxyz")})
+    assert "origin_zone" in refusal(write(tmp_path, table))
 
 
 def test_options_that_apply_are_not_noted():

@@ -3,7 +3,7 @@
 import math
 import os
 import re
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -11,13 +11,15 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from tripshed.api.command import reading_words
-from tripshed.api.options import INPUTS, declared_for, trip_read_options
+from tripshed.api.options import INPUTS, by_input, declared_for, trip_read_options
 from tripshed.core.errors import InputError, OptionError
+from tripshed.core.options import flag
+from tripshed.core.progress import log
 from tripshed.core.sources import is_path
 from tripshed.core.words import listed
 from tripshed.core.workers import Workers
 from tripshed.io.files import files_behind, paths_at
-from tripshed.io.options import ReadOptions
+from tripshed.io.options import PER_INPUT, ReadOptions
 from tripshed.io.sources import Setting
 from tripshed.io.trips import read_trips
 from tripshed.trips.calendar import items_in
@@ -75,7 +77,20 @@ class TripInputs:
         if isinstance(self.source, Trips):
             return trips
         words = reading_words(inputs, self.given)
-        return replace(trips, account=trips.account | {"read_with": words})
+        notes = [*trips.account.get("notes", []), *self._notes_on_absent_inputs(trips)]
+        return replace(trips, account=trips.account | {"read_with": words, "notes": notes})
+
+    def _notes_on_absent_inputs(self, trips: Trips) -> Iterator[str]:
+        """Name the options that describe an input that was not given."""
+        about = [
+            (name, role) for name in PER_INPUT for role in by_input(name, self.given.get(name))
+        ]
+        about += [("checkin_columns", "checkins")] + [("zone_id", "zones")] * trips.has_coordinates
+        for name, role in about:
+            absent = role not in ("trips", "zoning") and self.given.get(role) is None
+            if absent and self.given.get(name) is not None:
+                log.info("%s", note := f"{flag(name)} describes {flag(role)}, which was not given.")
+                yield note
 
     def _read(self, source: Any) -> Trips:
         reading = trip_read_options(self.given)

@@ -483,7 +483,7 @@ def _require_roles(match: Match) -> None:
     if {"lon", "lat"} & set(missing) and degrees:
         found += f" There are degrees in {listed(degrees)}."
     if kind == LOG and {"lon", "lat"} <= set(missing) and "status" not in match.positions:
-        found += f" If each row is a trip, name its {listed(ENDS)}."
+        found += f" If each row is a trip, name its {listed(ENDS)}, or its {listed(ZONES)}."
     elif missing == ["time"] and any("category" in roles_of(name) for name in match.names):
         found += " If these are places or check-ins, pass them as --checkins."
     if missing:
