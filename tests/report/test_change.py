@@ -81,17 +81,15 @@ def test_many_periods_name_the_step_that_changed():
 
 
 @pytest.mark.parametrize(
-    ("find", "options", "told"),
+    ("kind", "options", "told"),
     [
-        (ts.find_patterns, {"eps_max": 0.001, "min_pts_min": 20}, "No period has any patterns."),
-        (ts.find_districts, {"resamples": 0}, "Districts may or may not have changed"),
+        ("patterns", {"eps_max": 0.001, "min_pts_min": 20}, "No period has any patterns."),
+        ("districts", {"resamples": 0}, "Districts may or may not have changed"),
     ],
 )
-def test_what_cannot_be_judged_is_weak_and_still_makes_a_report(find, options, told, tmp_path):
+def test_what_cannot_be_judged_is_weak_and_still_makes_a_report(kind, options, told, tmp_path):
     trips = samples.city(0, trips=800).trips
-    comparison = ts.compare(
-        *(find(samples.sample(trips, lots), **options) for lots in ((0, 0.5), (0.5, 1)))
-    )
+    comparison = ts.over_time(trips, "0-12,12-24", kind, **options)
     (statement,) = statements(comparison)
     assert (statement.sentence[: len(told)], statement.trust) == (told, "weak")
     assert told in comparison.save(tmp_path / "out").read_text(encoding="utf-8")

@@ -217,7 +217,7 @@ def _changed_routes_map(found: Comparison, history: History, switch: Switch) -> 
             (FELL, f"Its share {words.moved(step, up=False)}"),
             (UNASSIGNED, f"No {words.change} beyond the noise"),
         ]
-        legends.append(Legend("", entries, "line", when))
+        legends.append(Legend(words.opening(step), entries, "line", when))
     panes = {"All routes": {_SIDE: _LEFT}, "The centre": {_SIDE: _RIGHT}}
     return _on_base(
         found,

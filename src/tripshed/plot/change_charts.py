@@ -1,6 +1,7 @@
 """Charts of a comparison: the alluvial diagram, differences against noise, and conformance."""
 
 import math
+import re
 import textwrap
 from collections.abc import Iterator, Sequence
 from typing import Any
@@ -29,7 +30,7 @@ _WIDTH = 1000.0
 _LETTER = 6.4
 
 _TOP, _GAP, _LINE = 38.0, 4.0, 13.0
-_MOST_GROUPS, _NAME_LETTERS, _FEWEST_LETTERS = 20, 34, 10
+_MOST_GROUPS, _NAME_LETTERS, _FEWEST_LETTERS = 20, 40, 10
 _MOST_BARS = 14
 _LEAST_RIBBON = 0.08
 _STRONG, _PALE = 0.75, 0.2
@@ -256,8 +257,10 @@ def _bar_names(history: History, bars: pd.DataFrame, half: float, room: float) -
 
 
 def _cut(title: str, letters: int) -> str:
-    """Shorten a title in the middle, since its end may be all that tells it from another."""
-    return title if len(title) <= letters else shortened(title, letters - 5) + title[-5:]
+    """Shorten a title, but keep the letter in brackets that tells it from others."""
+    name = re.sub(r" \([A-Z]+\)$", "", title)
+    letter = title.removeprefix(name)
+    return shortened(name, letters - len(letter)) + letter
 
 
 def _differences(history: History, rows: pd.DataFrame, height: float) -> Diagram:

@@ -103,7 +103,7 @@ def change_map(found: Comparison, history: StreetHistory) -> Map:
         fell, rose = (words.moved(step, up=up) for up in (False, True))
         ranges = f"{fell} by over 25%", fell, rose, f"{rose} by over 33%"
         entries = list(zip(_RATIOS.colours, ranges, strict=True))
-        legends.append(Legend("", entries, "line", {STEP: [step_name(step)]}))
+        legends.append(Legend(words.opening(step), entries, "line", {STEP: [step_name(step)]}))
         for measure, (option, form) in MEASURES.items():
             changed = history.changed(step, measure)
             changed = changed[changed["street_id"].isin(street_ids)]
