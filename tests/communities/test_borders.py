@@ -72,7 +72,7 @@ def test_the_search_beyond_distance_finds_no_barrier_where_there_is_none(grid):
 
 def test_a_level_takes_no_credit_for_the_barrier_above_it(grid):
     found = find(with_barrier(0.9), grid, resolution=0.3, **QUICK)
-    top, barrier, finer, _ = statements(public(found))
+    finer, barrier, top, _ = statements(public(found))
     assert (top.trust, barrier.trust, finer.trust) == ("solid", "solid", "weak")
     assert "could lie elsewhere" in finer.sentence
 

@@ -101,7 +101,7 @@ def statements(found: Communities) -> list[Statement]:
         return [Statement(NOT_DIVIDED.format(noun=noun), Trust.NONE, f"{unseen}.")]
     trips = trips_used(counts, f"on these {noun}")
     levels = _level_statements(found, noun, trips)
-    top = levels[1]
+    top = levels[min(levels)]
     assigned = found.segments.loc[found.segments["community"] > 0, "confidence"]
     label, busiest = _busiest(found, trips)
     firmness = Statement(
@@ -160,7 +160,7 @@ def section(found: Communities) -> Section:
 def _level_statements(found: Communities, noun: str, trips: str) -> dict[int, Statement]:
     """Return the statement on each level. That of the leading level has the figures."""
     if found.borders is None:
-        return {1: Statement(_formed(found, noun, trips), Trust.WEAK, _UNTESTED)}
+        return {found.lead_level: Statement(_formed(found, noun, trips), Trust.WEAK, _UNTESTED)}
     levels: dict[int, Statement] = {}
     for level, count in enumerate(found.levels["communities"], start=1):
         verb = "group" if level < found.lead_level else "divide"
