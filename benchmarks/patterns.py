@@ -16,7 +16,7 @@ from tests.patterns.planted import CORRIDORS, plant
 from tripshed.core.workers import Workers
 from tripshed.datasets.city import simulate_city
 from tripshed.datasets.options import CityOptions
-from tripshed.patterns.baselines import LIKE, SAMPLE
+from tripshed.patterns.baselines import LIKE
 from tripshed.patterns.distance import Metric, Weights, to_trajectories
 from tripshed.patterns.findings import Patterns
 from tripshed.patterns.method import find_patterns
@@ -28,7 +28,7 @@ from tripshed.trips.trips import Trips
 WORKERS = Workers(quiet=True)
 AIRPORT = shapely.box(-122.40, 37.605, -122.37, 37.63)
 INDICES = ["silhouette", "davies_bouldin", "calinski_harabasz"]
-MATRIX_TRIPS, PEER_TRIPS = 5000, 7000
+MATRIX_TRIPS, PEER_TRIPS, RIVAL_TRIPS = 5000, 7000, 5000
 SAMPLE_TRIPS, SHARED_TRIPS, SAMPLES = 30_000, 3000, 4
 # Numba reads these when it is imported, and then compiles for a laptop's processor.
 AVX2 = ("NUMBA_CPU_NAME=haswell", "NUMBA_CPU_FEATURES=+avx,+avx2,+fma,+bmi,+bmi2,+popcnt")
@@ -50,9 +50,9 @@ def usefulness() -> None:
 
 def stability() -> None:
     trips, own = _san_francisco(), SAMPLE_TRIPS - SHARED_TRIPS
-    shared, *others = np.split(
-        np.argsort(trips.random_keys(1)), SHARED_TRIPS + own * np.arange(SAMPLES + 1)
-    )
+    # The method's constants were chosen on the trips with the lowest of these keys.
+    unseen_first = np.argsort(trips.random_keys(1))[::-1]
+    shared, *others = np.split(unseen_first, SHARED_TRIPS + own * np.arange(SAMPLES + 1))
     labels, counts = [], []
     for rows in (np.sort(np.append(shared, each)) for each in others[:SAMPLES]):
         found = _find(trips.take(rows))
@@ -110,8 +110,10 @@ def streets() -> None:
 def planted() -> None:
     rows = []
     for share in (0.15, 0.4, 0.8):
-        city = simulate_city(CityOptions(corridor_share=share))
-        rows.append([f"Simulated city, {share:.0%} on corridors", _rand(city.trips, city.corridor)])
+        for seed in (0, 11):
+            city = simulate_city(CityOptions(corridor_share=share, seed=seed))
+            name = f"Simulated city {seed}, {share:.0%} on corridors"
+            rows.append([name, _rand(city.trips, city.corridor)])
     for noise in (50, 500, 4000):
         rows.append([f"Five corridors, {noise} random trips", _rand(*plant(CORRIDORS, noise))])
     harness.table("Planted corridors (target: 0.95 or more)", ["", "adjusted Rand"], rows)
@@ -127,13 +129,9 @@ def baselines() -> None:
         *INDICES,
         "repeatability",
     ]
-    for days in ("weekday", "weekend"):
-        table = _find(_sample(_san_francisco().select(days=days), SAMPLE), baselines=True).baselines
-        harness.table(
-            f"Like coverage, {days}s",
-            columns,
-            table.loc[table["comparison"] == LIKE, columns].to_numpy().tolist(),
-        )
+    table = _find(_sample(_san_francisco(), RIVAL_TRIPS), baselines=True).baselines
+    rows = table.loc[table["comparison"] == LIKE, columns].to_numpy().tolist()
+    harness.table("San Francisco, at like coverage", columns, rows)
 
 
 def kernel() -> None:

@@ -69,9 +69,19 @@ def test_other_planted_cities_are_recovered(corridors, noise):
     assert adjusted_rand_score(truth, find(trips).trips["pattern"]) >= 0.95
 
 
-def test_the_simulated_citys_corridors_are_recovered():
-    city = simulate_city(CityOptions(trips=5000))
-    assert adjusted_rand_score(city.corridor, find(city.trips).trips["pattern"]) >= 0.95
+@pytest.mark.parametrize(("trips", "share"), [(5000, 0.4), (20_000, 0.15)])
+def test_the_simulated_citys_corridors_are_recovered(trips, share):
+    city = simulate_city(CityOptions(trips=trips, corridor_share=share))
+    found = find(city.trips)
+    assert adjusted_rand_score(city.corridor, found.trips["pattern"]) >= 0.95
+    # No two that differ only in hour are joined, and no street of the other trips is added.
+    assert len(found.patterns) == city.corridor.max()
+
+
+@pytest.mark.parametrize(("spread_h", "weight"), [(0.5, 0.2), (20, 0.05)])
+def test_time_weighs_more_where_corridors_keep_to_their_hours(spread_h, weight):
+    trips, _ = plant([c._replace(spread_h=spread_h) for c in CORRIDORS[:2]], noise=1000)
+    assert find(trips).summary["parameters"]["time_weight"] == weight
 
 
 def test_each_pattern_is_described_as_planted(planted):
@@ -166,6 +176,7 @@ def test_a_sample_labels_every_trip_as_the_exact_search_does():
     sampled, exact = (find(trips, sample_trips=1500, exact=x, **WEIGHTS) for x in (False, True))
     assert sampled.summary["scores"]["searched_trips"] == pytest.approx(1500, abs=120)
     assert exact.summary["scores"]["searched_trips"] == 4000
+    assert [len(found.summary["notes"]) for found in (sampled, exact)] == [1, 0]
     assert adjusted_rand_score(sampled.trips["pattern"], exact.trips["pattern"]) >= 0.95
     assigned = assign_patterns(sampled, trips, Workers(quiet=True))
     assert np.array_equal(assigned["pattern"], sampled.trips["pattern"])

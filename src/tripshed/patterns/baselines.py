@@ -15,7 +15,7 @@ from tripshed.core.workers import Workers
 from tripshed.patterns.distance import Compared, Metric, distance_matrix
 from tripshed.patterns.neighbours import nearest_trajectories
 from tripshed.patterns.options import PatternOptions
-from tripshed.patterns.radii import choose_radii, least_peak, usual_min_pts
+from tripshed.patterns.radii import choose_radii, usual_min_pts
 from tripshed.patterns.scores import Scores
 from tripshed.patterns.tuning import for_sample, quick_labels
 
@@ -79,7 +79,7 @@ def _run_all(
 ) -> list[tuple[dict[str, object], Ints]]:
     """Return the scores and labels of each method's best setting, in each comparison."""
     grid = choose_radii(sample, metric, options)
-    labels = quick_labels(sample, metric, grid, options, least_peak(grid.min_pts_min, 1))
+    labels = quick_labels(sample, metric, grid, options)
     distances = distance_matrix(sample.trajectories, metric, workers)
     task = _Task(distances, float(np.mean(labels > 0)), options.seed)
 

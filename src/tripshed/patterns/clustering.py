@@ -12,7 +12,7 @@ import pandas as pd
 
 from tripshed.core.arrays import Floats, Ints, weighted_quantile
 from tripshed.core.workers import Workers
-from tripshed.patterns.distance import Compared, Metric, Weights, resample
+from tripshed.patterns.distance import Compared, Metric, resample
 from tripshed.patterns.fdbscan import (
     Cluster,
     RadiusGrid,
@@ -29,9 +29,8 @@ from tripshed.patterns.neighbours import TreeSearch
 from tripshed.patterns.sampling import Sample
 from tripshed.patterns.search import NONE, Band
 
-# A cluster sprawls when its cores lie, on average, more than this many radii or degrees apart.
+# A cluster sprawls when its cores lie, on average, more than this many radii apart.
 _SPRAWL_RADII = 1.3
-_SPRAWL_DEG = 25
 # A radius is at most this many times the one from which the cluster's densest core is a core.
 _WIDEST_RADII = 3.0
 # Nor is it over this many times the one from which this share of its cores are cores.
@@ -109,7 +108,7 @@ def find_cores(
         table = pd.DataFrame(columns=["row", "cluster", "membership", "count"], dtype=int)
         return Cores(metric, [], table, sample.trajectories)
     search = TreeSearch(sample.trajectories, metric, workers, sample.weights)
-    hierarchy = _Hierarchy(search, grid, connect_cores(search, grid), least_peak)
+    hierarchy = _Hierarchy(search, grid, connect_cores(search, grid, _WIDEST_RADII), least_peak)
     clusters = hierarchy.clusters(np.arange(len(search.rows)), len(grid.bands) - 1)
     cluster = numbered(clusters, len(search.rows))
     slots = np.flatnonzero(cluster != NONE)
@@ -150,14 +149,14 @@ class _Hierarchy:
         self._search, self._grid, self._groups, self._least_peak = search, grid, groups, least_peak
         self._first_level = np.sum([level == NONE for level in groups], axis=0)
 
-    def clusters(self, slots: Ints, level: int, *, compact: bool = False) -> list[Cluster]:
+    def clusters(self, slots: Ints, level: int) -> list[Cluster]:
         """Take each cluster at the widest level at which it is one route around one peak."""
         found = []
         for cluster in self._parts(slots, level):
-            is_compact = compact or level == 0 or not self._sprawls(cluster)
             at_peak = self._grid.bands[self._first_level[cluster.cores].min()]
-            if not is_compact or cluster.band.eps_max > _WIDEST_RADII * at_peak.eps_max:
-                found += self.clusters(cluster.cores, level - 1, compact=is_compact)
+            too_wide = cluster.band.eps_max > _WIDEST_RADII * at_peak.eps_max
+            if too_wide or (level > 0 and self._sprawls(cluster)):
+                found += self.clusters(cluster.cores, level - 1)
             elif self._peaks(cluster):
                 found += self._without_slack(cluster)
         return found
@@ -180,15 +179,11 @@ class _Hierarchy:
 
     def _sprawls(self, cluster: Cluster) -> bool:
         # Time is left out, since a pattern may well last all day.
-        space, _, direction = self._search.metric.weights
+        metric = self._search.metric
+        untimed = replace(metric, weights=metric.weights._replace(time=0))
         drawn = cluster.cores[resample(self._search.weights[cluster.cores])]
         some = self._search.trajectories[drawn[:: len(drawn) // _CORE_SAMPLE + 1]]
-        route, turn = (
-            replace(self._search.metric, weights=part).between(some, some).mean()
-            for part in (Weights(1, 0, 0), Weights(0, 0, 1))
-        )
-        loose = space * route + direction * turn > _SPRAWL_RADII * cluster.band.eps_max
-        return bool(loose or (direction > 0 and turn * 180 > _SPRAWL_DEG))
+        return bool(untimed.between(some, some).mean() > _SPRAWL_RADII * cluster.band.eps_max)
 
     def _peaks(self, cluster: Cluster) -> bool:
         if not self._least_peak:

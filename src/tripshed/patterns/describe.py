@@ -223,11 +223,12 @@ def _summarise(
             "shared": shared,
         },
         "scores": cast(PatternScores, known),
-        "notes": list(_notes(left_out, timed=compared.timed, ends_only=clustering.ends_only)),
+        "notes": list(_notes(left_out, compared, clustering)),
     }
 
 
-def _notes(left_out: float, *, timed: bool, ends_only: bool) -> Iterator[str]:
+def _notes(left_out: float, compared: Compared, clustering: Clustering) -> Iterator[str]:
+    timed, ends_only = compared.timed, clustering.ends_only
     if ends_only:
         yield "The trips have no paths, so patterns are desire lines: straight from end to end."
     if left_out:
@@ -235,6 +236,11 @@ def _notes(left_out: float, *, timed: bool, ends_only: bool) -> Iterator[str]:
         yield f"{left_out:,.10g} trips with {lacking}{' or no time' * timed} were left out."
     if not timed:
         yield "Trips were compared by route and direction, not by time."
+    if clustering.searched_trips < compared.observations.sum():
+        yield (
+            f"Patterns were found among a random {clustering.searched_trips:,} trips, and every "
+            "trip was then labelled. An exact search may add or drop lesser patterns."
+        )
 
 
 def count_records(start_hours: Floats, observations: Ints, *, ends_only: bool) -> Ints:

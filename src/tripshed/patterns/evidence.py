@@ -21,9 +21,9 @@ from tripshed.patterns.sampling import Sample
 
 # The overlap between a pattern's versions in two halves of the trips, for each grade.
 REPEATS = {"weak": 0.5, "fair": 0.65, "solid": 0.8}
-# A pattern holds this many times the trips of chance, by so many standard errors. Any street has
-# somewhat more trips than the blocks beside it, so more is asked of that comparison.
-LEAST_LIFT, _LEAST_SHARPNESS = 1.25, 2.0
+# A pattern holds this many times the trips of chance, by so many standard errors. On a grid, any
+# through street has two or three times the trips of the blocks beside it, so more is asked of that.
+LEAST_LIFT, _LEAST_SHARPNESS = 1.25, 3.0
 _LEAST_ERRORS, _SOLID_ERRORS = 4.0, 6.0
 
 # Where along a route trips are counted, as shares of its length.

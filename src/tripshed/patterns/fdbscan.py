@@ -132,11 +132,16 @@ class FuzzyDBSCAN(Estimator[_Parameters]):
         return degrees
 
 
-def connect_cores(search: NeighbourSearch, grid: RadiusGrid) -> list[Ints]:
-    """Return for each level the group of connected cores that each slot is in, or `NONE`."""
+def connect_cores(search: NeighbourSearch, grid: RadiusGrid, widest: float = np.inf) -> list[Ints]:
+    """Return for each level the group of connected cores that each slot is in, or `NONE`.
+
+    Groups are not told apart once the radius is over `widest` times the one at which their first
+    core appeared. Most of a search would go into proving that such groups do not touch.
+    """
     # With equal bounds a sample that just reaches MinPts is a core, as in DBSCAN.
     needed = float(min(np.nextafter(grid.min_pts_min, np.inf), grid.min_pts_max))
     first_level = search.densities(grid.bands, needed, np.arange(len(search.rows)))[:, 0]
+    limits = widest * np.array([band.eps_max for band in grid.bands])
 
     by_level: list[Ints] = []
     groups: Ints = np.full(len(first_level), NONE)
@@ -145,6 +150,8 @@ def connect_cores(search: NeighbourSearch, grid: RadiusGrid) -> list[Ints]:
         new = np.flatnonzero(first_level == level)
         groups = groups.copy()
         groups[new] = groups.max() + 1 + np.arange(len(new))
+        outgrown = np.isin(groups, groups[first_level < np.searchsorted(limits, band.eps_max)])
+        groups[outgrown] = groups[outgrown].max(initial=NONE)
         if (groups != NONE).any():
             groups = search.connect(band.eps_max, groups, new)
         by_level.append(groups.astype(np.int32))

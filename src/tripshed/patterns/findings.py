@@ -129,7 +129,8 @@ class Patterns(Findings):
         lengths: The same in steps of 1 km, with `from_km` and `to_km`.
         weightings: Each weighting tried on a sample: `space_weight`, `time_weight`,
             `direction_weight`, the `eps_min`, `eps_max`, `min_pts_min` and `min_pts_max` that it
-            was tried with, the score columns, and `chosen`.
+            was tried with, the score columns, and `chosen`. Unless one radius serves all patterns,
+            `contrast` decides: how many times wider a usual trip's radius is than a dense one's.
         neighbours: The neighbour-count curve. `share` of the trips have a density of `neighbours`
             or more at ε_min and ε_max, and are cores from the radius `core_eps_max` or less.
             `at_distance` is the paper's curve: the trips within 0.01 below the distance `share`.

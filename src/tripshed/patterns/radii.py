@@ -18,7 +18,7 @@ _RADII = 0.008 * 1.05 ** np.arange(74)
 # The standard errors by which a cluster's densest core must exceed MinPts, its density at the rim.
 _PEAK_ERRORS = 2.0
 
-_LEAST_EPS = 0.001
+LEAST_EPS = 0.001
 _SMALL_SAMPLE, _LARGE_SAMPLE = 500, 10_000
 _SHARES = np.arange(1, 101) / 100
 
@@ -43,7 +43,7 @@ class NeighbourCounts:
         rank = min(max(rank, 1), self._distances.shape[1] - 1)
         # Neighbours on the two sides of the band's middle make up for each other.
         middle = np.partition(self._distances, rank, axis=1)[:, rank].astype(float)
-        return np.asarray(np.clip(middle * 2 / (1 + eps_ratio), _LEAST_EPS, 1))
+        return np.asarray(np.clip(middle * 2 / (1 + eps_ratio), LEAST_EPS, 1))
 
     def at_distance(self) -> Floats:
         """Estimate how many trips lie at each distance from a trip, in steps of 0.01 up to 1."""
@@ -101,12 +101,12 @@ def usual_min_pts(trips: int) -> float:
     return round(max(50 * min(trips / 10_000, math.cbrt(trips / 10_000)), _FEWEST_PTS), 1)
 
 
-def least_peak(min_pts: float, unit: float, errors: float = _PEAK_ERRORS) -> float:
-    """Return the density that exceeds MinPts by so many standard errors of their difference.
+def least_peak(min_pts: float, unit: float) -> float:
+    """Return the density that exceeds MinPts by two standard errors of their difference.
 
     This solves (peak - MinPts)² = errors² · unit · (peak + MinPts), with `Sample.unit`.
     """
-    spread = errors**2 * unit
+    spread = _PEAK_ERRORS**2 * unit
     return min_pts + spread / 2 + math.sqrt(spread**2 / 4 + 2 * spread * min_pts)
 
 

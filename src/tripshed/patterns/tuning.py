@@ -1,5 +1,6 @@
-"""The choice of weights. Each weighting clusters one sample, and the best is kept."""
+"""The choice of weights. Each weighting is tried on one sample, and the best is kept."""
 
+import math
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -9,16 +10,17 @@ import pandas as pd
 from tripshed.core.arrays import Ints
 from tripshed.core.workers import Workers
 from tripshed.patterns.clustering import find_cores, label_trips
-from tripshed.patterns.distance import Compared, Metric
+from tripshed.patterns.distance import LENGTH, START, Compared, Metric
 from tripshed.patterns.fdbscan import RadiusGrid, own_labels
 from tripshed.patterns.options import PatternOptions
-from tripshed.patterns.radii import choose_radii, least_peak
+from tripshed.patterns.radii import LEAST_EPS, choose_radii, least_peak
 from tripshed.patterns.sampling import Sample
 from tripshed.patterns.scores import Scores
 
 _TUNING_TRIPS = 3000
-# Only clusters this far beyond chance count, or two periods of a city would get different weights.
-_CLEAR_ERRORS = 4.0
+# Contrast comes from the distances between so many probes and so many trips.
+_PROBES, _CONTRAST_TRIPS = 1000, 10_000
+_DENSEST_SHARE = 0.1
 
 
 class Tuned(NamedTuple):
@@ -35,7 +37,7 @@ def tune(
     """Choose the best of the candidate metrics, then its radii and MinPts.
 
     The paper takes the best silhouette. That is as high for a weighting that is blind to the
-    difference between two patterns, so by default the first that tells most apart is taken.
+    difference between two patterns, so by default the greatest contrast decides.
     """
     if options.one_radius and not options.eps:
         # 3.2: one radius serves every weighting.
@@ -44,12 +46,16 @@ def tune(
     sample = compared.single(compared.sample(_TUNING_TRIPS))
     for_trials = for_sample(options, len(sample.rows) / compared.counts.sum())
     trials = workers.map(_try, candidates, sample, for_trials)
-    merits = [scores.merit if options.eps else scores.patterns for _, scores in trials]
-    best = candidates[int(np.argmax(merits))]
     table = pd.DataFrame(
-        parameters(metric, grid) | scores.as_row() | {"chosen": metric is best}
+        parameters(metric, grid) | scores.as_row()
         for metric, (grid, scores) in zip(candidates, trials, strict=True)
     )
+    if options.eps:
+        merits = [scores.merit for _, scores in trials]
+    else:
+        table["contrast"] = merits = workers.map(_contrast, candidates, compared, options)
+    table["chosen"] = table.index == np.argmax(merits)
+    best = candidates[int(np.argmax(merits))]
     table = table.sort_values(["time_weight", "direction_weight"], ignore_index=True)
     return Tuned(best, choose_radii(compared, best, options), table)
 
@@ -64,7 +70,7 @@ def for_sample(options: PatternOptions, share: float) -> PatternOptions:
 
 
 def quick_labels(
-    compared: Compared, metric: Metric, grid: RadiusGrid, options: PatternOptions, peak: float
+    compared: Compared, metric: Metric, grid: RadiusGrid, options: PatternOptions
 ) -> Ints:
     """Cluster a small sample on one thread, without weighing the evidence."""
     workers = Workers(threads=1)
@@ -74,7 +80,7 @@ def quick_labels(
         grid,
         workers,
         weakest_tie=options.weakest_tie,
-        least_peak=peak * options.screened,
+        least_peak=least_peak(grid.min_pts_min, 1) * options.screened,
     )
     return own_labels(label_trips(cores, compared, workers)[0], len(compared.rows))
 
@@ -89,10 +95,27 @@ def parameters(metric: Metric, grid: RadiusGrid) -> dict[str, float]:
     }
 
 
+def _contrast(compared: Compared, options: PatternOptions, metric: Metric) -> float:
+    """Return how far the densest trips stand out, as a ratio of two geometric mean radii.
+
+    One is the radius at which they could be the peak of a pattern. The other is what a usual trip
+    would need at another trip's hour. So time gains weight where corridors keep to their hours.
+    """
+    sample = compared.sample(_CONTRAST_TRIPS)
+    probes, moved = sample[:_PROBES], sample[:_PROBES].copy()
+    moved[:, START:LENGTH] = np.roll(probes[:, START:LENGTH], 1, axis=0)
+    share = choose_radii(compared, metric, options).min_pts_min / compared.counts.sum()
+    rank = min(math.ceil(least_peak(share * len(sample), 1)), len(sample) - 1)
+    own, usual = (
+        np.log(np.partition(metric.between(each, sample), rank)[:, rank].clip(LEAST_EPS))
+        for each in (probes, moved)
+    )
+    return math.exp(usual.mean() - own[own <= np.quantile(own, _DENSEST_SHARE)].mean())
+
+
 def _try(sample: Compared, options: PatternOptions, metric: Metric) -> tuple[RadiusGrid, Scores]:
     grid = choose_radii(sample, metric, options)
-    peak = least_peak(grid.min_pts_min, 1, _CLEAR_ERRORS)
-    labels = quick_labels(sample, metric, grid, options, peak)
+    labels = quick_labels(sample, metric, grid, options)
     clustered = sample.trajectories[labels > 0]
     distances = metric.between(clustered, clustered)
     return grid, Scores.counted(labels).with_indices(distances, labels[labels > 0])

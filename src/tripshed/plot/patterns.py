@@ -210,7 +210,7 @@ def tuning(found: Patterns) -> Panels:
         ("Chosen", tried[tried["chosen"]], VERMILION),
     )
     used = found.summary["parameters"]
-    merit = "patterns" if used.get("space_per_length") else "silhouette"
+    merit = "contrast" if "contrast" in tried else "silhouette"
     guides = (("MinPts min", used["min_pts_min"]), ("MinPts max", used["min_pts_max"]))
     return Panels(
         "How the settings were chosen",

@@ -80,6 +80,7 @@ _WEIGHTINGS = (
     Column("time_weight", "Time", "{:.2f}"),
     Column("direction_weight", "Direction", "{:.2f}"),
     *_SCORES,
+    Column("contrast", "Contrast", "{:.2f}"),
     Column("chosen", "Chosen"),
 )
 
