@@ -68,10 +68,8 @@ def check_rows(page, kinds):
             period = layer["when"]["Compare"][0].split(" → ")[side]
             for at in own:
                 assert capitalised(titles[at]).lower() in " ".join(map(" ".join, rows)).lower()
-                start = f"{capitalised(titles[at])}, {period}: "
-                assert all(
-                    tip.startswith(start + shares[at]) for tip in tips if tip.startswith(start)
-                )
+                whole = list(layer["facts"])[1].removeprefix("Share")
+                assert f"{capitalised(titles[at])}, {period}: {shares[at]}{whole}" in tips
                 checked += 1
     return checked
 

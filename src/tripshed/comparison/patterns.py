@@ -30,7 +30,16 @@ _FALSE_ALARMS = 0.01
 # A normal variable exceeds one standard deviation this often.
 _ONE_DEVIATION = 0.16
 _DRAWS, _DEVIATIONS, _OVERALL_FLOOR = 300, 3.3, 0.02
-_WEIGHTS = ("space_weight", "time_weight", "direction_weight")
+# The paper's seven parameters, which are chosen from the trips unless they are set by hand.
+_PARAMETERS = (
+    "space_weight",
+    "time_weight",
+    "direction_weight",
+    "eps_min",
+    "eps_max",
+    "min_pts_min",
+    "min_pts_max",
+)
 # The share of a pattern's trips that must have had one name in their own results to pass it on.
 _NAMED_SHARE = 1 / 3
 
@@ -111,11 +120,11 @@ class PatternSeries(PeriodSeries[Patterns]):
 
 
 def _find_again(found: Mapping[str, Patterns]) -> PatternShares:
-    """Find the patterns of the trips that separate results hold, under any weights set by hand."""
+    """Find the patterns of the trips in separate results, with what the first set by hand."""
     pooled = _pooled(found)
     periods = {name: pooled.take((pooled.table["source"] == name).to_numpy()) for name in found}
     used = dict(next(iter(found.values())).summary["parameters"])
-    by_hand = {name: used[name] for name in _WEIGHTS if name not in used["automatic"]}
+    by_hand = {name: used[name] for name in _PARAMETERS if name not in used["automatic"]}
     options, workers = PatternOptions.among(by_hand), Workers(quiet=True)
     shared = SharedPatterns.find(
         pooled, periods.values(), options, workers, None, Gazetteer(pooled)
