@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import Any
 
 import geopandas as gpd
 import numpy as np
@@ -112,7 +113,7 @@ class PatternSeries(PeriodSeries[Patterns]):
 
     def trips(self, period: str) -> int:
         """Count the trips that could be compared."""
-        return round(self._tallies[period].trips.sum())
+        return round(float(self._tallies[period].trips.sum()))
 
     def _match(self, before: str, after: str) -> PeriodPair:
         same = Overlaps(np.diag(np.append(0, self._routes["share"])))
@@ -123,7 +124,7 @@ def _find_again(found: Mapping[str, Patterns]) -> PatternShares:
     """Find the patterns of the trips in separate results, with what the first set by hand."""
     pooled = _pooled(found)
     periods = {name: pooled.take((pooled.table["source"] == name).to_numpy()) for name in found}
-    used = dict(next(iter(found.values())).summary["parameters"])
+    used: dict[str, Any] = dict(next(iter(found.values())).summary["parameters"])
     by_hand = {name: used[name] for name in _PARAMETERS if name not in used["automatic"]}
     options, workers = PatternOptions.among(by_hand), Workers(quiet=True)
     shared = SharedPatterns.find(

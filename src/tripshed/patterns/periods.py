@@ -110,8 +110,8 @@ class SharedPatterns:
         order = np.argsort(-counted.trips[1:], kind="stable")[: np.count_nonzero(counted.trips[1:])]
         pairs = clustering.memberships
         pairs = pairs.assign(
-            row=pd.Index(own).get_indexer(pairs["row"]),
-            cluster=pd.Index(order).get_indexer(pairs["cluster"]),
+            row=pd.Index(own).get_indexer(pd.Index(pairs["row"])),
+            cluster=pd.Index(order).get_indexer(pd.Index(pairs["cluster"])),
         ).query("row >= 0 and cluster >= 0")
         clusters = clustering.clusters.iloc[order].reset_index(drop=True)
         thin = (counted.records[1:][order] < _FEWEST_GRADED) & (clusters["evidence"] != "none")
