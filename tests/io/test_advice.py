@@ -127,3 +127,16 @@ def test_options_that_apply_are_not_noted():
 def test_one_cab_whose_log_begins_and_ends_with_1_is_asked_about(tmp_path):
     log = fleet("A").assign(libre=lambda log: 1 - log.pop("status"))
     assert "--occupied 0" in refusal(write(tmp_path, log), columns="status=libre")
+
+
+@pytest.mark.parametrize("kind", [int, float])
+def test_whole_metres_are_not_offered_as_zones(tmp_path, kind):
+    ends = np.random.default_rng(0).integers(9000, size=(30, 4)) + [583_000, 4_507_000] * 2
+    message = refusal(write(tmp_path, pd.DataFrame(ends.astype(kind), columns=list("pqrs"))))
+    assert "origin_lon" in message
+    assert "between zones" not in message
+
+
+def test_long_codes_are_still_offered_as_zones(tmp_path):
+    flows = FLOWS + np.array([360_610, 360_610, 10_000])
+    assert advised(write(tmp_path, flows)) == "origin_zone=von,dest_zone=nach,count=Anzahl"

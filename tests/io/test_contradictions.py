@@ -12,6 +12,7 @@ from tripshed.io.options import ReadOptions
 ORDINARY = [6, 4, 3, 2, 1, 2, 4, 8, 10, 10, 9, 9, 10, 10, 10, 10, 9, 11, 13, 13, 12, 12, 11, 9]
 NIGHT_LIFE = [14, 14, 13, 11, 6, 3, 2, 3, 4, 4, 4, 5, 6, 6, 6, 6, 7, 8, 9, 10, 11, 12, 13, 14]
 EARLY_START = [2, 1, 1, 2, 8, 12, 12, 12, 10, 9, 9, 9, 9, 9, 9, 9, 9, 9, 9, 8, 7, 5, 4, 3]
+SUNDAY = [15, 16, 13, 6, 3, 2, 2, 2, 3, 5, 7, 8, 8, 8, 8, 8, 8, 8, 9, 8, 7, 7, 6, 5]
 NIGHT_ONLY = [1] * 6 + [0] * 12 + [1] * 6
 TWO_HOURS = [0] * 4 + [1] * 2 + [0] * 18
 CITIES = {
@@ -155,3 +156,33 @@ def test_a_real_log_asks_when_inverted_or_stripped_of_its_zone(real_data):
         read(log.assign(status=1 - log["status"]))
     with pytest.raises(InputError, match='time_format="utc"'):
         read(log.assign(time=pd.to_datetime(log["time"], unit="s")))
+
+
+@pytest.mark.parametrize("name", ["paid", "refugees"])
+def test_a_count_that_is_named_like_an_id_asks(name):
+    with pytest.raises(InputError, match=f"count={name}"):
+        read(flows(6).rename(columns={"viajes": name}))
+    assert len(read(flows(6).rename(columns={"viajes": "route_id"}))) == 36
+
+
+def doubts_clock(source):
+    try:
+        return any("--time-format" in note for note in read(source).account["notes"])
+    except InputError as error:
+        return error.option == "time_format"
+
+
+@pytest.mark.parametrize(("profile", "rows"), [(SUNDAY, 3000), (ORDINARY, 150)])
+def test_a_clock_that_is_likely_wrong_does_not_pass_in_silence(profile, rows):
+    zone = "America/New_York"
+    for seed in range(3):
+        true = demand(profile, zone, rows, seed)
+        assert doubts_clock(retimed(true, zone, "UTC"))
+        assert not doubts_clock(retimed(true, "UTC", "UTC"))
+        assert not doubts_clock(retimed(true, zone))
+
+
+@pytest.mark.parametrize("profile", [NIGHT_LIFE, EARLY_START, NIGHT_ONLY, [1] * 24])
+def test_sound_local_clocks_are_not_doubted(profile):
+    for zone in CITIES:
+        assert not doubts_clock(retimed(demand(profile, zone, 300), zone))

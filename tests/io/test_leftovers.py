@@ -227,3 +227,45 @@ def test_the_keys_of_partitioned_text_are_columns(tmp_path, keys):
     table = pa.Table.from_pandas(log.assign(hour=log["time"].dt.hour), preserve_index=False)
     ds.write_dataset(table, tmp_path, format="csv", partitioning=keys, partitioning_flavor="hive")
     assert_same(read(tmp_path), read(log))
+
+
+@pytest.mark.parametrize("ids", [np.arange(60) + 500, [f"R{n:05}" for n in range(60)]])
+def test_an_id_of_any_name_shows_the_untimed_rows_that_files_share(ids):
+    table = rides()[0][["from", "to"]].assign(rental=ids)
+    trips = read([table[:40], table[20:]])
+    assert (len(trips), dropped(trips)) == (60, {"repeated row": 20})
+
+
+@pytest.mark.parametrize(("zones", "files"), [(12, 2), (40, 2), (30, 40)])
+def test_the_length_of_a_route_is_no_id(zones, files):
+    origin, dest = np.random.default_rng(0).integers(zones, size=(2, 120))
+    table = pd.DataFrame({"from": origin, "to": dest, "metres": 100 * origin + dest})
+    assert table.duplicated().any()
+    assert len(read([table[n::files] for n in range(files)], columns="count=")) == 120
+
+
+@pytest.mark.parametrize("names", [("fecha", "hora"), ("date", "pickup_hour")])
+def test_a_date_and_an_hour_are_the_start(tmp_path, names):
+    start = pd.Series(pd.date_range("2015-01-15", periods=40, freq="h", unit="us"))
+    ends = trip_table(40).drop(columns=["start", "end"])
+    table = ends.assign(**dict(zip(names, (start.dt.date, start.dt.hour), strict=True)))
+    for source in (table, write(tmp_path, table)):
+        assert_same(read(source), read(ends.assign(start=start)))
+
+
+def test_dates_beside_what_may_be_hours_are_noted():
+    table = trip_table().drop(columns=["start", "end"]).assign(pvm="2015-01-15", tunti=range(7, 11))
+    assert "start_date=pvm,start=tunti" in " ".join(read(table).account["notes"])
+    assert read(table, columns="start_date=pvm,start=tunti").hours().tolist() == [7, 8, 9, 10]
+
+
+def test_a_duration_with_no_unit_and_no_end_is_noted():
+    table, seconds = rides()
+    table = table.assign(duration=seconds)
+
+    def is_noted(source, **given):
+        return "duration_s=duration" in " ".join(read(source, **given).account["notes"])
+
+    assert is_noted(table.drop(columns="end"))
+    assert not is_noted(table.drop(columns="end"), columns="duration_s=duration")
+    assert not is_noted(table)

@@ -89,3 +89,20 @@ def test_trips_that_went_through_geopandas_do_not_replace_their_file(tmp_path):
     some = ts.read_trips(ts.read_trips(path).to_geodataframe()[:2])
     with pytest.raises(ts.OutputError, match="is an input"):
         ts.save_trips(some, path, overwrite=True)
+
+
+@pytest.mark.parametrize("way", ["slice", "query", "selected"])
+def test_a_slice_of_the_table_does_not_replace_its_file(tmp_path, way):
+    path = tmp_path / "trips.parquet"
+    ts.save_trips(read(fleet()), path)
+    trips = ts.read_trips(path)
+    table = {
+        "slice": trips.table[:2],
+        "query": trips.table.query("vehicle == 'A'").copy(),
+        "selected": trips.select(hours=(8, 9)).table.head(2),
+    }[way]
+    some = ts.read_trips(table)
+    with pytest.raises(ts.OutputError, match="is an input"):
+        ts.save_trips(some, path, overwrite=True)
+    ts.save_trips(some, tmp_path / "some.parquet")
+    assert tmp_path.name.encode() not in (tmp_path / "some.parquet").read_bytes()

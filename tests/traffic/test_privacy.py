@@ -1,11 +1,15 @@
 from dataclasses import replace
 
 import pandas as pd
+import shapely
 
 import tripshed as ts
 from tests.report.reading import Page
+from tests.report.results import city
 from tests.traffic import grid
+from tripshed.datasets.files import simulate_logs
 from tripshed.plot.public import public
+from tripshed.traffic.findings import VEHICLES
 
 
 def test_the_many_trips_of_four_vehicles_stay_off_the_page():
@@ -45,3 +49,31 @@ def test_no_route_and_no_vehicle_reaches_the_page():
     page = Page(result)
     assert "CAB-" not in page.html
     assert len(page.points()) < 4 * len(result.links)
+
+
+def test_logs_in_a_folder_for_each_vehicle_leave_no_trace(tmp_path):
+    home, fixes = tmp_path / "home" / "jdoe42", pd.concat(simulate_logs(city()))
+    for vehicle, log in fixes[fixes["vehicle"] <= 8].groupby("vehicle"):
+        (folder := home / f"PLATE-{vehicle}").mkdir(parents=True)
+        log.drop(columns="vehicle").to_csv(folder / "log.csv", index=False)
+    city().streets.to_file(roads := home / "streets.gpkg")
+    result = ts.find_traffic(sorted(home.glob("PLATE*")), roads=roads)
+    page = Page(result)
+    shown = page.html + repr(result) + result._repr_html_()
+    assert not [word for word in ("PLATE-", "jdoe42", tmp_path.name) if word in shown]
+    few = result.links[VEHICLES].between(1, 4)
+    figures = public(result).links.filter(regex="trips|speed|vehicles")
+    assert few.any()
+    assert figures[few].isna().all(axis=None)
+    assert figures[~few].notna().any(axis=None)
+    # A fix lies metres off its street, so no point of a line is one. Lone points hold labels.
+    page.data = [
+        piece for piece in page.data if piece and "steps" in piece and 1 not in piece["lengths"]
+    ]
+    streets = shapely.STRtree(city().streets.to_crs(4326).geometry)
+    _, apart_deg = streets.query_nearest(shapely.points(page.points()), return_distance=True)
+    assert apart_deg.max() < 2e-5
+    result.save(tmp_path / "out")
+    tables = list((tmp_path / "out").rglob("*.parquet"))
+    assert tables
+    assert not [file for file in tables if b"jdoe42" in file.read_bytes()]

@@ -80,8 +80,10 @@ class Columns:
         inferred: The roles that were told by their values, not by a name.
         spare: Where the columns lie that have no role, but are read to test the following.
         possible_ids: Those that could be trips' ids, as `--columns` calls them.
+        doubtful_ids: Those among them that could as well describe a route, as its length does.
         possible_strata: Those that flows could be broken down by, such as an hour or a mode.
         possible_counts: The columns with no role that could be counts.
+        notes: Sentences about columns that seem to matter and are not used.
     """
 
     kind: str
@@ -92,8 +94,10 @@ class Columns:
     inferred: tuple[str, ...] = ()
     spare: dict[str, int] = field(default_factory=dict)
     possible_ids: tuple[str, ...] = ()
+    doubtful_ids: tuple[str, ...] = ()
     possible_strata: tuple[str, ...] = ()
     possible_counts: tuple[str, ...] = ()
+    notes: tuple[str, ...] = ()
 
     def typed(self, role: str) -> str:
         """Return what `--columns` calls a role's column: its name, or else its number."""

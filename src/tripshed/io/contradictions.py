@@ -125,6 +125,19 @@ QUIET, BUSY, NONE = 0.5, 0.6, 0.02
 MAX_EMPTY_HOURS = 8
 DAY_RATIO, DAWN_RATIO, STARK_DAWN_RATIO, DAWN_SIGMAS = 1.5, 2, 6, 3
 MIN_NIGHT_SHARE, MIN_NIGHT_TRIPS = 0.25, 10
+# Rough demand in each hour from midnight: a workday, a night out, an early start, a day of leisure.
+USUAL_DAYS = np.array(
+    [
+        [5, 3, 2, 1, 1, 2, 4, 7, 9, 9, 8, 8, 8, 8, 8, 8, 8, 9, 10, 10, 9, 9, 8, 7],
+        [12, 12, 9, 5, 3, 2, 2, 3, 4, 6, 7, 8, 8, 8, 8, 8, 8, 8, 9, 9, 9, 9, 9, 9],
+        [2, 1, 1, 2, 4, 7, 9, 10, 10, 9, 8, 8, 8, 8, 8, 8, 9, 10, 9, 7, 6, 5, 4, 3],
+        [2, 1, 1, 1, 1, 1, 1, 2, 4, 7, 10, 13, 15, 15, 15, 15, 14, 12, 9, 6, 4, 3, 3, 2],
+    ]
+)
+# The least gain in log likelihood that favours a reading: in all, and for each trip.
+MIN_GAIN, MIN_GAIN_PER_TRIP = 4, 0.02
+# An extract of some hours shares less of its trips than this with any usual day.
+MIN_OVERLAP = 0.7
 
 
 def check_clock(schema: Schema, start_us: Ints, zone: str) -> None:
@@ -147,10 +160,10 @@ def check_clock(schema: Schema, start_us: Ints, zone: str) -> None:
         f"{as_read[3:6].sum() / len(start_us):.0%} of its pick-ups between 03:00 and 06:00 in "
         f"{zone}, when cities are quietest. "
     )
+    other = LOCAL_CLOCK if read_as == UTC_CLOCK else UTC_CLOCK
+    written = schema.settings.options.time_format
+    mended, kept = (f"{written},{clock}" if written else clock for clock in (other, read_as))
     if _is_ordinary_day(otherwise) and _is_busier_before_dawn(as_read, otherwise):
-        other = LOCAL_CLOCK if read_as == UTC_CLOCK else UTC_CLOCK
-        written = schema.settings.options.time_format
-        mended, kept = (f"{written},{clock}" if written else clock for clock in (other, read_as))
         raise schema.settings.needs(
             f"{cause}Read as {'UTC' if other == UTC_CLOCK else 'local'} times, {shift_h:g} hours "
             f"apart, it has {otherwise[3:6].sum() / len(start_us):.0%} and an ordinary day. If "
@@ -165,13 +178,34 @@ def check_clock(schema: Schema, start_us: Ints, zone: str) -> None:
             f"Times are read as UTC and moved by {shift_h:g} hours, which puts many trips before "
             "dawn. If they were on the city's clock already, give --time-format local."
         )
+    elif _is_likelier(otherwise, as_read):
+        schema.note(
+            f"Times are read as {'UTC' if read_as == UTC_CLOCK else 'local'}, but the trips make a "
+            f"more usual day if they are {'UTC' if other == UTC_CLOCK else 'local'}, {shift_h:g} "
+            f'hours apart. If they are, give --time-format "{mended}".'
+        )
+
+
+def _is_likelier(trips: Ints, others: Ints) -> bool:
+    """Tell whether trips by hour fit a usual day, and better than the others do."""
+    shares = USUAL_DAYS / USUAL_DAYS.sum(axis=1, keepdims=True)
+    log_demand = np.log(24 * shares)
+    # An even day scores 0.
+    gain = (log_demand @ trips).max() - max((log_demand @ others).max(), 0)
+    overlap = np.minimum(shares, trips / trips.sum()).sum(axis=1).max()
+    is_usual = overlap >= MIN_OVERLAP and _is_whole_day(trips)
+    return bool(is_usual and gain > max(MIN_GAIN, MIN_GAIN_PER_TRIP * trips.sum()))
+
+
+def _is_whole_day(trips: Ints) -> bool:
+    return bool(np.count_nonzero(trips < NONE * trips.mean()) <= MAX_EMPTY_HOURS)
 
 
 def _is_ordinary_day(trips: Ints) -> bool:
     """Tell whether trips by hour are few before dawn and many all day, as no extract's are."""
     demand = trips / trips.mean()
     dawn, day = demand[3:6].mean(), demand[8:20].reshape(3, 4).mean(axis=1)
-    whole = np.count_nonzero(demand < NONE) <= MAX_EMPTY_HOURS and trips[8:20].all()
+    whole = _is_whole_day(trips) and trips[8:20].all()
     return bool(whole and dawn < QUIET and day.min() >= max(BUSY, DAY_RATIO * dawn))
 
 

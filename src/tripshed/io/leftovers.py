@@ -13,6 +13,7 @@ import numpy as np
 import pyarrow as pa
 
 from tripshed.core.arrays import Floats
+from tripshed.core.projection import METRES_PER_DEGREE
 from tripshed.core.words import listed
 from tripshed.io.columns import (
     ENDS,
@@ -37,6 +38,7 @@ from tripshed.io.headers import (
     words_of,
     zone_key,
 )
+from tripshed.io.hours import date_and_hour, unused_time_notes
 from tripshed.io.times import SECOND_US, Shape, TimeFormat, parse_column, rounding_step_s
 from tripshed.io.values import DOTTED_THOUSANDS, matches, read_numbers, with_thousands
 from tripshed.places.cities import city_if_swapped
@@ -48,6 +50,8 @@ LON_WORD, LAT_WORD = re.compile("lon|lng|^x$|经|經"), re.compile("lat(?!ion)|^
 DURATION_WORD = re.compile("^dur|^min|dauer|时长")
 UNIT_WORDS = {1: re.compile("^(?:s|secs?|seconds)$"), 60: re.compile("^(?:mins?|minutes)$")}
 ID_WORD = re.compile("id$|^key|^ref|号")
+# Unlike `ID_WORD`, this leaves out "paid" and "refugees".
+SURE_ID_WORD = re.compile("^(?:id|key|ref)$|号")
 NUMBER_WORD = re.compile(f"{ID_WORD.pattern}|^n[or]$|^num")
 
 ID_VALUE = re.compile(r"[\w-]+")
@@ -55,6 +59,7 @@ SPREADSHEET_DAY = re.compile(r"[34]\d{4}[.,]\d+")
 # Three digits after a mark may also be thousands.
 FINE_DEGREES, COARSE_DEGREES = (re.compile(rf".*\d[.,]\d{{{n}}}.*") for n in (4, 3))
 METRES = re.compile(r"-?\d{5,8}[.,]\d*[1-9]\d*")
+WHOLE_METRES = re.compile(r"-?\d{5,8}(?:[.,]0+)?")
 TWO_DEGREES = re.compile(r"(?i:POINT)?[ (\[]*(-?\d{1,3}\.\d{3,})[, ]+(-?\d{1,3}\.\d{3,})[ )\]]*")
 MAX_ID_COLUMNS, MAX_STRATA = 3, 4
 # So few rows may have to stand for a rule with exceptions.
@@ -80,18 +85,25 @@ def map_columns(heading: Heading, given: Given, time_format: TimeFormat) -> Colu
         match = match.with_roles(_times(match, time_format))
     if match.kind == LOG:
         match = match.with_roles(_vehicle_key(match))
+    elif match.kind == TRIP_TABLE:
+        match = match.with_roles(date_and_hour(match))
     match.require_roles()
     match = match.with_durations(*_duration(match, time_format))
     inferred = tuple(role for role, at in match.positions.items() if at in named.free)
-    columns = replace(match.columns(), inferred=inferred)
+    columns = replace(match.columns(), inferred=inferred, notes=tuple(unused_time_notes(match)))
     if match.kind != TRIP_TABLE or not match.free or _has_exact_times(match, time_format):
         return columns
     ids, counts = _possible_ids(match), _possible_counts(match)
+    # Without times, a route's length or flat fare would repeat with the row as an id does.
+    doubtful = [
+        at for at in ids if not ("start" in match.positions or _says(match, at, NUMBER_WORD))
+    ]
     strata = match.free if counts and 1 < len(match.free) <= MAX_STRATA else []
     return replace(
         columns,
         spare={spare_key(match.typed(position)): position for position in (*ids, *strata)},
         possible_ids=tuple(map(match.typed, ids)),
+        doubtful_ids=tuple(map(match.typed, doubtful)),
         possible_strata=tuple(map(match.typed, strata)),
         possible_counts=tuple(map(match.typed, counts)),
     )
@@ -257,10 +269,12 @@ def _origin_first(match: Match, one: int, other: int) -> tuple[int, int]:
     return (other, one) if reverse else (one, other)
 
 
-def _twin_degrees(match: Match, written: re.Pattern[str]) -> list[tuple[int, int]]:
+def _twin_degrees(
+    match: Match, written: re.Pattern[str], per_degree: float = 1
+) -> list[tuple[int, int]]:
     """Return the two pairs of columns whose degrees lie in one city, or nothing."""
     degrees = {
-        position: _numbers(match, position)
+        position: _numbers(match, position) / per_degree
         for position in range(len(match.names))
         if not match.given.in_order and mostly(written, match.heading.values(position))
     }
@@ -319,8 +333,10 @@ def _zones(match: Match) -> dict[str, int]:
     if zones is None or (likeness(zones)[0] < 1 / 2 and "time" in match.positions):
         return {}
     known = _holding_zones(match.given, values)
+    if not known and _twin_degrees(match, WHOLE_METRES, METRES_PER_DEGREE):
+        return {}
     one, other = zones = _origin_first(match, *(known or zones))
-    amounts = [at for at in match.free if at not in zones and _is_amount(match, at)]
+    amounts = [at for at in match.free if at not in zones and _is_amount(match, at, ID_WORD)]
     if known:
         # Only all the rows can bear this out, which `check_counts` sees to.
         counts = amounts if len(values) == 3 and "count" not in match.chosen else []
@@ -405,8 +421,6 @@ def _possible_ids(match: Match) -> list[int]:
         for position in match.free
         if mostly(ID_VALUE, values := match.heading.values(position))
         and len(set(values)) > len(values) / 2
-        # Without times, a route's length or flat fare would repeat with the row as an id does.
-        and ("start" in match.positions or _says(match, position, NUMBER_WORD))
     ]
     distinct.sort(key=lambda position: not _says(match, position, NUMBER_WORD))
     return distinct[:MAX_ID_COLUMNS]
@@ -416,12 +430,12 @@ def _possible_counts(match: Match) -> list[int]:
     """Return the columns that could say how many trips a row stands for."""
     if "count" in match.chosen or match.positions.keys() & {"count", "path"}:
         return []
-    return [position for position in match.free if _is_amount(match, position)]
+    return [position for position in match.free if _is_amount(match, position, SURE_ID_WORD)]
 
 
-def _is_amount(match: Match, position: int) -> bool:
+def _is_amount(match: Match, position: int, id_word: re.Pattern[str]) -> bool:
     """Tell whether a column has numbers that are no row numbers, ids or dates."""
     values = match.heading.values(position)
-    if not mostly(AMOUNT, values) or mostly(DATE_VALUE, values) or _says(match, position, ID_WORD):
+    if not mostly(AMOUNT, values) or mostly(DATE_VALUE, values) or _says(match, position, id_word):
         return False
     return not (len(values) > 2 and (np.diff(_numbers(match, position)) == 1).all())

@@ -362,7 +362,18 @@ def parse_times(rows: "Rows", role: str, time_format: TimeFormat) -> ParsedTimes
     times, dates = rows.values[role], rows.values.get(DATE_OF[role])
     if dates is None:
         return parse_column(times, time_format, rows.ledger.date_orders)
+    if role != "time" and time_format.format not in ("seconds", "%H%M", "%H%M%S"):
+        times = _with_minutes(times)
     return _parse_two_columns(dates, times, time_format, rows.ledger.date_orders)
+
+
+def _with_minutes(times: pa.Array) -> pa.Array:
+    """Write a column of whole hours as clock times, and return any other as it is."""
+    if pa.types.is_temporal(times.type):
+        return times
+    text, hour = as_text(times), r"^([01]?\d|2[0-3])(?:\.0+)?$"
+    are_hours = matches(text, hour).sum() > (len(text) - text.null_count) / 2
+    return pc.replace_substring_regex(text, hour, r"\1:00") if are_hours else times
 
 
 def parse_column(

@@ -15,7 +15,7 @@ from tripshed.core.arrays import Bools, Ints
 from tripshed.core.errors import InputError
 from tripshed.core.workers import Workers
 from tripshed.io import account as why
-from tripshed.io.account import Ledger, Reading
+from tripshed.io.account import LINE_BITS, Ledger, Reading
 from tripshed.io.checks import FEW, require_sound_rows, require_sound_trips
 from tripshed.io.city import city_zone, far_from_city, writable
 from tripshed.io.columns import END_NAMES, ENDS, ZONES, spare_key
@@ -51,6 +51,8 @@ MINUTE_US = 60 * SECOND_US
 SAMPLED_TIMES = 50_000
 # Of the rows that repeat a value of an id, at least this share are copies.
 COPIES_SHARE = 0.9
+# A route's value that should repeat so often within the files hardly ever fails to.
+MIN_REPEATS_IN_FILES = 5
 NO_LIMITS = CuttingOptions(
     min_duration_s=0, max_duration_s=np.inf, min_distance_m=0, city_radius_km=np.inf
 )
@@ -71,7 +73,7 @@ def read_trip_tables(
         zone = _zone(schema, ledger, table)
         step_s = time_step_s(schema, table)
         measured_s = table["duration_s"].copy()
-        ids = {spare_key(name) for each in schema.tables for name in each.columns.possible_ids}
+        ids = _possible_ids(schema, table)
         table = table.take(_in_own_order(table, _settle_times(table, zone), ids, ledger))
         require_sound_rows(schema, ledger)
         _require_clear_counts(schema, table)
@@ -205,6 +207,29 @@ def _settle_times(table: pd.DataFrame, zone: str) -> Bools:
     return skipped  # type: ignore[no-any-return]
 
 
+def _possible_ids(schema: Schema, table: pd.DataFrame) -> set[str]:
+    """Return the spare columns that may be ids, without those that may describe the route."""
+    mappings = [each.columns for each in schema.tables]
+    ids = {spare_key(name) for columns in mappings for name in columns.possible_ids}
+    doubtful = {spare_key(name) for columns in mappings for name in columns.doubtful_ids}
+    if len(mappings) > 1 and "count" not in table:
+        files = np.cumsum([not part.start for part in schema.parts])
+        files = files[table["place"].to_numpy() >> LINE_BITS]
+        doubtful = {name for name in doubtful if not _repeats_only_across(table[name], files)}
+    return ids - doubtful
+
+
+def _repeats_only_across(values: "pd.Series[str]", files: Ints) -> bool:
+    """Tell whether values repeat between files and in none, which chance would not give."""
+    rows = pd.DataFrame({"value": values, "file": files}).dropna()
+    repeats = rows["value"].duplicated().sum()
+    if not repeats or rows.duplicated().any():
+        return False
+    sizes = np.bincount(rows["file"]).astype(float)
+    pairs_within, pairs_across = sizes @ (sizes - 1), sizes @ (len(rows) - sizes)
+    return bool(repeats * pairs_within >= MIN_REPEATS_IN_FILES * pairs_across)
+
+
 def _in_own_order(
     table: pd.DataFrame, skipped: Bools, possible_ids: Collection[str], ledger: Ledger
 ) -> Ints:
@@ -293,6 +318,8 @@ def _with_own_ids(schema: Schema, table: pd.DataFrame) -> pd.DataFrame:
 
 
 def _note_assumptions(schema: Schema, table: pd.DataFrame) -> None:
+    for note in dict.fromkeys(note for each in schema.tables for note in each.columns.notes):
+        schema.note(note)
     if any(is_porto(each.columns) for each in schema.tables):
         schema.note(f"The points of a POLYLINE are taken to be {PORTO_INTERVAL_S} s apart.")
     if (table["distance_m"].isna() & table["origin_lon"].notna()).any():

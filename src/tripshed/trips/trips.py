@@ -34,6 +34,15 @@ ELAPSED = "elapsed_s"
 PANDAS_ATTRS = b"PANDAS_ATTRS"
 
 
+class _FileNames(tuple[str, ...]):
+    """Paths in `attrs`, which pandas would otherwise copy one by one at every step."""
+
+    __slots__ = ()
+
+    def __deepcopy__(self, memo: object) -> Self:
+        return self
+
+
 @dataclass(frozen=True, eq=False, repr=False)
 class Trips:
     """Taxi trips, one to a row, in an order that does not depend on the order of the input.
@@ -53,7 +62,8 @@ class Trips:
         account: Where the trips came from and what was dropped on the way. See `Account`.
         rejected: The `file`, `line` and `reason` of input rows that were dropped, up to 100,000
             for each reason. File names can be vehicle ids, so reports leave this out.
-        input_files: The files that the trips were read from, which no save replaces.
+        input_files: The files that the trips were read from, which no save replaces. The `attrs`
+            of `table` have them too, so that trips made from a part of it remember them.
         unselected: The `start` and `source` of all the trips that these were selected from, by
             which `coverage` judges the days. None if there was no selection.
 
@@ -73,6 +83,14 @@ class Trips:
     )
     input_files: tuple[Path, ...] = ()
     unselected: pd.DataFrame | None = None
+
+    def __post_init__(self) -> None:
+        files = tuple(dict.fromkeys((*self.input_files, *remembered_files(self.table))))
+        if files:
+            table = self.table.copy(deep=False)
+            table.attrs[INPUT_FILES] = _FileNames(map(str, files))
+            object.__setattr__(self, "table", table)
+            object.__setattr__(self, "input_files", files)
 
     def __len__(self) -> int:
         return len(self.table)
@@ -156,7 +174,7 @@ class Trips:
         if self.paths.elapsed_s is not None:
             times = self.paths.time_lists().to_numpy(zero_copy_only=False)
             layer.insert(len(self.table.columns), ELAPSED, times)
-        layer.attrs = {**self.table.attrs, INPUT_FILES: list(map(str, self.input_files))}
+        layer.attrs = self.table.attrs
         return layer
 
     def to_fixes(self) -> pd.DataFrame:
@@ -175,7 +193,6 @@ class Trips:
         table = self.table[["trip_id", "vehicle", "start"]].take(rows).reset_index(drop=True)
         elapsed = np.round(self.paths.times_or_nan() * 1e6).astype("timedelta64[us]")
         times = table.pop("start") + elapsed
-        table.attrs[INPUT_FILES] = [str(file) for file in self.input_files]
         return table.assign(time=times, lon=self.paths.lon, lat=self.paths.lat)
 
     def take(self, rows: Ints | Bools) -> Self:
