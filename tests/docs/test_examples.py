@@ -67,6 +67,7 @@ def users_files(town, town_result, tmp_path_factory):
     later = pd.to_timedelta(52 * (trips.table["trip_id"] % 2), unit="W")
     times = {end: trips.table[end] + later for end in ("start", "end")}
     ts.save_trips(replace(trips, table=trips.table.assign(**times)), folder / "trips.parquet")
+    ts.save_trips(trips.select(days="weekend"), folder / "later.parquet")
     return folder
 
 
