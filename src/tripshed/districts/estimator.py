@@ -50,12 +50,12 @@ class DEUC(Estimator[DEUCOptions]):
     Example:
         >>> import numpy as np
         >>> rng = np.random.default_rng(0)
-        >>> town = rng.choice([0, 8000], (5000, 1))
-        >>> origins, destinations = town + rng.uniform(0, 3000, (2, 5000, 2))
+        >>> side = rng.choice([0, 3000], (5000, 1)) * [1, 0]  # Trips stay in the west or the east.
+        >>> origins, destinations = side + rng.uniform(0, 3000, (2, 5000, 2))
         >>> model = ts.DEUC(cell_m=500).fit(origins, destinations)
         >>> model.n_clusters_, model.cells_.shape
         (2, (72, 2))
-        >>> model.predict([[1000, 1000], [9000, 9000], [5000, 5000]]).tolist()
+        >>> model.predict([[1000, 1000], [5000, 1000], [5000, 5000]]).tolist()
         [0, 1, -1]
     """
 

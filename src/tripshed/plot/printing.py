@@ -182,7 +182,7 @@ def _draw_plot(axes: Axes, plot: Plot) -> None:
     axes.set_axisbelow(True)
     if any(series.name for series in plot.series):
         # Without a frame, the dots of the legend would look like data.
-        axes.legend(fontsize=7, frameon=True, edgecolor=RULE)
+        axes.legend(loc="best", fontsize=7, frameon=True, edgecolor=RULE)
 
 
 def _label(printed: PrintedAxis, axis: Axis) -> None:
