@@ -7,7 +7,7 @@ demo: .venv/installed
 	$(BIN)/tripshed demo -o tripshed-demo --overwrite
 
 test: .venv/installed-test
-	$(BIN)/python -m pytest
+	$(BIN)/python -m pytest --numprocesses logical --dist loadfile
 
 lint: .venv/installed-test .venv/installed-lint
 	$(BIN)/ruff check .
