@@ -14,6 +14,7 @@ from tripshed.communities.blocks import Blocks
 from tripshed.communities.describe import lead_level
 from tripshed.communities.graph import Edges
 from tripshed.communities.necks import Necks
+from tripshed.core.progress import log
 from tripshed.datasets.streets import CORNER_M
 from tripshed.datasets.structureless import as_trips, gravity, street_grid, uniform
 from tripshed.plot.communities import LEVEL, community_map
@@ -87,6 +88,20 @@ def test_only_a_level_that_holds_can_lead(counts, holding, lead):
     assert lead_level(pd.DataFrame({"communities": counts, "structure": structure})) == lead
 
 
+def test_roads_that_cannot_be_cut_into_blocks_still_give_communities(city, roads, monkeypatch):
+    def fail(*_):
+        raise shapely.errors.GEOSException("TopologyException")
+
+    warnings = []
+    monkeypatch.setattr(shapely, "polygonize", fail)
+    monkeypatch.setattr(log, "warning", lambda text, *values: warnings.append(text % values))
+    result = find(city.trip_ends, roads, levels=1, **QUICK)
+    plain = find(city.trip_ends, roads, levels=1, whole_blocks=False, **QUICK)
+    assert result.segments["community"].equals(plain.segments["community"])
+    assert not result.summary["matching"].get("blocks")
+    assert sum("could not be cut into city blocks" in text for text in warnings) == 1
+
+
 @pytest.mark.parametrize("widen", [False, True])
 def test_a_neck_is_cut_or_widened(widen):
     roads = Roads.from_lines(street_grid((2000, 2000), 100))
@@ -97,8 +112,9 @@ def test_a_neck_is_cut_or_widened(widen):
         (abs(x - 1000) < 500) & (abs(y - 1050) < 50)
     )
     necks = Necks(blocks, Edges.of(blocks.border), shapely.area(blocks.shapes))
-    labels, left = necks.mend(dumbbell.astype(np.int32), widen=widen)
+    labels, left, widened = necks.mend(dumbbell.astype(np.int32), widen=widen)
     assert not left
+    assert widened == widen
     assert wide_parts([shapely.union_all(blocks.shapes[labels == 1])]) == [1]
     assert labels[dumbbell & west].all()
     assert labels[dumbbell & east].all() == widen

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import product
+from itertools import chain
 from typing import Self
 
 import numpy as np
@@ -122,9 +122,8 @@ class BlockMap:
         search = ExactSearch.of(prepare_search(self.units, options), self.units, count)
         necks = Necks(self.blocks, search.search.graph.adjacent, self._mass)
         # The best run may owe its lead to a neck, so several are mended before one is chosen.
-        tried = list(product(runs[:_RUNS_MENDED], (False, True)))
-        mended = workers.map(_mend_run, tried, search, necks)
-        labels = min(mended, key=lambda each: search.rank(*each)).labels
+        mended = chain(*workers.map(_mend_run, list(runs[:_RUNS_MENDED]), search, necks))
+        labels = min(mended, key=lambda each: search.rank(each.labels, each.necks)).labels
         require_balanced(self.units, labels, options)
         nowhere = np.zeros(len(self.roads), np.int32)
         segments = self._to_segments(labels, np.zeros(count, np.int32), nowhere, nowhere - 1)
@@ -248,6 +247,12 @@ class BlockMap:
         return Drawing(hierarchy, self.units, of_blocks, shapes, outlines, self.end_units)
 
 
-def _mend_run(search: ExactSearch, necks: Necks, task: tuple[Ints, bool]) -> Mended:
-    (labels, widen), rng = task, np.random.default_rng(search.search.options.seed)
-    return necks.mend(labels, lambda labels, fixed: search.settle(labels, rng, fixed), widen=widen)
+def _mend_run(search: ExactSearch, necks: Necks, run: Ints) -> list[Mended]:
+    """Mend a run by cutting at its necks and by widening them, or once if the two are the same."""
+
+    def mend(*, widen: bool) -> Mended:
+        rng = np.random.default_rng(search.search.options.seed)
+        return necks.mend(run, lambda labels, fixed: search.settle(labels, rng, fixed), widen=widen)
+
+    wide = mend(widen=True)
+    return [mend(widen=False), wide] if wide.widened else [wide]

@@ -20,6 +20,7 @@ from tripshed.communities.scminer import SCMiner
 from tripshed.core.arrays import Floats
 from tripshed.core.errors import UnsuitableTripsError
 from tripshed.core.extents import InputPoints, points_of, require_same_city
+from tripshed.core.progress import log
 from tripshed.core.workers import Workers
 from tripshed.evidence.flows import Flows, infer_trip_weight
 from tripshed.places.gazetteer import Gazetteer
@@ -55,21 +56,7 @@ def find_communities(
     flows = Flows(*network.locate(trips, workers, options.max_snap_m), trips.counts)
     matched = _embed_trips(trips, flows, network, options)
     # 4.2 to 4.4, and 5.1: multi-level merging, consensus clustering and recursive splitting.
-    miner = SCMiner.from_options(options, workers)
-    if isinstance(network, Roads) and options.draws_blocks:
-        city = _map_blocks(trips, network, flows, matched.to_divide(options), options, workers)
-        if options.communities:
-            # The fragments are out already.
-            miner = SCMiner.from_options(replace(options, keep_fragments=True), workers)
-        hierarchy = miner.find_hierarchy(city.units if options.communities else matched, "block")
-        with workers.stage("Drawing borders along streets"):
-            if options.communities:
-                drawing = city.draw_blocks(hierarchy, options, workers)
-            else:
-                drawing = city.draw_segments(hierarchy, options)
-    else:
-        hierarchy = miner.find_hierarchy(matched, network.noun.removesuffix("s"))
-        drawing = Drawing.as_found(network, hierarchy, flows)
+    drawing = _find_and_draw(trips, network, flows, matched, options, workers)
     # 5.2 and 6: the scores of each community, and the places in it.
     with workers.stage("Describing communities"):
         places = places or Gazetteer(trips, (), network)
@@ -81,7 +68,8 @@ def find_communities(
     # 5.1: the effect of each parameter.
     if options.sweep:
         with workers.stage("Sweeping parameters"):
-            found = replace(found, sweep=sweep(hierarchy.network, options, workers))
+            divided = drawing.units if options.communities else matched.to_divide(options)
+            found = replace(found, sweep=sweep(divided, options, workers))
     # 5.2 and 5.3: the comparison with Scleiden.
     if options.baselines:
         with workers.stage("Running the community baselines"):
@@ -114,6 +102,47 @@ def _embed_trips(
             f"No trip has both ends on {network.name}. Select more trips, or raise --max-snap-m."
         )
     return matched
+
+
+def _find_and_draw(
+    trips: Trips,
+    network: Network,
+    flows: Flows,
+    matched: FlowNetwork,
+    options: CommunityOptions,
+    workers: Workers,
+) -> Drawing:
+    if isinstance(network, Roads) and options.draws_blocks:
+        try:
+            return _find_in_blocks(trips, network, flows, matched, options, workers)
+        except shapely.errors.GEOSException as error:
+            log.warning(
+                "These roads could not be cut into city blocks (%s). Communities are made of road "
+                "segments instead, so their borders may not follow streets.",
+                error,
+            )
+    miner = SCMiner.from_options(options, workers)
+    hierarchy = miner.find_hierarchy(matched, network.noun.removesuffix("s"))
+    return Drawing.as_found(network, hierarchy, flows)
+
+
+def _find_in_blocks(
+    trips: Trips,
+    roads: Roads,
+    flows: Flows,
+    matched: FlowNetwork,
+    options: CommunityOptions,
+    workers: Workers,
+) -> Drawing:
+    city = _map_blocks(trips, roads, flows, matched.to_divide(options), options, workers)
+    # Among blocks, the fragments are out already.
+    search_options = replace(options, keep_fragments=True) if options.communities else options
+    miner = SCMiner.from_options(search_options, workers)
+    hierarchy = miner.find_hierarchy(city.units if options.communities else matched, "block")
+    with workers.stage("Drawing borders along streets"):
+        if options.communities:
+            return city.draw_blocks(hierarchy, options, workers)
+        return city.draw_segments(hierarchy, options)
 
 
 def _map_blocks(

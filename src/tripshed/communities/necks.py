@@ -24,10 +24,11 @@ _LEAST_SHARE_WORTH_WIDENING = 0.03
 
 
 class Mended(NamedTuple):
-    """Communities after mending, and how many of them still have a neck."""
+    """Communities after mending, how many still have a neck, and whether any was widened."""
 
     labels: Ints
     necks: int
+    widened: bool
 
 
 class _Parts(NamedTuple):
@@ -70,6 +71,7 @@ class Necks:
         parent = carry(piece, labels)
         changed = np.flatnonzero(np.bincount(parent)[parent] > 1)
         fixed, necked = np.zeros(len(labels), bool), np.zeros(len(parent), bool)
+        widened = False
         for turn in range(_MOST_ROUNDS + 1):
             stray, mended = np.zeros(len(labels), bool), labels.copy()
             for label in changed:
@@ -81,6 +83,7 @@ class Necks:
                 if widen and worthwhile and turn < _WIDENING_ROUNDS:
                     corridor = self._corridor(members, parts) & (piece == parent[label]) & ~fixed
                     mended[corridor], fixed[corridor] = label, True
+                    widened = True
                 else:
                     stray[members] = parts.stray
             mended = self._given_away(mended, stray & (mended == labels), piece)
@@ -92,7 +95,7 @@ class Necks:
             moved = mended != labels
             changed = np.union1d(np.flatnonzero(necked), np.append(labels[moved], mended[moved]))
             labels = mended
-        return Mended(labels, int(necked.sum()))
+        return Mended(labels, int(necked.sum()), widened)
 
     def _near_borders(self, inside: Bools) -> tuple[Ints, Bools]:
         """Return the blocks of a community to examine, and which of them adjoin the others.
