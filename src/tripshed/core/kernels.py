@@ -1,11 +1,13 @@
 """The one way tripshed compiles: serial Numba kernels that release the GIL, cached on disk."""
 
+import hashlib
 from collections.abc import Callable
-from contextlib import suppress
+from functools import cache, partial
+from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
-from numba.core import event
+from numba.core import caching, event
 
 from tripshed.core.progress import log
 
@@ -23,28 +25,48 @@ def inlined(function: F) -> F:
 
 
 def _compile(function: F, **flags: object) -> F:
-    compiled = numba.njit(function, nogil=True, error_model="numpy", **flags)
-    # Numba raises where no folder is writable. Compiling on every run is then the only way.
-    with suppress(RuntimeError):
-        compiled.enable_caching()
-        _watch_callees(compiled)
-    return cast(F, compiled)
+    compiler = partial(numba.njit, function, nogil=True, error_model="numpy", **flags)
+    # The setting is global and is read here, so it is put back for other libraries' functions.
+    usual, numba.config.CACHE_LOCATOR_CLASSES = numba.config.CACHE_LOCATOR_CLASSES, _LOCATORS
+    try:
+        return cast(F, compiler(cache=True))
+    except RuntimeError:  # No folder is writable, so each run must compile.
+        return cast(F, compiler())
+    finally:
+        numba.config.CACHE_LOCATOR_CLASSES = usual
 
 
-def _watch_callees(compiled: Any) -> None:
-    """Make the cache stale when a file changes that this kernel's module imports kernels from.
+@cache
+def _source_digest() -> bytes:
+    files = sorted(Path(__file__).parents[1].rglob("*.py"))
+    return hashlib.sha256(b"".join(file.read_bytes() for file in files)).digest()
 
-    Numba stamps a cached kernel with its own file only, though its callees are compiled into it.
+
+class _StampedByPackage:
+    """Makes a cached kernel stale when any of the package's source changes.
+
+    Numba watches only a kernel's own file, though callees and constants are compiled into it.
     """
-    callees = {
-        name: other._cache._cache_file._source_stamp
-        for name, other in compiled.py_func.__globals__.items()
-        if isinstance(other, numba.core.dispatcher.Dispatcher)
-        and other.py_func.__module__ != compiled.py_func.__module__
-        and hasattr(other._cache, "_cache_file")
-    }
-    index = compiled._cache._cache_file
-    index._source_stamp = (index._source_stamp, sorted(callees.items()))
+
+    def get_source_stamp(self) -> bytes:
+        return _source_digest()
+
+
+class _InChosenFolder(_StampedByPackage, caching.UserProvidedCacheLocator):  # type: ignore[misc]
+    pass
+
+
+class _BesideTheSource(_StampedByPackage, caching.InTreeCacheLocator):  # type: ignore[misc]
+    pass
+
+
+class _InUsersCache(_StampedByPackage, caching.UserWideCacheLocator):  # type: ignore[misc]
+    pass
+
+
+_LOCATORS = ",".join(
+    f"{__name__}.{each.__name__}" for each in (_InChosenFolder, _BesideTheSource, _InUsersCache)
+)
 
 
 class _CompileNotice(event.Listener):  # type: ignore[misc]
