@@ -16,9 +16,11 @@ from tripshed.plot.communities import level_colours
 
 FIGURES = {
     "overview": "map pickups dropoffs balance hours lengths",
-    "communities": "map level-2 confidence flows consensus sweep baselines baseline-map",
+    "communities": "map level-1 level-2 confidence flows consensus curve sweep baselines "
+    "baseline-map",
     "patterns": "map members degrees histograms tuning roses stops baselines",
-    "districts": "map confidence ellipses indices demand plan plan-indices plan-demand baselines",
+    "districts": "map confidence ellipses indices flows demand plan plan-indices plan-demand "
+    "baselines",
 }
 
 
@@ -45,9 +47,8 @@ def test_every_figure_draws_and_no_two_are_alike(kind):
 
 def test_each_road_is_drawn_in_its_community_s_colour():
     found = full_run().communities
-    roads = next(
-        lines for lines in found.plot().axes[0].collections if len(lines.get_paths()) > 1000
-    )
+    layers = found.plot("level-1").axes[0].collections
+    roads = next(lines for lines in layers if len(lines.get_paths()) > 1000)
     drawn = [bytes(rgb).hex() for rgb in (roads.get_colors()[:, :3] * 255).round().astype("u1")]
     assert drawn == [colour[1:] for colour in level_colours(found, 1)[found.segments["community"]]]
 

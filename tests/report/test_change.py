@@ -112,10 +112,11 @@ def atlas(visit, number):
     return found
 
 
-@pytest.mark.parametrize("number", range(3))
-def test_both_maps_of_each_analysis_draw(visit, number):
+# Patterns are the same in every period, so one map shows how their shares changed.
+@pytest.mark.parametrize(("number", "maps"), [(0, 2), (1, 1), (2, 2)])
+def test_the_maps_of_each_analysis_draw(visit, number, maps):
     panes = atlas(visit, number).locator(".pane")
-    assert panes.count() == 2
+    assert panes.count() == maps
     assert all(coloured(picture(pane)) > 0.005 for pane in panes.all())
 
 

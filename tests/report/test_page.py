@@ -36,13 +36,16 @@ def test_the_sentences_hold_when_counted_from_the_trips(page):
     flows = districts.cross_regional.pivot(index="origin", columns="destination", values="trips")
     shares = flows.to_numpy() / flows.to_numpy().sum()
     kept, by_chance = np.trace(shares), shares.sum(axis=0) @ shares.sum(axis=1)
-    assert (
-        f"{kept:.0%} of the trips among them stay within one, against {by_chance:.0%}" in page.text
-    )
+    by_distance = districts.towns["kept_by_distance"].item()
+    assert by_chance < by_distance < kept
+    stays = f"{kept:.0%} of the trips among them stay within one"
+    assert f"{stays}, against {by_distance:.0%} by distance alone" in page.text
     labels = patterns.trips["pattern"]
     assert f"{(labels > 0).mean():.0%} of trips fall into {labels.max()} patterns" in page.text
     largest = patterns.patterns.iloc[0]
-    assert f"Pattern 1, from {largest['origin_name']} to {largest['dest_name']}: " in page.text
+    ends = largest["origin_name"], largest["dest_name"]
+    corridor = f"within {ends[0]}" if ends[0] == ends[1] else "from {} to {}".format(*ends)
+    assert f"Pattern 1, {corridor}" in page.text
     assert f"The roads form {city().streets['community'].nunique()} communities" in page.text
 
 
@@ -56,8 +59,7 @@ def test_trust_follows_the_score(score, trust):
 
 def test_a_finding_is_no_firmer_than_what_it_rests_on():
     found = full_run().districts
-    scores = found.summary["scores"] | {"halves_adjusted_rand": 0.1}
-    text = Page(replace(found, summary=found.summary | {"scores": scores})).text
+    text = Page(replace(found, towns=found.towns.assign(halves_adjusted_rand=0.3))).text
     assert re.findall(r"(\w+) evidence\. [A-Z]", text)[:3] == ["Weak"] * 3
     patterns = full_run().patterns
     assert "Weak evidence" not in repr(patterns)
