@@ -103,9 +103,11 @@ def test_patterns(page):
 
 
 def test_communities(page):
-    table = rows(page, "communities", "Communities at level 1")
-    ((count, kept),) = said(page, "communities", r"form (\d+) communities, and (\d+%)")
-    level = rows(page, "communities", "Scores at each level")[0]
+    lead = full_run().communities.lead_level
+    table = rows(page, "communities", f"Communities at level {lead}")
+    formed = rf"form (\d+) communities at level {lead}, and (\d+%)"
+    ((count, kept),) = said(page, "communities", formed)
+    level = rows(page, "communities", "Scores at each level")[lead - 1]
     assert (len(table), level["Communities"], level["Self-contained"]) == (int(count), count, kept)
     (busiest,) = said(page, "communities", r"Community (\d+).* is the busiest")
     row = max(table, key=lambda row: number(row["Trips"]))

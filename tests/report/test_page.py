@@ -44,9 +44,9 @@ def test_the_sentences_hold_when_counted_from_the_trips(page):
     assert f"{(labels > 0).mean():.0%} of trips fall into {labels.max()} patterns" in page.text
     largest = patterns.patterns.iloc[0]
     ends = largest["origin_name"], largest["dest_name"]
-    corridor = f"within {ends[0]}" if ends[0] == ends[1] else "from {} to {}".format(*ends)
-    assert f"Pattern 1, {corridor}" in page.text
-    assert f"The roads form {city().streets['community'].nunique()} communities" in page.text
+    corridor = f"in {ends[0]}" if ends[0] == ends[1] else "from {} to {}".format(*ends)
+    assert re.search(rf"Pattern 1, (heading [a-z-]+ )?{re.escape(corridor)}: ", page.text)
+    assert f"At level 1 they group into {city().streets['community'].nunique()}." in page.text
 
 
 @pytest.mark.parametrize(

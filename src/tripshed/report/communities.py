@@ -111,7 +111,7 @@ def statements(found: Communities) -> list[Statement]:
         Trust.of(scores["halves_nmi"], fair=0.5, solid=0.8),
         f"Two separate halves of the trips give maps that agree at {scores['halves_nmi']:.2f}, "
         "where 1 is the same map.",
-        Where.of(communities.link(1), label),
+        Where.of(communities.link(found.lead_level), label),
         busiest,
     ).at_most(top.trust, "It is no firmer than the communities themselves.")
     lead = levels.pop(found.lead_level)
