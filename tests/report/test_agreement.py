@@ -10,11 +10,12 @@ from tests.report.browser import visit_of
 from tests.report.results import full_run
 
 # The facts that the map holds for the shapes of one group, as its tooltips would show them.
-MAP_FACTS = """(figure, [heading, group]) => {
+MAP_FACTS = """(figure, [heading, group, level]) => {
   const read = (id) => JSON.parse(document.getElementById(id).textContent);
   const at = ({ all, each }, i) => all ?? read(each).values[read(each).codes[i]];
   const { layers } = JSON.parse(figure.querySelector("script").textContent);
-  const layer = layers.find(({ link, facts }) => link && facts[0]?.[0] === heading);
+  const layer = layers.filter(({ link, facts }) => link && facts[0]?.[0] === heading)
+    .find(({ link }) => level === null || link.endsWith(`-${level}`));
   const { values, codes } = read(layer.styles.groups.each);
   const shape = codes.findIndex((code) => values[code] === group);
   return Object.fromEntries(layer.facts.map(([label, style]) => [label, at(style, shape)]));
@@ -44,8 +45,8 @@ def rows(page, kind, title):
     return page.locator(f'#{kind} [aria-label="{title}"] table').first.evaluate(ROWS)
 
 
-def on_map(page, kind, heading, group):
-    return page.locator(f"#{kind} .atlas").first.evaluate(MAP_FACTS, [heading, group])
+def on_map(page, kind, heading, group, level=None):
+    return page.locator(f"#{kind} .atlas").first.evaluate(MAP_FACTS, [heading, group, level])
 
 
 def number(text):
@@ -112,7 +113,7 @@ def test_communities(page):
     (busiest,) = said(page, "communities", r"Community (\d+).* is the busiest")
     row = max(table, key=lambda row: number(row["Trips"]))
     assert row["No."] == busiest
-    facts = on_map(page, "communities", "Community", int(busiest))
+    facts = on_map(page, "communities", "Community", int(busiest), lead)
     assert facts["Community"] == f"{busiest}: {row['Name']}"
 
 

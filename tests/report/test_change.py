@@ -9,6 +9,7 @@ from tests.report.browser import Visit, changed, coloured, picture, settle
 from tests.report.change_page import layers_of
 from tests.report.change_results import PERIODS, three_periods, two_periods
 from tests.report.reading import Page
+from tripshed.plot.style import UNASSIGNED
 from tripshed.report.change_statements import statements
 
 
@@ -112,12 +113,18 @@ def atlas(visit, number):
     return found
 
 
-# Patterns are the same in every period, so one map shows how their shares changed.
-@pytest.mark.parametrize(("number", "maps"), [(0, 2), (1, 1), (2, 2)])
-def test_the_maps_of_each_analysis_draw(visit, number, maps):
+@pytest.mark.parametrize("number", [0, 2], ids=["communities", "districts"])
+def test_both_maps_of_a_step_draw(visit, number):
     panes = atlas(visit, number).locator(".pane")
-    assert panes.count() == maps
+    assert panes.count() == 2
     assert all(coloured(picture(pane)) > 0.005 for pane in panes.all())
+
+
+def test_patterns_that_did_not_change_are_grey_on_one_map(visit):
+    (pane,) = atlas(visit, 1).locator(".pane").all()
+    pixels = picture(pane)
+    assert (pixels == list(bytes.fromhex(UNASSIGNED[1:]))).all(axis=-1).mean() > 0.01
+    assert coloured(pixels) < 0.001
 
 
 def test_the_slider_moves_maps_titles_and_table_and_colours_stay(visit):
