@@ -38,6 +38,7 @@ def test_a_sentence_on_several_steps_has_the_grade_of_the_weakest():
         found,
         periods=found.periods.query("analysis == 'communities'").assign(evidence="solid"),
         events=found.events.assign(verdict="within noise"),
+        street_changes=None,
     )
 
     def grade(verdict, differences, thresholds):
