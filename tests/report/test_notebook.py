@@ -7,7 +7,8 @@ from tripshed.communities.describe import NO_STRUCTURE
 def test_the_repr_is_the_findings_in_sentences():
     text = repr(full_run())
     assert text.startswith("Overview, communities, travel patterns, districts and traffic. Verden")
-    assert "- The roads form 4 communities" in text
+    assert "- The roads form " in text
+    assert "- At level 1 they group into 4." in text
     assert max(map(len, text.splitlines())) < 100
 
 
