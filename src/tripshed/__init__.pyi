@@ -30,18 +30,18 @@ from .io.roads import read_roads
 from .matching.matches import Matches
 from .patterns.fdbscan import FuzzyDBSCAN
 from .results.files import as_json, save_trips
-from .results.result import (
+from .results.kinds import (
     CommunityResult,
     ComparisonResult,
     DistrictResult,
     OverviewResult,
     PatternResult,
-    Result,
     RunResult,
     ScoreResult,
     TrafficResult,
     load,
 )
+from .results.result import Result
 from .roads.roads import Roads
 from .roads.zones import Zones
 from .trips.trips import Trips

@@ -33,8 +33,7 @@ from tripshed.patterns import distance
 from tripshed.patterns.options import DistanceOptions
 from tripshed.results.atomic import whole_folder
 from tripshed.results.files import FORMAT_VERSION, check_target, write_summary
-from tripshed.results.options import SaveOptions
-from tripshed.results.result import (
+from tripshed.results.kinds import (
     CommunityResult,
     DistrictResult,
     OverviewResult,
@@ -42,6 +41,7 @@ from tripshed.results.result import (
     RunResult,
     TrafficResult,
 )
+from tripshed.results.options import SaveOptions
 
 
 @takes(OverviewArguments)

@@ -26,16 +26,16 @@ from tripshed.io.files import files_behind
 from tripshed.patterns.options import PatternOptions
 from tripshed.patterns.periods import PatternShares, SharedPatterns
 from tripshed.plot.change import base_density
-from tripshed.results.result import (
+from tripshed.results.kinds import (
     ComparisonResult,
     PatternResult,
-    Result,
     RunResult,
     ScoreResult,
     add_findings,
     load,
     with_evidence,
 )
+from tripshed.results.result import Result
 from tripshed.trips.options import Selection
 from tripshed.trips.periods import is_by_source, split_periods, without_fragments
 from tripshed.trips.trips import Trips

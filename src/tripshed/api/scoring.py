@@ -26,7 +26,8 @@ from tripshed.io.sources import Setting
 from tripshed.places.gazetteer import Gazetteer
 from tripshed.plot.density import trip_end_density
 from tripshed.results.atomic import SUMMARY
-from tripshed.results.result import Result, RunResult, ScoreResult, load
+from tripshed.results.kinds import RunResult, ScoreResult, load
+from tripshed.results.result import Result
 from tripshed.roads.network import attributes_of, between_zones
 from tripshed.roads.zones import Zones, column_by_name, column_by_values, distinct_zones
 from tripshed.trips.periods import split_periods, without_fragments

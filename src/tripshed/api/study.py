@@ -25,16 +25,16 @@ from tripshed.patterns.method import find_patterns
 from tripshed.patterns.options import PatternOptions
 from tripshed.plot.density import trip_end_density
 from tripshed.results.files import FORMAT_VERSION
-from tripshed.results.result import (
+from tripshed.results.kinds import (
     CommunityResult,
     DistrictResult,
     OverviewResult,
     PatternResult,
-    Result,
     RunResult,
     TrafficResult,
     add_findings,
 )
+from tripshed.results.result import Result
 from tripshed.roads.network import Network, trip_ends
 from tripshed.roads.roads import Roads
 from tripshed.roads.zones import Zones, nearest_areas, too_coarse_for, zones_at
